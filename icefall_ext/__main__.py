@@ -1,0 +1,3 @@
+from icefall_ext.cli.main import main
+
+main()

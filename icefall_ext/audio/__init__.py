@@ -1,0 +1,1 @@
+"""Levels, filters, noises and mixing: arrays in, arrays out."""

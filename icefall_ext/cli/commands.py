@@ -1,0 +1,74 @@
+"""The commands: each is the function of its name in a module."""
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    module: str
+    summary: str
+
+
+_BY_MODULE = {
+    "pipeline.installation": {"init": "write a recipe folder"},
+    "steps.corpora": {
+        "synthesise-aurora2": "write AURORA 2's synthetic stand-in",
+        "check-aurora2": "check a copy of AURORA 2",
+        "prepare-aurora2": "write AURORA 2's manifests",
+        "download-an4": "fetch AN4",
+        "check-an4": "check a copy of AN4",
+        "prepare-an4": "write AN4's manifests, lexicon and language model",
+    },
+    "steps.data": {
+        "validate-data-dir": "report a data directory's problems",
+        "fix-data-dir": "sort a data directory and drop incomplete utterances",
+        "copy-data-dir": "copy a data directory",
+        "subset-data-dir": "take part of a data directory",
+        "combine-data": "join data directories",
+        "export-data-dir": "write a data directory for Kaldi or lhotse",
+    },
+    "steps.features": {
+        "make-mfcc": "compute Kaldi's MFCCs",
+        "make-fbank": "compute Kaldi's filter bank",
+        "make-wi007": "compute AURORA 2's cepstra",
+        "compute-cmvn-stats": "write speakers' sums for Kaldi",
+        "import-htk-feats": "read HTK feature files",
+        "export-htk-feats": "write HTK feature files",
+    },
+    "steps.lang": {
+        "prepare-lang": "make a lang directory from a lexicon",
+        "make-grammar": "make a loop, closed set, grammar or n-gram model",
+        "format-lm": "copy a lang directory and add an ARPA model",
+        "mkgraph": "compile a decoding graph",
+    },
+    "steps.training": {
+        "train-words": "train whole-word models by a schedule",
+        "train-mono": "train monophones",
+        "train-deltas": "train triphones",
+        "train-lda-mllt": "train triphones with LDA and MLLT",
+        "train-sat": "train speaker-adapted triphones",
+        "train-gender": "train gender-dependent models",
+        "align-si": "align transcripts",
+        "align-fmllr": "align transcripts with speaker adaptation",
+        "get-train-ctm": "write alignments as CTM and TextGrid",
+    },
+    "steps.htk_models": {"import-htk": "read an HTK model", "export-htk": "write an HTK model"},
+    "steps.decoding": {
+        "tune-weights": "choose the decoder's weights on held-out speakers",
+        "decode": "recognise and score",
+        "decode-fmllr": "recognise with speaker adaptation, and score",
+    },
+    "steps.k2": {
+        "check-k2": "make sure that k2 is ready",
+        "export-icefall": "write L.pt and HLG.pt",
+    },
+    "steps.scoring": {
+        "score": "score hypotheses",
+        "report": "write and print a run's results",
+        "best-wer": "print the best of some %WER lines",
+    },
+}
+COMMANDS = {
+    name: Command(module, summary)
+    for module, commands in _BY_MODULE.items()
+    for name, summary in commands.items()
+}

@@ -1,0 +1,1 @@
+"""Data directories, the corpora that fill them, and synthetic stand-ins."""

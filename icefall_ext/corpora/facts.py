@@ -1,0 +1,32 @@
+"""What a report must know about the corpus behind its scores (``data/corpus.json``)."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from icefall_ext.pipeline.files import read_json, write_json
+
+FACTS = "corpus.json"
+STAND_IN_MARK = "SYNTHETIC_STAND_IN.txt"
+STAND_IN = "synthetic stand-in"
+
+
+@dataclass(frozen=True)
+class CorpusFacts:
+    name: str = ""
+    synthetic: bool = False
+    published_counts: bool = False  # only then may published scores stand beside ours
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, data: Path) -> "CorpusFacts":
+        return cls(**read_json(data / FACTS)) if (data / FACTS).exists() else cls()
+
+    def write(self, data: Path) -> None:
+        write_json(data / FACTS, asdict(self))
+
+
+def shared_speaker_notes(train: set[str], test: set[str]) -> list[str]:
+    shared = sorted(train & test)
+    more = ", ..." if shared[10:] else ""
+    note = f"{len(shared)} test speakers are also in training: {', '.join(shared[:10])}{more}"
+    return [note] if shared else []

@@ -1,0 +1,154 @@
+"""The samples of an utterance, from whatever holds them."""
+
+import io
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from icefall_ext.corpora.headerless import parse_wav_command
+from icefall_ext.corpora.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.pipeline.errors import UserError
+
+FULL_SCALE = 32768.0
+SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
+
+
+def files_read(recording: Recording) -> list[str]:
+    """The files that hold the audio; for a command, those of its words that name a file."""
+    if recording.kind == "file":
+        return [recording.source]
+    if raw := parse_wav_command(recording.source):
+        return [raw[0]]
+    words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
+    return list(filter(os.path.isfile, map("".join, words)))
+
+
+@contextmanager
+def _opened(recording: Recording) -> Iterator[Any]:
+    import soundfile
+
+    try:
+        if recording.kind == "command":
+            done = subprocess.run(
+                recording.source, shell=True, capture_output=True, stdin=subprocess.DEVNULL
+            )
+            if done.returncode:
+                reason = done.stderr.decode(errors="replace").strip()[-200:]
+                raise UserError(f"'{recording.source}' failed: {reason}")
+            stream: Any = io.BytesIO(done.stdout)
+        else:
+            stream = open(recording.source, "rb")  # noqa: PTH123, SIM115
+        source = stream if recording.kind == "command" else stream.fileno()
+        with stream, soundfile.SoundFile(source, closefd=False) as sound:
+            if recording.kind == "file":
+                _require_whole(sound, recording.source)
+            yield sound
+    except soundfile.LibsndfileError as error:
+        raise UserError(f"{recording.source}: not readable audio ({error.error_string})") from None
+    except OSError as error:
+        raise UserError(f"{recording.source}: {error.strerror}") from None
+
+
+def _require_whole(sound: Any, name: str) -> None:
+    """libsndfile reads a truncated WAV file as far as it goes, and says so only in its log."""
+    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
+    streamed = 0x7FFF0000  # programs that write to a pipe put a huge size in the header
+    if sizes and int(sizes[2]) < int(sizes[1]) < streamed:
+        raise UserError(f"{name}: truncated, with {sizes[2]} of {sizes[1]} bytes. Copy it again")
+
+
+def probe(recording: Recording) -> None:
+    """Fill in the rate and size, where the data directory does not state them."""
+    if not recording.rate:
+        with _opened(recording) as sound:
+            recording.num_samples, recording.num_channels = sound.frames, sound.channels
+            recording.rate = sound.samplerate
+
+
+def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]:
+    """Fill in every recording's rate and size, and return what went wrong.
+
+    ``check`` also reads the samples.
+    """
+    problems = []
+    for utterance in utterances:
+        try:
+            if utterance.recording is None:
+                raise UserError("no audio: the data directory has no wav.scp")
+            probe(utterance.recording)
+            if check:
+                load_samples(utterance, "sum")
+        except UserError as error:
+            problems.append(f"{utterance.id}: {error}")
+    return problems
+
+
+def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
+    """Mono float32 at the recording's rate, on the scale of 16-bit integers.
+
+    ``channel`` is a number from 0, or ``sum``. It applies where the utterance names none.
+    """
+    recording = utterance.recording
+    if recording is None:
+        raise UserError("no audio: the data directory has no wav.scp")
+    probe(recording)
+    span = _span(utterance, recording)
+    if recording.kind == "command" and (raw := parse_wav_command(recording.source)):
+        try:
+            with open(raw[0], "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
+                content = os.pread(stream.fileno(), 2 * len(span), 2 * span.start)
+        except OSError as error:
+            raise UserError(f"{raw[0]}: {error.strerror}") from None
+        order = ">i2" if raw[1] == "big" else "<i2"
+        samples = np.frombuffer(content, order, len(content) // 2).astype(np.float32)
+    else:
+        with _opened(recording) as sound:
+            if sound.samplerate != recording.rate:
+                raise UserError(
+                    f"{recording.source} is at {sound.samplerate} Hz, "
+                    f"but its manifest says {recording.rate} Hz"
+                )
+            sound.seek(min(span.start, sound.frames))
+            channels = sound.read(len(span), dtype="float32", always_2d=True)
+        choice = channel if utterance.channel is None else str(utterance.channel)
+        samples = _mono(channels, choice, recording.source) * np.float32(FULL_SCALE)
+        if not np.isfinite(samples).all():
+            raise UserError(f"{recording.source}: has samples that are not finite numbers")
+    if len(samples) < len(span):
+        raise UserError(
+            f"{' '.join(files_read(recording))}: shorter than its header or manifest says"
+        )
+    return samples
+
+
+def _span(utterance: Utterance, recording: Recording) -> range:
+    start, end = round(utterance.start * recording.rate), recording.num_samples
+    if utterance.duration is not None:
+        wanted = start + round(utterance.duration * recording.rate)
+        if wanted > end + SEGMENT_OVERSHOOT * recording.rate:
+            raise UserError(f"ends after its recording, which lasts {end / recording.rate:.2f} s")
+        end = min(end, wanted)
+    if end <= start:
+        raise UserError(f"{recording.source}: has no samples")
+    if end - start > LONGEST_UTTERANCE * recording.rate:
+        raise UserError(
+            f"{recording.source}: lasts {(end - start) / recording.rate:.0f} s, and the limit is "
+            f"{LONGEST_UTTERANCE:.0f} s. Cut it into utterances with a segments file"
+        )
+    return range(start, end)
+
+
+def _mono(channels: np.ndarray, choice: str, name: str) -> np.ndarray:
+    count = channels.shape[1]
+    if count == 1:
+        return channels[:, 0]
+    if choice == "sum":
+        return channels.sum(axis=1)
+    if not choice.isdecimal() or int(choice) >= count:
+        raise UserError(f"{name}: has {count} channels. Give --channel 0 to {count - 1}, or sum")
+    return channels[:, int(choice)]

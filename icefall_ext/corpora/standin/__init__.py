@@ -1,0 +1,1 @@
+"""Synthetic stand-ins for corpora that cannot be downloaded, in their layouts."""

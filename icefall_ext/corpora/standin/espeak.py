@@ -1,0 +1,75 @@
+"""Speech from eSpeak NG's library, which a wheel provides."""
+
+import ctypes
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import espeakng_loader
+import numpy as np
+import soxr
+
+# From speak_lib.h
+_SYNCHRONOUS, _DONT_EXIT = 2, 0x8000
+_RATE, _VOLUME, _PITCH, _RANGE = 1, 2, 3, 4
+_UTF8, _PHONEMES = 1, 0x100
+_CALLBACK = ctypes.CFUNCTYPE(
+    ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p
+)
+
+
+@dataclass(frozen=True)
+class Voice:
+    name: str  # language+variant, such as en-us+f3
+    words_per_minute: int = 175
+    pitch: int = 50  # 0 to 100
+    pitch_range: int = 50
+
+
+class Synthesiser:
+    """The library keeps state between calls: the same calls in the same order sound the same."""
+
+    def __init__(self, library: Any, rate: int) -> None:
+        self._library = library
+        self._rate = rate
+        self._pieces: list[bytes] = []
+        self._callback = _CALLBACK(self._collect)
+        library.espeak_SetSynthCallback(self._callback)
+
+    def _collect(self, samples: Any, count: int, _events: int) -> int:
+        if samples and count > 0:
+            self._pieces.append(ctypes.string_at(samples, 2 * count))
+        return 0
+
+    def say(self, text: str, voice: Voice, rate: int) -> np.ndarray:
+        """Samples at unit scale, without silence at the ends. ``[[...]]`` holds phonemes."""
+        library = self._library
+        if library.espeak_SetVoiceByName(voice.name.encode()):
+            raise RuntimeError(f"eSpeak NG has no voice {voice.name}")
+        library.espeak_SetParameter(_RATE, voice.words_per_minute, 0)
+        library.espeak_SetParameter(_VOLUME, 50, 0)
+        library.espeak_SetParameter(_PITCH, voice.pitch, 0)
+        library.espeak_SetParameter(_RANGE, voice.pitch_range, 0)
+        self._pieces.clear()
+        encoded = text.encode()
+        size = ctypes.c_size_t(len(encoded) + 1)
+        if library.espeak_Synth(encoded, size, 0, 1, 0, _UTF8 | _PHONEMES, None, None):
+            raise RuntimeError(f"eSpeak NG could not say {text!r}")
+        samples = np.trim_zeros(np.frombuffer(b"".join(self._pieces), np.int16)) / 32768
+        return np.asarray(soxr.resample(samples, self._rate, rate))
+
+
+@contextmanager
+def synthesiser(seed: int) -> Iterator[Synthesiser]:
+    library = ctypes.CDLL(espeakng_loader.get_library_path())
+    # The library cuts the path of its data short, so it gets a short link.
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "espeak-ng-data").symlink_to(espeakng_loader.get_data_path())
+        rate = library.espeak_Initialize(_SYNCHRONOUS, 0, folder.encode(), _DONT_EXIT)
+        if rate <= 0:
+            raise RuntimeError("eSpeak NG did not start")
+        library.espeak_ng_SetRandSeed(ctypes.c_long(seed))
+        yield Synthesiser(library, rate)

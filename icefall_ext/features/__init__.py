@@ -1,0 +1,1 @@
+"""Fixed front ends, feature transforms and the feature store."""

@@ -1,0 +1,142 @@
+"""Utterances with their features, in fixed shards.
+
+Statistics are summed shard by shard in order, so that no result depends on the number of jobs.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from icefall_ext.corpora.data_dir import groups_of, read_data_dir
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.features.index import FeatureKind
+from icefall_ext.features.store import FeatureStore
+from icefall_ext.features.transforms import FeaturePipeline, moments_of
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.cache import BoundedCache
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor, split_by_size
+
+SHARD_FRAMES = 16_384
+CACHE_BYTES = 600 << 20  # beyond this, features are read again on each pass
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """In order of speaker."""
+
+    directory: Path
+    utterances: list[Utterance]
+    store: FeatureStore
+    positions: np.ndarray  # of the utterances in the store
+    executor: Executor
+
+    @classmethod
+    def read(cls, data: Path, executor: Executor, need_text: bool = False) -> "Dataset":
+        utterances = sorted(read_data_dir(data, need_text), key=lambda u: (u.speaker, u.id))
+        store = FeatureStore(data, [utterance.id for utterance in utterances])
+        return cls(data, utterances, store, np.arange(len(utterances)), executor)
+
+    def subset(self, keep: Sequence[bool] | np.ndarray) -> "Dataset":
+        chosen = np.flatnonzero(keep)
+        utterances = [self.utterances[index] for index in chosen]
+        return Dataset(
+            self.directory, utterances, self.store, self.positions[chosen], self.executor
+        )
+
+    @property
+    def kind(self) -> FeatureKind:
+        return self.store.kind
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.store.lengths[self.positions]
+
+    def require_kind(self, kind: FeatureKind, dim: int, model: Path | str) -> None:
+        kind.require_same(self.kind, model, self.directory)
+        if dim != self.store.dim:
+            raise UserError(
+                f"{model} needs stored features of {dim} dimensions, "
+                f"and those of {self.directory} have {self.store.dim}."
+            )
+
+    def stored(self, shard: range) -> Ragged:
+        return self.store.read(self.positions[shard.start : shard.stop].tolist())
+
+    @cached_property
+    def speakers(self) -> tuple[np.ndarray, list[str]]:
+        numbers, names = groups_of(self.utterances, ["speaker"])
+        return np.array(numbers), names
+
+    @cached_property
+    def speaker_moments(self) -> np.ndarray:
+        numbers, names = self.speakers
+        sums = np.zeros((len(names), 2, self.store.dim + 1))
+        shards = split_by_size(self.lengths.tolist(), SHARD_FRAMES)
+        parts = self.executor.map(lambda shard: moments_of(self.stored(shard)), shards)
+        for shard, moments in zip(shards, parts, strict=True):
+            np.add.at(sums, numbers[shard.start : shard.stop], moments)
+        return sums
+
+
+class Adaptation(NamedTuple):
+    """An affine transform (fMLLR) for each group of utterances."""
+
+    group: np.ndarray  # (utterances,)
+    matrices: np.ndarray  # (groups, dim, dim + 1) float32
+
+    def apply(self, features: Ragged, shard: range) -> Ragged:
+        groups = self.group[shard.start : shard.stop]
+        starts = np.flatnonzero(np.diff(groups, prepend=-1))
+        runs = Ragged(features.values, features.offsets[[*starts, len(groups)]])
+        matrices = self.matrices[groups[starts]]
+        parts = [run @ m[:, :-1].T + m[:, -1] for run, m in zip(runs, matrices, strict=True)]
+        return features.with_values(np.concatenate(parts))
+
+
+class Frames:
+    """A data set as one model sees it."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        pipeline: FeaturePipeline,
+        adaptation: Adaptation | None = None,
+        shard_frames: int = SHARD_FRAMES,
+        cached: bool = False,
+    ) -> None:
+        self.dataset, self.pipeline, self.adaptation = dataset, pipeline, adaptation
+        self.dim = pipeline.output_dim(dataset.store.dim)
+        self.shards = split_by_size(dataset.lengths.tolist(), shard_frames)
+        self._moments = dataset.speaker_moments if pipeline.cmvn == "speaker" else None
+        self._cache: BoundedCache[range, Ragged] = BoundedCache(CACHE_BYTES * cached)
+
+    def unadapted(self, shard: range) -> Ragged:
+        return self._cache.get(shard, self._compute)
+
+    def _compute(self, shard: range) -> Ragged:
+        moments = self._moments
+        if moments is not None:
+            moments = moments[self.dataset.speakers[0][shard.start : shard.stop]]
+        return self.pipeline.apply(self.dataset.stored(shard), moments)
+
+    def __getitem__(self, shard: range) -> Ragged:
+        features = self.unadapted(shard)
+        return self.adaptation.apply(features, shard) if self.adaptation else features
+
+    def map(self, work: Callable[[range], R], label: str = "") -> Iterator[R]:
+        return self.dataset.executor.map(work, self.shards, label)
+
+    def total(self, work: Callable[[range], Sequence[np.ndarray | float]]) -> list[np.ndarray]:
+        """The sums over all shards of each thing that ``work`` returns."""
+        parts = self.map(work)
+        sums = [np.array(value, np.float64) for value in next(parts)]
+        for values in parts:
+            for total, value in zip(sums, values, strict=True):
+                total += value
+        return sums

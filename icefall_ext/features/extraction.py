@@ -1,0 +1,127 @@
+"""Features for a whole data directory."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.corpora.cuts import Cut, as_cut
+from icefall_ext.corpora.kaldi_dir import write_table
+from icefall_ext.corpora.loading import load_samples, probe_all
+from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.features.front_ends import FrontEnd
+from icefall_ext.features.index import INDEX, FeatureKind
+from icefall_ext.features.options import AudioOptions
+from icefall_ext.features.store import FeatureStore, write_archive
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.executor import Executor, split_by_size
+
+BATCH_SAMPLES = 1 << 20
+
+
+def _recording(utterance: Utterance) -> Recording:
+    assert utterance.recording is not None
+    return utterance.recording
+
+
+class Extraction:
+    """A front end applied to utterances. Iterating gives each one's features, in order."""
+
+    def __init__(
+        self,
+        utterances: Sequence[Utterance],
+        front_end: FrontEnd,
+        audio: AudioOptions,
+        executor: Executor,
+    ) -> None:
+        self._problems = probe_all(utterances)
+        self._utterances = [u for u in utterances if u.recording and u.recording.rate]
+        if not self._utterances:
+            self._refuse()
+        self._front_end, self._audio, self._executor = front_end, audio, executor
+        self._rate = audio.sample_frequency or _recording(self._utterances[0]).rate
+        self._extractor = front_end.extractor(self._rate)
+        self.kind = FeatureKind(
+            front_end.name,
+            asdict(front_end),
+            self._rate,
+            self._extractor.frame_shift / self._rate,
+            front_end.htk_kind,
+        )
+
+    def _refuse(self) -> None:
+        refuse(self._problems, f"the audio of {len(self._problems)} utterances is unusable:")
+
+    def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
+        sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
+        batches = [self._utterances[r.start : r.stop] for r in split_by_size(sizes, BATCH_SAMPLES)]
+        for features, problems in self._executor.map(self._compute, batches, "features"):
+            self._problems += problems
+            yield from features
+        self._refuse()
+
+    def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
+        signals, problems = [], []
+        for utterance in batch:
+            try:
+                signals.append(self._signal(utterance))
+            except UserError as error:
+                problems.append(f"{utterance.id}: {error}")
+        if problems:
+            return [], problems
+        features = self._extractor(Ragged.of(signals))
+        return [(u.id, matrix) for u, matrix in zip(batch, features, strict=True)], []
+
+    def _signal(self, utterance: Utterance) -> np.ndarray:
+        samples = load_samples(utterance, self._audio.channel)
+        recording = _recording(utterance)
+        if recording.rate != self._rate:
+            if not self._audio.resample:
+                raise UserError(
+                    f"{recording.source} is at {recording.rate} Hz, not {self._rate} Hz. "
+                    "Give --resample true"
+                )
+            import soxr
+
+            samples = soxr.resample(samples, recording.rate, self._rate)
+        if self._front_end.dither:
+            rng = np.random.default_rng([self._audio.seed, zlib.crc32(utterance.id.encode())])
+            noise = rng.random(len(samples), np.float32) - np.float32(0.5)
+            samples += noise * np.float32(self._front_end.dither * 12**0.5)
+        return samples
+
+
+def write_features(
+    features: Iterable[tuple[str, np.ndarray]], archive: Path, final: Path, data: Path
+) -> None:
+    """Write an archive that will move to ``final``, and its index into ``data``."""
+    write_table(data / "utt2num_frames", write_archive(features, archive, final, data / INDEX))
+
+
+def cuts_with_features(utterances: Sequence[Utterance], store: FeatureStore) -> Iterator[Cut]:
+    """Cuts for lhotse. It wants a frame per shift, so each ends with its last frame's shift."""
+    for utterance, entry, frames in zip(
+        utterances, store.entries, store.lengths.tolist(), strict=True
+    ):
+        if frames:
+            cut = as_cut(utterance)
+            duration = min(round(frames * store.kind.frame_shift, 8), cut["duration"])
+            cut["duration"] = cut["supervisions"][0]["duration"] = duration
+            cut["features"] = {
+                "type": store.kind.front_end,
+                "num_frames": frames,
+                "num_features": store.dim,
+                "frame_shift": store.kind.frame_shift,
+                "sampling_rate": store.kind.sample_rate,
+                "start": cut["start"],
+                "duration": duration,
+                "storage_type": "kaldiio",
+                "storage_path": entry,
+                "storage_key": utterance.id,
+                "recording_id": cut["recording"]["id"],
+                "channels": cut["channel"],
+            }
+            yield cut

@@ -1,0 +1,85 @@
+"""Kaldi's MFCC and fbank.
+
+The window and the mel bank come from kaldi-native-fbank. Its frame-by-frame extractor holds the
+GIL and is slower than Kaldi, so the frames go through our batched spectrum; tests hold the two
+equal.
+"""
+
+import kaldi_native_fbank as knf
+import numpy as np
+
+from icefall_ext.features.front_ends import KaldiSpectrum, Mfcc
+from icefall_ext.features.spectrum import Analysis, cosine_basis, floored_log, sine_lifter
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.errors import UserError
+
+EPSILON = float(np.finfo(np.float32).eps)
+
+
+class KaldiExtractor:
+    def __init__(self, options: KaldiSpectrum, rate: int) -> None:
+        framing = knf.FrameExtractionOptions()
+        framing.samp_freq, framing.window_type = rate, options.window_type
+        framing.frame_length_ms, framing.frame_shift_ms = options.frame_length, options.frame_shift
+        self._options = options
+        self.frame_shift = int(rate * options.frame_shift / 1000)
+        self._analysis = Analysis(
+            np.array(knf.FeatureWindowFunction(framing).window, np.float32),
+            self.frame_shift,
+            options.preemphasis_coefficient,
+            continuous=False,
+            remove_mean=options.remove_dc_offset,
+            power=True,
+        )
+        self._bank = _mel_bank(options, framing, rate)
+        self._basis = _cepstral_basis(options) if isinstance(options, Mfcc) else None
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        if not self._options.snip_edges:
+            signals = Ragged.of([self._reflected(signal) for signal in signals])
+        bands, energy = self._analysis.bands(signals, self._bank)
+        values = floored_log(bands.values, EPSILON)
+        if self._basis is not None:
+            values = values @ self._basis
+        if self._options.use_energy:
+            log_energy = floored_log(energy, max(self._options.energy_floor, EPSILON))
+            values = np.column_stack([log_energy, values[:, self._basis is not None :]])
+        return bands.with_values(values)
+
+    def _reflected(self, signal: np.ndarray) -> np.ndarray:
+        """Extended so that frame t is centred on sample (t + 1/2) shift."""
+        length, shift = len(self._analysis.window), self.frame_shift
+        frames = (len(signal) + shift // 2) // shift
+        if not frames:
+            return signal[:0]
+        start = length + shift // 2 - length // 2
+        return np.pad(signal, length + shift, "symmetric")[start + shift :][
+            : (frames - 1) * shift + length
+        ]
+
+
+def _mel_bank(options: KaldiSpectrum, framing: object, rate: int) -> np.ndarray:
+    high = options.high_freq if options.high_freq > 0 else rate / 2 + options.high_freq
+    if not options.low_freq < high <= rate / 2:
+        raise UserError(
+            f"--low-freq and --high-freq give {options.low_freq:g} to {high:g} Hz, "
+            f"which audio at {rate} Hz does not have."
+        )
+    mel = knf.MelBanksOptions()
+    mel.num_bins, mel.low_freq, mel.high_freq = options.num_mel_bins, options.low_freq, high
+    too_many = UserError(f"--num-mel-bins {mel.num_bins} leaves bands empty. Use fewer.")
+    try:
+        bank = np.array(knf.MelBanks(mel, framing).get_matrix(), np.float32)
+    except RuntimeError:
+        raise too_many from None
+    if not bank.any(axis=1).all():
+        raise too_many
+    return np.ascontiguousarray(bank.T)
+
+
+def _cepstral_basis(options: Mfcc) -> np.ndarray:
+    if options.num_ceps > options.num_mel_bins:
+        raise UserError("--num-ceps cannot exceed --num-mel-bins.")
+    basis = cosine_basis(options.num_ceps, options.num_mel_bins)
+    basis /= np.linalg.norm(basis, axis=1, keepdims=True)
+    return (basis.T * sine_lifter(options.num_ceps, options.cepstral_lifter)).astype(np.float32)

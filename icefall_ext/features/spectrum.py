@@ -1,0 +1,111 @@
+"""Framing and short-time spectra, for a whole batch at once. The FFT front ends share this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+
+from icefall_ext.kernels.jit import reducing_kernel
+from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges
+
+BLOCK = 512  # frames at a time, so that they stay in the cache
+
+
+@dataclass(frozen=True)
+class Analysis:
+    window: np.ndarray  # float32
+    shift: int
+    preemphasis: float
+    # Whether a frame's first sample is emphasised against the one before it, or against itself.
+    continuous: bool
+    remove_mean: bool
+    power: bool  # or magnitude
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (len(self.window) - 1).bit_length()
+
+    def bands(self, signals: Ragged, bank: np.ndarray) -> tuple[Ragged, np.ndarray]:
+        """The spectra times ``bank`` (bins, bands), and each frame's energy before emphasis.
+
+        Only whole frames count.
+        """
+        counts = np.maximum((signals.lengths - len(self.window)) // self.shift + 1, 0)
+        positions = ranges(np.zeros_like(counts), counts) * self.shift
+        starts = positions + np.repeat(signals.offsets[:-1], counts)
+        bands = np.empty((-(-len(starts) // BLOCK) * BLOCK, bank.shape[1]), np.float32)
+        energy = np.empty(len(starts), np.float32)
+        frames = np.zeros((BLOCK, self.fft_size), np.float32)
+        spectra = np.empty((BLOCK, self.fft_size // 2 + 1), np.float32)
+        for first in range(0, len(starts), BLOCK):
+            block = slice(first, first + BLOCK)
+            _cut_frames(
+                *(signals.values, starts[block], positions[block], self.window),
+                *(np.float32(self.preemphasis), self.continuous, self.remove_mean),
+                *(frames, energy[block]),
+            )
+            _modulus(scipy.fft.rfft(frames).view(np.float32).ravel(), self.power, spectra.ravel())
+            np.matmul(spectra, bank, out=bands[block])
+        return Ragged(bands[: len(starts)], offsets_of(counts)), energy
+
+
+@reducing_kernel
+def _cut_frames(
+    samples: np.ndarray,
+    starts: np.ndarray,
+    positions: np.ndarray,
+    window: np.ndarray,
+    preemphasis: np.float32,
+    continuous: bool,
+    remove_mean: bool,
+    frames: np.ndarray,
+    energy: np.ndarray,
+) -> None:
+    width = len(window)
+    for index in range(len(starts)):
+        x, frame = samples[starts[index] : starts[index] + width], frames[index]
+        mean = np.float32(0)
+        if remove_mean:
+            for n in range(width):
+                mean += x[n]
+            mean /= np.float32(width)
+        total = np.float32(0)
+        for n in range(width):
+            total += (x[n] - mean) * (x[n] - mean)
+        energy[index] = total
+        before = x[0]
+        if continuous:
+            before = samples[starts[index] - 1] if positions[index] else mean
+        frame[0] = (x[0] - mean - preemphasis * (before - mean)) * window[0]
+        for n in range(width - 1):
+            frame[n + 1] = (x[n + 1] - mean - preemphasis * (x[n] - mean)) * window[n + 1]
+
+
+@reducing_kernel
+def _modulus(pairs: np.ndarray, power: bool, out: np.ndarray) -> None:
+    for k in range(len(out)):
+        square = pairs[2 * k] * pairs[2 * k] + pairs[2 * k + 1] * pairs[2 * k + 1]
+        out[k] = square if power else np.sqrt(square)
+
+
+def cosine_basis(cepstra: int, bands: int) -> np.ndarray:
+    """The unscaled DCT-II, (cepstra, bands)."""
+    return np.cos(np.pi * np.outer(np.arange(cepstra), np.arange(bands) + 0.5) / bands)
+
+
+def sine_lifter(cepstra: int, length: float) -> np.ndarray:
+    if not length:
+        return np.ones(cepstra)
+    return 1 + length / 2 * np.sin(np.pi * np.arange(cepstra) / length)
+
+
+def floored_log(values: np.ndarray, floor: float) -> np.ndarray:
+    return np.log(np.maximum(values, np.float32(floor)))
+
+
+def hertz_to_mel(hertz: np.ndarray | float) -> np.ndarray:
+    return 2595 * np.log10(1 + np.asarray(hertz) / 700)
+
+
+def mel_to_hertz(mel: np.ndarray) -> np.ndarray:
+    return 700 * (10 ** (mel / 2595) - 1)

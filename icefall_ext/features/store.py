@@ -1,0 +1,106 @@
+"""Features on disk: a Kaldi archive of float matrices, indexed by ``feats.scp``."""
+
+import os
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.corpora.kaldi_dir import read_table, write_table
+from icefall_ext.features.index import INDEX, FeatureKind
+from icefall_ext.kernels.ragged import Ragged, offsets_of
+from icefall_ext.pipeline.errors import UserError, refuse
+
+_HEADER = struct.Struct("<5sbibi")  # tag, 4, rows, 4, columns
+_FLOATS, _DOUBLES = b"\0BFM ", b"\0BDM "
+
+
+def write_archive(
+    matrices: Iterable[tuple[str, np.ndarray]], archive: Path, final: Path, index: Path
+) -> dict[str, int]:
+    """Write an archive that will move to ``final``, and its index. Return each matrix's rows."""
+    entries, lengths = {}, {}
+    final = final.parent.resolve() / final.name
+    with archive.open("wb", buffering=1 << 20) as stream:
+        offset = 0
+        for key, matrix in matrices:
+            offset += stream.write(key.encode() + b" ")
+            entries[key], lengths[key] = f"{final}:{offset}", len(matrix)
+            rows, columns = matrix.shape if len(matrix) else (0, 0)
+            tag = _DOUBLES if matrix.itemsize == 8 else _FLOATS
+            offset += stream.write(_HEADER.pack(tag, 4, rows, 4, columns) + matrix.tobytes())
+    write_table(index, entries)
+    return lengths
+
+
+@contextmanager
+def _descriptor(path: str) -> Iterator[int]:
+    with Path(path).open("rb", buffering=0) as stream:
+        yield stream.fileno()
+
+
+def _read_with_kaldi(entry: str) -> np.ndarray:
+    """Compressed, double and text matrices, ranges and commands."""
+    import kaldi_native_io
+
+    try:
+        return np.array(kaldi_native_io.FloatMatrix.read(entry).numpy())
+    except RuntimeError:
+        raise UserError(f"{entry} is no Kaldi matrix. Compute the features again.") from None
+
+
+class FeatureStore:
+    """The stored features of some utterances of a data directory, read a batch at a time."""
+
+    def __init__(self, data: Path, ids: Sequence[str]) -> None:
+        faults: list[str] = []
+        index = read_table(data / INDEX, faults)
+        faults += [f"{name} has no features" for name in ids if name not in index]
+        refuse(faults, f"{data / INDEX} does not fit {data}. Compute the features again:")
+        self.kind = FeatureKind.read(data)
+        self.entries = [index[name] for name in ids]
+        # (archive, offset of the values) of a plain float matrix, else ("", 0)
+        self._places: list[tuple[str, int]] = []
+        shapes = list(self._read_shapes())
+        self.lengths = np.array([rows for rows, _ in shapes], np.int64)
+        widths = sorted({columns for rows, columns in shapes if rows})
+        if len(widths) > 1:
+            raise UserError(f"{data / INDEX} mixes features of {widths} dimensions.")
+        if not widths:
+            raise UserError(f"no utterance of {data} is long enough for a frame.")
+        self.dim = widths[0]
+
+    def _read_shapes(self) -> Iterator[tuple[int, int]]:
+        parts = [entry.rpartition(":") for entry in self.entries]
+        for path, run in groupby(parts, lambda part: part[0] if part[2].isdecimal() else ""):
+            with _descriptor(path or os.devnull) as archive:
+                for part in run:
+                    offset = int(part[2]) if path else 0
+                    header = os.pread(archive, _HEADER.size, offset)
+                    if header.startswith(_FLOATS) and len(header) == _HEADER.size:
+                        self._places.append((path, offset + _HEADER.size))
+                        yield _HEADER.unpack(header)[2::2]
+                    else:
+                        self._places.append(("", 0))
+                        yield _read_with_kaldi("".join(part)).shape
+
+    def read(self, items: Sequence[int]) -> Ragged:
+        """Float32 (frames, dim) for the utterances at these positions."""
+        offsets = offsets_of(self.lengths[items])
+        values = np.empty((offsets[-1], self.dim), np.float32)
+        targets = zip(items, Ragged(values, offsets), strict=True)
+        for path, run in groupby(targets, lambda target: self._places[target[0]][0]):
+            with _descriptor(path or os.devnull) as archive:
+                for item, rows in run:
+                    if not len(rows):
+                        continue
+                    if not path:
+                        rows[:] = _read_with_kaldi(self.entries[item])
+                    elif os.preadv(archive, [rows], self._places[item][1]) != rows.nbytes:
+                        raise UserError(f"{path} is truncated. Compute the features again.")
+        if not np.isfinite(values).all():
+            raise UserError(f"the features from {self.entries[items[0]]} on are not all finite.")
+        return Ragged(values, offsets)

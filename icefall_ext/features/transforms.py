@@ -1,0 +1,114 @@
+"""What a model does to stored features: normalisation, deltas or splicing, and a projection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from icefall_ext.kernels.jit import kernel
+from icefall_ext.kernels.ragged import Ragged
+
+VARIANCE_FLOOR = 1e-10
+
+
+@dataclass(frozen=True)
+class FeaturePipeline:
+    cmvn: str = "none"  # speaker, utterance or none
+    norm_vars: bool = False
+    delta_windows: tuple[int, ...] = ()
+    splice: tuple[int, int] = (0, 0)  # frames to the left and right
+    matrix: np.ndarray | None = None  # (output, input), such as LDA and MLLT
+
+    def output_dim(self, stored_dim: int) -> int:
+        if self.matrix is not None:
+            return len(self.matrix)
+        return stored_dim * (1 + len(self.delta_windows)) * (1 + sum(self.splice))
+
+    def apply(self, features: Ragged, moments: np.ndarray | None = None) -> Ragged:
+        """``moments`` are those of each item's speaker; without them, each stands alone."""
+        if self.cmvn != "none":
+            features = normalise(
+                features, moments_of(features) if moments is None else moments, self.norm_vars
+            )
+        if self.delta_windows:
+            features = add_deltas(features, self.delta_windows)
+        if any(self.splice):
+            features = features.with_values(
+                _splice(features.values, features.offsets, *self.splice)
+            )
+        if self.matrix is not None:
+            features = features.with_values(features.values @ self.matrix.T.astype(np.float32))
+        return features
+
+
+def moments_of(features: Ragged) -> np.ndarray:
+    """(items, 2, dim + 1), as Kaldi keeps them: sums and the count, then sums of squares and 0."""
+    return _moments(features.values, features.offsets)
+
+
+def normalise(features: Ragged, moments: np.ndarray, variance: bool) -> Ragged:
+    counts = np.maximum(moments[:, 0, -1:], 1)
+    means = moments[:, 0, :-1] / counts
+    values = features.values - np.repeat(means.astype(np.float32), features.lengths, axis=0)
+    if variance:
+        spread = np.sqrt(np.maximum(moments[:, 1, :-1] / counts - means**2, VARIANCE_FLOOR))
+        values /= np.repeat(spread.astype(np.float32), features.lengths, axis=0)
+    return features.with_values(values)
+
+
+def add_deltas(features: Ragged, windows: Sequence[int]) -> Ragged:
+    """Append regression slopes, each of the block before, with the end frames repeated (HTK)."""
+    blocks = [features.values]
+    for window in windows:
+        blocks.append(_slopes(blocks[-1], features.offsets, window))
+    return features.with_values(np.hstack(blocks))
+
+
+@kernel
+def _moments(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    dim = values.shape[1]
+    out = np.zeros((len(offsets) - 1, 2, dim + 1))
+    for item in range(len(out)):
+        out[item, 0, dim] = offsets[item + 1] - offsets[item]
+        for t in range(offsets[item], offsets[item + 1]):
+            frame = values[t]
+            for d in range(dim):
+                out[item, 0, d] += frame[d]
+                out[item, 1, d] += np.float64(frame[d]) ** 2
+    return out
+
+
+@kernel
+def _slopes(values: np.ndarray, offsets: np.ndarray, window: int) -> np.ndarray:
+    out = np.zeros_like(values)
+    dim = values.shape[1]
+    norm = window * (window + 1) * (2 * window + 1) / 3
+    for item in range(len(offsets) - 1):
+        start, end = offsets[item], offsets[item + 1]
+        x, y = values[start:end].reshape(-1), out[start:end].reshape(-1)
+        frames = end - start
+        for k in range(1, window + 1):
+            weight = np.float32(k / norm)
+            inner, later = y[k * dim :], x[2 * k * dim :]
+            for n in range(len(later)):
+                inner[n] += weight * (later[n] - x[n])
+            for t in range(frames):
+                if t < k or t + k >= frames:
+                    ahead, behind = min(t + k, frames - 1) * dim, max(t - k, 0) * dim
+                    for d in range(dim):
+                        y[t * dim + d] += weight * (x[ahead + d] - x[behind + d])
+    return out
+
+
+@kernel
+def _splice(values: np.ndarray, offsets: np.ndarray, left: int, right: int) -> np.ndarray:
+    dim = values.shape[1]
+    out = np.empty((len(values), left + 1 + right, dim), np.float32)
+    for item in range(len(offsets) - 1):
+        start, end = offsets[item], offsets[item + 1]
+        for t in range(start, end):
+            for k in range(left + 1 + right):
+                source, target = values[min(max(t + k - left, start), end - 1)], out[t, k]
+                for d in range(dim):
+                    target[d] = source[d]
+    return out.reshape(len(values), (left + 1 + right) * dim)

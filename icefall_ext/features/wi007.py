@@ -1,0 +1,74 @@
+"""The ETSI ES 201 108 front end (WI007), which AURORA 2's baseline uses."""
+
+import math
+
+import numpy as np
+
+from icefall_ext.features.front_ends import Wi007
+from icefall_ext.features.spectrum import (
+    Analysis,
+    cosine_basis,
+    floored_log,
+    hertz_to_mel,
+    mel_to_hertz,
+)
+from icefall_ext.kernels.jit import kernel
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.errors import UserError
+
+FRAMING = {8000: (200, 80), 11000: (256, 110), 16000: (400, 160)}  # length and shift
+BANDS = 23
+FLOOR = math.exp(-50)
+
+
+class Wi007Extractor:
+    def __init__(self, options: Wi007, rate: int) -> None:
+        if rate not in FRAMING:
+            raise UserError(
+                f"WI007 is defined at 8000, 11000 and 16000 Hz, not at {rate} Hz. "
+                "Give --sample-frequency with --resample true."
+            )
+        length, self.frame_shift = FRAMING[rate]
+        window = np.hamming(length).astype(np.float32)
+        self._analysis = Analysis(
+            window, self.frame_shift, 0.97, continuous=True, remove_mean=False, power=False
+        )
+        self._bank = _mel_bank(rate, self._analysis.fft_size)
+        orders = [*range(1, 13), *([] if options.energy == "log" else [0])]
+        self._basis = cosine_basis(13, BANDS)[orders].T.astype(np.float32)
+        self._log_energy = options.energy != "c0"
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        signals = signals.with_values(_remove_offset(signals.values, signals.offsets))
+        bands, energy = self._analysis.bands(signals, self._bank)
+        cepstra = floored_log(bands.values, FLOOR) @ self._basis
+        if self._log_energy:
+            cepstra = np.column_stack([cepstra, floored_log(energy, FLOOR)])
+        return bands.with_values(cepstra)
+
+
+def _mel_bank(rate: int, fft_size: int) -> np.ndarray:
+    """Triangles on whole bins, whose outer corners have weight too."""
+    hertz = mel_to_hertz(np.linspace(hertz_to_mel(64), hertz_to_mel(rate / 2), BANDS + 2))
+    corners = np.round(hertz * fft_size / rate)
+    low, centre, high = corners[:-2], corners[1:-1], corners[2:]
+    bins = np.arange(fft_size // 2 + 1)[:, None]
+    rising, falling = (
+        (bins - low + 1) / (centre - low + 1),
+        1 - (bins - centre) / (high - centre + 1),
+    )
+    return np.maximum(np.minimum(rising, falling), 0).astype(np.float32)
+
+
+@kernel
+def _remove_offset(samples: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    out = np.empty_like(samples)
+    for item in range(len(offsets) - 1):
+        x, y = samples[offsets[item] : offsets[item + 1]], out[offsets[item] : offsets[item + 1]]
+        previous, state = 0.0, 0.0
+        for n in range(len(x)):
+            state = (x[n] - previous) + 0.999 * state
+            previous = x[n]
+            # In digital silence the state decays into subnormal numbers, which are very slow.
+            y[n] = state if abs(state) > 1e-15 else 0.0
+    return out

@@ -1,0 +1,218 @@
+"""Vectors of 32 floats for numba kernels, with ``exp`` and ``log``.
+
+numba vectorises neither of those functions, and keeps a loop's accumulators in memory. These
+intrinsics state the vectors outright, and LLVM maps them to whatever registers the processor has.
+Nothing here checks bounds: callers pad their arrays to whole vectors.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 32
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+
+
+class VectorType(types.Type):
+    pass
+
+
+VECTOR = VectorType("float32x32")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _constant(like: Any, value: float) -> Any:
+    """Of a scalar or a vector type."""
+    return ir.Constant(like, [value] * LANES if isinstance(like, ir.VectorType) else value)
+
+
+def _integers(like: Any) -> Any:
+    integer = ir.IntType(32)
+    return ir.VectorType(integer, LANES) if isinstance(like, ir.VectorType) else integer
+
+
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_constant(_FLOATS, 0.0), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _constant(_integers(_FLOATS), 0))
+
+
+def _call(builder: Any, name: str, result: Any, arguments: Sequence[Any]) -> Any:
+    suffix = f"v{LANES}f32" if arguments[0].type == _FLOATS else "f32"
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, arguments)
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, "fmuladd", a.type, [a, b, c])
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
+    total = _constant(x.type, coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = _fma(builder, total, x, _constant(x.type, coefficient))
+    return total
+
+
+def _exp(builder: Any, x: Any) -> Any:
+    """For x <= 0: 2^n by its exponent bits, times a Taylor series. Never below 1e-26."""
+    floats, integers = x.type, _integers(x.type)
+    x = builder.fmul(
+        _maximum(builder, x, _constant(floats, -60.0)), _constant(floats, 1 / math.log(2))
+    )
+    n = builder.fptosi(builder.fsub(x, _constant(floats, 0.5)), integers)
+    rest = builder.fsub(x, builder.sitofp(n, floats))
+    series = _polynomial(builder, rest, [math.log(2) ** k / math.factorial(k) for k in range(7)])
+    bits = builder.add(builder.bitcast(series, integers), builder.shl(n, _constant(integers, 23)))
+    return builder.bitcast(bits, floats)
+
+
+def _log_near_one(builder: Any, m: Any) -> Any:
+    """For m from 0.5 to 2: 2 atanh((m - 1)/(m + 1)) as a series."""
+    one = _constant(m.type, 1.0)
+    s = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
+    series = _polynomial(builder, builder.fmul(s, s), [2 / k for k in (1, 3, 5, 7, 9, 11)])
+    return builder.fmul(s, series)
+
+
+def _log(builder: Any, x: Any) -> Any:
+    """For positive normal x."""
+    floats, integers = x.type, _integers(x.type)
+    bits, shift = builder.bitcast(x, integers), _constant(integers, 23)
+    n = builder.ashr(builder.sub(bits, _constant(integers, 0x3F3504F3)), shift)  # 1/sqrt(2)
+    m = builder.bitcast(builder.sub(bits, builder.shl(n, shift)), floats)
+    ln2 = _constant(floats, math.log(2))
+    return _fma(builder, builder.sitofp(n, floats), ln2, _log_near_one(builder, m))
+
+
+def _log_add(builder: Any, a: Any, b: Any) -> Any:
+    gap = builder.fneg(_call(builder, "fabs", a.type, [builder.fsub(a, b)]))
+    share = builder.fadd(_constant(a.type, 1.0), _exp(builder, gap))
+    return builder.fadd(_maximum(builder, a, b), _log_near_one(builder, share))
+
+
+def _elementwise(build: Callable[..., Any], *operands: Any) -> Any:
+    """Type an operation as a vector one if any operand is a vector, else as a float32 one."""
+    result = VECTOR if VECTOR in operands else types.float32
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        def operand(value: Any, kind: Any) -> Any:
+            if kind == VECTOR:
+                return value
+            scalar = context.cast(builder, value, kind, types.float32)
+            return _broadcast(builder, scalar) if result == VECTOR else scalar
+
+        return build(builder, *map(operand, values, signature.args))
+
+    return result(*operands), generate
+
+
+@intrinsic
+def add(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(ir.IRBuilder.fadd, a, b)
+
+
+@intrinsic
+def subtract(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(ir.IRBuilder.fsub, a, b)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return _elementwise(_fma, a, b, c)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(_maximum, a, b)
+
+
+@intrinsic
+def exp(_: Any, x: Any) -> Any:
+    return _elementwise(_exp, x)
+
+
+@intrinsic
+def log(_: Any, x: Any) -> Any:
+    return _elementwise(_log, x)
+
+
+@intrinsic
+def log_add(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(_log_add, a, b)
+
+
+@intrinsic
+def filled(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return _broadcast(builder, context.cast(builder, values[0], value, types.float32))
+
+    return VECTOR(value), generate
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        best, width = values[0], LANES
+        while width := width // 2:
+            partners = ir.Constant(_integers(_FLOATS), [lane ^ width for lane in range(LANES)])
+            best = _maximum(builder, best, builder.shuffle_vector(best, best, partners))
+        return builder.extract_element(best, ir.IntType(32)(0))
+
+    return types.float32(vector), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(array.data, [index]), _FLOATS.as_pointer())
+
+
+def _holds_floats(array: Any) -> bool:
+    return bool(array.dtype == types.float32 and array.layout == "C")
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The 32 values from a flat index on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return (VECTOR(array, index), generate) if _holds_floats(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, index, vector), generate) if _holds_floats(array) else None
+
+
+@intrinsic
+def aligned(_: Any, array: Any) -> Any:
+    """The first index, below 16, at which a float32 array meets a 64-byte boundary."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        integer = context.get_value_type(types.intp)
+        missing = builder.and_(builder.neg(builder.ptrtoint(data, integer)), integer(63))
+        return builder.lshr(missing, integer(2))
+
+    return types.intp(array), generate

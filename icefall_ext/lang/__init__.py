@@ -1,0 +1,1 @@
+"""Lexicons, topologies, context trees, grammars and the graphs built from them."""

@@ -1,0 +1,145 @@
+"""The lexicon as a transducer, and its composition with a grammar, on kaldifst."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import kaldifst
+
+from icefall_ext.lang.lang_dir import POSITIONS, Lang
+from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import write_lines
+
+Fst = Any  # kaldifst.StdVectorFst
+FstArc = tuple[int, int, int, int, float]  # source, target, input, output, cost
+
+
+def make_fst(arcs: Iterable[FstArc], finals: Mapping[int, float]) -> Fst:
+    """State 0 is the start."""
+    fst = kaldifst.StdVectorFst()
+    arcs = list(arcs)
+    for _ in range(1 + max([0, *finals, *(state for arc in arcs for state in arc[:2])])):
+        fst.add_state()
+    fst.start = 0
+    for source, target, label, output, cost in arcs:
+        fst.add_arc(source, kaldifst.StdArc(label, output, cost, target))
+    for state, cost in finals.items():
+        fst.set_final(state, cost)
+    return fst
+
+
+def fst_arcs(fst: Fst) -> tuple[list[FstArc], dict[int, float]]:
+    """The reverse of ``make_fst``: the start becomes state 0."""
+    swap = {fst.start: 0, 0: fst.start}
+    arcs, finals = [], {}
+    for line in fst.to_str(show_weight_one=True).splitlines():
+        *numbers, cost = line.split()
+        source, *rest = map(int, numbers)
+        source = swap.get(source, source)
+        if rest:
+            arcs.append((source, swap.get(rest[0], rest[0]), rest[1], rest[2], float(cost)))
+        elif cost != "Infinity":
+            finals[source] = float(cost)
+    return arcs, finals
+
+
+def word_symbols(lang: Lang) -> dict[int, str]:
+    return dict(enumerate([*lang.words, "#0", "<s>", "</s>"]))
+
+
+def symbol_table(symbols: Mapping[int, str]) -> Any:
+    table = kaldifst.SymbolTable()
+    for number, symbol in symbols.items():
+        table.add_symbol(symbol, number)
+    return table
+
+
+def first_disambiguator(lang: Lang) -> int:
+    """The input label of #0. Below it, a label is a unit plus one."""
+    return len(lang.topology.phones) * POSITIONS + 1
+
+
+def lexicon_arcs(lang: Lang, disambiguated: bool) -> tuple[list[FstArc], dict[int, float]]:
+    """Units to words, with optional silence at the start and after each word.
+
+    Disambiguators end homophones, prefixes of other words and the optional silence, so that the
+    composition with a grammar can be determinised.
+    """
+    spoken = Counter(tuple(units) for word in lang.pronunciations for _, units in word)
+    prefixes = {units[:end] for units in spoken for end in range(1, len(units))}
+    marks: Counter[tuple[int, ...]] = Counter()
+    zero = first_disambiguator(lang)
+    # States: 0 before the optional silence, ``ready`` before a word.
+    ready, count = (1, 3) if lang.pause else (0, 1)
+    arcs: list[FstArc] = []
+    if lang.pause:
+        unit, taken, skipped = lang.pause
+        arcs += [(0, 1, 0, 0, -skipped), (0, 2, unit + 1, 0, -taken)]
+        arcs.append((2, 1, zero + 1 if disambiguated else 0, 0, 0.0))
+    if disambiguated:
+        arcs.append((ready, ready, zero, len(lang.words), 0.0))
+    for word, pronunciations in enumerate(lang.pronunciations):
+        for weight, units in pronunciations:
+            key, labels = tuple(units), [unit + 1 for unit in units]
+            if disambiguated and (spoken[key] > 1 or key in prefixes):
+                marks[key] += 1
+                labels.append(zero + 1 + marks[key])
+            states = [ready, *range(count, count + len(labels) - 1), 0]
+            count += len(labels) - 1
+            arcs.append((ready, states[1], labels[0], word, -weight))
+            arcs += [(states[k], states[k + 1], labels[k], 0, 0.0) for k in range(1, len(labels))]
+    return arcs, {ready: 0.0}
+
+
+def phone_symbols(lang: Lang) -> dict[int, str]:
+    zero = first_disambiguator(lang)
+    last = max(arc[2] for arc in lexicon_arcs(lang, disambiguated=True)[0])
+    names = {unit + 1: name for unit, name in lang.unit_names.items()}
+    return {0: "<eps>", **names, **{label: f"#{label - zero}" for label in range(zero, last + 1)}}
+
+
+def _lexicon(lang: Lang, disambiguated: bool) -> Fst:
+    fst = make_fst(*lexicon_arcs(lang, disambiguated))
+    kaldifst.arcsort(fst, "olabel")
+    return fst
+
+
+def write_lexicon_files(lang: Lang, directory: Path) -> None:
+    """The symbol tables and transducers that Kaldi's and OpenFst's tools read."""
+    for name, symbols in (("words.txt", word_symbols(lang)), ("phones.txt", phone_symbols(lang))):
+        write_lines(directory / name, (f"{symbol} {number}" for number, symbol in symbols.items()))
+    for name, disambiguated in (("L.fst", False), ("L_disambig.fst", True)):
+        if not _lexicon(lang, disambiguated).write(str(directory / name)):
+            raise OSError(f"could not write {directory / name}")
+
+
+def compose_lexicon(lang: Lang, grammar: Fst) -> PhoneGraph:
+    """Every way to speak the grammar. Silent words leave no label."""
+    inputs = [(arc[0], arc[2]) for arc in fst_arcs(grammar)[0]]
+    # Determinising any other grammar might never end.
+    deterministic = len(set(inputs)) == len(inputs) and all(label for _, label in inputs)
+    kaldifst.arcsort(grammar, "ilabel")
+    composed = kaldifst.StdVectorFst(kaldifst.compose(_lexicon(lang, True), grammar))
+    if not composed.num_states:
+        raise UserError("the grammar accepts no sequence of the lexicon's words.")
+    if deterministic:
+        kaldifst.determinize_star(composed, delta=1e-5)
+        kaldifst.minimize_encoded(composed, delta=1e-5)
+    arcs, finals = fst_arcs(composed)
+    zero = first_disambiguator(lang)
+    spoken = set(lang.word_ids.values()) - {lang.word_ids[word] for word in lang.silent_words}
+    phone_arcs: list[Arc] = [
+        (
+            source,
+            target,
+            label - 1 if label < zero else EPSILON,
+            word * (word in spoken),
+            -cost,
+            0,
+            0,
+        )
+        for source, target, label, word, cost in arcs
+    ]
+    return PhoneGraph(composed.num_states, phone_arcs, {s: -cost for s, cost in finals.items()})

@@ -1,0 +1,121 @@
+"""Grammars over a lexicon's words: loops, closed sets, OpenFst text and ARPA models."""
+
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import kaldifst
+
+from icefall_ext.lang.arpa import normalised_arpa
+from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
+from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.files import numbered_fields, parse_count, parse_number, write_lines
+
+
+def word_loop(lang: Lang) -> Fst:
+    """Any spoken words, all equally likely."""
+    silent = set(lang.silent_words)
+    words = [number for word, number in lang.word_ids.items() if word not in silent]
+    cost = math.log(len(words) + 1)
+    return make_fst([(s, 1, w, w, cost) for s in (0, 1) for w in words], {1: cost})
+
+
+def closed_set(lang: Lang, alternatives: Iterable[tuple[str, list[str]]]) -> Fst:
+    """Exactly one of the word sequences, each given with its place for messages."""
+    states: dict[tuple[int, ...], int] = {(): 0}
+    arcs, finals, problems = [], {}, []
+    for where, words in alternatives:
+        problems += [f"{where}: {word}" for word in words if word not in lang.word_ids]
+        prefix: tuple[int, ...] = ()
+        for word in (lang.word_ids.get(word, 0) for word in words):
+            source, prefix = states[prefix], (*prefix, word)
+            if prefix not in states:
+                states[prefix] = len(states)
+                arcs.append((source, states[prefix], word, word, 0.0))
+        finals[states[prefix]] = 0.0
+    refuse(problems, "the closed set has words that are not in the lexicon:")
+    return make_fst(arcs, finals)
+
+
+def text_grammar(lang: Lang, path: Path) -> Fst:
+    """OpenFst's text form with words as labels: an acceptor, or a transducer from word to word."""
+    lines = list(numbered_fields(path, comments=False))
+    lines = [(where, fields) for where, fields in lines if not fields[0].startswith("#")]
+    symbols = {"<eps>": 0, "#0": 0, **lang.word_ids}
+    widths = Counter(len(fields) for _, fields in lines)
+    fourth_is_word = all(fields[3] in symbols for _, fields in lines if len(fields) == 4)
+    transducer = bool(widths[5]) or (not widths[3] and fourth_is_word)
+    labels = 2 if transducer else 1
+    states: dict[int, int] = {}
+    arcs, finals, problems = [], {}, []
+    for where, fields in lines:
+        size = 1 if len(fields) <= 2 else 2 + labels
+        if len(fields) not in (size, size + 1):
+            raise UserError(
+                f"{where}: expected 'from to {'word ' * labels}[cost]' or 'state [cost]'."
+            )
+        cost = parse_number(fields[size], where) if fields[size:] else 0.0
+        ends = [
+            states.setdefault(parse_count(f, where), len(states)) for f in fields[: min(size, 2)]
+        ]
+        words = fields[2:size]
+        if unknown := [word for word in words if word not in symbols]:
+            problems.append(f"{where}: {unknown[0]}")
+        elif not words:
+            finals[ends[0]] = cost
+        elif cost < 0 and not symbols[words[0]]:
+            raise UserError(f"{where}: an <eps> arc cannot have a negative cost.")
+        else:
+            arcs.append((ends[0], ends[1], symbols[words[0]], symbols[words[-1]], cost))
+    refuse(problems, "the grammar has words that are not in the lexicon:")
+    grammar = make_fst(arcs, finals)
+    kaldifst.rmepsilon(grammar)
+    return grammar
+
+
+def ngram_grammar(lang: Lang, arpa: Path) -> Fst:
+    """Back-off arcs read #0, as in Kaldi."""
+    import kaldilm
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_lines(folder / "lm.arpa", normalised_arpa(arpa, set(lang.word_ids)))
+        symbol_table(word_symbols(lang)).write_text(str(folder / "words.txt"))
+        kaldilm.arpa2fst(
+            str(folder / "lm.arpa"),
+            str(folder / "G.fst"),
+            disambig_symbol="#0",
+            read_symbol_table=str(folder / "words.txt"),
+        )
+        return kaldifst.StdVectorFst.read(str(folder / "G.fst"))
+
+
+def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
+    """The words go with it, so that a grammar from before a lexicon edit is noticed."""
+    kaldifst.connect(grammar)
+    if not grammar.num_states:
+        raise UserError(
+            "the grammar accepts nothing: no path leads from its start to a final state."
+        )
+    kaldifst.arcsort(grammar, "ilabel")
+    grammar.output_symbols = symbol_table(word_symbols(lang))
+    if not grammar.write(str(path)):
+        raise OSError(f"could not write {path}")
+
+
+def read_grammar(path: Path, lang: Lang) -> Fst:
+    if not path.is_file():
+        raise UserError(f"{path} is missing. Run utils/make_grammar.sh or utils/format_lm.sh.")
+    grammar = kaldifst.StdVectorFst.read(str(path))
+    if grammar is None:
+        raise UserError(
+            f"{path} is not a binary OpenFst. For text, run utils/make_grammar.sh --fst."
+        )
+    words = grammar.output_symbols
+    if words is not None and any(words.find(w) != n for w, n in lang.word_ids.items()):
+        raise UserError(f"{path} was made for another lexicon. Make the grammar again.")
+    grammar.input_symbols = grammar.output_symbols = None
+    return grammar

@@ -1,0 +1,144 @@
+"""The one graph type that is searched, for alignment, training and recognition alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.kernels.ragged import offsets_of, owners
+from icefall_ext.pipeline.errors import UserError
+
+IMPOSSIBLE = -1e30  # a log weight that stays finite in sums
+NULL = -1
+
+
+class Nodes(NamedTuple):
+    """Entering a node with a pdf takes one frame, scored by that pdf. A NULL pdf takes none."""
+
+    pdf: np.ndarray
+    final: np.ndarray  # log weight of ending here
+    state: np.ndarray  # of the topology; the search does not read this
+    position: np.ndarray  # in the word; nor this
+
+
+class Arcs(NamedTuple):
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray  # log
+    word: np.ndarray  # 0 for none
+    transition: np.ndarray  # of the topology, or -1
+
+
+class Graphs(NamedTuple):
+    """One or more graphs, packed so that a kernel can search a batch.
+
+    In each graph the emitting nodes come first, and the null nodes follow in an order that their
+    arcs respect. Arcs are sorted by target, and count nodes from their own graph's first.
+    """
+
+    nodes: Nodes
+    arcs: Arcs
+    node_offsets: np.ndarray  # (graphs + 1,)
+    first_arc: np.ndarray  # (nodes + 1,) where the arcs into each node start
+    num_emitting: np.ndarray  # (graphs,)
+    start: np.ndarray  # (graphs,) a null node
+    pdfs: np.ndarray  # those that each graph uses, ascending
+    pdf_offsets: np.ndarray  # (graphs + 1,)
+    column: np.ndarray  # (nodes,) where a node's pdf stands among its graph's
+    null_depth: int  # the most null nodes in a row
+
+    @classmethod
+    def build(cls, owner: np.ndarray, starts: np.ndarray, nodes: Nodes, arcs: Arcs) -> "Graphs":
+        """From nodes in any order, each with the number of its graph, and arcs between them."""
+        emitting = nodes.pdf != NULL
+        depth = _null_depths(emitting, arcs)
+        order = np.lexsort((depth, owner))
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        node_offsets = offsets_of(np.bincount(owner, minlength=len(starts)))
+        local = place - node_offsets[owner]
+        by_target = np.argsort(place[arcs.target], kind="stable")
+        arcs = arcs._replace(source=local[arcs.source], target=place[arcs.target])
+        first_arc = offsets_of(np.bincount(arcs.target, minlength=len(order)))
+        arcs = arcs._replace(target=local[order][arcs.target])
+        span = int(nodes.pdf.max()) + 2
+        pairs, pair = np.unique((owner * span + nodes.pdf)[emitting], return_inverse=True)
+        pdf_offsets = np.searchsorted(pairs, np.arange(len(starts) + 1) * span)
+        column = np.zeros(len(order), np.int32)
+        column[place[emitting]] = pair - pdf_offsets[owner[emitting]]
+        return cls(
+            Nodes(*(_packed(v[order], n == "final") for n, v in nodes._asdict().items())),
+            Arcs(*(_packed(v[by_target], n == "weight") for n, v in arcs._asdict().items())),
+            node_offsets,
+            first_arc,
+            np.bincount(owner[emitting], minlength=len(starts)),
+            local[starts],
+            (pairs % span).astype(np.int32),
+            pdf_offsets,
+            column,
+            int(depth.max()),
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (*self.nodes, *self.arcs, self.first_arc, self.column))
+
+    def entered(self) -> np.ndarray:
+        """For each arc, its target among the nodes of all graphs."""
+        return owners(self.first_arc)
+
+    def weighted(
+        self, transitions: np.ndarray, lm_weight: float = 1.0, word_penalty: float = 0.0
+    ) -> "Graphs":
+        """With a model's transition probabilities, and the grammar scaled as in Kaldi."""
+        logs = np.log(np.append(np.maximum(transitions, 1e-30), 1.0)).astype(np.float32)
+        weight = self.arcs.weight
+        if word_penalty:
+            weight = weight - np.float32(word_penalty) * (self.arcs.word > 0)
+        final = self.nodes.final
+        return self._replace(
+            arcs=self.arcs._replace(
+                weight=weight * np.float32(lm_weight) + logs[self.arcs.transition]
+            ),
+            nodes=self.nodes._replace(
+                final=np.where(final > IMPOSSIBLE / 2, final * np.float32(lm_weight), final)
+            ),
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The arguments of ``build``, which is what a graph directory stores."""
+        owner = owners(self.node_offsets)
+        base = self.node_offsets[owner[self.entered()]].astype(np.int32)
+        arcs = self.arcs._replace(source=self.arcs.source + base, target=self.arcs.target + base)
+        starts = self.start + self.node_offsets[:-1]
+        return {"owner": owner, "starts": starts, **self.nodes._asdict(), **arcs._asdict()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Graphs":
+        nodes = Nodes(*(arrays[name] for name in Nodes._fields))
+        arcs = Arcs(*(arrays[name] for name in Arcs._fields))
+        return cls.build(arrays["owner"], arrays["starts"], nodes, arcs)
+
+
+def _packed(values: np.ndarray, is_weight: bool) -> np.ndarray:
+    return (
+        np.maximum(values, IMPOSSIBLE).astype(np.float32) if is_weight else values.astype(np.int32)
+    )
+
+
+def _null_depths(emitting: np.ndarray, arcs: Arcs) -> np.ndarray:
+    """0 for emitting nodes; for a null node, the longest row of null nodes that ends in it."""
+    depth = (~emitting).astype(np.int64)
+    between = ~emitting[arcs.source] & ~emitting[arcs.target]
+    source, target = arcs.source[between], arcs.target[between]
+    while len(source):
+        deeper = np.zeros(len(depth), bool)
+        deeper[target] = True
+        depth += deeper
+        remaining = deeper[source]
+        if remaining.all():
+            raise UserError(
+                "the grammar has a loop that takes no time. "
+                "A word that can be skipped entirely must not repeat by itself."
+            )
+        source, target = source[remaining], target[remaining]
+    return depth

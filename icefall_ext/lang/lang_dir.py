@@ -1,0 +1,161 @@
+"""A lang directory: words, phones, pronunciations and topologies, as the graphs need them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from icefall_ext.lang.dictionary import Dictionary, Entry, read_lexicon
+from icefall_ext.lang.options import LangOptions
+from icefall_ext.lang.topology import Topology, default_commands
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, listing, refuse
+from icefall_ext.pipeline.files import (
+    composed,
+    numbered_fields,
+    read_versioned,
+    write_json,
+    write_lines,
+)
+
+FORMAT_VERSION = 1
+# A unit is a phone at a position in its word: phone * POSITIONS + position.
+POSITIONS = 4
+SINGLE, BEGIN, END, INSIDE = range(POSITIONS)
+SUFFIXES = ("_S", "_B", "_E", "_I")
+
+
+@dataclass(frozen=True)
+class Lang:
+    entries: list[Entry]
+    topology: Topology
+    optional_silence: str | None
+    silence_probability: float
+    position_dependent: bool
+    oov: str | None
+    questions: list[list[str]]
+
+    @classmethod
+    def read(cls, directory: Path) -> "Lang":
+        remedy = "Run utils/prepare_lang.sh."
+        stored = read_versioned(directory / "lang.json", "lexicon", FORMAT_VERSION, remedy)
+        commands = numbered_fields(directory / "topology", comments=True)
+        return cls(
+            read_lexicon(directory / "lexiconp.txt", weighted=True),
+            Topology.define(stored["phones"], stored["silence"], commands),
+            stored["optional_silence"],
+            stored["silence_probability"],
+            stored["position_dependent"],
+            stored["oov"],
+            stored["questions"],
+        )
+
+    def for_model(self, topology: Topology) -> "Lang":
+        """With a model's numbering of the phones, which another lexicon or HTK may have set."""
+        used = {phone for entry in self.entries for phone in entry.phones}
+        used |= {self.optional_silence} if self.optional_silence and self.pause else set()
+        refuse(sorted(used - set(topology.phones)), "the model lacks these phones of the lexicon:")
+        return replace(self, topology=replace(topology, silence=self.topology.silence))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """By number. 0 is no word."""
+        return ["<eps>", *dict.fromkeys(entry.word for entry in self.entries)]
+
+    @cached_property
+    def word_ids(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words) if number}
+
+    @cached_property
+    def silent_words(self) -> list[str]:
+        """Words made of silence phones alone. They are neither output nor scored."""
+        silence = set(self.topology.silence)
+        spoken = {entry.word for entry in self.entries if not silence.issuperset(entry.phones)}
+        return [word for word in self.word_ids if word not in spoken]
+
+    @cached_property
+    def pronunciations(self) -> list[list[tuple[float, list[int]]]]:
+        """By word number: each one's log probability and units."""
+        table: list[list[tuple[float, list[int]]]] = [[] for _ in self.words]
+        for entry in self.entries:
+            table[self.word_ids[entry.word]].append(
+                (entry.log_probability, self.units(entry.phones))
+            )
+        return table
+
+    @cached_property
+    def _phone_ids(self) -> dict[str, int]:
+        return {phone: number for number, phone in enumerate(self.topology.phones)}
+
+    def units(self, phones: Sequence[str]) -> list[int]:
+        positions = [SINGLE] * len(phones)
+        if self.position_dependent and len(phones) > 1:
+            positions = [BEGIN, *[INSIDE] * (len(phones) - 2), END]
+        return [self._phone_ids[p] * POSITIONS + k for p, k in zip(phones, positions, strict=True)]
+
+    @cached_property
+    def pause(self) -> tuple[int, float, float] | None:
+        """The optional silence's unit, and the log probabilities of taking and of skipping it."""
+        chance = self.silence_probability
+        if self.optional_silence is None or not chance:
+            return None
+        return self.units([self.optional_silence])[0], math.log(chance), math.log1p(-chance)
+
+    @cached_property
+    def unit_names(self) -> dict[int, str]:
+        suffixes = SUFFIXES if self.position_dependent else ("",)
+        return {
+            number * POSITIONS + position: phone + suffix
+            for number, phone in enumerate(self.topology.phones)
+            for position, suffix in enumerate(suffixes)
+        }
+
+    def numbered(self, transcripts: Iterable[Sequence[str]]) -> list[tuple[int, ...]]:
+        """Word numbers. Missing words are listed, and become the OOV word if there is one."""
+        transcripts = list(transcripts)
+        ids = self.word_ids
+        if missing := Counter(w for words in transcripts for w in words if w not in ids):
+            counts = [f"{count} {word}" for word, count in missing.most_common()]
+            known = sum(map(len, transcripts)) - missing.total()
+            if self.oov is None or not known:
+                raise UserError(
+                    f"add these words to the lexicon (count, word):{listing(counts, 200)}"
+                )
+            console.warn(
+                f"these words are not in the lexicon, and become {self.oov}:{listing(counts)}"
+            )
+            console.log("\n".join(counts[20:]))
+        unknown = ids.get(self.oov or "", 0)
+        return [tuple(ids.get(word, unknown) for word in words) for words in transcripts]
+
+
+def write_lang(dict_dir: Path, oov: str, options: LangOptions, out: Path) -> Lang:
+    dictionary = Dictionary.read(dict_dir)
+    oov = composed(oov)
+    if oov and all(entry.word != oov for entry in dictionary.entries):
+        raise UserError(f"the OOV word '{oov}' is not in the lexicon. Add it, or give '' for none.")
+    phones = [*dictionary.silence, *dictionary.nonsilence]
+    defaults = default_commands(options.num_nonsil_states, options.num_sil_states)
+    commands = [("the default topology", line.split()) for line in defaults]
+    if (dict_dir / "topology").exists():
+        commands += numbered_fields(dict_dir / "topology", comments=True)
+    Topology.define(phones, dictionary.silence, commands)
+    write_lines(out / "topology", (" ".join(fields) for _, fields in commands))
+    write_lines(
+        out / "lexiconp.txt",
+        (f"{e.word} {e.probability} {' '.join(e.phones)}" for e in dictionary.entries),
+    )
+    description = {
+        "format_version": FORMAT_VERSION,
+        "phones": phones,
+        "silence": dictionary.silence,
+        "optional_silence": dictionary.optional_silence,
+        "silence_probability": options.sil_prob,
+        "position_dependent": options.position_dependent_phones,
+        "oov": oov or None,
+        "questions": dictionary.questions,
+    }
+    write_json(out / "lang.json", description)
+    return Lang.read(out)

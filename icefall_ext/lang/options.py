@@ -1,0 +1,22 @@
+"""The options and the files of a lang directory. Light to import."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.pipeline.options import Limits
+
+GRAMMAR = "G.fst"
+
+
+@dataclass(frozen=True)
+class LangOptions:
+    sil_prob: Annotated[float, "of optional silence around words", Limits(0, 0.999)] = 0.5
+    num_sil_states: Annotated[int, "states per silence phone", Limits(1, 20)] = 5
+    num_nonsil_states: Annotated[int, "states per other phone", Limits(1, 200)] = 3
+    position_dependent_phones: Annotated[bool, "let trees ask for the place in the word"] = True
+
+
+def lang_files(lang: Path) -> list[Path]:
+    """All that training and alignment depend on; the grammar is not among it."""
+    return [lang / name for name in ("lang.json", "lexiconp.txt", "topology")]

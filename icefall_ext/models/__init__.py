@@ -1,0 +1,1 @@
+"""Acoustic models, their training, and recognition with them."""

@@ -1,0 +1,144 @@
+"""Forced alignments, and the directory that holds them beside the model that made them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.features.dataset import Dataset, Frames
+from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.topology import Topology
+from icefall_ext.lang.tree import Tree, edge_context
+from icefall_ext.models.fmllr import estimate_adaptation
+from icefall_ext.models.model import Model
+from icefall_ext.models.options import FmllrOptions
+from icefall_ext.models.trainer import TrainingData, require_some_aligned
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.arrays import read_arrays, write_arrays
+from icefall_ext.pipeline.errors import UserError, listing, refuse
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.search.interface import Occupancy, Paths, as_posteriors, emitted_nodes
+
+FRAMES, PHONE, POSITION, WORD = range(4)
+
+
+@dataclass(frozen=True)
+class Alignments:
+    """An utterance that could not be aligned is empty in both."""
+
+    states: Ragged  # the topology's state at each frame
+    # A row per phone: FRAMES (0 if it was skipped), PHONE, POSITION, and the WORD that it begins.
+    segments: Ragged
+
+    @classmethod
+    def from_paths(cls, graphs: Graphs, paths: Paths, topology: Topology) -> "Alignments":
+        arcs = paths.arcs.values
+        nodes, transitions = graphs.entered()[arcs], graphs.arcs.transition[arcs]
+        entries = paths.arcs.with_values(np.arange(len(arcs))).where(
+            (transitions >= 0) & (topology.cells[transitions, 1] == 0)
+        )
+        at = entries.values
+        frames_before = offsets_of(graphs.nodes.pdf[nodes] >= 0)
+        table = np.column_stack(
+            [
+                np.diff(frames_before[np.append(at, len(arcs))]),
+                topology.cells[transitions[at], 0],
+                np.maximum(graphs.nodes.position[nodes[at]], 0),
+                graphs.arcs.word[arcs[at]],
+            ]
+        )
+        emitted = emitted_nodes(graphs, paths)
+        states = emitted.with_values(graphs.nodes.state[emitted.values])
+        return cls(states, entries.with_values(table.astype(np.int32)))
+
+    @property
+    def aligned(self) -> np.ndarray:
+        return self.states.lengths > 0
+
+    def contexts(self, shard: range, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
+        """For each aligned frame of a shard: its state, and the (left, right, position) around it."""
+        segments = self.segments.part(shard)
+        table, edge = segments.values, edge_context(topology)
+        left, right = np.roll(table[:, PHONE], 1), np.roll(table[:, PHONE], -1)
+        some = segments.lengths > 0
+        left[segments.offsets[:-1][some]] = right[segments.offsets[1:][some] - 1] = edge
+        contexts = np.column_stack([left, right, table[:, POSITION]])
+        return self.states.part(shard).values, np.repeat(contexts, table[:, FRAMES], axis=0)
+
+    def occupancy(self, shard: range, dataset: Dataset, columns: np.ndarray) -> Occupancy:
+        """Each aligned frame of the shard wholly in its column."""
+        aligned = self.states.part(shard).lengths > 0
+        frames = np.flatnonzero(
+            aligned[owners(offsets_of(dataset.lengths[shard.start : shard.stop]))]
+        )
+        return Occupancy(frames.astype("i"), columns.astype("i"), np.ones(len(frames), "f"))
+
+    def pdfs(self, shard: range, dataset: Dataset, topology: Topology, tree: Tree) -> Occupancy:
+        return self.occupancy(shard, dataset, tree.lookup(*self.contexts(shard, topology)))
+
+    def write(self, directory: Path, dataset: Dataset, words: list[str]) -> None:
+        arrays = {
+            "utterances": np.array([utterance.id for utterance in dataset.utterances]),
+            "words": np.array(words),
+            "states": self.states.values,
+            "state_offsets": self.states.offsets,
+            "segments": self.segments.values,
+            "segment_offsets": self.segments.offsets,
+        }
+        write_arrays(directory / "ali.npz", arrays)
+
+    @classmethod
+    def read(cls, directory: Path, dataset: Dataset) -> tuple["Alignments", list[str]]:
+        """Those of the data set's utterances, in its order, and the words by number."""
+        if not (directory / "ali.npz").is_file():
+            raise UserError(f"{directory} holds no alignments. Run steps/align_si.sh.")
+        arrays = read_arrays(directory / "ali.npz")
+        places = {name: place for place, name in enumerate(arrays["utterances"].tolist())}
+        ids = [utterance.id for utterance in dataset.utterances]
+        mismatch = f"{directory} does not fit {dataset.directory}. Align that again. Different:"
+        refuse([name for name in ids if name not in places], mismatch)
+        order = np.array([places[name] for name in ids])
+        states = Ragged(arrays["states"], arrays["state_offsets"]).take(order)
+        differing = (states.lengths > 0) & (states.lengths != dataset.lengths)
+        refuse([ids[item] for item in np.flatnonzero(differing)], mismatch)
+        segments = Ragged(arrays["segments"], arrays["segment_offsets"]).take(order)
+        return cls(states, segments), arrays["words"].tolist()
+
+
+def align(
+    data: TrainingData, model: Model, boost_silence: float = 1.0, fmllr: FmllrOptions | None = None
+) -> Alignments:
+    """With ``fmllr``, a first pass gives each speaker's transform for the second."""
+    aligner = data.aligner(model)
+    frames = Frames(data.dataset, model.pipeline)
+    gmm = (model.unadapted or model.gmm).boosted(model.silence_pdfs, boost_silence)
+
+    def best_paths(shard: range) -> tuple[Graphs, Paths, np.ndarray]:
+        search, scores = aligner.prepare(shard, frames[shard], model.topology, gmm)
+        return search.graphs, search.viterbi(scores), scores.frame_offsets
+
+    if fmllr:
+        frames.adaptation = estimate_adaptation(
+            frames, model, lambda shard: as_posteriors(*best_paths(shard)).occupancy, fmllr
+        )
+        gmm = model.gmm.boosted(model.silence_pdfs, boost_silence)
+    parts = list(
+        frames.map(lambda s: Alignments.from_paths(*best_paths(s)[:2], model.topology), "aligning")
+    )
+    alignments = Alignments(
+        Ragged.joined([part.states for part in parts]),
+        Ragged.joined([part.segments for part in parts]),
+    )
+    require_some_aligned(alignments.aligned, data.dataset)
+    return alignments
+
+
+def list_unaligned(aligned: np.ndarray, dataset: Dataset, out: Path) -> None:
+    names = sorted(dataset.utterances[item].id for item in np.flatnonzero(~aligned))
+    write_lines(out / "unaligned.txt", names)
+    if names:
+        console.warn(
+            f"{len(names)} utterances are too short for their transcripts or could not be aligned. "
+            f"They are left out, and listed in unaligned.txt:{listing(names, 5)}"
+        )

@@ -1,0 +1,125 @@
+"""The options of training and recognition. Light to import."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from icefall_ext.features.options import FeatureOptions, Normalisation
+from icefall_ext.pipeline.options import Limits, Seed
+
+Iterations = tuple[int, ...]
+VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
+BoostSilence = Annotated[float, "factor on silence's likelihood in alignment", Limits(0.01, 100)]
+Count = Annotated[int, "", Limits(1, 10**6)]
+
+
+def model_files(model: Path) -> list[Path]:
+    return [model / "model.json", model / "model.npz"]
+
+
+@dataclass(frozen=True)
+class WordOptions(FeatureOptions):
+    cmvn: Normalisation = "none"
+    variance_floor: VarianceFloor = 0.01
+
+
+@dataclass(frozen=True)
+class EmOptions:
+    num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 35
+    max_iter_inc: Annotated[int, "last iteration that adds Gaussians", Limits(1, 1000)] = 25
+    training: Annotated[Literal["viterbi", "baum-welch"], "viterbi or baum-welch"] = "viterbi"
+    realign_iters: Annotated[Iterations, "where Viterbi training aligns again"] = (10, 20, 30)
+    boost_silence: BoostSilence = 1.0
+    power: Annotated[float, "Gaussians go by occupancy to this power", Limits(0, 1)] = 0.25
+    min_count: Annotated[float, "frames per Gaussian needed to add one", Limits(1, 1e6)] = 20.0
+    variance_floor: VarianceFloor = 0.001
+    variance_smoothing: Annotated[
+        float, "frames of the average variance added to each Gaussian", Limits(0, 1e6)
+    ] = 20.0
+
+
+@dataclass(frozen=True)
+class MonoOptions(FeatureOptions, EmOptions):
+    num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 40
+    max_iter_inc: Annotated[int, "last iteration that adds Gaussians", Limits(1, 1000)] = 30
+    realign_iters: Annotated[Iterations, "where Viterbi training aligns again"] = (
+        *range(1, 11),
+        *(12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38),
+    )
+    totgauss: Annotated[int, "most Gaussians in all", Limits(1, 10**6)] = 1000
+    flat_iters: Annotated[
+        int, "first iterations: Baum-Welch with one Gaussian", Limits(0, 1000)
+    ] = 4
+    init_segments: Annotated[Path | None, "CTM of labelled phones to start from"] = None
+
+
+@dataclass(frozen=True)
+class TreeOptions(EmOptions):
+    questions: Annotated[Path | None, "sets of phones, one a line; else found by clustering"] = None
+    split_threshold: Annotated[float, "least gain in log likelihood of a split", Limits(0, 1e9)] = (
+        300
+    )
+    min_leaf_count: Annotated[float, "least frames in a leaf", Limits(1, 1e9)] = 20.0
+
+
+@dataclass(frozen=True)
+class DeltasOptions(TreeOptions):
+    cmvn: Annotated[
+        Literal["speaker", "utterance", "none"] | None, "mean removal (default: as the aligner's)"
+    ] = None
+    norm_vars: Annotated[bool | None, "variance normalisation (default: as the aligner's)"] = None
+    delta_windows: Annotated[
+        tuple[int, ...], "frames each side for deltas, accelerations, ...", Limits(1, 50)
+    ] = (2, 2)
+
+
+@dataclass(frozen=True)
+class LdaOptions(DeltasOptions):
+    delta_windows: Annotated[tuple[int, ...], "deltas before splicing", Limits(1, 50)] = ()
+    left_context: Annotated[int, "frames spliced on before", Limits(0, 50)] = 4
+    right_context: Annotated[int, "frames spliced on after", Limits(0, 50)] = 4
+    dim: Annotated[int, "most dimensions after LDA", Limits(1, 1000)] = 40
+    mllt_iters: Annotated[Iterations, "where MLLT is estimated"] = (2, 4, 6, 12)
+
+
+@dataclass(frozen=True)
+class FmllrOptions:
+    adapt_by: Annotated[tuple[str, ...], "fields that share a transform"] = ("speaker",)
+    fmllr_prior: Annotated[float, "frames that pull towards no change", Limits(1, 1e9)] = 200.0
+    silence_weight: Annotated[float, "of silence in the transforms", Limits(0, 1)] = 0.0
+
+
+@dataclass(frozen=True)
+class SatOptions(FmllrOptions, TreeOptions):
+    power: Annotated[float, "Gaussians go by occupancy to this power", Limits(0, 1)] = 0.2
+    fmllr_iters: Annotated[Iterations, "where the transforms are estimated"] = (2, 4, 6, 12)
+
+
+@dataclass(frozen=True)
+class VariantOptions:
+    by: Annotated[str, "the field whose values get their own Gaussians"] = "gender"
+    num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 4
+    prior: Annotated[float, "frames per Gaussian from the pooled model", Limits(1, 1e9)] = 10.0
+
+
+@dataclass(frozen=True)
+class DecodeOptions:
+    weights: Annotated[Path | None, "output of steps/tune_weights.sh"] = None
+    lm_weight: Annotated[float | None, "of the grammar (default: tuned, or 12)"] = None
+    word_ins_penalty: Annotated[float | None, "cost per word in the grammar (tuned, or 0)"] = None
+    variant: Annotated[
+        Literal["likeliest", "known"], "of a gender-dependent model: likeliest or known"
+    ] = "likeliest"
+    oracle: Annotated[bool, "also try Kaldi's 33 weight settings, into oracle/"] = False
+    nbest: Annotated[int, "with k2: hypotheses per utterance", Limits(1, 1000)] = 10
+    lattice_beam: Annotated[float, "with k2: as in Kaldi", Limits(0.01, 1000)] = 6.0
+
+
+@dataclass(frozen=True)
+class TuningOptions:
+    folds: Annotated[int, "parts that the speakers are dealt into", Limits(2, 1000)] = 5
+    runs: Annotated[int, "how many of the parts are held out in turn", Limits(1, 1000)] = 1
+    max_hours: Annotated[float, "most speech used", Limits(0.001, 1e6)] = 1.0
+    lm_weights: Annotated[tuple[float, ...], "to try", Limits(0, 1000)] = (6, 9, 12, 16, 20, 25, 32)
+    penalties: Annotated[tuple[float, ...], "to try", Limits(-100, 100)] = (-1, 0, 1, 2)
+    seed: Seed = 0

@@ -1,0 +1,74 @@
+"""Linear feature transforms for all speakers: LDA, and MLLT (Gales 1999, semi-tied covariances)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from icefall_ext.features.dataset import Frames
+from icefall_ext.models import gmm_kernels
+from icefall_ext.models.gmm import Gmm, sum_moments
+from icefall_ext.models.model import Model
+from icefall_ext.models.row_updates import optimise_rows, weighted_scatters
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.search.interface import Occupancy
+
+OccupancyOf = Callable[[range], Occupancy]
+
+
+def weigh_silence(occupancy: Occupancy, silence: np.ndarray, weight: float) -> Occupancy:
+    weights = (
+        occupancy.weight * np.where(silence, np.float32(weight), np.float32(1))[occupancy.column]
+    )
+    keep = weights > 0
+    return Occupancy(occupancy.frame[keep], occupancy.column[keep], weights[keep])
+
+
+def frame_sums(shares: Occupancy, table: np.ndarray, frames: int) -> np.ndarray:
+    """For each frame, the rows of a float32 table of Gaussians, weighted by their posteriors."""
+    return gmm_kernels.weighted_rows(*shares, table, frames)
+
+
+def estimate_lda(frames: Frames, classes: OccupancyOf, silence: np.ndarray, dim: int) -> np.ndarray:
+    """(dim, input dim): the directions that best separate the pdfs of speech, of variance 1 within."""
+
+    def work(shard: range) -> list[np.ndarray]:
+        values, speech = frames[shard].values, weigh_silence(classes(shard), silence, 0.0)
+        rows = values[speech.frame].astype(np.float64)
+        return [sum_moments(values, speech, len(silence))[:, : 1 + frames.dim], rows.T @ rows]
+
+    moments, scatter = frames.total(work)
+    counts, sums = moments[moments[:, 0] > 0, 0], moments[moments[:, 0] > 0, 1:]
+    if len(counts) < 2:
+        raise UserError("LDA needs aligned speech, and the alignments hold almost none.")
+    mean = sums.sum(axis=0) / counts.sum()
+    explained = sums.T @ (sums / counts[:, None]) / counts.sum()
+    within, between = scatter / counts.sum() - explained, explained - np.outer(mean, mean)
+    within += 1e-6 * (np.trace(within) / len(within) + 1e-6) * np.eye(len(within))
+    whiten = np.linalg.inv(np.linalg.cholesky(within))
+    _, directions = np.linalg.eigh(whiten @ between @ whiten.T)
+    matrix = directions[:, ::-1][:, :dim].T @ whiten
+    # An eigenvector's sign is arbitrary, and the direction of a Gaussian's split follows it.
+    return matrix * np.sign(matrix[np.arange(len(matrix)), np.abs(matrix).argmax(axis=1)])[:, None]
+
+
+def estimate_mllt(frames: Frames, model: Model, occupancy: OccupancyOf) -> np.ndarray:
+    """The rotation under which diagonal covariances fit speech best."""
+    gmm: Gmm = model.gmm
+    precisions, silence = 1 / gmm.variances, model.silence_pdfs
+    table = precisions.astype(np.float32)
+
+    def work(shard: range) -> list[np.ndarray]:
+        values = frames[shard].values
+        shares, _ = gmm.share_out(values, weigh_silence(occupancy(shard), silence, 0.0))
+        scatters = weighted_scatters(values, frame_sums(shares, table, len(values)))
+        return [scatters, sum_moments(values, shares, len(gmm.weights))]
+
+    scatters, moments = frames.total(work)
+    counts, sums = moments[:, 0], moments[:, 1 : 1 + gmm.dim]
+    # From scatter about the origin to scatter about each Gaussian's mean.
+    halves = sums - counts[:, None] * gmm.means / 2
+    for row, scatter in enumerate(scatters):
+        cross = (precisions[:, row, None] * gmm.means).T @ halves
+        scatter -= cross + cross.T
+        scatter += 1e-4 * counts.sum() * np.diag(precisions[:, row].mean() * gmm.variances.mean(0))
+    return optimise_rows(scatters, np.zeros((gmm.dim, gmm.dim)), counts.sum())

@@ -1,0 +1,122 @@
+"""Recognition: the best words for each utterance of a data set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.corpora.data_dir import groups_of
+from icefall_ext.features.dataset import SHARD_FRAMES, Dataset, Frames
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.fmllr import estimate_adaptation
+from icefall_ext.models.gmm import Gmm
+from icefall_ext.models.model import Model
+from icefall_ext.models.options import FmllrOptions
+from icefall_ext.pipeline.errors import refuse
+from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
+from icefall_ext.search.options import SearchOptions
+
+SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
+ADAPTATION_PASSES = 2
+
+
+class Weights(NamedTuple):
+    lm_weight: float = 12.0
+    word_penalty: float = 0.0
+
+    @property
+    def suffix(self) -> str:
+        return f"{self.lm_weight:g}_{float(self.word_penalty)}"
+
+
+class Hypotheses(NamedTuple):
+    totals: np.ndarray  # -inf where no path fits
+    words: Ragged  # numbers in the graph's words
+
+    def spelled(self, words: Sequence[str]) -> list[list[str]]:
+        return [[words[number] for number in numbers.tolist()] for numbers in self.words]
+
+
+@dataclass
+class Recogniser:
+    model: Model
+    graph: DecodingGraph
+    dataset: Dataset
+    options: SearchOptions
+    known_variant: bool = False
+
+    def __post_init__(self) -> None:
+        shard_frames = min(SCORES_PER_SHARD // len(self.graph.graphs.pdfs), SHARD_FRAMES)
+        self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
+
+    def search(self, weights: Weights) -> Search:
+        graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
+        return make_search(graphs, self.options)
+
+    def gmms(self) -> list[Gmm]:
+        """Those that compete for each utterance."""
+        if self.frames.adaptation:
+            return [self.model.gmm]
+        return list(self.model.variants.values()) or [self.model.unadapted or self.model.gmm]
+
+    def scores(self, features: Ragged, gmm: Gmm) -> Scores:
+        return gmm.score(features, self.graph.graphs, np.zeros(len(features), int))
+
+    def adapt(self, weights: Weights, options: FmllrOptions) -> None:
+        """Estimate transforms on our own hypotheses, and better ones with those."""
+        search = self.search(weights)
+
+        def occupancy(shard: range) -> Occupancy:
+            gmm = (
+                self.model.gmm if self.frames.adaptation else self.model.unadapted or self.model.gmm
+            )
+            scores = self.scores(self.frames[shard], gmm)
+            return as_posteriors(
+                search.graphs, search.viterbi(scores), scores.frame_offsets
+            ).occupancy
+
+        for _ in range(ADAPTATION_PASSES):
+            self.frames.adaptation = estimate_adaptation(
+                self.frames, self.model, occupancy, options
+            )
+
+    def recognise(self, settings: Sequence[Weights]) -> tuple[list[Hypotheses], np.ndarray]:
+        """The hypotheses under each setting, and each utterance's choice of ``gmms`` in the first."""
+        searches, gmms = [self.search(weights) for weights in settings], self.gmms()
+        known = self._known_variants() if self.known_variant and gmms[1:] else None
+
+        def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:
+            features = self.frames[shard]
+            scores = [self.scores(features, gmm) for gmm in gmms]
+            choice = None if known is None else known[shard.start : shard.stop]
+            return [_choose([_best_words(s, each) for each in scores], choice) for s in searches]
+
+        parts = list(self.frames.map(work, "decoding"))
+        found = [_joined([part[k][0] for part in parts]) for k in range(len(settings))]
+        return found, np.concatenate([part[0][1] for part in parts])
+
+    def _known_variants(self) -> np.ndarray:
+        field, variants = self.model.variant_field, list(self.model.variants)
+        numbers, names = groups_of(self.dataset.utterances, [field])
+        refuse([name for name in names if name not in variants], f"the model has no such {field}:")
+        return np.array([variants.index(name) for name in names])[numbers]
+
+
+def _best_words(search: Search, scores: Scores) -> Hypotheses:
+    totals, arcs = search.viterbi(scores)
+    labels = arcs.with_values(search.graphs.arcs.word[arcs.values])
+    return Hypotheses(totals, labels.where(labels.values > 0))
+
+
+def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
+    totals = np.concatenate([part.totals for part in parts])
+    return Hypotheses(totals, Ragged.joined([part.words for part in parts]))
+
+
+def _choose(rivals: list[Hypotheses], choice: np.ndarray | None) -> tuple[Hypotheses, np.ndarray]:
+    if choice is None:
+        choice = np.argmax([rival.totals for rival in rivals], axis=0)
+    everything, rows = _joined(rivals), choice * len(choice) + np.arange(len(choice))
+    return Hypotheses(everything.totals[rows], everything.words.take(rows)), choice

@@ -1,0 +1,49 @@
+"""Training steps as data, so that a model can list those that made it and they can be repeated."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from icefall_ext.models import ladder, options, variants, whole_word
+from icefall_ext.models.alignment import align
+from icefall_ext.models.model import Model
+from icefall_ext.models.trainer import Trainer, TrainingData
+
+Rung = dict[str, Any]
+# The function, and the type of its last argument.
+METHODS: dict[str, tuple[Callable[..., Trainer], type]] = {
+    "words": (whole_word.train_words, options.WordOptions),
+    "mono": (ladder.train_mono, options.MonoOptions),
+    "deltas": (ladder.train_deltas, options.DeltasOptions),
+    "lda_mllt": (ladder.train_lda_mllt, options.LdaOptions),
+    "sat": (ladder.train_sat, options.SatOptions),
+    "variants": (variants.train_variants, options.VariantOptions),
+}
+FILE_OPTIONS = ("init_segments", "questions")
+
+
+def make_rung(method: str, settings: Any, *arguments: Any) -> Rung:
+    values = {k: str(v) if isinstance(v, Path) else v for k, v in asdict(settings).items()}
+    return {"method": method, "arguments": arguments, "options": values}
+
+
+def climb(rung: Rung, data: TrainingData, source: ladder.Source | None) -> Trainer:
+    function, kind = METHODS[rung["method"]]
+    values = {
+        name: Path(value) if value and name in FILE_OPTIONS else value
+        for name, value in rung["options"].items()
+    }
+    settings = kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+    trainer = function(data, *([source] if source else []), *rung["arguments"], settings)
+    history = [*(source[0].history if source else []), rung]
+    trainer.model = replace(trainer.model, history=history)
+    return trainer
+
+
+def retrain(history: list[Rung], data: TrainingData) -> Model:
+    """The same ladder from the start, on other data."""
+    model = climb(history[0], data, None).model
+    for rung in history[1:]:
+        model = climb(rung, data, (model, align(data, model))).model
+    return model

@@ -1,0 +1,173 @@
+"""Expectation and maximisation, for every kind of GMM-HMM."""
+
+from dataclasses import dataclass, replace
+
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.features.dataset import Dataset, Frames
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.models.aligner import Aligner
+from icefall_ext.models.gmm import sum_moments, unpack_moments
+from icefall_ext.models.model import Model
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.search.interface import Occupancy, Posteriors, as_posteriors
+from icefall_ext.search.options import SearchOptions
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    dataset: Dataset
+    lang: Lang
+    transcripts: list[tuple[int, ...]]
+    search: SearchOptions
+
+    @classmethod
+    def read(
+        cls, data: Path, lang_dir: Path, search: SearchOptions, executor: Executor
+    ) -> "TrainingData":
+        dataset, lang = Dataset.read(data, executor, need_text=True), Lang.read(lang_dir)
+        return cls(dataset, lang, lang.numbered(u.words for u in dataset.utterances), search)
+
+    def subset(self, keep: np.ndarray) -> "TrainingData":
+        transcripts = [self.transcripts[item] for item in np.flatnonzero(keep)]
+        return replace(self, dataset=self.dataset.subset(keep), transcripts=transcripts)
+
+    def aligner(self, model: Model) -> Aligner:
+        return Aligner(self.transcripts, self.lang, model.topology, model.tree, self.search)
+
+
+@dataclass(frozen=True)
+class Floors:
+    """What keeps the estimates sound where data is scarce."""
+
+    variance: float  # share of the global variance
+    transition: float
+    occupancy: float  # below which a Gaussian is removed
+    variance_smoothing: float = 0.0
+
+
+def global_moments(frames: Frames) -> np.ndarray:
+    def work(shard: range) -> list[np.ndarray]:
+        values = frames[shard].values
+        count = len(values)
+        every = Occupancy(np.arange(count, dtype="i"), np.zeros(count, "i"), np.ones(count, "f"))
+        return [sum_moments(values, every, 1)[0]]
+
+    return frames.total(work)[0]
+
+
+def require_some_aligned(aligned: np.ndarray, dataset: Dataset) -> None:
+    if not aligned.any():
+        raise UserError(
+            f"no utterance of {dataset.directory} has as many frames as its transcript has states. "
+            "Check the transcripts and the sample rate, or use fewer states."
+        )
+
+
+class Trainer:
+    """Holds a model and improves it.
+
+    After ``realign`` or ``fix``, passes use those alignments (Viterbi training). Otherwise each
+    pass runs forward-backward with the present model (Baum-Welch).
+    """
+
+    def __init__(self, data: TrainingData, frames: Frames, model: Model, floors: Floors) -> None:
+        self.data, self.frames, self.model, self.floors = data, frames, model, floors
+        self.aligner = data.aligner(model)
+        self.aligned = np.ones(len(data.transcripts), bool)
+        self.pdf_counts = np.zeros(model.tree.num_pdfs)  # frames in the last pass
+        self.log_likelihoods: list[float] = []  # per frame, before each update
+        self._fixed: dict[range, Occupancy] = {}
+
+    def restructure(self, data: TrainingData, model: Model) -> None:
+        """Go on with other transcripts or other arcs."""
+        self.data, self.model, self.aligner = data, model, data.aligner(model)
+
+    def fix(self, occupancy: list[Occupancy]) -> None:
+        """Use this occupancy of each shard from now on, or Baum-Welch if the list is empty."""
+        self._fixed = dict(zip(self.frames.shards, occupancy, strict=False))
+
+    @property
+    def is_fixed(self) -> bool:
+        return bool(self._fixed)
+
+    def occupancy(self, shard: range) -> Occupancy:
+        if self._fixed:
+            return self._fixed[shard]
+        return self._forward_backward(shard, self.frames[shard])[0].occupancy
+
+    def _forward_backward(self, shard: range, features: Ragged) -> tuple[Posteriors, np.ndarray]:
+        search, scores = self.aligner.prepare(shard, features, self.model.topology, self.model.gmm)
+        posteriors = search.forward_backward(scores)
+        return posteriors, self._transition_counts(shard, search.graphs, posteriors)
+
+    def _transition_counts(self, shard: range, graphs: Graphs, found: Posteriors) -> np.ndarray:
+        self.aligned[shard.start : shard.stop] = np.isfinite(found.totals)
+        size = len(self.model.topology.probabilities)
+        return np.bincount(graphs.arcs.transition + 1, found.arc_counts, size + 1)[1:]
+
+    def _update_transitions(self, counts: np.ndarray) -> None:
+        require_some_aligned(self.aligned, self.data.dataset)
+        topology = self.model.topology.reestimated(counts, self.floors.transition)
+        self.model = replace(self.model, topology=topology)
+
+    def realign(self, boost_silence: float = 1.0) -> None:
+        gmm = self.model.gmm.boosted(self.model.silence_pdfs, boost_silence)
+
+        def work(shard: range) -> list[np.ndarray]:
+            features = self.frames[shard]
+            search, scores = self.aligner.prepare(shard, features, self.model.topology, gmm)
+            found = as_posteriors(search.graphs, search.viterbi(scores), features.offsets)
+            self._fixed[shard] = found.occupancy
+            return [self._transition_counts(shard, search.graphs, found)]
+
+        self._update_transitions(*self.frames.total(work))
+
+    def accumulate(self) -> np.ndarray:
+        """One pass: each Gaussian's moments. Baum-Welch also updates the transitions."""
+        gmm, soft = self.model.gmm, not self._fixed
+
+        def work(shard: range) -> list[np.ndarray | float]:
+            features = self.frames[shard]
+            if soft:
+                found, transitions = self._forward_backward(shard, features)
+            shares, likelihood = gmm.share_out(
+                features.values, found.occupancy if soft else self._fixed[shard]
+            )
+            moments = sum_moments(features.values, shares, len(gmm.weights))
+            if soft:
+                return [moments, found.totals[np.isfinite(found.totals)].sum(), transitions]
+            return [moments, likelihood]
+
+        moments, likelihood, *transitions = self.frames.total(work)
+        if soft:
+            self._update_transitions(*transitions)
+        self.pdf_counts = gmm.per_pdf(moments[:, 0])
+        self.log_likelihoods.append(float(likelihood / self.pdf_counts.sum()))
+        console.log(
+            f"pass {len(self.log_likelihoods)}: log likelihood {self.log_likelihoods[-1]:.5f} per "
+            f"frame over {self.pdf_counts.sum():.0f} frames, {self.model.size}"
+        )
+        return moments
+
+    def variance_floor(self, moments: np.ndarray) -> np.ndarray:
+        return self.floors.variance * unpack_moments(moments.sum(axis=0))[2]
+
+    def update(self) -> None:
+        moments = self.accumulate()
+        gmm = self.model.gmm.reestimated(
+            moments,
+            self.variance_floor(moments),
+            self.floors.occupancy,
+            self.floors.variance_smoothing,
+        )
+        self.model = replace(self.model, gmm=gmm)
+
+    def split(self, sizes: np.ndarray) -> None:
+        self.model = replace(self.model, gmm=self.model.gmm.split(sizes))

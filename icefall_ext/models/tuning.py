@@ -1,0 +1,69 @@
+"""The language weight and insertion penalty, chosen on training speakers that were held out.
+
+The model itself has heard every training speaker. So its whole ladder is trained again without
+some of them, and that twin decodes them.
+"""
+
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.model import Model
+from icefall_ext.models.options import FmllrOptions, TuningOptions
+from icefall_ext.models.recognition import Recogniser, Weights
+from icefall_ext.models.rungs import retrain
+from icefall_ext.models.trainer import TrainingData
+from icefall_ext.pipeline.errors import UserError
+
+
+def held_out_parts(
+    data: TrainingData, options: TuningOptions
+) -> list[tuple[TrainingData, TrainingData]]:
+    """For each run, what is trained on and what is held out. They share no speaker."""
+    dataset = data.dataset
+    rng = np.random.default_rng(options.seed)
+    order = rng.permutation(len(dataset.lengths))
+    hours = np.cumsum(dataset.lengths[order]) * dataset.kind.frame_shift / 3600
+    data = data.subset(
+        np.isin(np.arange(len(order)), order[hours <= max(options.max_hours, hours[0])])
+    )
+    numbers, names = data.dataset.speakers
+    if len(names) < 2:
+        raise UserError("tuning needs two training speakers. Give the decoder --lm-weight instead.")
+    fold = (rng.permutation(len(names)) % options.folds)[numbers]
+    runs = range(min(options.runs, options.folds, len(names)))
+    return [(data.subset(fold != run), data.subset(fold == run)) for run in runs]
+
+
+def weight_grid(options: TuningOptions) -> list[Weights]:
+    return [
+        Weights(*pair) for pair in product(sorted(options.lm_weights), sorted(options.penalties))
+    ]
+
+
+def decode_with_twin(
+    model: Model, grammar: Path, rest: TrainingData, held_out: TrainingData, grid: list[Weights]
+) -> list[list[list[str]]]:
+    """The words of each held-out utterance under each setting."""
+    if not model.history:
+        raise UserError("an imported model cannot be trained again. Give the decoder --lm-weight.")
+    twin = retrain(model.history, rest)
+    graph = DecodingGraph.compile(rest.lang, grammar, twin.topology, twin.tree)
+    recogniser = Recogniser(twin, graph, held_out.dataset, rest.search)
+    if twin.unadapted:
+        settings: dict[str, Any] = model.history[-1]["options"]
+        fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
+        recogniser.adapt(Weights(), fmllr)
+    return [found.spelled(graph.words) for found in recogniser.recognise(grid)[0]]
+
+
+def best_setting(errors: np.ndarray, options: TuningOptions) -> int:
+    """The place in the grid with the fewest errors around it: one cell alone is mostly noise."""
+    table = np.pad(errors.reshape(len(options.lm_weights), -1), 1, mode="edge").astype(float)
+    table = table[:-2] + 2 * table[1:-1] + table[2:]
+    table = table[:, :-2] + 2 * table[:, 1:-1] + table[:, 2:]
+    tied = np.flatnonzero(table == table.min())
+    return int(tied[len(tied) // 2])

@@ -1,0 +1,100 @@
+"""Embedded Baum-Welch from a flat start, in the order that a schedule gives (HERest and HHEd).
+
+train N                  N passes
+split N PHONE...         grow each state of these phones to N Gaussians
+arc FROM TO P PHONE...   as in a topology
+boundary WORD            from here on, WORD starts and ends every transcript
+pause WORD               from here on, WORD stands between the words of every transcript
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from icefall_ext.features.dataset import Frames
+from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.lang.tree import Tree
+from icefall_ext.models.gmm import Gmm
+from icefall_ext.models.model import Model
+from icefall_ext.models.options import WordOptions
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
+from icefall_ext.pipeline.console import progress
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import parse_count
+
+Schedule = Sequence[tuple[str, list[str]]]  # each line's place and fields
+FRAMES_PER_GAUSSIAN = 3
+
+
+def flat_start(data: TrainingData, pipeline: FeaturePipeline, floors: Floors) -> Trainer:
+    """Every state has the global mean and variance."""
+    frames = Frames(data.dataset, pipeline, cached=True)
+    tree = Tree.context_independent(data.lang.topology)
+    gmm = Gmm.flat(tree.num_pdfs, global_moments(frames))
+    model = Model(data.dataset.kind, pipeline, data.lang.topology, tree, gmm)
+    return Trainer(data, frames, model, floors)
+
+
+def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) -> Trainer:
+    steps = _checked_steps(schedule, data.lang)
+    pipeline = FeaturePipeline(options.cmvn, options.norm_vars, options.delta_windows)
+    trainer = flat_start(data, pipeline, Floors(options.variance_floor, 1e-6, occupancy=0.5))
+    fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
+    for where, (command, *values) in progress(steps, len(steps), "training"):
+        model = trainer.model
+        if command == "train":
+            trainer.update()
+        elif command == "split":
+            chosen = np.isin(
+                model.topology.phone_of_state, model.topology.select(values[1:], where)
+            )
+            sizes = model.tree.pdfs_under(np.flatnonzero(chosen)) * int(values[0])
+            if trainer.log_likelihoods:
+                sizes = np.minimum(sizes, trainer.pdf_counts // FRAMES_PER_GAUSSIAN).astype(int)
+            trainer.split(sizes)
+        elif command == "arc":
+            topology = model.topology.edited([command, *values], where)
+            trainer.restructure(trainer.data, replace(model, topology=topology))
+        else:
+            fillers[command] = (data.lang.word_ids[values[0]],)
+            filled = [_filled(words, **fillers) for words in data.transcripts]
+            trainer.restructure(replace(data, transcripts=filled), model)
+    return trainer
+
+
+def _filled(
+    words: tuple[int, ...], boundary: tuple[int, ...], pause: tuple[int, ...]
+) -> tuple[int, ...]:
+    inner = [item for word in words for item in (*pause, word)][len(pause) :]
+    return (*boundary, *inner, *boundary)
+
+
+def _checked_steps(schedule: Schedule, lang: Lang) -> Schedule:
+    """The schedule with a line per pass. Any mistake in it is found before training starts."""
+    steps: list[tuple[str, list[str]]] = []
+    topology = lang.topology
+    for where, fields in schedule:
+        command, *values = fields
+        repeats = 1
+        if command == "train" and len(values) == 1:
+            repeats = parse_count(values[0], where, 1, 1000)
+        elif command == "split" and len(values) > 1:
+            parse_count(values[0], where, 1, 1024)
+            topology.select(values[1:], where)
+        elif command == "arc":
+            topology = topology.edited(fields, where)
+            topology.validate()
+        elif command in ("boundary", "pause") and len(values) == 1:
+            if values[0] not in lang.word_ids:
+                raise UserError(f"{where}: '{values[0]}' is not in the lexicon.")
+        else:
+            raise UserError(
+                f"{where}: expected 'train N', 'split N PHONE...', 'arc FROM TO P PHONE...', "
+                "'boundary WORD' or 'pause WORD'."
+            )
+        steps += [(where, fields)] * repeats
+    if all(fields[0] != "train" for _, fields in steps):
+        raise UserError("the schedule has no line 'train N', so nothing would be trained.")
+    return steps

@@ -1,0 +1,1 @@
+"""Stages, fingerprints, atomic outputs, logs and executors. Knows nothing of speech."""

@@ -1,0 +1,47 @@
+"""Messages to the console and to the running step's log, and progress bars."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+T = TypeVar("T")
+_logs: list[TextIO] = []
+
+
+def log(message: str) -> None:
+    """Detail, for the step's log alone."""
+    for stream in _logs[-1:]:
+        print(message, file=stream, flush=True)
+
+
+def say(message: str) -> None:
+    log(message)
+    print(message, flush=True)
+
+
+def warn(message: str) -> None:
+    log(f"warning: {message}")
+    print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def logging_to(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as stream:
+        _logs.append(stream)
+        try:
+            yield
+        finally:
+            _logs.pop()
+
+
+def progress(items: Iterable[T], total: int, label: str) -> Iterable[T]:
+    """Pass the items through, with a bar if a person is watching."""
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    bar: Iterable[T] = tqdm(items, desc=f"  {label}", total=total, leave=False)
+    return bar

@@ -1,0 +1,19 @@
+"""The one exception that users are meant to read."""
+
+from collections.abc import Sequence
+
+
+class UserError(Exception):
+    """A fault in the input or the options. Printed without a traceback."""
+
+
+def listing(items: Sequence[str], most: int = 20) -> str:
+    """Indented lines for a message, cut off after ``most``."""
+    rest = [f"... and {len(items) - most} more"] if len(items) > most else []
+    return "".join(f"\n  {item}" for item in [*items[:most], *rest])
+
+
+def refuse(problems: Sequence[str], headline: str) -> None:
+    """Raise one error that lists the problems, if there are any."""
+    if problems:
+        raise UserError(headline + listing(problems, most=200))

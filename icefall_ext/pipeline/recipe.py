@@ -1,0 +1,91 @@
+"""What a ``run.sh`` declares: its description, its options and its stages.
+
+The script is the only statement of these. Above the line that sources ``path.sh`` it has a
+comment, and then one ``name=default  # help`` per option. ``{a,b}`` in the help makes the option
+a list of those choices.
+"""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.options import Limits, Seed, as_text, convert
+
+LAST_STAGE = 8
+Stage = Limits(0, 100)
+Declared = dict[str, tuple[Any, Any]]  # name -> (annotation, default)
+
+# These hold for one run. The work directory remembers every other option.
+PER_RUN: Declared = {
+    "stage": (Annotated[int, "first stage to run", Limits(0, LAST_STAGE)], 0),
+    "stop_stage": (Annotated[int, "last stage to run", Stage], LAST_STAGE),
+    "force": (Annotated[bool, "redo the chosen stages even where up to date"], False),
+    "download": (Annotated[bool, "fetch the corpus, if it is open"], False),
+    "work_dir": (Annotated[Path, "where data/ and exp/ go (default: the recipe's folder)"], None),
+    "nj": (Executor.__annotations__["nj"], Executor.nj),
+    "cmd": (Executor.__annotations__["cmd"], Executor.cmd),
+}
+REMEMBERED: Declared = {
+    "corpus": (Annotated[str, "the corpus as published; 'default' forgets the last one"], ""),
+    "engine": (Annotated[Literal["native", "k2"], "the search engine: native or k2"], "native"),
+    "seed": (Seed, 0),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    directory: Path
+    description: str
+    options: Declared
+    stages: list[tuple[str, str]]
+
+    @classmethod
+    def read(cls, script: Path) -> "Recipe":
+        text = script.read_text(encoding="utf-8")
+        header = text.partition("path.sh")[0]
+        comment = re.match(r"#!.*\n((?:#.*\n)*)", header)
+        options = {**PER_RUN, **REMEMBERED}
+        for name, default, note in re.findall(r"^(\w+)=(\S*) +# *(.*)", header, re.MULTILINE):
+            kind: Any = int if default.isdigit() else bool if default in ("true", "false") else str
+            if choices := re.search(r"\{(.*)\}", note):
+                kind = tuple[Literal[tuple(choices[1].split(","))], ...]  # type: ignore[misc,valid-type]
+            value = convert("".join(shlex.split(default)), kind, f"{script}: {name}")
+            options[name] = (Annotated[kind, note], value)
+        return cls(
+            directory=script.absolute().parent,
+            description=re.sub(r"(?m)^# ?", "", comment[1]).strip() if comment else "",
+            options=options,
+            stages=re.findall(r'^if stage (\d+) "(.*)"', text, re.MULTILINE),
+        )
+
+    def checked(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The options of a command line, with the corpus as an absolute path."""
+        given = dict(given)
+        if given.get("stage", 0) > given.get("stop_stage", LAST_STAGE):
+            raise UserError("--stop-stage lies before --stage, so nothing would run.")
+        for name, value in given.items():
+            if value == ():
+                raise UserError(f"--{name} is empty. See --help for the choices.")
+            if isinstance(value, tuple):
+                given[name] = tuple(dict.fromkeys(value))
+        if given.get("download"):
+            if "corpus" in given:
+                raise UserError("give --corpus or --download, not both: a corpus is only read.")
+            given["corpus"] = ""
+        elif given.get("corpus") == "default":
+            given["corpus"] = ""
+        elif "corpus" in given:
+            corpus = convert(given["corpus"], Path, "--corpus")
+            if not corpus.is_dir():
+                state = "is not a folder. Unpack it first" if corpus.exists() else "does not exist"
+                raise UserError(f"--corpus: {corpus} {state}.")
+            given["corpus"] = str(corpus.resolve())
+        return given
+
+
+def shell_assignments(values: dict[str, Any]) -> str:
+    return "\n".join(f"{name}={shlex.quote(as_text(value))}" for name, value in values.items())

@@ -1,0 +1,211 @@
+"""A step runs only if something changed, and its outputs appear whole or not at all."""
+
+import dataclasses
+import fcntl
+import json
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import replace_bytes, write_json
+from icefall_ext.pipeline.fingerprints import (
+    RECORDS,
+    Record,
+    content_digest,
+    input_digest,
+    read_record,
+    records_of,
+    stamp,
+    stamps_digest,
+)
+
+
+@dataclasses.dataclass
+class Invocation:
+    """How this process was called."""
+
+    command: list[str] = dataclasses.field(default_factory=list)
+    force: bool = False
+    # Set for the stages before a recipe's --stage: their steps must be up to date, and never run.
+    checked_stage: str = ""
+
+
+invocation = Invocation()
+
+
+class Step:
+    """One product (``name``) in an output directory, which may hold other files too.
+
+    ``inputs`` are files, compared by content; an absent one is a value like any other.
+    ``options`` is anything JSON can hold, or dataclasses of that.
+
+        step = Step("graph", graph_dir, inputs, options)
+        if step.is_due():
+            with step.running() as out:
+                ...  # write into out
+    """
+
+    def __init__(
+        self,
+        name: str,
+        directory: Path,
+        inputs: Iterable[Path] = (),
+        options: Any = None,
+        log_dir: Path | None = None,
+    ) -> None:
+        self.name = name
+        self.directory = directory
+        self._label = f"{name} in {directory}"
+        self._log = (log_dir or directory / "log") / f"{name}.log"
+        self._record_path = directory / RECORDS / f"{name}.json"
+        self._watch_list = self._record_path.with_suffix(".watched")
+        self._inputs = [[str(path), input_digest(path)] for path in inputs]
+        self._options = json.loads(json.dumps(options, default=_plain))
+        self._staged: dict[str, Path] = {}
+        self._watched: list[str] = []
+        self._watched_digest = stamps_digest([])
+
+    def watch(self, paths: Iterable[str]) -> None:
+        """Depend also on the size and time of files that only the work itself discovers."""
+        self._watched = list(dict.fromkeys(paths))
+        self._watched_digest = stamps_digest(self._watched)
+
+    def staged(self, name: Path) -> Path:
+        """Where to write an output that may lie outside the directory, even on another disk."""
+        target = self.directory / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self._staged[str(name)] = target.with_name(f".{target.name}.partial")
+        return self._staged[str(name)]
+
+    def is_due(self) -> bool:
+        reason = self._reason_to_run()
+        if stage := invocation.checked_stage:
+            if reason:
+                raise UserError(
+                    f"stage {stage} has to run first: {self._label} {reason}. "
+                    f"Run again with --stage {stage.split()[0]}."
+                )
+            return False
+        if not (reason or invocation.force):
+            console.say(f"  {self._label}: up to date")
+        return bool(reason) or invocation.force
+
+    def discard(self) -> None:
+        """Remove outputs that the work of another step has outdated."""
+        for name, output in read_record(self._record_path).get("outputs", {}).items():
+            if _is_unchanged(self.directory / name, output):
+                (self.directory / name).unlink()
+        self._record_path.unlink(missing_ok=True)
+
+    def _reason_to_run(self) -> str:
+        record = read_record(self._record_path)
+        if not record.get("complete"):
+            return "is missing"
+        if record["options"] != self._options:
+            return "was made with other options or another corpus"
+        if len(record["inputs"]) != len(self._inputs):
+            return "was made from other inputs"
+        for (_, before), (path, now) in zip(record["inputs"], self._inputs, strict=True):
+            if before != now:
+                return f"is stale, as {path} has changed"
+        listed = self._watch_list.read_bytes() if self._watch_list.exists() else b""
+        if record["watched"] != stamps_digest(os.fsdecode(listed).split("\0")[:-1]):
+            return "is stale, as a file that it read has changed"
+        for name, output in record["outputs"].items():
+            if not _is_unchanged(self.directory / name, output):
+                return f"is stale, as {name} was changed or removed"
+        return ""
+
+    @contextmanager
+    def running(self) -> Iterator[Path]:
+        """Yield an empty folder. Its files move into the output directory if the block succeeds."""
+        started = time.monotonic()
+        self._record_path.parent.mkdir(parents=True, exist_ok=True)
+        staging = self._record_path.with_suffix(".staging")
+        with self._record_path.with_suffix(".lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"another process is making {self._label}. Wait for it.") from None
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            with console.logging_to(self._log):
+                console.log(
+                    f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(invocation.command)}"
+                )
+                try:
+                    yield staging
+                    self._publish(staging)
+                except Exception as error:
+                    console.log(f"failed: {error}")
+                    raise
+                finally:
+                    shutil.rmtree(staging, ignore_errors=True)
+                    for path in self._staged.values():
+                        path.unlink(missing_ok=True)
+                console.say(f"  {self._label}: done in {time.monotonic() - started:.1f} s")
+
+    def _publish(self, staging: Path) -> None:
+        files = {str(p.relative_to(staging)): p for p in sorted(staging.rglob("*")) if p.is_file()}
+        files |= self._staged
+        outputs = {n: {"digest": content_digest(p), "stamp": stamp(p)} for n, p in files.items()}
+        previous = read_record(self._record_path)
+        written = [
+            item
+            for record in records_of(self.directory)
+            for key in ("outputs", "replaces")
+            for item in record.get(key, {}).items()
+        ]
+        ours = {
+            name: output for name, output in written if _is_unchanged(self.directory / name, output)
+        }
+        obsolete = {*previous.get("outputs", ()), *previous.get("replaces", ())} - set(outputs)
+        record: Record = {
+            "complete": False,
+            "options": self._options,
+            "inputs": self._inputs,
+            "watched": self._watched_digest,
+            "outputs": outputs,
+        }
+        replaces = {name: ours[name] for name in [*outputs, *obsolete] if name in ours}
+        write_json(self._record_path, {**record, "replaces": replaces})
+        for name in obsolete & set(ours):
+            (self.directory / name).unlink()
+        for name, output in outputs.items():
+            target = self.directory / name
+            if target.exists() and name not in ours and not _is_unchanged(target, output):
+                _keep_backup(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            files[name].replace(target)
+        replace_bytes(self._watch_list, os.fsencode("".join(f"{p}\0" for p in self._watched)))
+        write_json(self._record_path, {**record, "complete": True})
+
+
+def _keep_backup(path: Path) -> None:
+    """Move a file that a user wrote or edited out of the way."""
+    candidates = (path.parent / ".backup" / f"{path.name}.{n}" for n in count(1))
+    backup = next(candidate for candidate in candidates if not candidate.exists())
+    backup.parent.mkdir(parents=True, exist_ok=True)
+    path.replace(backup)
+    console.warn(f"{path} is replaced. Your version is kept as {backup}.")
+
+
+def _is_unchanged(path: Path, output: dict[str, str]) -> bool:
+    return stamp(path) == output["stamp"] or (
+        path.is_file() and content_digest(path) == output["digest"]
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Paths among the options count as inputs, by content, and so not here."""
+    if isinstance(value, Path):
+        return "file"
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

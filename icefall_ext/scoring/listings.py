@@ -1,0 +1,125 @@
+"""One alignment in the files that Kaldi's and icefall's users know."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from icefall_ext.scoring.counts import error_rate
+from icefall_ext.scoring.edits import GAP, Edits
+
+Pair = tuple[int, int]
+
+
+def wer_line(counts: np.ndarray) -> str:
+    words, substituted, deleted, inserted = totals = counts.sum(axis=0)
+    return (
+        f"%WER {error_rate(totals):.2f} [ {totals[1:].sum()} / {words}, "
+        f"{inserted} ins, {deleted} del, {substituted} sub ]"
+    )
+
+
+def _kind(said: int, heard: int) -> str:
+    return "I" if said == GAP else "D" if heard == GAP else "C" if said == heard else "S"
+
+
+class Listings:
+    def __init__(self, ids: Sequence[str], speakers: Sequence[str], edits: Edits) -> None:
+        self._ids, self._speakers = ids, speakers
+        self._words = [*edits.words, "***"]  # so that GAP finds its mark
+        self.counts = edits.counts
+        pairs: list[Pair] = list(zip(*edits.pairs.values.T.tolist(), strict=True))
+        self._pairs = [pairs[a:b] for a, b in pairwise(edits.pairs.offsets.tolist())]
+        self._tally = Counter(pairs)
+
+    @cached_property
+    def _cells(self) -> dict[Pair, tuple[str, str, str, str]]:
+        """Each pair's columns in per_utt, and its form in errs."""
+        cells = {}
+        for pair in self._tally:
+            said, heard, kind = self._words[pair[0]], self._words[pair[1]], _kind(*pair)
+            width = max(len(said), len(heard))
+            short = ["*" if number == GAP else self._words[number] for number in pair]
+            change = said if kind == "C" else f"({short[0]}->{short[1]})"
+            cells[pair] = (said.center(width), heard.center(width), kind.center(width), change)
+        return cells
+
+    def wer(self) -> Iterator[str]:
+        wrong, total = np.count_nonzero(self.counts[:, 1:].any(axis=1)), len(self.counts)
+        yield wer_line(self.counts)
+        yield f"%SER {100 * wrong / total:.2f} [ {wrong} / {total} ]"
+        yield f"Scored {total} sentences, 0 not present in hyp."
+
+    def per_utt(self) -> Iterator[str]:
+        cells = self._cells
+        for name, pairs, (n, s, d, i) in zip(
+            self._ids, self._pairs, self.counts.tolist(), strict=True
+        ):
+            columns = zip(*map(cells.__getitem__, pairs), strict=True) if pairs else [()] * 4
+            said, heard, kinds, _ = map("  ".join, columns)
+            yield (
+                f"{name} ref  {said}\n{name} hyp  {heard}\n{name} op   {kinds}\n"
+                f"{name} #csid {n - s - d} {s} {i} {d}"
+            )
+
+    def per_spk(self) -> Iterator[str]:
+        names, member = np.unique(self._speakers, return_inverse=True)
+        n, s, d, i = self.counts.T
+        columns = [np.ones_like(n), n, n - s - d, s, i, d, s + i + d, s + i + d > 0]
+        table = np.column_stack([np.bincount(member, column) for column in columns]).astype(int)
+        width = max(7, *map(len, names))
+        heads = ("#SENT", "#WORD", "Corr", "Sub", "Ins", "Del", "Err", "S.Err")
+        yield f"{'SPEAKER':<{width}}   id" + "".join(f"{head:>10}" for head in heads)
+        for name, row in zip([*names, "SUM"], [*table, table.sum(axis=0)], strict=True):
+            rates = 100 * row[2:] / np.maximum([*[row[1]] * 5, row[0]], 1)
+            yield f"{name:<{width}}  raw" + "".join(f"{value:>10}" for value in row)
+            yield f"{name:<{width}}  sys{row[0]:>10}{row[1]:>10}" + "".join(
+                f"{r:>10.2f}" for r in rates
+            )
+
+    def _ranked(self, kind: str) -> list[tuple[int, str, str]]:
+        rows = [
+            (count, self._words[said], self._words[heard])
+            for (said, heard), count in self._tally.items()
+            if _kind(said, heard) == kind
+        ]
+        return sorted(rows, key=lambda row: (-row[0], row[1:]))
+
+    def ops(self) -> Iterator[str]:
+        width = max(map(len, self._words))
+        for name in ("correct", "deletion", "insertion", "substitution"):
+            for count, said, heard in self._ranked(name[0].upper()):
+                yield f"{name:<13} {said:>{width}} {heard:>{width}} {count:>7}"
+
+    def recogs(self) -> Iterator[str]:
+        words = self._words
+        for name, pairs in zip(self._ids, self._pairs, strict=True):
+            said = [words[number] for number, _ in pairs if number != GAP]
+            heard = [words[number] for _, number in pairs if number != GAP]
+            yield f"{name}:\tref={said}\n{name}:\thyp={heard}"
+
+    def errs(self) -> Iterator[str]:
+        n, s, d, i = totals = self.counts.sum(axis=0)
+        yield f"%WER = {error_rate(totals):.2f}"
+        yield (
+            f"Errors: {i} insertions, {d} deletions, {s} substitutions, "
+            f"over {n} reference words ({n - s - d} correct)"
+        )
+        yield "\nPER-UTT DETAILS: corr or (ref->hyp)"
+        for name, pairs in zip(self._ids, self._pairs, strict=True):
+            yield f"{name}:\t{' '.join([self._cells[pair][3] for pair in pairs])}"
+        yield "\nSUBSTITUTIONS: count ref -> hyp"
+        yield from (f"{count}   {said} -> {heard}" for count, said, heard in self._ranked("S"))
+        yield "\nDELETIONS: count ref"
+        yield from (f"{count}   {said}" for count, said, _ in self._ranked("D"))
+        yield "\nINSERTIONS: count hyp"
+        yield from (f"{count}   {heard}" for count, _, heard in self._ranked("I"))
+        yield "\nPER-WORD STATS: word  corr tot_errs count_in_ref count_in_hyp"
+        table = np.zeros((len(self._words), 4), int)
+        for (a, b), count in self._tally.items():
+            table[a] += (count, 0, count, count) if a == b else (0, count, count, 0)
+            table[b] += (0, 0, 0, 0) if a == b else (0, count, 0, count)
+        for number in np.argsort(-table[:-1, 1], kind="stable"):
+            yield f"{self._words[number]}   {' '.join(map(str, table[number]))}"

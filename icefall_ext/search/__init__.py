@@ -1,0 +1,1 @@
+"""Viterbi and forward-backward over graphs and frame scores."""

@@ -1,0 +1,53 @@
+"""The native engine: numba kernels on the CPU."""
+
+import numpy as np
+
+from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.search import trellis
+from icefall_ext.search.interface import Occupancy, Paths, Posteriors, Scores
+from icefall_ext.search.options import DEFAULT_BEAM, NATS_PER_BEAM, SearchOptions
+
+# Up to here, updating every node in vectors is no slower than keeping a list of the good ones.
+LARGEST_EXACT_GRAPH = 10_000  # nodes
+LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
+
+
+class NativeSearch:
+    def __init__(self, graphs: Graphs, options: SearchOptions) -> None:
+        self.graphs = graphs
+        self._options = options
+        self._sizes = np.diff(graphs.node_offsets)
+        self._outgoing: trellis.Outgoing | None = None
+
+    def viterbi(self, scores: Scores) -> Paths:
+        totals, arcs, offsets = trellis.viterbi(self.graphs, scores, *self._pruning(scores))
+        return Paths(totals, Ragged(arcs, offsets))
+
+    def forward_backward(self, scores: Scores, floor: float = 1e-5) -> Posteriors:
+        totals, frames, pdfs, weights, counts = trellis.forward_backward(
+            self.graphs, scores, *self._pruning(scores), floor
+        )
+        return Posteriors(totals, Occupancy(frames, pdfs, weights), counts)
+
+    def _pruning(self, scores: Scores) -> tuple[np.ndarray, int, trellis.Outgoing]:
+        """Each utterance's beam in nats, 0 for an exact search, and what a beam search needs."""
+        nodes = self._sizes[scores.graph]
+        cells = nodes * np.diff(scores.frame_offsets)
+        large = (nodes > LARGEST_EXACT_GRAPH) | (cells > LARGEST_EXACT_TRELLIS)
+        beam = self._options.beam
+        beams = np.where(large, beam or DEFAULT_BEAM, beam) * NATS_PER_BEAM
+        if not beams.any():
+            arcs = self.graphs.arcs
+            return beams, 0, trellis.Outgoing(self.graphs.first_arc, arcs.target, arcs.weight)
+        if self._outgoing is None:
+            self._outgoing = _by_source(self.graphs)
+        return beams, self._options.max_active, self._outgoing
+
+
+def _by_source(graphs: Graphs) -> trellis.Outgoing:
+    bases = graphs.node_offsets[owners(graphs.node_offsets)]
+    sources = bases[graphs.entered()] + graphs.arcs.source
+    order = np.argsort(sources, kind="stable")
+    first = offsets_of(np.bincount(sources, minlength=len(bases)))
+    return trellis.Outgoing(first, graphs.arcs.target[order], graphs.arcs.weight[order])

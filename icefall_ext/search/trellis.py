@@ -1,0 +1,467 @@
+"""The kernels of the native search.
+
+A forward pass fills a trellis: row t holds each node's score after t frames, less a constant of
+the row. It is either exact, over every node in vectors, or keeps only the tokens within a beam.
+Either one maximises (Viterbi) or sums. The backward passes need no back pointers and no frame
+scores: the arcs into a node share its posterior in proportion to source score plus arc weight.
+
+Indices are cast to unsigned, which spares numba's test for negative ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint32 as u32
+from numba import uint64 as u64
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from icefall_ext.kernels import simd
+from icefall_ext.kernels.jit import inlined, kernel
+from icefall_ext.kernels.simd import LANES
+from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
+from icefall_ext.search.interface import Scores
+
+NEVER = np.float32(IMPOSSIBLE)
+POSSIBLE = np.float32(IMPOSSIBLE / 2)
+NEGLIGIBLE = np.float32(17)  # nats, below float32's precision
+
+
+class Outgoing(NamedTuple):
+    """The arcs sorted by source."""
+
+    first: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+
+
+class Graph(NamedTuple):
+    """One graph's part of the arrays. ``first_arc`` still indexes the arcs of all graphs."""
+
+    emitting: int
+    start: int
+    first_arc: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    final: np.ndarray
+    pdf: np.ndarray
+    column: np.ndarray
+
+
+class Trellis(NamedTuple):
+    """Exact: row t starts at ``rows[origin + t * width]``, and there are no tokens.
+
+    Under a beam: ``rows`` has room for two rows, which are spread out from the tokens on demand.
+    """
+
+    total: float  # the constants of all rows
+    rows: np.ndarray
+    origin: int
+    width: int
+    token_offsets: np.ndarray
+    token_nodes: np.ndarray
+    token_scores: np.ndarray
+
+
+@inlined
+def _combine(a: np.float32, b: np.float32, summing: bool) -> np.float32:
+    if summing and abs(a - b) < NEGLIGIBLE and a > POSSIBLE:
+        return simd.log_add(a, b)
+    return simd.maximum(a, b)
+
+
+@kernel
+def _with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
+    if needed <= len(array):
+        return array
+    larger = np.empty(2 * needed, array.dtype)
+    for index in range(used):
+        larger[u64(index)] = array[u64(index)]
+    return larger
+
+
+@kernel
+def _exact_forward(
+    graph: Graph, scores: np.ndarray, stride: int, frames: int, summing: bool, rows: np.ndarray
+) -> Trellis:
+    """``rows`` has room for frames + 5 rows; the first four hold what the vector loop reads."""
+    emitting, source, target, weight = graph.emitting, graph.source, graph.target, graph.weight
+    width = -(-len(graph.final) // LANES) * LANES
+    stay = simd.aligned(rows)
+    step, emission, origin = stay + width, stay + 2 * width, stay + 4 * width
+    for index in range(stay, origin + width):
+        rows[u64(index)] = NEVER
+    # Self loops and arcs from the node before are done in vectors, and the others one by one.
+    into_null, end = graph.first_arc[emitting], graph.first_arc[-1]
+    others = np.empty(into_null - graph.first_arc[0], np.uint32)
+    count = 0
+    for arc in range(graph.first_arc[0], into_null):
+        distance = target[arc] - source[arc]
+        slot = stay + distance * width + target[arc]
+        if 0 <= distance <= 1 and rows[slot] == NEVER:
+            rows[slot] = weight[arc]
+        else:
+            others[count] = arc
+            count += 1
+    address = np.empty(emitting, np.uint64)
+    for node in range(emitting):
+        address[node] = graph.column[node] * stride
+
+    rows[origin + graph.start] = 0
+    total, shift = 0.0, np.float32(0)
+    for t in range(frames + 1):
+        now = origin + t * width
+        if t:
+            before = now - width
+            for node in range(emitting):
+                rows[u64(emission + node)] = scores[address[u64(node)] + u64(t - 1)] - shift
+            peaks = simd.filled(NEVER)
+            for j in range(0, width, LANES):
+                stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
+                stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
+                both = simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)
+                both = simd.add(both, simd.load(rows, emission + j))
+                simd.store(rows, now + j, both)
+                peaks = simd.maximum(peaks, both)
+            total += shift
+            shift = simd.largest(peaks)
+            for k in range(count):
+                arc = others[u64(k)]
+                node = target[arc]
+                value = rows[u64(before + source[arc])] + weight[arc] + rows[u64(emission + node)]
+                rows[u64(now + node)] = _combine(rows[u64(now + node)], value, summing)
+                shift = simd.maximum(shift, value)
+            if shift < POSSIBLE:
+                shift = np.float32(0)
+        for arc in range(into_null, end):
+            slot = u64(now + target[u64(arc)])
+            value = rows[u64(now + source[u64(arc)])] + weight[u64(arc)]
+            rows[slot] = _combine(rows[slot], value, summing)
+    return Trellis(
+        total, rows, origin, width, np.empty(0, np.int64), np.empty(0, np.int32), rows[:0]
+    )
+
+
+@kernel
+def _raised_cutoff(
+    scores: np.ndarray, cutoff: np.float32, best: np.float32, most: int
+) -> np.float32:
+    """About the score that only ``most`` tokens reach, from a histogram."""
+    bins = np.zeros(256, np.int64)
+    step = max((best - cutoff) / 255, 1e-6)
+    for score in scores:
+        if score >= cutoff:
+            bins[u64((best - score) / step)] += 1
+    for k in range(256):
+        most -= bins[k]
+        if most < 0:
+            return np.float32(best - max(k, 1) * step)
+    return cutoff
+
+
+@kernel
+def _beam_forward(
+    graph: Graph,
+    outgoing: Outgoing,
+    scores: np.ndarray,
+    stride: int,
+    frames: int,
+    summing: bool,
+    beam: float,
+    max_active: int,
+) -> Trellis:
+    emitting, width = graph.emitting, len(graph.final)
+    first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
+    rows = np.full(2 * width, NEVER, np.float32)
+    waiting = np.zeros(width // 64 + 1, np.uint64)  # a bit for each null node that was reached
+    offsets = np.zeros(frames + 2, np.int64)
+    nodes, values = np.empty(0, np.int32), np.empty(0, np.float32)
+    used, total = 0, 0.0
+    cutoff = np.float32(-beam)
+    rows[graph.start] = 0
+    waiting[graph.start >> 6] = u64(1) << u64(graph.start & 63)
+    for t in range(frames + 1):
+        nodes, values = (
+            _with_room(nodes, used, used + width),
+            _with_room(values, used, used + width),
+        )
+        row_start = used
+        if t:
+            for token in range(offsets[t - 1], row_start):
+                node, score = nodes[u64(token)], values[u64(token)]
+                for arc in range(first[u32(node)], first[u32(node + 1)]):
+                    to = u32(target[u64(arc)])
+                    if to >= emitting:
+                        break
+                    nodes[u64(used)] = to
+                    used += rows[to] == NEVER
+                    value = simd.maximum(score + weight[u64(arc)], POSSIBLE)
+                    rows[to] = _combine(rows[to], value, summing)
+            best = NEVER
+            for token in range(row_start, used):
+                to = u32(nodes[u64(token)])
+                values[u64(token)] = rows[to] + scores[u64(column[to] * stride + t - 1)]
+                rows[to] = NEVER
+                best = simd.maximum(best, values[u64(token)])
+            cutoff = np.float32(max(best - beam, POSSIBLE / 2))
+            if used - row_start > max_active:
+                cutoff = _raised_cutoff(values[row_start:used], cutoff, best, max_active)
+            reached, used = used, row_start
+            for token in range(row_start, reached):
+                score = values[u64(token)]
+                nodes[u64(used)], values[u64(used)] = nodes[u64(token)], score - best
+                used += score >= cutoff
+            total += best
+            cutoff -= best
+        # Null nodes join the row in their order, each once all arcs into it have been followed.
+        token, word = row_start, emitting >> 6
+        while word < len(waiting):
+            if token == used:
+                bits = waiting[u64(word)]
+                if not bits:
+                    word += 1
+                    continue
+                waiting[u64(word)] = bits & (bits - u64(1))
+                node = 64 * word + np.int64(trailing_zeros(bits))
+                nodes[u64(used)], values[u64(used)] = node, rows[u64(node)]
+                rows[u64(node)] = NEVER
+                used += 1
+            node, score = nodes[u64(token)], values[u64(token)]
+            token += 1
+            for arc in range(first[u32(node + 1)] - 1, first[u32(node)] - 1, -1):
+                to = u32(target[u64(arc)])
+                if to < emitting:
+                    break
+                value = score + weight[u64(arc)]
+                if value >= cutoff or (t == frames and value > POSSIBLE):
+                    rows[to] = _combine(rows[to], value, summing)
+                    waiting[to >> u32(6)] |= u64(1) << u64(to & u32(63))
+        offsets[t + 1] = used
+    return Trellis(total, rows, 0, width, offsets, nodes, values)
+
+
+@kernel
+def _spread(trellis: Trellis, t: int) -> int:
+    """Put the tokens of row t where row t + 2 was."""
+    offsets, base = trellis.token_offsets, (t & 1) * trellis.width
+    if t + 3 < len(offsets):
+        for token in range(offsets[t + 2], offsets[t + 3]):
+            trellis.rows[u64(base + trellis.token_nodes[u64(token)])] = NEVER
+    for token in range(offsets[t], offsets[t + 1]):
+        trellis.rows[u64(base + trellis.token_nodes[u64(token)])] = trellis.token_scores[u64(token)]
+    return base
+
+
+@kernel
+def _forward(
+    graphs: Graphs,
+    scores: Scores,
+    item: int,
+    beam: float,
+    max_active: int,
+    outgoing: Outgoing,
+    summing: bool,
+    room: np.ndarray,
+) -> tuple[Graph, Trellis, int, int]:
+    """The utterance's graph and trellis, where the last row starts, and its best final node or -1."""
+    number = scores.graph[item]
+    low, high = graphs.node_offsets[number], graphs.node_offsets[number + 1]
+    graph = Graph(
+        graphs.num_emitting[number],
+        graphs.start[number],
+        graphs.first_arc[low : high + 1],
+        graphs.arcs.source,
+        graphs.arcs.target,
+        graphs.arcs.weight,
+        graphs.nodes.final[low:high],
+        graphs.nodes.pdf[low:high],
+        graphs.column[low:high],
+    )
+    values, stride = scores.values[scores.starts[item] :], scores.strides[item]
+    frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
+    attempts = 3
+    while True:
+        if beam:
+            leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
+            trellis = _beam_forward(
+                graph, leaving, values, stride, frames, summing, beam, max_active
+            )
+            last = _spread(trellis, frames)
+        else:
+            trellis = _exact_forward(graph, values, stride, frames, summing, room)
+            last = trellis.origin + frames * trellis.width
+        best, end = POSSIBLE / 2, -1
+        for node in range(high - low):
+            if trellis.rows[last + node] + graph.final[node] > best:
+                best, end = trellis.rows[last + node] + graph.final[node], node
+        attempts -= 1
+        if end >= 0 or not beam or not attempts:
+            return graph, trellis, last, end
+        beam, max_active = beam * (4 if attempts > 1 else 1e6), max_active * 2
+
+
+@kernel
+def _room_for(graphs: Graphs, scores: Scores, beams: np.ndarray) -> np.ndarray:
+    size = 0
+    for item in range(len(beams)):
+        if not beams[item]:
+            number = scores.graph[item]
+            width = graphs.node_offsets[number + 1] - graphs.node_offsets[number] + LANES
+            size = max(
+                size, width * (scores.frame_offsets[item + 1] - scores.frame_offsets[item] + 6)
+            )
+    return np.empty(size, np.float32)
+
+
+@kernel
+def viterbi(
+    graphs: Graphs, scores: Scores, beams: np.ndarray, max_active: int, outgoing: Outgoing
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each utterance's best score, the arcs of all best paths, and where each path starts."""
+    totals, offsets = np.full(len(beams), -np.inf), np.zeros(len(beams) + 1, np.int64)
+    arcs = np.empty((scores.frame_offsets[-1] + len(beams)) * (graphs.null_depth + 1), np.int32)
+    room, used = _room_for(graphs, scores, beams), 0
+    source, weight = graphs.arcs.source, graphs.arcs.weight
+    for item in range(len(beams)):
+        graph, trellis, row, node = _forward(
+            graphs, scores, item, beams[item], max_active, outgoing, np.bool_(False), room
+        )
+        if node >= 0:
+            rows, first_arc = trellis.rows, graph.first_arc
+            totals[item] = trellis.total + rows[row + node] + graph.final[node]
+            t = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
+            while t or node != graph.start:
+                if node < graph.emitting:
+                    t -= 1
+                    row = _spread(trellis, t) if beams[item] else row - trellis.width
+                best, chosen = -np.float32(np.inf), 0
+                for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
+                    value = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
+                    if value > best:
+                        best, chosen = value, arc
+                arcs[u64(used)] = chosen
+                used += 1
+                node = source[u64(chosen)]
+            for k in range((used - offsets[item]) // 2):
+                early, late = offsets[item] + k, used - 1 - k
+                arcs[early], arcs[late] = arcs[late], arcs[early]
+        offsets[item + 1] = used
+    return totals, arcs[:used].copy(), offsets
+
+
+@kernel
+def _backward(
+    graph: Graph,
+    trellis: Trellis,
+    row: int,
+    first_frame: int,
+    frames: int,
+    floor: float,
+    counts: np.ndarray,
+    out: tuple[np.ndarray, np.ndarray, np.ndarray],
+    used: int,
+) -> tuple[float, int]:
+    """Append an utterance's posteriors to ``out``. Return its last row's total, and ``used``."""
+    emitting, size, rows = graph.emitting, len(graph.final), trellis.rows
+    first_arc, source, weight, pdf = graph.first_arc, graph.source, graph.weight, graph.pdf
+    out_frame, out_pdf, out_weight = out
+    pruned = len(trellis.token_offsets) > 0
+    mass = np.zeros(size, np.float32)  # posteriors of the row in hand
+    active = np.empty(size + 1, np.int32)  # its emitting nodes with any
+    shares = np.empty(first_arc[-1] - first_arc[0], np.float32)
+    ending = NEVER
+    for node in range(size):
+        ending = _combine(ending, rows[row + node] + graph.final[node], np.bool_(True))
+    count = 0
+    for node in range(size):
+        gap = rows[row + node] + graph.final[node] - ending
+        if gap > -2 * NEGLIGIBLE:
+            mass[node] = simd.exp(min(gap, 0))
+            active[count] = node
+            count += node < emitting
+    null, lowest_null = size - 1, emitting  # the null nodes that may have any
+
+    t, entry = frames, used
+    while True:
+        # Pass on the posterior of a frame's emitting node, or else of the last null node.
+        if entry < used:
+            node, amount = out_pdf[u64(entry)], out_weight[u64(entry)]
+            out_pdf[u64(entry)] = pdf[u32(node)]
+            entry += 1
+        elif null >= lowest_null:
+            node, amount = null, mass[u64(null)]
+            mass[u64(null)] = 0
+            null -= 1
+            if amount <= floor:
+                continue
+        elif t:
+            t -= 1
+            row = _spread(trellis, t) if pruned else row - trellis.width
+            kept = np.float32(0)
+            for k in range(count):
+                kept += mass[u32(active[u64(k)])]
+            for k in range(count):
+                node = active[u64(k)]
+                amount = mass[u32(node)] / kept
+                mass[u32(node)] = 0
+                out_frame[u64(used)], out_pdf[u64(used)] = first_frame + t, node
+                out_weight[u64(used)] = amount
+                used += amount > floor
+            count, null, lowest_null = 0, -1, size
+            continue
+        else:
+            return trellis.total + ending, used
+
+        low, high = first_arc[u32(node)], first_arc[u32(node + 1)]
+        best = POSSIBLE
+        for arc in range(low, high):
+            value = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
+            shares[u64(arc - low)] = value
+            best = simd.maximum(best, value)
+        whole = np.float32(0)
+        for k in range(high - low):
+            gap = shares[u64(k)] - best
+            shares[u64(k)] = simd.exp(gap) if gap > -2 * NEGLIGIBLE else 0
+            whole += shares[u64(k)]
+        for arc in range(low, high):
+            share = amount * shares[u64(arc - low)] / whole
+            if share > 0.01 * floor + 1e-30:
+                counts[u64(arc)] += share
+                before = source[u64(arc)]
+                if before >= emitting:
+                    null, lowest_null = max(null, before), min(lowest_null, before)
+                else:
+                    active[u64(count)] = before
+                    count += mass[u32(before)] == 0
+                mass[u32(before)] += share
+
+
+@kernel
+def forward_backward(
+    graphs: Graphs,
+    scores: Scores,
+    beams: np.ndarray,
+    max_active: int,
+    outgoing: Outgoing,
+    floor: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each utterance's total, the frames, pdfs and weights of the occupancy, and the arc counts."""
+    totals, counts = np.full(len(beams), -np.inf), np.zeros(len(graphs.arcs.weight))
+    where, pdfs, weights = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
+    room, used = _room_for(graphs, scores, beams), 0
+    for item in range(len(beams)):
+        graph, trellis, row, end = _forward(
+            graphs, scores, item, beams[item], max_active, outgoing, np.bool_(True), room
+        )
+        if end >= 0:
+            first = scores.frame_offsets[item]
+            frames = scores.frame_offsets[item + 1] - first
+            most = (
+                used + 1 + (trellis.token_offsets[-1] if beams[item] else frames * graph.emitting)
+            )
+            where, pdfs = _with_room(where, used, most), _with_room(pdfs, used, most)
+            weights = _with_room(weights, used, most)
+            totals[item], used = _backward(
+                graph, trellis, row, first, frames, floor, counts, (where, pdfs, weights), used
+            )
+    return totals, where[:used], pdfs[:used], weights[:used], counts

@@ -1,0 +1,121 @@
+"""Stages 0 and 1 of the recipes: find or make a corpus, check it, and write its manifests."""
+
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.corpora.data_dir import write_data_dir
+from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.options import Seed
+from icefall_ext.pipeline.step import Step, invocation
+
+AN4_URL = "https://github.com/cmusphinx/an4/archive/refs/heads/master.tar.gz"
+Url = Annotated[str, "where the archive is"]
+
+
+def _location(corpus: Path) -> str:
+    """As an option: from the working directory if it lies there, so that the two can move."""
+    place, here = corpus.resolve(), Path.cwd()
+    return str(place.relative_to(here) if place.is_relative_to(here) else place)
+
+
+def _announce(data: Path) -> None:
+    if not invocation.checked_stage:
+        facts = CorpusFacts.read(data)
+        for note in [f"The corpus is a {STAND_IN}."] * facts.synthetic + facts.notes:
+            console.say(f"  {note}")
+
+
+def synthesise_aurora2(
+    corpus: Path,
+    *,
+    download: Annotated[bool, "whether the real corpus was asked for"] = False,
+    seed: Seed = 0,
+) -> None:
+    """Write a synthetic stand-in with all of AURORA 2's folders."""
+    if download:
+        raise UserError("AURORA 2 is licensed by ELRA and cannot be downloaded. Give --corpus.")
+    step = Step("standin", corpus, options={"seed": seed})
+    if step.is_due():
+        from icefall_ext.corpora.standin import aurora2
+
+        with step.running() as out:
+            aurora2.synthesise_aurora2(out, seed)
+
+
+def check_aurora2(corpus: Path, data: Path) -> None:
+    """List a copy of AURORA 2 in <data>/inventory.tsv, or report everything wrong with it."""
+    step = Step("inventory", data, options={"corpus": _location(corpus)})
+    if step.is_due():
+        from icefall_ext.corpora import aurora2
+
+        root = corpus.resolve()
+        folders = aurora2.find_folders(root)
+        files = aurora2.scan_aurora2(root, folders)
+        with step.running() as out:
+            step.watch([*map(str, folders.values()), *(f"{root}/{file.path}" for file in files)])
+            aurora2.write_inventory(out / "inventory.tsv", files)
+            aurora2.corpus_facts(root, files).write(out)
+            if swapped := sum(file.byte_order == "little" for file in files):
+                console.say(f"  {swapped} of {len(files)} files are byte-swapped, and are read so.")
+    _announce(data)
+
+
+def prepare_aurora2(corpus: Path, data: Path) -> None:
+    """Write the manifests of <data>/train_clean, train_multi and test, from the inventory."""
+    step = Step("manifests", data, [data / "inventory.tsv"], {"corpus": _location(corpus)})
+    if step.is_due():
+        from icefall_ext.corpora import aurora2
+
+        with step.running() as out:
+            files = aurora2.read_inventory(data / "inventory.tsv")
+            for part, utterances in aurora2.prepare_aurora2(corpus, files).items():
+                write_data_dir(out / part, utterances)
+
+
+def download_an4(corpus: Path, *, url: Url = AN4_URL) -> None:
+    """Fetch and unpack AN4 (90 MB). The publisher's archive has no fixed checksum."""
+    step = Step("download", corpus, options={"url": url})
+    if step.is_due():
+        from icefall_ext.corpora.download import download, unpack
+
+        with step.running() as out:
+            archive = corpus.with_name(f"{corpus.name}.tar.gz")
+            download(url, archive)
+            unpack(archive, out)
+
+
+def check_an4(corpus: Path, data: Path) -> None:
+    """Report everything wrong with a copy of AN4."""
+    step = Step("inventory", data, options={"corpus": _location(corpus)})
+    if step.is_due():
+        from icefall_ext.corpora import an4
+
+        root = an4.find_root(corpus)
+        _, facts = an4.prepare_an4(root)
+        with step.running() as out:
+            step.watch(_files_under(root / "etc", root / "wav"))
+            facts.write(out)
+    _announce(data)
+
+
+def prepare_an4(corpus: Path, data: Path) -> None:
+    """Write the manifests of <data>/train and test, and <data>/local/dict and lm.arpa."""
+    step = Step("manifests", data, options={"corpus": _location(corpus)})
+    if step.is_due():
+        from icefall_ext.corpora import an4
+
+        root = an4.find_root(corpus)
+        with step.running() as out:
+            step.watch(_files_under(root / "etc", root / "wav"))
+            for part, utterances in an4.prepare_an4(root)[0].items():
+                write_data_dir(out / part, utterances)
+            an4.write_language(root, out / "local")
+
+
+def _files_under(*folders: Path) -> list[str]:
+    import glob
+
+    patterns = [f"{glob.escape(str(folder))}/**" for folder in folders]
+    return sorted(path for pattern in patterns for path in glob.glob(pattern, recursive=True))  # noqa: PTH207 (follows links)

@@ -1,0 +1,111 @@
+"""The steps that tune and decode."""
+
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.corpora.data_dir import description_files
+from icefall_ext.features.index import feature_files
+from icefall_ext.lang.options import GRAMMAR
+from icefall_ext.models.options import DecodeOptions, FmllrOptions, TuningOptions, model_files
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import write_json
+from icefall_ext.pipeline.step import Step
+from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
+from icefall_ext.steps import scoring
+from icefall_ext.steps.training import training_inputs
+
+WEIGHTS = "weights.json"
+ModelDir = Annotated[Path | None, "the model's directory (default: the one above the output)"]
+SkipScoring = Annotated[bool, "only write the hypotheses"]
+
+
+def tune_weights(
+    data: Path,
+    lang: Path,
+    model: Path,
+    tuning: Path,
+    *,
+    options: TuningOptions = TuningOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Choose the language weight and insertion penalty on held-out speakers of training data.
+
+    The model's ladder is trained again without those speakers, and decodes them.
+    """
+    inputs = [*training_inputs(data, lang), lang / GRAMMAR, *model_files(model)]
+    step = Step("weights", tuning, inputs, [options, search])
+    if step.is_due():
+        from icefall_ext.models.model import Model
+        from icefall_ext.models.trainer import TrainingData
+        from icefall_ext.scoring.weights import choose_weights
+
+        with step.running() as out:
+            trained = Model.read(model)
+            training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
+            training.dataset.require_kind(trained.features, trained.stored_dim, model)
+            choice = choose_weights(trained, training, lang / GRAMMAR, options)
+            write_json(out / WEIGHTS, choice)
+            console.say(
+                f"  weight {choice['lm_weight']:g} and penalty {choice['word_penalty']:g} give "
+                f"{choice['held_out_wer']:.1f}% errors on {len(choice['speakers'])} held-out speakers"
+            )
+
+
+def _decode(
+    graph: Path,
+    data: Path,
+    out_dir: Path,
+    model: Path | None,
+    options: DecodeOptions,
+    fmllr: FmllrOptions | None,
+    skip_scoring: bool,
+    search: SearchOptions,
+    executor: Executor,
+) -> None:
+    model = model or out_dir.absolute().parent
+    inputs = [graph / "graph.json", graph / "graph.npz", *model_files(model), *feature_files(data)]
+    inputs += [path for path in description_files(data) if path.name != "text"]
+    inputs += [options.weights / WEIGHTS] if options.weights else []
+    step = Step("hypotheses", out_dir, inputs, [options, fmllr, search])
+    if step.is_due():
+        require_engine(search)
+        from icefall_ext.models.decoding import decode_into
+
+        with step.running() as out:
+            decode_into(out, graph, data, model, options, fmllr, search, executor)
+            Step("scores", out_dir).discard()
+    if not skip_scoring:
+        scoring.score(data, graph, out_dir)
+
+
+def decode(
+    graph: Path,
+    data: Path,
+    decode_dir: Path,
+    *,
+    model: ModelDir = None,
+    options: DecodeOptions = DecodeOptions(),
+    skip_scoring: SkipScoring = False,
+    search: SearchOptions = SearchOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Recognise a data directory, and score it. With k2, also write lattices and n-best lists."""
+    _decode(graph, data, decode_dir, model, options, None, skip_scoring, search, executor)
+
+
+def decode_fmllr(
+    graph: Path,
+    data: Path,
+    decode_dir: Path,
+    *,
+    model: ModelDir = None,
+    options: DecodeOptions = DecodeOptions(),
+    fmllr: FmllrOptions = FmllrOptions(),
+    skip_scoring: SkipScoring = False,
+    search: SearchOptions = SearchOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Recognise in three passes, adapting to each speaker on the hypotheses of the pass before."""
+    _decode(graph, data, decode_dir, model, options, fmllr, skip_scoring, search, executor)

@@ -1,0 +1,160 @@
+"""The steps that compute, import and export features."""
+
+import os
+import zlib
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.corpora.data_dir import audio_files, description_files, read_data_dir
+from icefall_ext.features.front_ends import Fbank, FrontEnd, Mfcc, Wi007
+from icefall_ext.features.index import FeatureKind, feature_files
+from icefall_ext.features.options import AudioOptions
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.options import Limits
+from icefall_ext.pipeline.step import Step
+
+FEATURE_CUTS = "cuts_with_feats.jsonl.gz"
+
+
+def make_features(
+    data: Path,
+    log_dir: Path | None,
+    feat_dir: Path | None,
+    front_end: FrontEnd,
+    audio: AudioOptions,
+    executor: Executor,
+) -> None:
+    """What all front ends' steps do."""
+    archive = _archive(data, feat_dir, "feats")
+    options = [front_end.name, front_end, audio, str(archive)]
+    step = Step("features", data, audio_files(data), options, log_dir)
+    utterances = None
+    if step.is_due():
+        from icefall_ext.corpora.loading import files_read
+        from icefall_ext.features.extraction import Extraction, write_features
+
+        utterances = read_data_dir(data)
+        with step.running() as out:
+            step.watch(path for u in utterances if u.recording for path in files_read(u.recording))
+            extraction = Extraction(utterances, front_end, audio, executor)
+            write_features(extraction, step.staged(archive), data / archive, out)
+            extraction.kind.write(out)
+        Step("cmvn", data).discard()
+
+    step = Step(
+        "feature_cuts", data, [*description_files(data), *feature_files(data)], None, log_dir
+    )
+    if step.is_due():
+        from icefall_ext.corpora.cuts import write_cuts
+        from icefall_ext.corpora.loading import probe_all
+        from icefall_ext.features.extraction import cuts_with_features
+        from icefall_ext.features.store import FeatureStore
+
+        utterances = utterances or read_data_dir(data)
+        with step.running() as out:
+            probe_all(utterances)
+            store = FeatureStore(data, [utterance.id for utterance in utterances])
+            write_cuts(out / FEATURE_CUTS, cuts_with_features(utterances, store))
+
+
+def _archive(data: Path, feat_dir: Path | None, kind: str) -> Path:
+    """From the data directory. Its name tells apart the directories that share ``feat_dir``."""
+    if feat_dir is None or feat_dir.resolve() == data.resolve():
+        return Path(f"{kind}.ark")
+    way_back = Path(os.path.relpath(data.resolve(), feat_dir.resolve()))
+    name = f"{kind}_{way_back.name}_{zlib.crc32(os.fsencode(way_back)):08x}.ark"
+    return Path(os.path.relpath(feat_dir.resolve(), data.resolve())) / name
+
+
+def make_mfcc(
+    data: Path,
+    log_dir: Path | None = None,
+    feat_dir: Path | None = None,
+    *,
+    front_end: Mfcc = Mfcc(),
+    audio: AudioOptions = AudioOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Compute Kaldi's MFCCs. --config reads Kaldi's mfcc.conf."""
+    make_features(data, log_dir, feat_dir, front_end, audio, executor)
+
+
+def make_fbank(
+    data: Path,
+    log_dir: Path | None = None,
+    feat_dir: Path | None = None,
+    *,
+    front_end: Fbank = Fbank(),
+    audio: AudioOptions = AudioOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Compute Kaldi's log mel filter bank. --config reads Kaldi's fbank.conf."""
+    make_features(data, log_dir, feat_dir, front_end, audio, executor)
+
+
+def make_wi007(
+    data: Path,
+    log_dir: Path | None = None,
+    feat_dir: Path | None = None,
+    *,
+    front_end: Wi007 = Wi007(),
+    audio: AudioOptions = AudioOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Compute the cepstra of ETSI ES 201 108, AURORA 2's front end."""
+    make_features(data, log_dir, feat_dir, front_end, audio, executor)
+
+
+def compute_cmvn_stats(
+    data: Path,
+    log_dir: Path | None = None,
+    cmvn_dir: Path | None = None,
+    *,
+    executor: Executor = Executor(),
+) -> None:
+    """Write each speaker's sums as cmvn.scp, for Kaldi's tools. Our steps compute their own."""
+    archive = _archive(data, cmvn_dir, "cmvn")
+    step = Step(
+        "cmvn", data, [*description_files(data), *feature_files(data)], str(archive), log_dir
+    )
+    if step.is_due():
+        from icefall_ext.features.dataset import Dataset
+        from icefall_ext.features.store import write_archive
+
+        with step.running() as out:
+            dataset = Dataset.read(data, executor)
+            entries = zip(dataset.speakers[1], dataset.speaker_moments, strict=True)
+            write_archive(entries, step.staged(archive), data / archive, out / "cmvn.scp")
+
+
+def export_htk_feats(
+    data: Path,
+    dest: Path,
+    *,
+    delta_windows: Annotated[tuple[int, ...], "append deltas, as in 3,2", Limits(1, 50)] = (),
+    executor: Executor = Executor(),
+) -> None:
+    """Write an HTK file per utterance, and their list as htk.scp."""
+    step = Step("htk", dest, [*description_files(data), *feature_files(data)], delta_windows)
+    if step.is_due():
+        from icefall_ext.features.dataset import Dataset
+        from icefall_ext.features.htk_folders import write_htk_folder
+
+        with step.running() as out:
+            write_htk_folder(Dataset.read(data, executor), delta_windows, out, dest.resolve())
+
+
+def import_htk_feats(script: Path, data: Path) -> None:
+    """Take a data directory's features from HTK files: a path per line, named by utterance."""
+    step = Step("features", data, [script, *audio_files(data)], "htk")
+    if step.is_due():
+        from icefall_ext.features.extraction import write_features
+        from icefall_ext.features.htk_folders import HtkFolder
+
+        with step.running() as out:
+            folder = HtkFolder(script, [utterance.id for utterance in read_data_dir(data)])
+            step.watch(str(path.absolute()) for path in folder.paths.values())
+            write_features(folder, out / "feats.ark", data / "feats.ark", out)
+            FeatureKind(frame_shift=folder.frame_shift, htk_kind=folder.kind).write(out)
+        for outdated in ("cmvn", "feature_cuts"):
+            Step(outdated, data).discard()

@@ -1,0 +1,91 @@
+"""The steps that make lang directories, grammars and graphs."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.lang import dictionary
+from icefall_ext.lang.options import GRAMMAR, LangOptions, lang_files
+from icefall_ext.models.options import model_files
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.step import Step
+
+
+def prepare_lang(
+    dict_dir: Path, oov: str, tmp_dir: Path, lang: Path, *, options: LangOptions = LangOptions()
+) -> None:
+    """Make a lang directory from a Kaldi dictionary directory.
+
+    <oov> stands for words outside the lexicon; '' makes those an error. <tmp_dir> is not used.
+    """
+    if dict_dir.resolve() == lang.resolve():
+        raise UserError("the dictionary and the lang directory must be two directories.")
+    step = Step("lang", lang, [dict_dir / name for name in dictionary.FILES], [oov, options])
+    if step.is_due():
+        from icefall_ext.lang.fst import write_lexicon_files
+        from icefall_ext.lang.lang_dir import write_lang
+
+        with step.running() as out:
+            write_lexicon_files(write_lang(dict_dir, oov, options, out), out)
+
+
+def make_grammar(
+    lang: Path,
+    *,
+    loop: Annotated[bool, "any sequence of the words"] = False,
+    closed_set: Annotated[Path | None, "one of the lines of this file"] = None,
+    fst: Annotated[Path | None, "an acceptor in OpenFst's text form"] = None,
+    arpa: Annotated[Path | None, "an n-gram model, gzipped or not"] = None,
+) -> None:
+    """Write a lang directory's grammar, G.fst."""
+    given = [bool(way) for way in (loop, closed_set, fst, arpa)]
+    if sum(given) != 1:
+        raise UserError("give one of --loop true, --closed-set, --fst and --arpa.")
+    step = Step(
+        "grammar", lang, [*lang_files(lang)[:2], *filter(None, [closed_set, fst, arpa])], given
+    )
+    if step.is_due():
+        from icefall_ext.lang import grammar
+        from icefall_ext.lang.lang_dir import Lang
+        from icefall_ext.pipeline.files import numbered_fields
+
+        words = Lang.read(lang)
+        with step.running() as out:
+            if closed_set:
+                made = grammar.closed_set(words, numbered_fields(closed_set))
+            elif fst:
+                made = grammar.text_grammar(words, fst)
+            else:
+                made = grammar.ngram_grammar(words, arpa) if arpa else grammar.word_loop(words)
+            grammar.write_grammar(made, words, out / GRAMMAR)
+
+
+def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
+    """Copy a lang directory and give the copy an ARPA model as its grammar. <lexicon> is not used."""
+    if lang.resolve() != out_lang.resolve():
+        names = ("words.txt", "phones.txt", "L.fst", "L_disambig.fst")
+        files = [*lang_files(lang), *(lang / name for name in names)]
+        step = Step("lang", out_lang, files)
+        if step.is_due():
+            with step.running() as out:
+                for path in files:
+                    shutil.copyfile(path, out / path.name)
+    make_grammar(out_lang, arpa=arpa)
+
+
+def mkgraph(lang: Path, model: Path, graph: Path) -> None:
+    """Compile a lang directory's grammar and lexicon with a model's tree and topology."""
+    step = Step("graph", graph, [*lang_files(lang), lang / GRAMMAR, *model_files(model)])
+    if step.is_due():
+        from icefall_ext.lang.graph_dir import DecodingGraph
+        from icefall_ext.lang.lang_dir import Lang
+        from icefall_ext.models.structure import read_structure
+
+        words, (topology, tree) = Lang.read(lang), read_structure(model)
+        with step.running() as out:
+            compiled = DecodingGraph.compile(words, lang / GRAMMAR, topology, tree)
+            compiled.write(out)
+            console.log(
+                f"{len(compiled.graphs.column)} nodes, {len(compiled.graphs.arcs.word)} arcs"
+            )

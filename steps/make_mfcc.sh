@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# Compute Kaldi's MFCCs. --help gives the arguments and options.
+exec "$(dirname -- "$0")/../utils/icefall-ext" make-mfcc "$@"
