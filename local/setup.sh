@@ -34,5 +34,6 @@ case $name in
     install -c local/pins-k2.txt -e . torch graphviz pytest hypothesis
     ;;
 esac
+"$venv/bin/python" -m compileall -q icefall_ext
 echo "$root" >"$venv/installed-$name"
 [[ $name != dev ]] || echo "$root" >"$venv/installed-default"

@@ -2,8 +2,9 @@
 
 import math
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import kaldifst
@@ -20,7 +21,9 @@ def word_loop(lang: Lang) -> Fst:
     silent = set(lang.silent_words)
     words = [number for word, number in lang.word_ids.items() if word not in silent]
     cost = math.log(len(words) + 1)
-    return make_fst([(s, 1, w, w, cost) for s in (0, 1) for w in words], {1: cost})
+    return make_fst(
+        [*((0, 1, w, w, cost) for w in words), (1, 0, len(lang.words), 0, 0.0)], {1: cost}
+    )
 
 
 def closed_set(lang: Lang, alternatives: Iterable[tuple[str, list[str]]]) -> Fst:
@@ -71,9 +74,17 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
         else:
             arcs.append((ends[0], ends[1], symbols[words[0]], symbols[words[-1]], cost))
     refuse(problems, "the grammar has words that are not in the lexicon:")
-    grammar = make_fst(arcs, finals)
-    kaldifst.rmepsilon(grammar)
-    return grammar
+    before = defaultdict(list)
+    for source, target, label, _, _ in arcs:
+        before[target] += [source] * (not label)
+    try:
+        TopologicalSorter(before).prepare()
+    except CycleError:
+        grammar = make_fst(arcs, finals)
+        kaldifst.rmepsilon(grammar)
+        return grammar
+    # Removing <eps> would copy the words after it. As #0, it stays through determinisation.
+    return make_fst([(s, t, i or len(lang.words), o, c) for s, t, i, o, c in arcs], finals)
 
 
 def ngram_grammar(lang: Lang, arpa: Path) -> Fst:

@@ -22,19 +22,23 @@ class PhoneGraph(NamedTuple):
 
 
 def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:
-    """Every pronunciation of the words, with optional silence. A word labels its first phone."""
+    """Every pronunciation of the words, with optional silence. States are in order of time.
+
+    A word labels its first phone.
+    """
     arcs: list[Arc] = []
     state, count = 0, 1
     for word in (0, *words):
         if word:
-            end, count = count, count + 1
-            for weight, units in lang.pronunciations[word]:
+            ways = lang.pronunciations[word]
+            end = count + sum(len(units) - 1 for _, units in ways)
+            for weight, units in ways:
                 states = [state, *range(count, count + len(units) - 1), end]
                 count += len(units) - 1
                 arcs.append((state, states[1], units[0], word, weight, 0, 0))
                 for k in range(1, len(units)):
                     arcs.append((states[k], states[k + 1], units[k], 0, 0.0, 0, 0))
-            state = end
+            state, count = end, end + 1
         if lang.pause:
             unit, taken, skipped = lang.pause
             arcs += [

@@ -1,5 +1,6 @@
 """The search of utterances in the graphs of their transcripts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,11 @@ from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.gmm import Gmm
 from icefall_ext.pipeline.cache import BoundedCache
-from icefall_ext.search.interface import Scores, Search, make_search
+from icefall_ext.search import herest
+from icefall_ext.search.interface import Paths, Posteriors, make_search
+from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.trellis import HmmBeam
 
 CACHE_BYTES = 300 << 20
 
@@ -22,6 +26,7 @@ CACHE_BYTES = 300 << 20
 class ShardGraphs(NamedTuple):
     graphs: Graphs
     graph: np.ndarray  # of each utterance; equal transcripts share one
+    hmm_beam: HmmBeam = HmmBeam()
 
     @property
     def nbytes(self) -> int:
@@ -29,7 +34,10 @@ class ShardGraphs(NamedTuple):
 
 
 class Aligner:
-    """For one structure of topology and tree, whose probabilities and pdfs may change."""
+    """For one structure of topology and tree, whose probabilities and pdfs may change.
+
+    With ``herest_beams`` it holds reversed graphs, and serves forward-backward alone.
+    """
 
     def __init__(
         self,
@@ -38,9 +46,11 @@ class Aligner:
         topology: Topology,
         tree: Tree,
         options: SearchOptions,
+        herest_beams: Sequence[float] = (),
     ) -> None:
         self._transcripts, self._tree, self._options = transcripts, tree, options
         self._lang, self._topology = lang.for_model(topology), topology
+        self._herest_beams = herest_beams
         self._cache: BoundedCache[range, ShardGraphs] = BoundedCache(CACHE_BYTES)
 
     def _compile(self, shard: range) -> ShardGraphs:
@@ -49,9 +59,28 @@ class Aligner:
         phones = [transcript_graph(self._lang, words) for words in numbers]
         return ShardGraphs(expand(phones, self._topology, self._tree), np.array(graph))
 
-    def prepare(
+    def _compile_reversed(self, shard: range) -> ShardGraphs:
+        graphs, graph, _ = self._compile(shard[::-1])
+        mirrored, hmm_beam = herest.reversed_graphs(graphs, self._topology, self._herest_beams)
+        return ShardGraphs(mirrored, graph, hmm_beam)
+
+    def viterbi(
         self, shard: range, features: Ragged, topology: Topology, gmm: Gmm
-    ) -> tuple[Search, Scores]:
-        graphs, graph = self._cache.get(shard, self._compile)
+    ) -> tuple[Graphs, Paths]:
+        graphs, graph, _ = self._cache.get(shard, self._compile)
         search = make_search(graphs.weighted(topology.probabilities), self._options)
-        return search, gmm.score(features, graphs, graph)
+        return graphs, search.viterbi(gmm.score(features, graphs, graph))
+
+    def forward_backward(
+        self, shard: range, features: Ragged, topology: Topology, gmm: Gmm
+    ) -> tuple[Graphs, Posteriors]:
+        """Always native: it serves training, which no engine changes."""
+        backwards = bool(self._herest_beams)
+        if backwards:
+            features = herest.reversed_frames(features)
+        graphs, graph, hmm_beam = self._cache.get(
+            shard, self._compile_reversed if backwards else self._compile
+        )
+        search = NativeSearch(graphs.weighted(topology.probabilities), self._options, hmm_beam)
+        found = search.forward_backward(gmm.score(features, graphs, graph))
+        return graphs, herest.in_order(found, len(features.values)) if backwards else found

@@ -115,8 +115,8 @@ def align(
     gmm = (model.unadapted or model.gmm).boosted(model.silence_pdfs, boost_silence)
 
     def best_paths(shard: range) -> tuple[Graphs, Paths, np.ndarray]:
-        search, scores = aligner.prepare(shard, frames[shard], model.topology, gmm)
-        return search.graphs, search.viterbi(scores), scores.frame_offsets
+        features = frames[shard]
+        return *aligner.viterbi(shard, features, model.topology, gmm), features.offsets
 
     if fmllr:
         frames.adaptation = estimate_adaptation(

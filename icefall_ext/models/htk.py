@@ -97,7 +97,7 @@ class _Parser:
             if self.token in ("STREAMINFO", "STREAM"):
                 if self.integer() != 1:
                     raise self.error("one stream")
-                self.numbers(self.token == "STREAMINFO", ">i2")
+                self.numbers(int(self.token == "STREAMINFO"), ">i2")
             elif self.token == "VECSIZE":
                 self.integer()
             elif self.token == "HMMSETID":

@@ -1,7 +1,6 @@
 """Expectation and maximisation, for every kind of GMM-HMM."""
 
 from dataclasses import dataclass, replace
-
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +25,7 @@ class TrainingData:
     lang: Lang
     transcripts: list[tuple[int, ...]]
     search: SearchOptions
+    herest_beams: tuple[float, ...] = ()
 
     @classmethod
     def read(
@@ -39,7 +39,9 @@ class TrainingData:
         return replace(self, dataset=self.dataset.subset(keep), transcripts=transcripts)
 
     def aligner(self, model: Model) -> Aligner:
-        return Aligner(self.transcripts, self.lang, model.topology, model.tree, self.search)
+        return Aligner(
+            self.transcripts, self.lang, model.topology, model.tree, self.search, self.herest_beams
+        )
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Trainer:
         self._fixed: dict[range, Occupancy] = {}
 
     def restructure(self, data: TrainingData, model: Model) -> None:
-        """Go on with other transcripts or other arcs."""
+        """Go on with other transcripts, arcs or beams."""
         self.data, self.model, self.aligner = data, model, data.aligner(model)
 
     def fix(self, occupancy: list[Occupancy]) -> None:
@@ -103,9 +105,9 @@ class Trainer:
         return self._forward_backward(shard, self.frames[shard])[0].occupancy
 
     def _forward_backward(self, shard: range, features: Ragged) -> tuple[Posteriors, np.ndarray]:
-        search, scores = self.aligner.prepare(shard, features, self.model.topology, self.model.gmm)
-        posteriors = search.forward_backward(scores)
-        return posteriors, self._transition_counts(shard, search.graphs, posteriors)
+        model = self.model
+        graphs, found = self.aligner.forward_backward(shard, features, model.topology, model.gmm)
+        return found, self._transition_counts(shard, graphs, found)
 
     def _transition_counts(self, shard: range, graphs: Graphs, found: Posteriors) -> np.ndarray:
         self.aligned[shard.start : shard.stop] = np.isfinite(found.totals)
@@ -122,10 +124,10 @@ class Trainer:
 
         def work(shard: range) -> list[np.ndarray]:
             features = self.frames[shard]
-            search, scores = self.aligner.prepare(shard, features, self.model.topology, gmm)
-            found = as_posteriors(search.graphs, search.viterbi(scores), features.offsets)
+            graphs, paths = self.aligner.viterbi(shard, features, self.model.topology, gmm)
+            found = as_posteriors(graphs, paths, features.offsets)
             self._fixed[shard] = found.occupancy
-            return [self._transition_counts(shard, search.graphs, found)]
+            return [self._transition_counts(shard, graphs, found)]
 
         self._update_transitions(*self.frames.total(work))
 

@@ -1,10 +1,13 @@
 """Embedded Baum-Welch from a flat start, in the order that a schedule gives (HERest and HHEd).
 
-train N                  N passes
-split N PHONE...         grow each state of these phones to N Gaussians
-arc FROM TO P PHONE...   as in a topology
-boundary WORD            from here on, WORD starts and ends every transcript
-pause WORD               from here on, WORD stands between the words of every transcript
+A schedule has a command on each line:
+
+    train N                  N passes
+    split N PHONE...         grow each state of these phones to N Gaussians
+    arc FROM TO P PHONE...   as in a topology
+    prune BEAM...|off        from here on, prune as HERest does, with the first beam that works
+    boundary WORD            from here on, WORD starts and ends every transcript
+    pause WORD               from here on, WORD stands between the words of every transcript
 """
 
 from collections.abc import Sequence
@@ -54,13 +57,16 @@ def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) ->
             if trainer.log_likelihoods:
                 sizes = np.minimum(sizes, trainer.pdf_counts // FRAMES_PER_GAUSSIAN).astype(int)
             trainer.split(sizes)
+        elif command == "prune":
+            beams = () if values == ["off"] else tuple(map(float, values))
+            trainer.restructure(replace(trainer.data, herest_beams=beams), model)
         elif command == "arc":
             topology = model.topology.edited([command, *values], where)
             trainer.restructure(trainer.data, replace(model, topology=topology))
         else:
             fillers[command] = (data.lang.word_ids[values[0]],)
             filled = [_filled(words, **fillers) for words in data.transcripts]
-            trainer.restructure(replace(data, transcripts=filled), model)
+            trainer.restructure(replace(trainer.data, transcripts=filled), model)
     return trainer
 
 
@@ -83,6 +89,9 @@ def _checked_steps(schedule: Schedule, lang: Lang) -> Schedule:
         elif command == "split" and len(values) > 1:
             parse_count(values[0], where, 1, 1024)
             topology.select(values[1:], where)
+        elif command == "prune" and values:
+            for value in values if values != ["off"] else ():
+                parse_count(value, where, 1)
         elif command == "arc":
             topology = topology.edited(fields, where)
             topology.validate()
@@ -92,7 +101,7 @@ def _checked_steps(schedule: Schedule, lang: Lang) -> Schedule:
         else:
             raise UserError(
                 f"{where}: expected 'train N', 'split N PHONE...', 'arc FROM TO P PHONE...', "
-                "'boundary WORD' or 'pause WORD'."
+                "'prune BEAM...', 'boundary WORD' or 'pause WORD'."
             )
         steps += [(where, fields)] * repeats
     if all(fields[0] != "train" for _, fields in steps):

@@ -14,19 +14,24 @@ LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
 
 
 class NativeSearch:
-    def __init__(self, graphs: Graphs, options: SearchOptions) -> None:
+    def __init__(
+        self, graphs: Graphs, options: SearchOptions, hmm_beam: trellis.HmmBeam = trellis.HmmBeam()
+    ) -> None:
+        self._hmm_beam = hmm_beam
         self.graphs = graphs
         self._options = options
         self._sizes = np.diff(graphs.node_offsets)
         self._outgoing: trellis.Outgoing | None = None
 
     def viterbi(self, scores: Scores) -> Paths:
-        totals, arcs, offsets = trellis.viterbi(self.graphs, scores, *self._pruning(scores))
+        totals, arcs, offsets = trellis.viterbi(
+            self.graphs, scores, *self._pruning(scores), self._hmm_beam
+        )
         return Paths(totals, Ragged(arcs, offsets))
 
     def forward_backward(self, scores: Scores, floor: float = 1e-5) -> Posteriors:
         totals, frames, pdfs, weights, counts = trellis.forward_backward(
-            self.graphs, scores, *self._pruning(scores), floor
+            self.graphs, scores, *self._pruning(scores), self._hmm_beam, floor
         )
         return Posteriors(totals, Occupancy(frames, pdfs, weights), counts)
 

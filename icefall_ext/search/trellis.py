@@ -34,6 +34,14 @@ class Outgoing(NamedTuple):
     weight: np.ndarray
 
 
+class HmmBeam(NamedTuple):
+    """For an exact pass through HMMs in a row: drop whole HMMs at both ends of the active ones."""
+
+    widths: np.ndarray = np.zeros(0)  # in nats, tried in turn; after the last, nothing is pruned
+    begins: np.ndarray = np.zeros(0, bool)  # (nodes,) whether an HMM begins here; true for nulls
+    needed: np.ndarray = np.zeros(0, np.int64)  # (nodes,) the fewest frames after its HMM
+
+
 class Graph(NamedTuple):
     """One graph's part of the arrays. ``first_arc`` still indexes the arcs of all graphs."""
 
@@ -46,6 +54,8 @@ class Graph(NamedTuple):
     final: np.ndarray
     pdf: np.ndarray
     column: np.ndarray
+    begins: np.ndarray
+    needed: np.ndarray
 
 
 class Trellis(NamedTuple):
@@ -82,7 +92,13 @@ def _with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
 
 @kernel
 def _exact_forward(
-    graph: Graph, scores: np.ndarray, stride: int, frames: int, summing: bool, rows: np.ndarray
+    graph: Graph,
+    scores: np.ndarray,
+    stride: int,
+    frames: int,
+    summing: bool,
+    hmm_beam: float,
+    rows: np.ndarray,
 ) -> Trellis:
     """``rows`` has room for frames + 5 rows; the first four hold what the vector loop reads."""
     emitting, source, target, weight = graph.emitting, graph.source, graph.target, graph.weight
@@ -109,28 +125,52 @@ def _exact_forward(
 
     rows[origin + graph.start] = 0
     total, shift = 0.0, np.float32(0)
+    begins, needed, low = graph.begins, graph.needed, 0
     for t in range(frames + 1):
         now = origin + t * width
         if t:
             before = now - width
-            for node in range(emitting):
+            for node in range(low, emitting):
                 rows[u64(emission + node)] = scores[address[u64(node)] + u64(t - 1)] - shift
-            peaks = simd.filled(NEVER)
+            peaks = arrivals = simd.filled(NEVER)  # the best with and without this frame's score
             for j in range(0, width, LANES):
                 stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
                 stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
                 both = simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)
+                arrivals = simd.maximum(arrivals, both)
                 both = simd.add(both, simd.load(rows, emission + j))
                 simd.store(rows, now + j, both)
                 peaks = simd.maximum(peaks, both)
             total += shift
-            shift = simd.largest(peaks)
+            shift, best = simd.largest(peaks), simd.largest(arrivals)
             for k in range(count):
                 arc = others[u64(k)]
                 node = target[arc]
-                value = rows[u64(before + source[arc])] + weight[arc] + rows[u64(emission + node)]
-                rows[u64(now + node)] = _combine(rows[u64(now + node)], value, summing)
+                value = rows[u64(before + source[arc])] + weight[arc]
+                best = simd.maximum(best, value)
+                value += rows[u64(emission + node)]
                 shift = simd.maximum(shift, value)
+                rows[u64(now + node)] = _combine(rows[u64(now + node)], value, summing)
+            if hmm_beam and t > 1:
+                cutoff, first, last = best - hmm_beam, low, emitting
+                while first < last and (
+                    needed[u64(first)] > frames - t
+                    or rows[u64(now + first)] - rows[u64(emission + first)] < cutoff
+                ):
+                    first += 1
+                while first < last and (
+                    rows[u64(now + last - 1)] - rows[u64(emission + last - 1)] < cutoff
+                ):
+                    last -= 1
+                while not begins[u64(first)]:
+                    first -= 1
+                while not begins[u64(last)]:
+                    last += 1
+                for node in range(low, first):
+                    rows[u64(now + node)] = NEVER
+                for node in range(last, emitting):
+                    rows[u64(now + node)] = NEVER
+                low = first
             if shift < POSSIBLE:
                 shift = np.float32(0)
         for arc in range(into_null, end):
@@ -260,6 +300,7 @@ def _forward(
     beam: float,
     max_active: int,
     outgoing: Outgoing,
+    hmm_beam: HmmBeam,
     summing: bool,
     room: np.ndarray,
 ) -> tuple[Graph, Trellis, int, int]:
@@ -276,10 +317,12 @@ def _forward(
         graphs.nodes.final[low:high],
         graphs.nodes.pdf[low:high],
         graphs.column[low:high],
+        hmm_beam.begins[low:high],
+        hmm_beam.needed[low:high],
     )
     values, stride = scores.values[scores.starts[item] :], scores.strides[item]
     frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
-    attempts = 3
+    attempt = 0
     while True:
         if beam:
             leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
@@ -288,16 +331,17 @@ def _forward(
             )
             last = _spread(trellis, frames)
         else:
-            trellis = _exact_forward(graph, values, stride, frames, summing, room)
+            width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
+            trellis = _exact_forward(graph, values, stride, frames, summing, width, room)
             last = trellis.origin + frames * trellis.width
         best, end = POSSIBLE / 2, -1
         for node in range(high - low):
             if trellis.rows[last + node] + graph.final[node] > best:
                 best, end = trellis.rows[last + node] + graph.final[node], node
-        attempts -= 1
-        if end >= 0 or not beam or not attempts:
+        attempt += 1
+        if end >= 0 or attempt > (2 if beam else len(hmm_beam.widths)):
             return graph, trellis, last, end
-        beam, max_active = beam * (4 if attempts > 1 else 1e6), max_active * 2
+        beam, max_active = beam * (4 if attempt == 1 else 1e6), max_active * 2
 
 
 @kernel
@@ -315,7 +359,12 @@ def _room_for(graphs: Graphs, scores: Scores, beams: np.ndarray) -> np.ndarray:
 
 @kernel
 def viterbi(
-    graphs: Graphs, scores: Scores, beams: np.ndarray, max_active: int, outgoing: Outgoing
+    graphs: Graphs,
+    scores: Scores,
+    beams: np.ndarray,
+    max_active: int,
+    outgoing: Outgoing,
+    hmm_beam: HmmBeam,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each utterance's best score, the arcs of all best paths, and where each path starts."""
     totals, offsets = np.full(len(beams), -np.inf), np.zeros(len(beams) + 1, np.int64)
@@ -324,7 +373,7 @@ def viterbi(
     source, weight = graphs.arcs.source, graphs.arcs.weight
     for item in range(len(beams)):
         graph, trellis, row, node = _forward(
-            graphs, scores, item, beams[item], max_active, outgoing, np.bool_(False), room
+            graphs, scores, item, beams[item], max_active, outgoing, hmm_beam, np.bool_(False), room
         )
         if node >= 0:
             rows, first_arc = trellis.rows, graph.first_arc
@@ -443,6 +492,7 @@ def forward_backward(
     beams: np.ndarray,
     max_active: int,
     outgoing: Outgoing,
+    hmm_beam: HmmBeam,
     floor: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each utterance's total, the frames, pdfs and weights of the occupancy, and the arc counts."""
@@ -451,7 +501,7 @@ def forward_backward(
     room, used = _room_for(graphs, scores, beams), 0
     for item in range(len(beams)):
         graph, trellis, row, end = _forward(
-            graphs, scores, item, beams[item], max_active, outgoing, np.bool_(True), room
+            graphs, scores, item, beams[item], max_active, outgoing, hmm_beam, np.bool_(True), room
         )
         if end >= 0:
             first = scores.frame_offsets[item]

@@ -1,0 +1,1 @@
+"""Speed beside HTK and Kaldi. See docs/benchmarks.md."""
