@@ -84,7 +84,7 @@ def train(data: Path, exp: Path) -> list[float]:
         herest = ["HERest", "-H", "models", "-M", ".", "-t", "250", "150", "1000"]
         for _ in range(passes):
             halves = [["-I", labels, "-S", data / f"{job}.scp", "-p", job + 1] for job in JOBS]
-            run(*([*herest, *half, "list"] for half in halves), cwd=exp)  # type: ignore[list-item]
+            run(*([*herest, *half, "list"] for half in halves), cwd=exp)
             parts = [f"HER{job + 1}.acc" for job in JOBS]
             output = run([*herest, "-T", "1", "-p", "0", "list", *parts], cwd=exp)
             likelihoods.append(float(re.findall(r"log prob per frame = (\S+)", output)[0]))

@@ -10,7 +10,7 @@ from pathlib import Path
 from icefall_ext.pipeline.installation import ROOT
 from icefall_ext.report.results import aligned
 
-Command = Sequence[str | Path | int]
+Command = Sequence[object]
 
 
 def run(*commands: Command, cwd: Path | None = None, env: dict[str, str] | None = None) -> str:

@@ -99,7 +99,7 @@ class FeatureStore:
                         continue
                     if not path:
                         rows[:] = _read_with_kaldi(self.entries[item])
-                    elif os.preadv(archive, [rows], self._places[item][1]) != rows.nbytes:
+                    elif os.preadv(archive, [rows.data], self._places[item][1]) != rows.nbytes:
                         raise UserError(f"{path} is truncated. Compute the features again.")
         if not np.isfinite(values).all():
             raise UserError(f"the features from {self.entries[items[0]]} on are not all finite.")

@@ -1,6 +1,8 @@
 """Grammars over a lexicon's words: loops, closed sets, OpenFst text and ARPA models."""
 
 import math
+import subprocess
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -12,8 +14,14 @@ import kaldifst
 from icefall_ext.lang.arpa import normalised_arpa
 from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
 from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields, parse_count, parse_number, write_lines
+
+ARPA_TO_FST = (
+    "import kaldilm; "
+    "kaldilm.arpa2fst('lm.arpa', 'G.fst', disambig_symbol='#0', read_symbol_table='words.txt')"
+)
 
 
 def word_loop(lang: Lang) -> Fst:
@@ -74,7 +82,7 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
         else:
             arcs.append((ends[0], ends[1], symbols[words[0]], symbols[words[-1]], cost))
     refuse(problems, "the grammar has words that are not in the lexicon:")
-    before = defaultdict(list)
+    before: dict[int, list[int]] = defaultdict(list)
     for source, target, label, _, _ in arcs:
         before[target] += [source] * (not label)
     try:
@@ -89,18 +97,17 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
 
 def ngram_grammar(lang: Lang, arpa: Path) -> Fst:
     """Back-off arcs read #0, as in Kaldi."""
-    import kaldilm
-
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_lines(folder / "lm.arpa", normalised_arpa(arpa, set(lang.word_ids)))
         symbol_table(word_symbols(lang)).write_text(str(folder / "words.txt"))
-        kaldilm.arpa2fst(
-            str(folder / "lm.arpa"),
-            str(folder / "G.fst"),
-            disambig_symbol="#0",
-            read_symbol_table=str(folder / "words.txt"),
+        # In a process of its own, since kaldilm chatters on stderr and aborts on errors.
+        done = subprocess.run(
+            [sys.executable, "-c", ARPA_TO_FST], cwd=folder, capture_output=True, text=True
         )
+        console.log(done.stderr)
+        if done.returncode:
+            raise UserError(f"kaldilm could not read {arpa}: {done.stderr.strip()[-300:]}")
         return kaldifst.StdVectorFst.read(str(folder / "G.fst"))
 
 

@@ -57,7 +57,7 @@ class Alignments:
         return self.states.lengths > 0
 
     def contexts(self, shard: range, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
-        """For each aligned frame of a shard: its state, and the (left, right, position) around it."""
+        """For each aligned frame of a shard: its state, and its (left, right, position)."""
         segments = self.segments.part(shard)
         table, edge = segments.values, edge_context(topology)
         left, right = np.roll(table[:, PHONE], 1), np.roll(table[:, PHONE], -1)

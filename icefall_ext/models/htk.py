@@ -73,7 +73,7 @@ class _Parser:
                 values = np.frombuffer(self.content, binary_type, count, self.position)
                 self.position += values.nbytes
                 return values.astype(float)
-            texts = []
+            texts: list[float] = []
             while len(texts) < count and (match := NUMBER.match(self.content, self.position)):
                 texts.append(float(match[1]))
                 self.position = match.end()
@@ -157,7 +157,7 @@ class _Definitions:
             parser.integer()
             parser.advance()
         parser.skip_options()
-        components = []
+        components: list[Component] = []
         while parser.token == "MIXTURE":
             parser.integer()
             weight = float(parser.numbers(1, ">f4")[0])

@@ -29,7 +29,7 @@ def frame_sums(shares: Occupancy, table: np.ndarray, frames: int) -> np.ndarray:
 
 
 def estimate_lda(frames: Frames, classes: OccupancyOf, silence: np.ndarray, dim: int) -> np.ndarray:
-    """(dim, input dim): the directions that best separate the pdfs of speech, of variance 1 within."""
+    """(dim, input dim): the directions that best part the pdfs of speech, whitened within."""
 
     def work(shard: range) -> list[np.ndarray]:
         values, speech = frames[shard].values, weigh_silence(classes(shard), silence, 0.0)

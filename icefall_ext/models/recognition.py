@@ -83,7 +83,7 @@ class Recogniser:
             )
 
     def recognise(self, settings: Sequence[Weights]) -> tuple[list[Hypotheses], np.ndarray]:
-        """The hypotheses under each setting, and each utterance's choice of ``gmms`` in the first."""
+        """Hypotheses for each setting, and which of ``gmms`` each utterance took in the first."""
         searches, gmms = [self.search(weights) for weights in settings], self.gmms()
         known = self._known_variants() if self.known_variant and gmms[1:] else None
 

@@ -10,7 +10,7 @@ SWEEPS = 20
 
 
 def weighted_scatters(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(K, D, D): for each column of weights (T, K), the weighted sum of x xᵀ over vectors (T, D)."""
+    """(K, D, D): for each column of weights (T, K), the weighted sum of x xᵀ over (T, D)."""
     used = np.flatnonzero(weights[:, 0])
     dim = vectors.shape[1]
     rows, columns = np.tril_indices(dim)

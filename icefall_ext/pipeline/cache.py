@@ -14,7 +14,7 @@ V = TypeVar("V", bound=Sized)
 
 
 class BoundedCache(Generic[K, V]):
-    """Keeps the first values that fit. Passes cycle through all keys, so evicting would not help."""
+    """Keeps the first values that fit. Passes cycle through all keys, so evicting is useless."""
 
     def __init__(self, budget: int) -> None:
         self._left = budget

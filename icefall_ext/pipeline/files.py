@@ -36,7 +36,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def numbered_fields(path: Path, comments: bool = False) -> Iterator[tuple[str, list[str]]]:
-    """``file:line`` and the symbols on each line. A comment runs from a field that starts with #."""
+    """``file:line`` and the symbols on each line. A field that starts with # opens a comment."""
     for number, line in numbered_lines(path):
         fields = composed(line).split()
         if comments:

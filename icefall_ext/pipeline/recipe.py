@@ -52,7 +52,7 @@ class Recipe:
         for name, default, note in re.findall(r"^(\w+)=(\S*) +# *(.*)", header, re.MULTILINE):
             kind: Any = int if default.isdigit() else bool if default in ("true", "false") else str
             if choices := re.search(r"\{(.*)\}", note):
-                kind = tuple[Literal[tuple(choices[1].split(","))], ...]  # type: ignore[misc,valid-type]
+                kind = tuple[Literal[tuple(choices[1].split(","))], ...]  # type: ignore[misc]
             value = convert("".join(shlex.split(default)), kind, f"{script}: {name}")
             options[name] = (Annotated[kind, note], value)
         return cls(

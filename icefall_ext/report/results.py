@@ -32,7 +32,7 @@ class Result:
 
 
 def write_results(path: Path, results: Sequence[Result], corpus: CorpusFacts) -> None:
-    """The stand-in is named in a column that identifies the row, so no real row ever pools with it."""
+    """A stand-in is named in a column that identifies the row, so it never pools with real rows."""
     mark = f" ({STAND_IN})" if corpus.synthetic else ""
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")

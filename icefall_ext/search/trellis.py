@@ -304,7 +304,7 @@ def _forward(
     summing: bool,
     room: np.ndarray,
 ) -> tuple[Graph, Trellis, int, int]:
-    """The utterance's graph and trellis, where the last row starts, and its best final node or -1."""
+    """The utterance's graph and trellis, where the last row starts, and the best end or -1."""
     number = scores.graph[item]
     low, high = graphs.node_offsets[number], graphs.node_offsets[number + 1]
     graph = Graph(

@@ -49,7 +49,7 @@ def tune_weights(
             write_json(out / WEIGHTS, choice)
             console.say(
                 f"  weight {choice['lm_weight']:g} and penalty {choice['word_penalty']:g} give "
-                f"{choice['held_out_wer']:.1f}% errors on {len(choice['speakers'])} held-out speakers"
+                f"{choice['held_out_wer']:.1f}% errors on held-out speakers"
             )
 
 

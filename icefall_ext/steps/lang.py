@@ -62,7 +62,7 @@ def make_grammar(
 
 
 def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
-    """Copy a lang directory and give the copy an ARPA model as its grammar. <lexicon> is not used."""
+    """Copy a lang directory, with an ARPA model as its grammar. <lexicon> is not used."""
     if lang.resolve() != out_lang.resolve():
         names = ("words.txt", "phones.txt", "L.fst", "L_disambig.fst")
         files = [*lang_files(lang), *(lang / name for name in names)]

@@ -58,7 +58,7 @@ def _train(
 
         with step.running() as out:
             training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
-            source = ali and (Model.read(ali), Alignments.read(ali, training.dataset)[0])
+            source = (Model.read(ali), Alignments.read(ali, training.dataset)[0]) if ali else None
             trainer = climb(make_rung(method, options, *arguments), training, source)
             trainer.model.write(out)
             passes = (f"{n}\t{value:.5f}" for n, value in enumerate(trainer.log_likelihoods, 1))
