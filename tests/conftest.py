@@ -1,10 +1,13 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.support import SHARED
+from tests.toy import train_toy_ladder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,3 +26,27 @@ def in_scratch_directory(tmp_path):
     os.chdir(tmp_path)
     yield
     os.chdir(before)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    excused = item.get_closest_marker("shared") and not SHARED.is_dir()
+    if report.skipped and os.environ.get("CI") and not excused:
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """A work directory with the toy corpus's features, lang, models and graphs. Only read it."""
+    folder = tmp_path_factory.mktemp("toy")
+    train_toy_ladder(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def digit_bench(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("digit_bench")
+    subprocess.run([sys.executable, SHARED / "tools/make_digit_bench.py", folder], check=True)
+    return folder

@@ -1,8 +1,10 @@
 """What the tests share: places, and ways to run the commands."""
 
 import contextlib
+import csv
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -53,3 +55,24 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
+
+
+def table(path):
+    """A Kaldi table as a dict."""
+    lines = Path(path).read_text().splitlines()
+    return {line.split()[0]: " ".join(line.split()[1:]) for line in lines}
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream, delimiter="\t"))
+
+
+def wer(decode_dir):
+    (path,) = Path(decode_dir).glob("wer_*")
+    return float(path.read_text().split()[1])
+
+
+def redone(output):
+    """The steps that a run did, as 'name in directory'."""
+    return re.findall(r"(?m)^  (.*): done in", output)

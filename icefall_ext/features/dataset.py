@@ -106,28 +106,32 @@ class Frames:
         self,
         dataset: Dataset,
         pipeline: FeaturePipeline,
-        adaptation: Adaptation | None = None,
         shard_frames: int = SHARD_FRAMES,
         cached: bool = False,
     ) -> None:
-        self.dataset, self.pipeline, self.adaptation = dataset, pipeline, adaptation
+        self.dataset, self.pipeline = dataset, pipeline
         self.dim = pipeline.output_dim(dataset.store.dim)
         self.shards = split_by_size(dataset.lengths.tolist(), shard_frames)
         self._moments = dataset.speaker_moments if pipeline.cmvn == "speaker" else None
-        self._cache: BoundedCache[range, Ragged] = BoundedCache(CACHE_BYTES * cached)
+        self._budget = CACHE_BYTES * cached
+        self.adapt(None)
+
+    def adapt(self, adaptation: Adaptation | None) -> None:
+        self.adaptation = adaptation
+        self._cache: BoundedCache[range, Ragged] = BoundedCache(self._budget)
 
     def unadapted(self, shard: range) -> Ragged:
-        return self._cache.get(shard, self._compute)
-
-    def _compute(self, shard: range) -> Ragged:
         moments = self._moments
         if moments is not None:
             moments = moments[self.dataset.speakers[0][shard.start : shard.stop]]
         return self.pipeline.apply(self.dataset.stored(shard), moments)
 
-    def __getitem__(self, shard: range) -> Ragged:
+    def _compute(self, shard: range) -> Ragged:
         features = self.unadapted(shard)
         return self.adaptation.apply(features, shard) if self.adaptation else features
+
+    def __getitem__(self, shard: range) -> Ragged:
+        return self._cache.get(shard, self._compute)
 
     def map(self, work: Callable[[range], R], label: str = "") -> Iterator[R]:
         return self.dataset.executor.map(work, self.shards, label)

@@ -59,6 +59,9 @@ class Lang:
         refuse(sorted(used - set(topology.phones)), "the model lacks these phones of the lexicon:")
         return replace(self, topology=replace(topology, silence=self.topology.silence))
 
+    def without_positions(self) -> "Lang":
+        return replace(self, position_dependent=False)
+
     @cached_property
     def words(self) -> list[str]:
         """By number. 0 is no word."""

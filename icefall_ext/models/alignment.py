@@ -119,8 +119,10 @@ def align(
         return *aligner.viterbi(shard, features, model.topology, gmm), features.offsets
 
     if fmllr:
-        frames.adaptation = estimate_adaptation(
-            frames, model, lambda shard: as_posteriors(*best_paths(shard)).occupancy, fmllr
+        frames.adapt(
+            estimate_adaptation(
+                frames, model, lambda shard: as_posteriors(*best_paths(shard)).occupancy, fmllr
+            )
         )
         gmm = model.gmm.boosted(model.silence_pdfs, boost_silence)
     parts = list(

@@ -1,16 +1,16 @@
 """The inner loops of diagonal Gaussian mixtures."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64 as u64
 
 from icefall_ext.kernels import simd
-from icefall_ext.kernels.jit import kernel, reducing_kernel
+from icefall_ext.kernels.jit import inlined, kernel, reducing_kernel
 from icefall_ext.kernels.simd import LANES
 from icefall_ext.search.interface import Scores
 
-SMALLEST_SHARE = np.float32(1e-6)
+SMALLEST_SHARE = np.float32(1e-5)
 
 
 class Densities(NamedTuple):
@@ -26,6 +26,50 @@ class Densities(NamedTuple):
 
 
 @kernel
+def _workspace(densities: Densities) -> tuple[np.ndarray, int, int]:
+    """Room for a vector of frames, transposed, and for a vector per Gaussian; and their starts."""
+    most, padded = np.max(densities.offsets[1:] - densities.offsets[:-1]), densities.scale.shape[1]
+    work = np.zeros((padded + most + 2) * LANES, np.float32)
+    block = simd.aligned(work)
+    return work, block, block + padded * LANES
+
+
+@inlined
+def _mixture(
+    constant: np.ndarray,
+    scale: np.ndarray,
+    shift: np.ndarray,
+    low: int,
+    high: int,
+    work: np.ndarray,
+    block: int,
+    parts: int,
+) -> Any:
+    """A vector of one pdf's log likelihoods. Those of its Gaussians are left in the workspace."""
+    best = simd.filled(-3e38)
+    for g in range(low, high):
+        even = odd = simd.filled(0)
+        for d in range(0, scale.shape[1], 2):
+            x = simd.load(work, block + d * LANES)
+            x = simd.multiply_add(x, scale[u64(g), u64(d)], shift[u64(g), u64(d)])
+            even = simd.multiply_add(x, x, even)
+            x = simd.load(work, block + (d + 1) * LANES)
+            x = simd.multiply_add(x, scale[u64(g), u64(d + 1)], shift[u64(g), u64(d + 1)])
+            odd = simd.multiply_add(x, x, odd)
+        part = simd.subtract(constant[u64(g)], simd.add(even, odd))
+        simd.store(work, parts + (g - low) * LANES, part)
+        best = simd.maximum(best, part)
+    if high - low > 1:
+        total = simd.filled(0)
+        for k in range(high - low):
+            total = simd.add(
+                total, simd.exp(simd.subtract(simd.load(work, parts + k * LANES), best))
+            )
+        best = simd.add(best, simd.log(total))
+    return best
+
+
+@kernel
 def score(
     densities: Densities,
     features: np.ndarray,
@@ -35,50 +79,25 @@ def score(
 ) -> None:
     """Fill in the scores, a vector of frames at a time."""
     offsets, constant, scale, shift = densities
-    dim, padded = features.shape[1], scale.shape[1]
-    most = 1
-    for pdf in range(len(offsets) - 1):
-        most = max(most, offsets[pdf + 1] - offsets[pdf])
-    work = np.zeros((padded + most + 1) * LANES, np.float32)
-    block = simd.aligned(work)  # the frames, transposed
-    parts = block + padded * LANES  # one pdf's Gaussians
+    work, block, parts = _workspace(densities)
     values = scores.values
     for item in range(len(scores.graph)):
         start, end = scores.frame_offsets[item], scores.frame_offsets[item + 1]
-        number = scores.graph[item]
+        number, stride = scores.graph[item], scores.strides[item]
         for first in range(start, end, LANES):
             for t in range(min(LANES, end - first)):
-                for d in range(dim):
+                for d in range(features.shape[1]):
                     work[u64(block + d * LANES + t)] = features[u64(first + t), u64(d)]
             out = scores.starts[item] + first - start
             for column in range(pdf_offsets[number], pdf_offsets[number + 1]):
                 low, high = offsets[u64(pdfs[u64(column)])], offsets[u64(pdfs[u64(column)] + 1)]
-                best = simd.filled(-3e38)
-                for g in range(low, high):
-                    even = odd = simd.filled(0)
-                    for d in range(0, dim, 2):
-                        x = simd.load(work, block + d * LANES)
-                        x = simd.multiply_add(x, scale[u64(g), u64(d)], shift[u64(g), u64(d)])
-                        even = simd.multiply_add(x, x, even)
-                        x = simd.load(work, block + (d + 1) * LANES)
-                        x = simd.multiply_add(
-                            x, scale[u64(g), u64(d + 1)], shift[u64(g), u64(d + 1)]
-                        )
-                        odd = simd.multiply_add(x, x, odd)
-                    part = simd.subtract(constant[u64(g)], simd.add(even, odd))
-                    simd.store(work, parts + (g - low) * LANES, part)
-                    best = simd.maximum(best, part)
-                if high - low > 1:
-                    total = simd.filled(0)
-                    for k in range(high - low):
-                        part = simd.load(work, parts + k * LANES)
-                        total = simd.add(total, simd.exp(simd.subtract(part, best)))
-                    best = simd.add(best, simd.log(total))
-                simd.store(values, out, best)
-                out += scores.strides[item]
+                simd.store(
+                    values, out, _mixture(constant, scale, shift, low, high, work, block, parts)
+                )
+                out += stride
 
 
-@reducing_kernel
+@kernel
 def share_out(
     densities: Densities,
     features: np.ndarray,
@@ -86,38 +105,48 @@ def share_out(
     pdfs: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """The occupancy of pdfs as that of their Gaussians, and the weighted log likelihood."""
+    """The occupancy of pdfs as that of their Gaussians, and the weighted log likelihood.
+
+    The entries are sorted by pdf, so that they fill vectors and their sums stay in the cache.
+    """
     offsets, constant, scale, shift = densities
-    dim = features.shape[1]
-    room, most = 1, 1
+    work, block, parts = _workspace(densities)
+    ends, room = np.zeros(len(offsets), np.int64), 1
     for pdf in pdfs:
-        size = offsets[u64(pdf + 1)] - offsets[u64(pdf)]
-        room, most = room + size, max(most, size)
+        ends[u64(pdf + 1)] += 1
+        room += offsets[u64(pdf + 1)] - offsets[u64(pdf)]
+    for pdf in range(1, len(ends)):
+        ends[pdf] += ends[pdf - 1]
+    rows, amounts = np.empty_like(frames), np.empty_like(weights)
+    for entry in range(len(pdfs)):
+        place = u64(ends[u64(pdfs[entry])])
+        rows[place], amounts[place] = frames[entry], weights[entry]
+        ends[u64(pdfs[entry])] += 1
+
     out_frame, out_gaussian = np.empty(room, np.int32), np.empty(room, np.int32)
     out_weight = np.empty(room, np.float32)
-    parts = np.zeros(most, np.float32)
-    used, likelihood = 0, 0.0
-    for entry in range(len(frames)):
-        t, pdf = u64(frames[entry]), pdfs[entry]
-        low, size = offsets[u64(pdf)], offsets[u64(pdf + 1)] - offsets[u64(pdf)]
-        best = np.float32(-3e38)
-        for k in range(size):
-            g = u64(low + k)
-            part = constant[g]
-            for d in range(dim):
-                x = features[t, u64(d)] * scale[g, u64(d)] + shift[g, u64(d)]
-                part -= x * x
-            parts[u64(k)] = part
-            best = max(best, part)
-        total = np.float32(0)
-        for k in range(size):
-            parts[u64(k)] = simd.exp(parts[u64(k)] - best)
-            total += parts[u64(k)]
-        likelihood += weights[entry] * (best + simd.log(total))
-        for k in range(size):
-            share = weights[entry] * parts[u64(k)] / total
-            out_frame[u64(used)], out_gaussian[u64(used)], out_weight[u64(used)] = t, low + k, share
-            used += share > SMALLEST_SHARE
+    used, likelihood, start = 0, 0.0, 0
+    for pdf in range(len(offsets) - 1):
+        low, high = offsets[pdf], offsets[pdf + 1]
+        for first in range(start, ends[pdf], LANES):
+            lanes = min(LANES, ends[pdf] - first)
+            for t in range(lanes):
+                for d in range(features.shape[1]):
+                    work[u64(block + d * LANES + t)] = features[u64(rows[u64(first + t)]), u64(d)]
+            whole = _mixture(constant, scale, shift, low, high, work, block, parts)
+            spare = parts + (high - low) * LANES
+            simd.store(work, spare, whole)
+            for t in range(lanes):
+                likelihood += amounts[u64(first + t)] * work[u64(spare + t)]
+            for g in range(low, high):
+                gap = simd.subtract(simd.load(work, parts + (g - low) * LANES), whole)
+                simd.store(work, spare, simd.exp(gap))
+                for t in range(lanes):
+                    share = amounts[u64(first + t)] * work[u64(spare + t)]
+                    out_frame[u64(used)], out_gaussian[u64(used)] = rows[u64(first + t)], g
+                    out_weight[u64(used)] = share
+                    used += share > SMALLEST_SHARE
+        start = ends[pdf]
     return out_frame[:used], out_gaussian[:used], out_weight[:used], likelihood
 
 

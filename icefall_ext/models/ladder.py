@@ -149,19 +149,19 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
     aligner, alignments = source
     data.dataset.require_kind(aligner.features, aligner.stored_dim, "the aligning model")
     frames = Frames(data.dataset, aligner.pipeline, cached=True)
-    frames.adaptation = estimate_adaptation(
-        frames,
-        aligner,
-        lambda shard: alignments.pdfs(shard, data.dataset, aligner.topology, aligner.tree),
-        options,
+    frames.adapt(
+        estimate_adaptation(
+            frames,
+            aligner,
+            lambda shard: alignments.pdfs(shard, data.dataset, aligner.topology, aligner.tree),
+            options,
+        )
     )
     trainer = _start_triphones(data, frames, source, sizes[0], options)
 
     def adapt(iteration: int) -> None:
         if iteration in options.fmllr_iters:
-            frames.adaptation = estimate_adaptation(
-                frames, trainer.model, trainer.occupancy, options
-            )
+            frames.adapt(estimate_adaptation(frames, trainer.model, trainer.occupancy, options))
 
     _iterate(trainer, options, sizes[1], before_update=adapt)
     trainer.model = replace(trainer.model, unadapted=_for_unadapted_features(trainer))

@@ -61,7 +61,7 @@ class Recogniser:
             return [self.model.gmm]
         return list(self.model.variants.values()) or [self.model.unadapted or self.model.gmm]
 
-    def scores(self, features: Ragged, gmm: Gmm) -> Scores:
+    def scores(self, shard: range, features: Ragged, gmm: Gmm) -> Scores:
         return gmm.score(features, self.graph.graphs, np.zeros(len(features), int))
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
@@ -72,15 +72,13 @@ class Recogniser:
             gmm = (
                 self.model.gmm if self.frames.adaptation else self.model.unadapted or self.model.gmm
             )
-            scores = self.scores(self.frames[shard], gmm)
+            scores = self.scores(shard, self.frames[shard], gmm)
             return as_posteriors(
                 search.graphs, search.viterbi(scores), scores.frame_offsets
             ).occupancy
 
         for _ in range(ADAPTATION_PASSES):
-            self.frames.adaptation = estimate_adaptation(
-                self.frames, self.model, occupancy, options
-            )
+            self.frames.adapt(estimate_adaptation(self.frames, self.model, occupancy, options))
 
     def recognise(self, settings: Sequence[Weights]) -> tuple[list[Hypotheses], np.ndarray]:
         """Hypotheses for each setting, and which of ``gmms`` each utterance took in the first."""
@@ -89,7 +87,7 @@ class Recogniser:
 
         def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:
             features = self.frames[shard]
-            scores = [self.scores(features, gmm) for gmm in gmms]
+            scores = [self.scores(shard, features, gmm) for gmm in gmms]
             choice = None if known is None else known[shard.start : shard.stop]
             return [_choose([_best_words(s, each) for each in scores], choice) for s in searches]
 

@@ -6,11 +6,7 @@ from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.search import trellis
 from icefall_ext.search.interface import Occupancy, Paths, Posteriors, Scores
-from icefall_ext.search.options import DEFAULT_BEAM, NATS_PER_BEAM, SearchOptions
-
-# Up to here, updating every node in vectors is no slower than keeping a list of the good ones.
-LARGEST_EXACT_GRAPH = 10_000  # nodes
-LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
+from icefall_ext.search.options import SearchOptions
 
 
 class NativeSearch:
@@ -37,11 +33,7 @@ class NativeSearch:
 
     def _pruning(self, scores: Scores) -> tuple[np.ndarray, int, trellis.Outgoing]:
         """Each utterance's beam in nats, 0 for an exact search, and what a beam search needs."""
-        nodes = self._sizes[scores.graph]
-        cells = nodes * np.diff(scores.frame_offsets)
-        large = (nodes > LARGEST_EXACT_GRAPH) | (cells > LARGEST_EXACT_TRELLIS)
-        beam = self._options.beam
-        beams = np.where(large, beam or DEFAULT_BEAM, beam) * NATS_PER_BEAM
+        beams = self._options.beams(self._sizes[scores.graph], np.diff(scores.frame_offsets))
         if not beams.any():
             arcs = self.graphs.arcs
             return beams, 0, trellis.Outgoing(self.graphs.first_arc, arcs.target, arcs.weight)

@@ -1,13 +1,19 @@
 """The options of a search. Light to import."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from icefall_ext.pipeline.options import Limits
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # Beams are given as in Kaldi, whose acoustic scores are scaled by a tenth.
 NATS_PER_BEAM = 10.0
 DEFAULT_BEAM = 16.0
+# Up to here, updating every node in vectors is no slower than keeping a list of the good ones.
+LARGEST_EXACT_GRAPH = 10_000  # nodes
+LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,12 @@ class BeamOptions:
         "as in Kaldi; 0 searches small graphs exactly, and large ones with 16",
         Limits(0, 1e9),
     ] = 0.0
-    max_active: Annotated[int, "most states kept per frame under a beam", Limits(1, 2**30)] = 7000
+    max_active: Annotated[int, "most states kept per frame under a beam", Limits(2, 2**29)] = 7000
+
+    def beams(self, nodes: "np.ndarray", frames: "np.ndarray") -> "np.ndarray":
+        """Each utterance's beam in nats, or 0 for an exact search."""
+        large = (nodes > LARGEST_EXACT_GRAPH) | (nodes * frames > LARGEST_EXACT_TRELLIS)
+        return NATS_PER_BEAM * (self.beam + large * DEFAULT_BEAM * (not self.beam))
 
 
 @dataclass(frozen=True)

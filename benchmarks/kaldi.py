@@ -1,0 +1,154 @@
+"""Time the ladder, decoding and MFCCs beside Kaldi's, with the same data, sizes and cores.
+
+usage: python -m benchmarks.kaldi KALDI_WSJ_S5 AN4 AURORA2 WORK_DIR
+Kaldi's programs must be on PATH; KALDI_WSJ_S5 is the folder with its steps/ and utils/.
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from benchmarks.timing import ours, print_ratios, run, seconds
+from icefall_ext.corpora.aurora2_layout import AVERAGED_SNRS
+from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
+from icefall_ext.corpora.loading import load_samples
+from icefall_ext.corpora.utterance import Recording
+from icefall_ext.pipeline.executor import available_cores
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.installation import ROOT
+
+JOBS = available_cores()
+Row = tuple[str, float, float]
+
+
+class Kaldi:
+    """A Kaldi recipe folder."""
+
+    def __init__(self, scripts: Path, folder: Path, rate: int) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        (folder / "conf").mkdir(parents=True)
+        for name in ("steps", "utils"):
+            (folder / name).symlink_to(scripts / name)
+        write_lines(folder / "path.sh", ['export PATH="$PWD/utils:$PATH" LC_ALL=C'])
+        write_lines(folder / "conf/mfcc.conf", ["--use-energy=false", f"--sample-frequency={rate}"])
+        self.folder = folder
+
+    def __call__(self, line: str) -> float:
+        return seconds(
+            run, ["bash", "-c", f"set -eo pipefail; . ./path.sh; {line}"], cwd=self.folder
+        )
+
+    def prepare_lang(self, lang: Path) -> None:
+        entries = [line.split() for line in (lang / "lexiconp.txt").read_text().splitlines()]
+        lexicon = {"<UNK> SIL", *(" ".join([word, *phones]) for word, _, *phones in entries)}
+        folder = self.folder / "data/dict"
+        folder.mkdir(parents=True)
+        write_lines(folder / "lexicon.txt", sorted(lexicon))
+        write_lines(
+            folder / "nonsilence_phones.txt", sorted({p for e in entries for p in e[2:]} - {"SIL"})
+        )
+        for name in ("silence_phones.txt", "optional_silence.txt"):
+            write_lines(folder / name, ["SIL"])
+        self("utils/prepare_lang.sh data/dict '<UNK>' data/tmp data/lang")
+
+
+def ladder(scripts: Path, corpus: Path, work: Path) -> list[Row]:
+    """Each step with the alignment before it."""
+    systems = ["--systems", "mono,tri1,tri2,tri3", "--stop-stage", "5"]
+    ours("egs/an4/run.sh", "--corpus", corpus, "--work-dir", work, *systems)
+    kaldi = Kaldi(scripts, work / "kaldi", 16000)
+    ours("utils/export_data_dir.sh", work / "data/train", kaldi.folder / "data/train")
+    kaldi(f"steps/make_mfcc.sh --nj {JOBS} data/train; steps/compute_cmvn_stats.sh data/train")
+    kaldi.prepare_lang(work / "data/lang")
+    rows, below = [], ""
+    steps = {
+        "mono": "train_mono",
+        "tri1": "train_deltas",
+        "tri2": "train_lda_mllt",
+        "tri3": "train_sat",
+    }
+    for system, step in steps.items():
+        lines = [f"steps/{step}.sh --nj {JOBS} data/train data/lang exp/mono"]
+        if below:
+            lines = [
+                f"steps/align_si.sh --nj {JOBS} data/train data/lang exp/{below} exp/{below}_ali",
+                f"steps/{step}.sh 1800 9000 data/train data/lang exp/{below}_ali exp/{system}",
+            ]
+        own = sum(seconds(ours, *line.split(), "--force", cwd=work) for line in lines)
+        rows.append((f"AN4, training {system}", sum(map(kaldi, lines)), own))
+        below = system
+    return [*rows, ("AN4, the whole ladder", sum(r[1] for r in rows), sum(r[2] for r in rows))]
+
+
+def as_wav_files(data: Path, dest: Path, wavs: Path) -> None:
+    """Kaldi would otherwise pay for a shell per file."""
+    import soundfile
+
+    wavs.mkdir(exist_ok=True)
+    utterances = read_data_dir(data)
+    for utterance in utterances:
+        path = wavs / f"{utterance.id}.wav"
+        soundfile.write(path, load_samples(utterance).astype("int16"), 8000)
+        utterance.recording, utterance.duration = Recording(utterance.id, "file", str(path)), None
+        utterance.speaker, utterance.gender = utterance.id, None  # means are per utterance
+    write_data_dir(dest, utterances, lhotse=False)
+
+
+def digits(scripts: Path, corpus: Path, work: Path) -> list[Row]:
+    """Multi-condition models on the test strings from 0 to 20 dB."""
+    options = ["--systems", "mono,tri1", "--training", "multi"]
+    ours("egs/aurora2/run.sh", "--corpus", corpus, "--work-dir", work, *options)
+    where = ",".join(f"snr={snr}" for snr in AVERAGED_SNRS)
+    ours("utils/subset_data_dir.sh", "--where", where, "data/test", "data/noisy", cwd=work)
+    kaldi = Kaldi(scripts, work / "kaldi", 8000)
+    for source, part in (("train_multi", "train"), ("noisy", "test")):
+        as_wav_files(work / "data" / source, kaldi.folder / "data" / part, work / "kaldi/wavs")
+    ours("utils/copy_data_dir.sh", "kaldi/data/test", "data/timed", cwd=work)
+    config = ROOT / "egs/aurora2/conf/mfcc.conf"
+    own = seconds(ours, "steps/make_mfcc.sh", "--force", "--config", config, "data/timed", cwd=work)
+    rows = [("digits, MFCCs", kaldi(f"steps/make_mfcc.sh --nj {JOBS} data/test"), own)]
+
+    kaldi.prepare_lang(work / "data/lang_phones")
+    words = (work / "data/lang_phones/words.txt").read_text().split()[2:-6:2]
+    write_lines(kaldi.folder / "G.txt", [*(f"0 0 {word} {word} 2.48" for word in words), "0 2.48"])
+    tables = "--isymbols=data/lang/words.txt --osymbols=data/lang/words.txt"
+    kaldi(
+        f"fstcompile {tables} G.txt | fstarcsort > data/lang/G.fst; "
+        f"steps/make_mfcc.sh --nj {JOBS} data/train; steps/compute_cmvn_stats.sh data/train; "
+        f"steps/compute_cmvn_stats.sh data/test; utils/split_data.sh data/test {JOBS}; "
+        f"steps/train_mono.sh --nj {JOBS} data/train data/lang exp/mono; "
+        f"steps/align_si.sh --nj {JOBS} data/train data/lang exp/mono exp/ali; "
+        "steps/train_deltas.sh 300 3000 data/train data/lang exp/ali exp/tri1"
+    )
+    for system in ("mono", "tri1"):
+        kaldi(f"utils/mkgraph.sh data/lang exp/{system} exp/{system}/graph")
+        part = f"data/test/split{JOBS}/JOB"
+        peer = kaldi(
+            f"utils/run.pl JOB=1:{JOBS} exp/{system}/decode.JOB.log gmm-decode-faster --beam=13 "
+            f"--acoustic-scale=0.083333 exp/{system}/final.mdl exp/{system}/graph/HCLG.fst "
+            f"'ark,s,cs:apply-cmvn scp:{part}/cmvn.scp scp:{part}/feats.scp ark:- | "
+            f"add-deltas ark:- ark:- |' ark,t:exp/{system}/words.JOB"
+        )
+        model = f"exp/{system}_multi"
+        arguments = ["--force", "--skip-scoring", f"{model}/graph", "data/timed", f"{model}/timed"]
+        rows.append(
+            (
+                f"digits, decoding {system}",
+                peer,
+                seconds(ours, "steps/decode.sh", *arguments, cwd=work),
+            )
+        )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("scripts", "an4", "aurora2", "work_dir"):
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    given = parser.parse_args()
+    rows = ladder(given.scripts, given.an4, given.work_dir / "an4")
+    print_ratios("Kaldi", rows + digits(given.scripts, given.aurora2, given.work_dir / "digits"))
+
+
+if __name__ == "__main__":
+    main()

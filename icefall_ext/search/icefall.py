@@ -1,0 +1,82 @@
+"""Lexicons and decoding graphs as icefall loads them: ``k2.Fsa.from_dict(torch.load(path))``."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import k2
+import numpy as np
+import torch
+
+from icefall_ext.lang.epsilon_free import FINAL, EpsilonFree
+from icefall_ext.lang.fst import (
+    FstArc,
+    compose_lexicon,
+    first_disambiguator,
+    lexicon_arcs,
+    word_symbols,
+)
+from icefall_ext.lang.grammar import read_grammar
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.lang_dir import POSITIONS, Lang
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.search.k2_engine import make_fsa
+
+
+def _transducer(arcs: Sequence[FstArc], finals: Mapping[int, float]) -> Any:
+    last = 1 + max(state for arc in arcs for state in arc[:2])
+    closing = [(state, last, -1, -1, cost) for state, cost in finals.items()]
+    source, target, labels, words, costs = zip(*sorted([*arcs, *closing]), strict=True)
+    fsa = make_fsa(source, target, labels, -np.array(costs))
+    fsa.aux_labels = torch.tensor(words, dtype=torch.int32)
+    return fsa
+
+
+def write_lexicon(lang: Lang, out: Path) -> None:
+    """The tokens are the phones, without their positions in the word."""
+    zero, phones = first_disambiguator(lang), lang.topology.phones
+
+    def token(label: int) -> int:
+        return label - zero + len(phones) + 1 if label >= zero else -(-label // POSITIONS)
+
+    for name, disambiguated in (("L.pt", False), ("L_disambig.pt", True)):
+        arcs, finals = lexicon_arcs(lang.without_positions(), disambiguated)
+        fsa = _transducer([(s, t, token(i), o, cost) for s, t, i, o, cost in arcs], finals)
+        torch.save(fsa.as_dict(), out / name)
+    marks = [f"#{n}" for n in range(max(arc[2] for arc in arcs) - zero + 1)]
+    tokens = dict(enumerate(["<eps>", *phones, *marks]))
+    for name, symbols in (("tokens.txt", tokens), ("words.txt", word_symbols(lang))):
+        write_lines(out / name, (f"{symbol} {number}" for number, symbol in symbols.items()))
+
+
+def ctc_graph(lang: Lang, grammar: Path) -> Any:
+    """For a network whose outputs are the blank and then the phones."""
+    graph = compose_lexicon(lang.without_positions(), read_grammar(grammar, lang))
+    arcs = [(s, t, unit // POSITIONS + 1, w, -weight) for s, t, unit, w, weight, _, _ in graph.arcs]
+    words = _transducer(arcs, {state: -weight for state, weight in graph.finals.items()})
+    words = k2.connect(k2.remove_epsilon(words))
+    words.aux_labels = words.aux_labels.remove_values_eq(0)
+    topology = k2.ctc_topo(len(lang.topology.phones))
+    return _finished(k2.compose(topology, k2.arc_sort(words), inner_labels="tokens"))
+
+
+def hmm_graph(graphs: Graphs, transitions: np.ndarray) -> Any:
+    """For scores of the model's pdfs. ``lm_scores`` is the grammar's part of the scores."""
+    flat = EpsilonFree.of(graphs)
+    labels = np.where(flat.entered == FINAL, -1, graphs.nodes.pdf[flat.entered])
+    fsa = make_fsa(flat.source, flat.target, labels, flat.weights(graphs.weighted(transitions)))
+    endings = (flat.entered == FINAL).tolist()
+    words = zip(flat.words(graphs), endings, strict=True)
+    fsa.aux_labels = k2.RaggedTensor([own.tolist() + [-1] * ends for own, ends in words])
+    fsa.lm_scores = torch.from_numpy(flat.weights(graphs).astype(np.float32))
+    return _finished(fsa)
+
+
+def _finished(fsa: Any) -> Any:
+    if not hasattr(fsa, "lm_scores"):
+        fsa.lm_scores = fsa.scores.clone()
+    return k2.arc_sort(k2.connect(fsa))
+
+
+def write_graph(fsa: Any, out: Path) -> None:
+    torch.save(fsa.as_dict(), out / "HLG.pt")

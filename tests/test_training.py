@@ -1,0 +1,222 @@
+"""Training, alignment and decoding through their commands, on the toy language."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from praatio import textgrid
+
+from icefall_ext.features import dataset
+from icefall_ext.lang.tree import LEAF, POSITION
+from icefall_ext.models import aligner, tuning
+from icefall_ext.models.model import Model
+from tests.support import cli, refused, rows, table, wer, write
+from tests.toy import QUICK, write_toy_data
+
+
+def decode(toy, model, *options, command="decode", data=None, out="decode"):
+    cli("mkgraph", toy / "lang", model, "graph")
+    cli(command, "--model", model, *options, "graph", data or toy / "test", out)
+    return wer(out)
+
+
+def likelihoods(model):
+    return [float(row["log_likelihood"]) for row in rows(Path(model) / "log_likelihood.tsv")]
+
+
+@pytest.mark.parametrize("system", ["mono", "tri1", "tri2", "tri3"])
+def test_each_rung_learns_the_language(toy, system):
+    assert decode(toy, toy / system) < 5
+    assert decode(toy, toy / system, "--beam", 20, out="pruned") < 5
+    assert decode(toy, toy / system, command="decode-fmllr", out="adapted") < 5
+    model = Model.read(toy / system)
+    assert model.tree.uses_context == (system != "mono")
+    assert model.tree.num_pdfs <= 40 and len(model.gmm.weights) <= 100
+
+
+def test_baum_welch_never_loses_likelihood(toy):
+    schedule = write("schedule", "train 6\n")
+    cli("train-words", schedule, toy / "train", toy / "lang", "words")
+    assert (np.diff(likelihoods("words")) > 0).all()
+    sizes = (40, 100, toy / "train", toy / "lang", toy / "mono_ali")
+    cli("train-deltas", *QUICK, "--training", "baum-welch", *sizes, "soft")
+    assert likelihoods("soft")[-1] > likelihoods("soft")[1]
+    assert decode(toy, "soft") < 5
+
+
+def test_models_depend_neither_on_jobs_nor_on_caches(toy, monkeypatch):
+    monkeypatch.setattr(dataset.Frames.__init__, "__defaults__", (1500, False))
+    arguments = (*QUICK, 40, 100, toy / "train", toy / "lang", toy / "tri2_ali")
+    cli("train-sat", "--nj", 1, *arguments, "one")
+    monkeypatch.setattr(dataset, "CACHE_BYTES", 0)
+    monkeypatch.setattr(aligner, "CACHE_BYTES", 0)
+    cli("train-sat", "--nj", 700, *arguments, "many")
+    assert Path("one/model.npz").read_bytes() == Path("many/model.npz").read_bytes()
+
+
+def test_alignments_find_the_true_phones(toy):
+    cli("align-fmllr", toy / "test", toy / "lang", toy / "tri3", "ali")
+    cli("get-train-ctm", toy / "test", toy / "lang", "ali")
+    truth = [line.split() for line in (toy / "test/phones.ctm").read_text().splitlines()]
+    found = [line.split() for line in Path("ali/phones.ctm").read_text().splitlines()]
+    found = [mark for mark in found if mark[4] != "SIL"]
+    assert np.mean([a[4] == b[4] for a, b in zip(truth, found, strict=True)]) > 0.97
+    assert (
+        np.median([abs(float(a[2]) - float(b[2])) for a, b in zip(truth, found, strict=True)])
+        < 0.035
+    )
+    words = [line.split() for line in Path("ali/ctm").read_text().splitlines()]
+    assert [mark[4] for mark in words] == " ".join(table(toy / "test/text").values()).split()
+    grid = textgrid.openTextgrid("ali/textgrids/spk20-0.TextGrid", includeEmptyIntervals=False)
+    first = grid.getTier("words").entries[0]
+    assert (first.label, first.start) == (words[0][4], float(words[0][2]))
+    assert first.end in [phone.end for phone in grid.getTier("phones").entries]
+
+
+def test_a_few_labelled_segments_are_a_start(toy):
+    labels = write("few.ctm", "".join((toy / "train/phones.ctm").read_text().splitlines(True)[:60]))
+    options = ("--num-iters", 3, "--totgauss", 1, "--flat-iters", 0, toy / "train", toy / "lang")
+    cli("train-mono", *options, "flat")
+    cli("train-mono", "--init-segments", labels, *options, "seeded")
+    assert likelihoods("seeded")[-1] > likelihoods("flat")[-1] + 1
+    assert "labels no frame" in refused(
+        "train-mono", "--init-segments", write("x", "a 1 0 1 s"), *options, "m"
+    )
+
+
+def test_given_questions_are_the_only_ones_asked(toy):
+    arguments = (40, 40, toy / "train", toy / "lang", toy / "mono_ali", "tri")
+    cli(
+        "train-deltas",
+        "--num-iters",
+        2,
+        "--questions",
+        write("questions", "a u\nSIL\n"),
+        *arguments,
+    )
+    model = Model.read(Path("tri"))
+    asked = model.tree.question[(model.tree.key != LEAF) & (model.tree.key != POSITION)]
+    sets = {frozenset(np.array(model.topology.phones)[mask[:-1]]) for mask in asked}
+    assert sets and sets <= {frozenset(["a", "u"]), frozenset(["SIL"])}
+
+
+def test_a_word_with_unseen_contexts_can_be_added_after_training(toy):
+    shutil.copytree(toy / "dict", "dict")
+    write(
+        "dict/lexicon.txt",
+        (toy / "dict/lexicon.txt").read_text().replace("aSa a S a", "aSaSu a S a S u\nA a\nSa S a"),
+    )
+    cli("prepare-lang", "dict", "", "tmp", "lang")
+    cli("make-grammar", "--loop", "lang")
+    cli("mkgraph", "lang", toy / "tri1", "graph")
+    cli("decode", "--model", toy / "tri1", "graph", toy / "test", "decode")
+    assert "A Sa" in Path("decode/hyp.txt").read_text()
+
+
+def test_gender_dependent_models_tell_the_gender(toy):
+    cli("train-gender", toy / "train", toy / "lang", toy / "tri1_ali", "gd")
+    genders, speakers = table(toy / "test/spk2gender"), table(toy / "test/utt2spk")
+    for variant, least in (("likeliest", 0.9), ("known", 1)):
+        assert decode(toy, "gd", "--variant", variant) < 5
+        chosen = table("decode/utt2variant")
+        assert np.mean([chosen[name] == genders[speakers[name]] for name in chosen]) >= least
+
+
+def test_adaptation_undoes_a_distortion_of_the_features(toy):
+    from icefall_ext.features.extraction import write_features
+    from icefall_ext.features.store import FeatureStore
+
+    shutil.copytree(toy / "test", "far", ignore=shutil.ignore_patterns(".steps"))
+    ids = list(table("far/text"))
+    stored = FeatureStore(Path("far"), ids).read(range(len(ids)))
+    distorted = stored.with_values(stored.values * np.float32(0.6))
+    write_features(
+        zip(ids, distorted, strict=True), Path("far/x.ark"), Path("far/x.ark"), Path("far")
+    )
+    plain = decode(toy, toy / "tri1", data="far")
+    adapted = decode(
+        toy, toy / "tri1", "--fmllr-prior", 20, command="decode-fmllr", data="far", out="adapted"
+    )
+    assert adapted < plain
+
+
+def test_weights_come_from_speakers_that_the_twin_never_heard(toy, monkeypatch):
+    heard, retrain = set(), tuning.retrain
+
+    def spying(history, data):
+        heard.update(utterance.speaker for utterance in data.dataset.utterances)
+        return retrain(history, data)
+
+    monkeypatch.setattr(tuning, "retrain", spying)
+    grid = ("--lm-weights", "10,20", "--penalties", "-90,0,0.5,1,90")
+    cli("tune-weights", *grid, toy / "train", toy / "lang", toy / "tri3", "tuning")
+    choice = json.loads(Path("tuning/weights.json").read_text())
+    assert len(heard) == 9 and len(heard | set(choice["speakers"])) == 12
+    assert choice["word_penalty"] == 0.5
+    decode(toy, toy / "tri3", "--weights", "tuning", "--oracle")
+    assert [path.name for path in Path("decode").glob("wer*")] == [
+        f"wer_{choice['lm_weight']:g}_0.5"
+    ]
+    assert len(list(Path("decode/oracle").glob("wer_*"))) == 33
+
+
+def test_short_silent_and_clipped_utterances(toy):
+    data = write_toy_data("data", range(4))
+    soundfile.write(data / "wav/spk00-0.wav", np.zeros(100), 8000)
+    soundfile.write(data / "wav/spk00-1.wav", np.zeros(400), 8000)
+    soundfile.write(data / "wav/spk00-2.wav", np.zeros(16000), 8000)
+    soundfile.write(data / "wav/spk00-3.wav", np.sign(np.sin(np.arange(16000))), 8000)
+    cli("make-mfcc", "--dither", 0, data)
+    assert "2 utterances are too short" in cli("train-mono", *QUICK, data, toy / "lang", "mono")
+    assert Path("mono/unaligned.txt").read_text() == "spk00-0\nspk00-1\n"
+    cli("align-si", data, toy / "lang", "mono", "ali")
+    cli("train-sat", *QUICK, 10**5, 10**6, data, toy / "lang", "ali", "sat")
+    assert "reached" in Path("sat/log/model.log").read_text()
+    gmm = Model.read(Path("sat")).gmm
+    assert np.isfinite(gmm.means).all() and gmm.variances.min() > 0 and len(gmm.weights) < 500
+    decode(toy, "sat", data=data, command="decode-fmllr")
+    assert table("decode/hyp.txt")["spk00-0"] == ""
+    words = len(" ".join(table(data / "text").values()).split())
+    assert sum(int(row["N"]) for row in rows("decode/counts.tsv")) == words
+
+
+def test_words_outside_the_lexicon_are_listed_with_counts(toy):
+    shutil.copytree(toy / "train", "data")
+    write("data/text", (toy / "train/text").read_text().replace("-0 ", "-0 oops "))
+    assert "12 oops" in cli("train-mono", "--num-iters", 2, "data", toy / "lang", "mono")
+    cli("prepare-lang", toy / "dict", "", "tmp", "strict")
+    assert "12 oops" in refused("train-mono", "data", "strict", "mono")
+
+
+def test_things_that_do_not_belong_together_are_refused(toy):
+    other = ("--model", toy / "tri1", toy / "tri2/graph", toy / "test", "decode")
+    assert "made for another model" in refused("decode", *other)
+    data = write_toy_data("data", [40])
+    arguments = ("decode", "--model", toy / "mono", toy / "mono/graph", data, "decode")
+    assert "has no features" in refused(*arguments)
+    cli("make-mfcc", "--sample-frequency", 16000, "--resample", data)
+    assert "the sample rate is 8000 in" in refused(*arguments)
+    assert "does not fit" in refused(
+        "train-deltas", 9, 9, data, toy / "lang", toy / "mono_ali", "tri"
+    )
+    shutil.copytree(toy / "mono", "future")
+    write("future/model.json", '{"format_version": 99}')
+    assert "Upgrade icefall-ext" in refused("mkgraph", toy / "lang", "future", "graph")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train 2\nsplit 2 x\n", "schedule:2: 'x' is not a phone"),
+        ("pause sp\ntrain 1", "not in the lexicon"),
+        ("MU 2", "expected 'train N'"),
+        ("split 2 a", "no line 'train N'"),
+    ],
+)
+def test_bad_schedules(toy, text, message):
+    assert message in refused(
+        "train-words", write("schedule", text), toy / "train", toy / "lang", "exp"
+    )
