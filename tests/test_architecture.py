@@ -1,0 +1,29 @@
+"""The order of the packages, as docs/architecture.md lists them."""
+
+import re
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+
+def test_imports_point_one_way():
+    order = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text())
+    assert sorted(order) == sorted(p.parent.name for p in ROOT.glob("icefall_ext/*/__init__.py"))
+    backwards = [
+        f"{path} imports {imported}"
+        for place, package in enumerate(order)
+        for path in (ROOT / "icefall_ext" / package).rglob("*.py")
+        for imported in re.findall(r"(?:from|import) icefall_ext\.(\w+)", path.read_text())
+        if order.index(imported) > place
+    ]
+    assert backwards == []
+
+
+def test_commands_load_without_numpy():
+    code = (
+        "import importlib, sys; from icefall_ext.cli.commands import COMMANDS; "
+        "[importlib.import_module('icefall_ext.' + c.module) for c in COMMANDS.values()]; "
+        "print('numpy' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"
