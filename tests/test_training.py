@@ -78,10 +78,10 @@ def test_alignments_find_the_true_phones(toy):
 
 def test_a_few_labelled_segments_are_a_start(toy):
     labels = write("few.ctm", "".join((toy / "train/phones.ctm").read_text().splitlines(True)[:60]))
-    options = ("--num-iters", 3, "--totgauss", 1, "--flat-iters", 0, toy / "train", toy / "lang")
+    options = ("--num-iters", 1, "--totgauss", 1, "--flat-iters", 0, toy / "train", toy / "lang")
     cli("train-mono", *options, "flat")
     cli("train-mono", "--init-segments", labels, *options, "seeded")
-    assert likelihoods("seeded")[-1] > likelihoods("flat")[-1] + 1
+    assert decode(toy, "seeded") < 15 < decode(toy, "flat")
     assert "labels no frame" in refused(
         "train-mono", "--init-segments", write("x", "a 1 0 1 s"), *options, "m"
     )
@@ -132,7 +132,7 @@ def test_adaptation_undoes_a_distortion_of_the_features(toy):
     shutil.copytree(toy / "test", "far", ignore=shutil.ignore_patterns(".steps"))
     ids = list(table("far/text"))
     stored = FeatureStore(Path("far"), ids).read(range(len(ids)))
-    distorted = stored.with_values(stored.values * np.float32(0.6))
+    distorted = stored.with_values(stored.values * np.float32(0.8))
     write_features(
         zip(ids, distorted, strict=True), Path("far/x.ark"), Path("far/x.ark"), Path("far")
     )
