@@ -120,6 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("work_dir", type=Path)
+    parser.add_argument("--training", nargs="+", default=["clean", "multi"])
     arguments = parser.parse_args()
     work = arguments.work_dir.resolve()
     # This also compiles our kernels, which is part of installing, as compiling HTK is.
@@ -134,7 +135,7 @@ def main() -> None:
     )
     export(work, "test")
     rows = []
-    for mode in ("clean", "multi"):
+    for mode in arguments.training:
         part, theirs, mine = f"train_{mode}", work / "htk" / mode, work / f"exp/baseline_{mode}"
         export(work, part)
         likelihoods: list[float] = []

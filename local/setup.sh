@@ -27,11 +27,11 @@ if [[ ! -x $venv/bin/python || $(cat "$venv/made-for" 2>/dev/null) != "$root" ]]
 fi
 install() { "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"; }
 case $name in
-  default) install -c local/pins.txt -e ".[lhotse]" ;;
-  dev) install -c local/pins.txt -e ".[lhotse,dev]" ;;
+  default) install -c local/pins.txt -e ".[lhotse,cluster]" ;;
+  dev) install -c local/pins.txt -e ".[lhotse,cluster,dev]" ;;
   k2)
     install --no-deps --require-hashes -r local/pins-k2-wheel.txt
-    install -c local/pins-k2.txt -e . torch graphviz pytest hypothesis
+    install -c local/pins-k2.txt -e ".[cluster]" torch graphviz pytest hypothesis
     ;;
 esac
 "$venv/bin/python" -m compileall -q icefall_ext

@@ -1,44 +1,53 @@
 # shellcheck shell=bash
-# Kaldi's ladder, for recipes to source after utils/recipe.sh. Each function does its part for the
-# systems of --systems, and for those that they stand on. Models go to exp/SYSTEM$SUFFIX.
-# The recipe sets $leaves and $gaussians, and has conf/{mono,tri1,tri2,tri3}.conf.
+# The systems that recipes share. Source this after utils/recipe.sh. Each function does its part for
+# the systems of --systems, and for those that they stand on. Models go to exp/SYSTEM$SUFFIX.
+# The recipe sets $leaves and $gaussians. conf/SYSTEM.conf, if there is one, has a step's options.
 declare conf leaves gaussians
 
-wants_ladder() { wants mono tri1 tri2 tri3; }
+wants_ladder() { wants mono tri1 tri2 tri3 trigender; }
 
-# train_monophones DATA LANG [SUFFIX]
+# configured NAME STEP ARGUMENT...: run a step with conf/NAME.conf.
+configured() {
+  if [[ -f $conf/$1.conf ]]; then "$2" --config "$conf/$1.conf" "${@:3}"; else "${@:2}"; fi
+}
+
+# train_monophones DATA LANG SUFFIX [OPTION...]
 train_monophones() {
   wants_ladder || return 0
-  steps/train_mono.sh --config "$conf/mono.conf" "$1" "$2" "exp/mono${3:-}"
+  configured mono steps/train_mono.sh "${@:4}" "$1" "$2" "exp/mono$3"
 }
 
-# train_triphones DATA LANG [SUFFIX]
+# train_triphones DATA LANG SUFFIX
 train_triphones() {
-  if wants tri1 tri2 tri3; then _climb mono tri1 steps/train_deltas.sh "$@"; fi
-  if wants tri2 tri3; then _climb tri1 tri2 steps/train_lda_mllt.sh "$@"; fi
-  if wants tri3; then _climb tri2 tri3 steps/train_sat.sh "$@"; fi
+  if wants tri1 tri2 tri3 trigender; then climb mono tri1 "$@" steps/train_deltas.sh "$leaves" "$gaussians"; fi
+  if wants tri2 tri3; then climb tri1 tri2 "$@" steps/train_lda_mllt.sh "$leaves" "$gaussians"; fi
+  if wants tri3; then climb tri2 tri3 "$@" steps/train_sat.sh "$leaves" "$gaussians"; fi
 }
 
-_climb() {
-  local below=exp/$1${6:-} system=$2 step=$3 data=$4 lang=$5 suffix=${6:-}
-  steps/align_si.sh "$data" "$lang" "$below" "${below}_ali"
-  "$step" --config "$conf/$system.conf" "$leaves" "$gaussians" \
-    "$data" "$lang" "${below}_ali" "exp/$system$suffix"
+# climb BELOW SYSTEM DATA LANG SUFFIX STEP [ARGUMENT...]: align with one system and train the next.
+climb() {
+  steps/align_si.sh "$3" "$4" "exp/$1$5" "exp/$1$5_ali"
+  configured "$2" "${@:6}" "$3" "$4" "exp/$1$5_ali" "exp/$2$5"
 }
 
-# decode_ladder TRAIN TEST LANG SUFFIX [DECODE OPTIONS...]
-# The weights come from held-out speakers of TRAIN. tri3 adapts as conf/decode_fmllr.conf says.
-decode_ladder() {
-  local train=$1 test=$2 lang=$3 suffix=$4 system model decode
-  shift 4
-  for system in mono tri1 tri2 tri3; do
-    wants "$system" || continue
-    model=exp/$system$suffix
-    decode=(steps/decode.sh)
-    [[ $system != tri3 ]] || decode=(steps/decode_fmllr.sh --config "$conf/decode_fmllr.conf")
-    utils/mkgraph.sh "$lang" "$model" "$model/graph"
-    steps/tune_weights.sh --config "$conf/tuning.conf" "$train" "$lang" "$model" "$model/tuning"
-    "${decode[@]}" --weights "$model/tuning" --skip-scoring true "$@" \
-      "$model/graph" "$test" "$model/decode_${test##*/}"
+# decode_system SYSTEM SUFFIX LANG TRAIN TEST...: into exp/SYSTEM$SUFFIX/decode_TEST.
+# The weights come from held-out speakers of TRAIN. Where that is "", the grammar needs none.
+decode_system() {
+  local model=exp/$1$2 name=decode test options=(--skip-scoring true --oracle "${oracle:-false}")
+  [[ $1 != tri3 ]] || name=decode_fmllr
+  utils/mkgraph.sh "$3" "$model" "$model/graph"
+  if [[ -n $4 ]]; then
+    configured tuning steps/tune_weights.sh "$4" "$3" "$model" "$model/tuning"
+    options+=(--weights "$model/tuning")
+  fi
+  for test in "${@:5}"; do
+    configured "$name" "steps/$name.sh" "${options[@]}" "$model/graph" "$test" "$model/decode_${test##*/}"
   done
+}
+
+# score_system SYSTEM SUFFIX TEST [OPTION...]: also adds the decode directory to $decodes.
+decodes=()
+score_system() {
+  decodes+=("exp/$1$2/decode_${3##*/}")
+  steps/score.sh --system "$1" "${@:4}" "$3" "exp/$1$2/graph" "exp/$1$2/decode_${3##*/}"
 }

@@ -1,5 +1,6 @@
 """AURORA 2: every kind of copy, the report, and the recipe."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from icefall_ext.corpora.aurora2_layout import FOLDERS
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.corpora.loading import load_samples
-from icefall_ext.scoring.counts import Counts
+from icefall_ext.scoring.counts import Counts, Key
 from tests.support import SHARED, cli, redone, refused, rows, shell, table, write
 
 SAMPLES = np.round(900 * np.sin(np.arange(3000) / 7) * np.hanning(3000))
@@ -137,9 +138,10 @@ def test_the_table_weights_the_sets_and_cites_only_beside_the_real_corpus(real):
         90 if f.snr in ("clean", "-5") else {"A": 10, "B": 20, "C": 50}[f.test_set]
         for _, f in tests
     ]
-    decode = write("exp/baseline_multi/decode/decode.json", '{"features": "wi007"}').parent
+    labels = {"system": "baseline", "features": "wi007", "train": "multi"}
+    decode = write("decode/scores.json", json.dumps({**labels, "unit": "word", "by": []})).parent
     values = np.array([[100, n, 0, 0] for n in errors])
-    Counts.gather([(name, f.snr) for name, f in tests], "speaker", ["s"] * 70, values).write(decode)
+    Counts.gather([Key(name, f.snr, "s", "u") for name, f in tests], values).write(decode)
     CorpusFacts("aurora2", synthetic=not real, published_counts=real).write(Path())
     lines = [" ".join(line.split()) for line in cli("report", ".", "exp", decode).splitlines()]
     assert "baseline multi 90.00 80.00 50.00 78.00 78.0 to 78.0" + " 87.0" * real in lines

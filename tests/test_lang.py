@@ -10,7 +10,7 @@ import pytest
 
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.fst import compose_lexicon
-from icefall_ext.lang.grammar import read_grammar
+from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
 from icefall_ext.lang.phone_graph import EPSILON, transcript_graph, with_context
 from icefall_ext.lang.tree import Tree
@@ -65,7 +65,7 @@ def paths(graph, most_phones):
 
 def language(lang, most_phones=4):
     """Each word sequence of lang's grammar, with the weight of its best path."""
-    graph = compose_lexicon(lang, read_grammar(Path("lang/G.fst"), lang))
+    (graph,) = compose_lexicon(lang, read_grammars(Path("lang"), lang)[0])
     best = {}
     for _, words, weight in sorted(paths(graph, most_phones), key=lambda path: path[2]):
         best[" ".join(lang.words[word] for word in words)] = weight
@@ -150,7 +150,7 @@ def test_contexts_are_the_true_neighbours_across_words(kind):
     cli("make-grammar", "--arpa", write("lm", ARPA), "lang")
     graph = transcript_graph(lang, [lang.word_ids[word] for word in ("to", "u", "u")])
     if kind == "grammar":
-        graph = compose_lexicon(lang, read_grammar(Path("lang/G.fst"), lang))
+        (graph,) = compose_lexicon(lang, read_grammars(Path("lang"), lang)[0])
     plain, expanded = paths(graph, 6), paths(with_context(graph, lang.topology), 6)
 
     def summary(found):

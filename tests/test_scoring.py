@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icefall_ext.scoring.counts import Counts, pooled_error_rate
+from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import COSTS, GAP, Edits
 from tests.support import cli, refused, rows, shell, write
 
@@ -105,11 +105,12 @@ def test_hypotheses_of_other_data_are_refused(scored):
 
 def test_the_interval_is_binomial_for_independent_words_and_wider_for_unlike_speakers():
     values = np.array([[1, n < 200, 0, 0] for n in range(1000)])
-    conditions = [("test", "clean")] * 1000
-    alone = Counts.gather(conditions, "utterance", [str(n) for n in range(1000)], values)
+    alone = Counts.gather([Key("test", "clean", "one", str(n)) for n in range(1000)], values)
     half_width = 196 * (0.2 * 0.8 / 1000) ** 0.5
     assert alone.interval(pooled_error_rate, 0) == pytest.approx(
         (20 - half_width, 20 + half_width), abs=0.3
     )
-    grouped = Counts.gather(conditions, "speaker", [str(n // 100) for n in range(1000)], values)
+    grouped = Counts.gather(
+        [Key("test", "clean", str(n // 100), str(n)) for n in range(1000)], values
+    )
     assert grouped.interval(pooled_error_rate, 0) == pytest.approx((0, 50), abs=10)

@@ -3,7 +3,7 @@
 # option's variable and $conf, and moves into the work directory, which it holds until the end.
 set -euo pipefail
 # shellcheck disable=SC2034
-declare corpus download work_dir stage stop_stage force nj cmd seed engine systems
+declare corpus download work_dir stage stop_stage force nj cmd seed engine systems _options
 
 _script=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)/${0##*/}
 # shellcheck disable=SC2034
@@ -14,8 +14,13 @@ mkdir -p -- "$work_dir/exp"
 exec 9>>"$work_dir/exp/.lock"
 _code=$("$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe open "$_script" "$@")
 eval "$_code"
+# shellcheck disable=SC2034
+IFS=, read -ra system_list <<<"$systems"
+train_cmd=run.pl decode_cmd=run.pl
+# shellcheck source=/dev/null
+[[ ! -f ${_script%/*}/cmd.sh ]] || . "${_script%/*}/cmd.sh"
 cd -- "$work_dir"
-export ICEFALL_EXT_NJ=$nj ICEFALL_EXT_CMD=$cmd ICEFALL_EXT_SEED=$seed ICEFALL_EXT_ENGINE=$engine
+export ICEFALL_EXT_NJ=$nj ICEFALL_EXT_SEED=$seed ICEFALL_EXT_ENGINE=$engine
 export ICEFALL_EXT_FORCE=$force
 
 _remember_options() {
@@ -31,6 +36,8 @@ stage() {
   else
     unset ICEFALL_EXT_CHECKED_STAGE
     (($1 == 0)) || _remember_options
+    export ICEFALL_EXT_CMD=${cmd:-$train_cmd}
+    (($1 != 7)) || ICEFALL_EXT_CMD=${cmd:-$decode_cmd}
     echo "Stage $1: $2"
   fi
 }
@@ -44,18 +51,13 @@ wants() {
   return 1
 }
 
-# score_and_report TEST SUFFIX...: for the models exp/SYSTEM$SUFFIX of all --systems.
-score_and_report() {
-  local test=$1 names system suffix decodes=()
-  shift
-  IFS=, read -ra names <<<"$systems"
-  for system in "${names[@]}"; do
-    for suffix; do
-      decodes+=("exp/$system$suffix/decode_${test##*/}")
-      steps/score.sh "$test" "exp/$system$suffix/graph" "exp/$system$suffix/decode_${test##*/}"
-    done
-  done
-  steps/report.sh data exp "${decodes[@]}"
+# recipe_state: bash code that gives another shell this recipe's options and functions.
+recipe_state() {
+  echo "set -euo pipefail"
+  # shellcheck disable=SC2086
+  declare -p conf system_list decodes $_options
+  declare -f
+  echo true
 }
 
 [[ $engine != k2 ]] || icefall-ext check-k2

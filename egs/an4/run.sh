@@ -4,6 +4,7 @@
 systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3}
 leaves=1800            # most tied states of the triphone systems
 gaussians=9000         # most Gaussians of the triphone systems
+# shellcheck disable=SC2034
 oracle=false           # also try Kaldi's 33 weight settings on the test set, into oracle/
 
 # shellcheck source=path.sh
@@ -37,17 +38,22 @@ if stage 3 "Make the lexicon and the flat unigram grammar"; then
 fi
 
 if stage 4 "Train monophones from a flat start"; then
-  train_monophones data/train data/lang
+  train_monophones data/train data/lang ""
 fi
 
 if stage 5 "Train triphones: on deltas, on LDA and MLLT, and speaker-adapted"; then
-  train_triphones data/train data/lang
+  train_triphones data/train data/lang ""
 fi
 
 if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
-  decode_ladder data/train data/test data/lang "" --oracle "$oracle"
+  for system in "${system_list[@]}"; do
+    decode_system "$system" "" data/lang data/train data/test
+  done
 fi
 
 if stage 8 "Score and report"; then
-  score_and_report data/test ""
+  for system in "${system_list[@]}"; do
+    score_system "$system" "" data/test
+  done
+  steps/report.sh data exp "${decodes[@]}"
 fi

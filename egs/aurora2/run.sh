@@ -68,17 +68,21 @@ if stage 5 "Train triphones"; then
 fi
 
 if stage 7 "Compile the graphs and decode"; then
-  for mode in "${modes[@]}"; do
-    for system in baseline complex; do
-      wants "$system" || continue
-      model=exp/${system}_$mode
-      utils/mkgraph.sh data/lang_words "$model" "$model/graph"
-      steps/decode.sh --skip-scoring true "$model/graph" data/wi007/test "$model/decode_test"
+  for system in "${system_list[@]}"; do
+    for mode in "${modes[@]}"; do
+      case $system in
+        baseline | complex) decode_system "$system" "_$mode" data/lang_words "" data/wi007/test ;;
+        *) decode_system "$system" "_$mode" data/lang_phones "data/mfcc/train_$mode" data/mfcc/test ;;
+      esac
     done
-    decode_ladder "data/mfcc/train_$mode" data/mfcc/test data/lang_phones "_$mode"
   done
 fi
 
 if stage 8 "Score and report"; then
-  score_and_report data/test "${modes[@]/#/_}"
+  for system in "${system_list[@]}"; do
+    for mode in "${modes[@]}"; do
+      score_system "$system" "_$mode" data/test
+    done
+  done
+  steps/report.sh data exp "${decodes[@]}"
 fi

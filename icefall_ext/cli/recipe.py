@@ -30,4 +30,5 @@ def run(phase: str, script: Path, arguments: list[str]) -> None:
     if phase == "locate":
         print(shell_assignments({"work_dir": workdir.location(recipe, given)}))
     else:
-        print(shell_assignments(workdir.open_work_dir(recipe, given, LOCK_DESCRIPTOR)))
+        values = workdir.open_work_dir(recipe, given, LOCK_DESCRIPTOR)
+        print(shell_assignments({**values, "_options": " ".join(values)}))

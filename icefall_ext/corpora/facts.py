@@ -6,6 +6,7 @@ from pathlib import Path
 from icefall_ext.pipeline.files import read_json, write_json
 
 FACTS = "corpus.json"
+LISTENERS = "listeners.tsv"  # beside it, where people heard the very test tokens
 STAND_IN_MARK = "SYNTHETIC_STAND_IN.txt"
 STAND_IN = "synthetic stand-in"
 

@@ -67,8 +67,16 @@ def matching(utterances: Sequence[Utterance], tests: Sequence[str]) -> list[Utte
     return [u for u in utterances if all(u.field(name) in allowed[name] for name in allowed)]
 
 
-def combined(parts: Sequence[Sequence[Utterance]]) -> list[Utterance]:
+def copies_of(originals: Sequence[Utterance], utterances: Sequence[Utterance]) -> list[Utterance]:
+    names = {utterance.id for utterance in originals}
+    return [u for u in utterances if u.id in names or u.conditions.get("source_id") in names]
+
+
+def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utterance]:
     utterances = [utterance for part in parts for utterance in part]
+    if union:
+        first = {utterance.id: utterance for utterance in reversed(utterances)}
+        utterances = [u for u in utterances if first[u.id] is u or first[u.id] != u]
     counts = Counter(utterance.id for utterance in utterances)
     refuse([name for name, n in counts.items() if n > 1], "these ids are in two directories:")
     sources = {(u.recording.id, u.recording.source) for u in utterances if u.recording}

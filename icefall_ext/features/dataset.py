@@ -138,9 +138,12 @@ class Frames:
 
     def total(self, work: Callable[[range], Sequence[np.ndarray | float]]) -> list[np.ndarray]:
         """The sums over all shards of each thing that ``work`` returns."""
-        parts = self.map(work)
-        sums = [np.array(value, np.float64) for value in next(parts)]
-        for values in parts:
-            for total, value in zip(sums, values, strict=True):
-                total += value
-        return sums
+        return sums_of(self.map(work))
+
+
+def sums_of(parts: Iterator[Sequence[np.ndarray | float]]) -> list[np.ndarray]:
+    sums = [np.array(value, np.float64) for value in next(parts)]
+    for values in parts:
+        for total, value in zip(sums, values, strict=True):
+            total += value
+    return sums

@@ -61,7 +61,11 @@ class FeatureStore:
         faults += [f"{name} has no features" for name in ids if name not in index]
         refuse(faults, f"{data / INDEX} does not fit {data}. Compute the features again:")
         self.kind = FeatureKind.read(data)
-        self.entries = [index[name] for name in ids]
+        here = Path.cwd()  # workers may run elsewhere
+        entries = (index[name] for name in ids)
+        self.entries = [
+            e if e.startswith("/") or e.endswith("|") else f"{here}/{e}" for e in entries
+        ]
         # (archive, offset of the values) of a plain float matrix, else ("", 0)
         self._places: list[tuple[str, int]] = []
         shapes = list(self._read_shapes())

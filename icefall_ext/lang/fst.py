@@ -115,13 +115,18 @@ def write_lexicon_files(lang: Lang, directory: Path) -> None:
             raise OSError(f"could not write {directory / name}")
 
 
-def compose_lexicon(lang: Lang, grammar: Fst) -> PhoneGraph:
-    """Every way to speak the grammar. Silent words leave no label."""
+def compose_lexicon(lang: Lang, grammars: Iterable[Fst]) -> list[PhoneGraph]:
+    """Every way to speak each grammar. Silent words leave no label."""
+    lexicon = _lexicon(lang, True)
+    return [_compose(lang, lexicon, grammar) for grammar in grammars]
+
+
+def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
     inputs = [(arc[0], arc[2]) for arc in fst_arcs(grammar)[0]]
     # Determinising any other grammar might never end.
     deterministic = len(set(inputs)) == len(inputs) and all(label for _, label in inputs)
     kaldifst.arcsort(grammar, "ilabel")
-    composed = kaldifst.StdVectorFst(kaldifst.compose(_lexicon(lang, True), grammar))
+    composed = kaldifst.StdVectorFst(kaldifst.compose(lexicon, grammar))
     if not composed.num_states:
         raise UserError("the grammar accepts no sequence of the lexicon's words.")
     if deterministic:

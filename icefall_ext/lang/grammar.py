@@ -14,9 +14,18 @@ import kaldifst
 from icefall_ext.lang.arpa import normalised_arpa
 from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
 from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import numbered_fields, parse_count, parse_number, write_lines
+from icefall_ext.pipeline.files import (
+    composed,
+    numbered_fields,
+    parse_count,
+    parse_number,
+    read_json,
+    write_lines,
+)
+from icefall_ext.pipeline.tables import read_rows
 
 ARPA_TO_FST = (
     "import kaldilm; "
@@ -124,7 +133,42 @@ def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
         raise OSError(f"could not write {path}")
 
 
-def read_grammar(path: Path, lang: Lang) -> Fst:
+def read_grammars(lang_dir: Path, lang: Lang) -> tuple[list[Fst], dict[str, dict[str, str]]]:
+    """A lang directory's grammar, or one for each of its closed sets, and those sets."""
+    path = lang_dir / CLOSED_SETS
+    if not path.exists():
+        return [_read_grammar(lang_dir / GRAMMAR, lang)], {}
+    if (lang_dir / GRAMMAR).exists():
+        raise UserError(f"{lang_dir} has both {GRAMMAR} and {CLOSED_SETS}. Remove one.")
+    sets = read_json(path)
+    return [closed_set(lang, ((str(path), a.split()) for a in s)) for s in sets.values()], sets
+
+
+def read_closed_sets(lang: Lang, path: Path, tabular: bool) -> dict[str, dict[str, str]]:
+    """Set -> alternative -> response, from a table of those three or a list of alternatives."""
+    if tabular:
+        columns = ("closed_set", "word", "response")
+        rows = [
+            (where, *(composed(row[c]) for c in columns)) for where, row in read_rows(path, columns)
+        ]
+    else:
+        rows = [
+            (where, "all", " ".join(words), " ".join(words))
+            for where, words in numbered_fields(path)
+        ]
+    sets: dict[str, dict[str, str]] = defaultdict(dict)
+    for where, name, words, response in rows:
+        if not (name and words and response):
+            raise UserError(f"{where}: a cell is empty.")
+        if sets[name].setdefault(" ".join(words.split()), response) != response:
+            raise UserError(f"{where}: '{words}' has another response on an earlier line.")
+    if not sets:
+        raise UserError(f"{path} has no alternatives.")
+    closed_set(lang, [(where, words.split()) for where, _, words, _ in rows])
+    return sets
+
+
+def _read_grammar(path: Path, lang: Lang) -> Fst:
     if not path.is_file():
         raise UserError(f"{path} is missing. Run utils/make_grammar.sh or utils/format_lm.sh.")
     grammar = kaldifst.StdVectorFst.read(str(path))

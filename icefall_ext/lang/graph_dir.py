@@ -1,16 +1,20 @@
 """A graph directory: the decoding graph of one lexicon, grammar and model structure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
+from icefall_ext.corpora.data_dir import groups_of
+from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.pipeline.arrays import read_arrays, write_arrays
+from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.files import read_versioned, write_json, write_lines
 
 FORMAT_VERSION = 1
@@ -25,35 +29,45 @@ def structure_digest(topology: Topology, tree: Tree) -> str:
 
 @dataclass(frozen=True)
 class DecodingGraph:
+    """One graph, or one for each closed set."""
+
     graphs: Graphs
     words: list[str]
     silent_words: list[str]
     structure: str
+    closed_sets: dict[str, dict[str, str]]  # set -> alternative -> response
 
     @classmethod
-    def compile(cls, lang: Lang, grammar: Path, topology: Topology, tree: Tree) -> "DecodingGraph":
+    def compile(cls, lang: Lang, lang_dir: Path, topology: Topology, tree: Tree) -> "DecodingGraph":
         from icefall_ext.lang.expansion import expand
         from icefall_ext.lang.fst import compose_lexicon
-        from icefall_ext.lang.grammar import read_grammar
+        from icefall_ext.lang.grammar import read_grammars
 
-        phones = compose_lexicon(lang.for_model(topology), read_grammar(grammar, lang))
-        graphs = expand([phones], topology, tree)
-        return cls(graphs, lang.words, lang.silent_words, structure_digest(topology, tree))
+        grammars, closed_sets = read_grammars(lang_dir, lang)
+        phones = compose_lexicon(lang.for_model(topology), grammars)
+        structure = structure_digest(topology, tree)
+        return cls(
+            expand(phones, topology, tree), lang.words, lang.silent_words, structure, closed_sets
+        )
+
+    def graph_of(self, utterances: Sequence[Utterance]) -> np.ndarray:
+        """The number of each utterance's graph."""
+        if len(self.closed_sets) <= 1:
+            return np.zeros(len(utterances), int)
+        numbers, names = groups_of(utterances, ["closed_set"])
+        known = {name: number for number, name in enumerate(self.closed_sets)}
+        refuse([name for name in names if name not in known], "the graph lacks these closed sets:")
+        return np.array([known[name] for name in names])[numbers]
 
     def write(self, directory: Path) -> None:
         write_arrays(directory / "graph.npz", self.graphs.to_arrays())
         write_lines(directory / "words.txt", (f"{w} {n}" for n, w in enumerate(self.words)))
-        description = {
-            "format_version": FORMAT_VERSION,
-            "structure": self.structure,
-            "silent_words": self.silent_words,
-            "words": self.words,
-        }
-        write_json(directory / "graph.json", description)
+        description = {name: value for name, value in vars(self).items() if name != "graphs"}
+        write_json(directory / "graph.json", {"format_version": FORMAT_VERSION, **description})
 
     @classmethod
     def read(cls, directory: Path) -> "DecodingGraph":
         remedy = "Run utils/mkgraph.sh."
         stored = read_versioned(directory / "graph.json", "graph", FORMAT_VERSION, remedy)
-        graphs = Graphs.from_arrays(read_arrays(directory / "graph.npz"))
-        return cls(graphs, stored["words"], stored["silent_words"], stored["structure"])
+        del stored["format_version"]
+        return cls(Graphs.from_arrays(read_arrays(directory / "graph.npz")), **stored)

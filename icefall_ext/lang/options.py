@@ -7,6 +7,7 @@ from typing import Annotated
 from icefall_ext.pipeline.options import Limits
 
 GRAMMAR = "G.fst"
+CLOSED_SETS = "closed_sets.json"  # in its place: set -> alternative -> response
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,7 @@ class LangOptions:
 def lang_files(lang: Path) -> list[Path]:
     """All that training and alignment depend on; the grammar is not among it."""
     return [lang / name for name in ("lang.json", "lexiconp.txt", "topology")]
+
+
+def grammar_files(lang: Path) -> list[Path]:
+    return [lang / GRAMMAR, lang / CLOSED_SETS]

@@ -77,5 +77,6 @@ def decode_into(
         "features": dataset.kind.front_end,
         "weights": weights.suffix,
         "silent_words": graph.silent_words,
+        "closed_sets": graph.closed_sets,
     }
     write_json(out / "decode.json", facts)

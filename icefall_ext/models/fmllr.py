@@ -79,6 +79,7 @@ def estimate_adaptation(
             pending[number] = pending.get(number, prior).plus(statistics)
         complete = [number for number in pending if last_utterance[number] < shard.stop]
         if len(complete) >= SOLVED_AT_ONCE or shard.stop == len(group):
-            solved = frames.dataset.executor.map(lambda n: optimise_rows(*pending.pop(n)), complete)
+            ready = [pending.pop(number) for number in complete]
+            solved = frames.dataset.executor.map(lambda sums: optimise_rows(*sums), ready)
             matrices[complete] = list(solved)
     return Adaptation(group, matrices)

@@ -8,18 +8,31 @@ import numpy as np
 from icefall_ext.features.dataset import Frames
 from icefall_ext.kernels.ragged import offsets_of
 from icefall_ext.models.model import Model
+from icefall_ext.models.trainer import Trainer
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_fields, parse_number
 from icefall_ext.search.interface import Occupancy
 
 
-def labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupancy]:
+def start_from_labels(trainer: Trainer, ctm: Path) -> None:
+    """Phones without labels keep their flat start."""
+    trainer.fix(_labelled_occupancy(ctm, trainer.frames, trainer.model))
+    trainer.update()
+    trainer.fix([])
+
+
+def _labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupancy]:
     """For each shard, every labelled phone's frames dealt evenly to its states.
 
-    Labels of other utterances are ignored, and frames past the end of the audio are dropped.
+    A noisy copy takes its source's labels. Labels of other utterances are ignored,
+    and frames past the end of the audio are dropped.
     """
     dataset, topology = frames.dataset, model.topology
-    places = {utterance.id: place for place, utterance in enumerate(dataset.utterances)}
+    places = defaultdict(list)
+    for place, utterance in enumerate(dataset.utterances):
+        places[utterance.id].append((place, 0.0))
+        if source := utterance.conditions.get("source_id"):
+            places[source].append((place, float(utterance.conditions.get("onset", 0))))
     labelled = defaultdict(list)
     for where, fields in numbered_fields(ctm):
         if fields[0].startswith((";;", "#")):
@@ -30,8 +43,10 @@ def labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupanc
         phone = topology.select(fields[4:5], where)[0]
         if start < 0 or duration < 0:
             raise UserError(f"{where}: a time is negative.")
-        if (place := places.get(fields[0])) is not None:
-            first, end = (round(t / dataset.kind.frame_shift) for t in (start, start + duration))
+        for place, onset in places.get(fields[0], ()):
+            first, end = (
+                round((onset + t) / dataset.kind.frame_shift) for t in (start, start + duration)
+            )
             times = np.arange(first, min(end, dataset.lengths[place]))
             states = (times - first) * topology.sizes[phone] // max(end - first, 1)
             labelled[place].append((times, topology.first_state[phone] + states))

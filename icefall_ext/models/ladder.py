@@ -11,7 +11,7 @@ from icefall_ext.lang.dictionary import read_phone_sets
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.fmllr import estimate_adaptation
 from icefall_ext.models.gmm import Gmm, allocate_gaussians, sum_moments
-from icefall_ext.models.labelled_start import labelled_occupancy
+from icefall_ext.models.labelled_start import start_from_labels
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import (
     DeltasOptions,
@@ -67,9 +67,7 @@ def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
     pipeline = FeaturePipeline(options.cmvn, options.norm_vars, options.delta_windows)
     trainer = flat_start(data, pipeline, _floors(options))
     if options.init_segments:
-        trainer.fix(labelled_occupancy(options.init_segments, trainer.frames, trainer.model))
-        trainer.update()
-        trainer.fix([])
+        start_from_labels(trainer, options.init_segments)
     # Best paths through identical states would be arbitrary, so a flat start sums over all.
     flat = min(max(options.flat_iters, not options.init_segments), options.num_iters)
     for _ in range(flat):

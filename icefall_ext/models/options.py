@@ -10,6 +10,7 @@ from icefall_ext.pipeline.options import Limits, Seed
 Iterations = tuple[int, ...]
 VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
 BoostSilence = Annotated[float, "factor on silence's likelihood in alignment", Limits(0.01, 100)]
+InitSegments = Annotated[Path | None, "CTM of labelled phones to start from"]
 Count = Annotated[int, "", Limits(1, 10**6)]
 
 
@@ -21,6 +22,8 @@ def model_files(model: Path) -> list[Path]:
 class WordOptions(FeatureOptions):
     cmvn: Normalisation = "none"
     variance_floor: VarianceFloor = 0.01
+    gaussians_per_state: Annotated[int, "where the schedule's 'grow' ends", Limits(1, 1024)] = 8
+    init_segments: InitSegments = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class MonoOptions(FeatureOptions, EmOptions):
     flat_iters: Annotated[
         int, "first iterations: Baum-Welch with one Gaussian", Limits(0, 1000)
     ] = 4
-    init_segments: Annotated[Path | None, "CTM of labelled phones to start from"] = None
+    init_segments: InitSegments = None
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,10 @@ class Recogniser:
     known_variant: bool = False
 
     def __post_init__(self) -> None:
-        shard_frames = min(SCORES_PER_SHARD // len(self.graph.graphs.pdfs), SHARD_FRAMES)
+        shard_frames = min(
+            SCORES_PER_SHARD // np.diff(self.graph.graphs.pdf_offsets).max(), SHARD_FRAMES
+        )
+        self._graph_of = self.graph.graph_of(self.dataset.utterances)
         self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
 
     def search(self, weights: Weights) -> Search:
@@ -62,7 +65,7 @@ class Recogniser:
         return list(self.model.variants.values()) or [self.model.unadapted or self.model.gmm]
 
     def scores(self, shard: range, features: Ragged, gmm: Gmm) -> Scores:
-        return gmm.score(features, self.graph.graphs, np.zeros(len(features), int))
+        return gmm.score(features, self.graph.graphs, self._graph_of[shard.start : shard.stop])
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
         """Estimate transforms on our own hypotheses, and better ones with those."""
@@ -89,11 +92,38 @@ class Recogniser:
             features = self.frames[shard]
             scores = [self.scores(shard, features, gmm) for gmm in gmms]
             choice = None if known is None else known[shard.start : shard.stop]
-            return [_choose([_best_words(s, each) for each in scores], choice) for s in searches]
+            return [
+                _choose(
+                    [
+                        self._answered(search, shard, features, *pair)
+                        for pair in zip(gmms, scores, strict=True)
+                    ],
+                    choice,
+                )
+                for search in searches
+            ]
 
         parts = list(self.frames.map(work, "decoding"))
         found = [_joined([part[k][0] for part in parts]) for k in range(len(settings))]
         return found, np.concatenate([part[0][1] for part in parts])
+
+    def _answered(
+        self, search: Search, shard: range, features: Ragged, gmm: Gmm, scores: Scores
+    ) -> Hypotheses:
+        """A closed set demands an answer, so a token too short for any has its frames repeated."""
+        found = _best_words(search, scores)
+        for repeats in (2, 4, 16, 256, 4096) if self.graph.closed_sets else ():
+            failed = np.isinf(found.totals)
+            if not failed.any():
+                break
+            silence = np.zeros((1, gmm.dim))
+            slower = [
+                np.repeat(frames if len(frames) else silence, repeats * again, axis=0)
+                for frames, again in zip(features, failed, strict=True)
+            ]
+            retried = _best_words(search, self.scores(shard, Ragged.of(slower), gmm))
+            found = _choose([found, retried], failed.astype(int))[0]
+        return found
 
     def _known_variants(self) -> np.ndarray:
         field, variants = self.model.variant_field, list(self.model.variants)

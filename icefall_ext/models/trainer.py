@@ -1,16 +1,16 @@
 """Expectation and maximisation, for every kind of GMM-HMM."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from icefall_ext.features.dataset import Dataset, Frames
+from icefall_ext.features.dataset import Dataset, Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.aligner import Aligner
-from icefall_ext.models.gmm import sum_moments, unpack_moments
+from icefall_ext.models.gmm import Gmm, sum_moments, unpack_moments
 from icefall_ext.models.model import Model
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -72,6 +72,14 @@ def require_some_aligned(aligned: np.ndarray, dataset: Dataset) -> None:
         )
 
 
+def _setting_aside(
+    parts: Iterator[Sequence[np.ndarray]], firsts: list[np.ndarray]
+) -> Iterator[list[np.ndarray]]:
+    for first, *rest in parts:
+        firsts.append(first)
+        yield rest
+
+
 class Trainer:
     """Holds a model and improves it.
 
@@ -100,56 +108,63 @@ class Trainer:
         return bool(self._fixed)
 
     def occupancy(self, shard: range) -> Occupancy:
-        if self._fixed:
-            return self._fixed[shard]
-        return self._forward_backward(shard, self.frames[shard])[0].occupancy
+        return (
+            self._fixed[shard] if self._fixed else self._search(shard, self.frames[shard]).occupancy
+        )
 
-    def _forward_backward(self, shard: range, features: Ragged) -> tuple[Posteriors, np.ndarray]:
-        model = self.model
-        graphs, found = self.aligner.forward_backward(shard, features, model.topology, model.gmm)
-        return found, self._transition_counts(shard, graphs, found)
+    def _search(self, shard: range, features: Ragged, viterbi_gmm: Gmm | None = None) -> Posteriors:
+        """With counts by transition in place of those by arc."""
+        topology = self.model.topology
+        if viterbi_gmm:
+            graphs, paths = self.aligner.viterbi(shard, features, topology, viterbi_gmm)
+            found = as_posteriors(graphs, paths, features.offsets)
+        else:
+            graphs, found = self.aligner.forward_backward(shard, features, topology, self.model.gmm)
+        size = len(topology.probabilities)
+        counts = np.bincount(graphs.arcs.transition + 1, found.arc_counts, size + 1)[1:]
+        return found._replace(arc_counts=counts)
 
-    def _transition_counts(self, shard: range, graphs: Graphs, found: Posteriors) -> np.ndarray:
-        self.aligned[shard.start : shard.stop] = np.isfinite(found.totals)
-        size = len(self.model.topology.probabilities)
-        return np.bincount(graphs.arcs.transition + 1, found.arc_counts, size + 1)[1:]
-
-    def _update_transitions(self, counts: np.ndarray) -> None:
+    def _update_transitions(self, counts: np.ndarray, totals: list[np.ndarray]) -> None:
+        self.aligned = np.isfinite(np.concatenate(totals))
         require_some_aligned(self.aligned, self.data.dataset)
         topology = self.model.topology.reestimated(counts, self.floors.transition)
         self.model = replace(self.model, topology=topology)
 
     def realign(self, boost_silence: float = 1.0) -> None:
         gmm = self.model.gmm.boosted(self.model.silence_pdfs, boost_silence)
-
-        def work(shard: range) -> list[np.ndarray]:
-            features = self.frames[shard]
-            graphs, paths = self.aligner.viterbi(shard, features, self.model.topology, gmm)
-            found = as_posteriors(graphs, paths, features.offsets)
-            self._fixed[shard] = found.occupancy
-            return [self._transition_counts(shard, graphs, found)]
-
-        self._update_transitions(*self.frames.total(work))
+        self.fix([])
+        totals, occupancy, counts = zip(
+            *self.frames.map(lambda s: self._search(s, self.frames[s], gmm)), strict=True
+        )
+        self.fix(list(occupancy))
+        self._update_transitions(np.sum(counts, axis=0), list(totals))
 
     def accumulate(self) -> np.ndarray:
         """One pass: each Gaussian's moments. Baum-Welch also updates the transitions."""
-        gmm, soft = self.model.gmm, not self._fixed
+        gmm, frames = self.model.gmm, self.frames
 
-        def work(shard: range) -> list[np.ndarray | float]:
-            features = self.frames[shard]
-            if soft:
-                found, transitions = self._forward_backward(shard, features)
-            shares, likelihood = gmm.share_out(
-                features.values, found.occupancy if soft else self._fixed[shard]
-            )
-            moments = sum_moments(features.values, shares, len(gmm.weights))
-            if soft:
-                return [moments, found.totals[np.isfinite(found.totals)].sum(), transitions]
-            return [moments, likelihood]
+        def weigh(values: np.ndarray, occupancy: Occupancy) -> tuple[np.ndarray, float]:
+            shares, likelihood = gmm.share_out(values, occupancy)
+            return sum_moments(values, shares, len(gmm.weights)), likelihood
 
-        moments, likelihood, *transitions = self.frames.total(work)
-        if soft:
-            self._update_transitions(*transitions)
+        def search_and_weigh(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            features = frames[shard]
+            totals, occupancy, counts = self._search(shard, features)
+            if (
+                gmm.sizes.max() == 1
+            ):  # nothing to share out, just when posteriors are at their widest
+                return totals, sum_moments(features.values, occupancy, len(gmm.weights)), counts
+            return totals, weigh(features.values, occupancy)[0], counts
+
+        if self._fixed:
+            pairs, executor = list(self._fixed.items()), frames.dataset.executor
+            parts = executor.map(lambda pair: weigh(frames[pair[0]].values, pair[1]), pairs)
+            moments, likelihood = sums_of(parts)
+        else:
+            totals: list[np.ndarray] = []
+            moments, counts = sums_of(_setting_aside(frames.map(search_and_weigh), totals))
+            self._update_transitions(counts, totals)
+            likelihood = np.concatenate(totals)[self.aligned].sum()
         self.pdf_counts = gmm.per_pdf(moments[:, 0])
         self.log_likelihoods.append(float(likelihood / self.pdf_counts.sum()))
         console.log(

@@ -45,13 +45,13 @@ def weight_grid(options: TuningOptions) -> list[Weights]:
 
 
 def decode_with_twin(
-    model: Model, grammar: Path, rest: TrainingData, held_out: TrainingData, grid: list[Weights]
+    model: Model, lang_dir: Path, rest: TrainingData, held_out: TrainingData, grid: list[Weights]
 ) -> list[list[list[str]]]:
     """The words of each held-out utterance under each setting."""
     if not model.history:
         raise UserError("an imported model cannot be trained again. Give the decoder --lm-weight.")
     twin = retrain(model.history, rest)
-    graph = DecodingGraph.compile(rest.lang, grammar, twin.topology, twin.tree)
+    graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
     recogniser = Recogniser(twin, graph, held_out.dataset, rest.search)
     if twin.unadapted:
         settings: dict[str, Any] = model.history[-1]["options"]

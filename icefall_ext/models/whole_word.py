@@ -4,13 +4,14 @@ A schedule has a command on each line:
 
     train N                  N passes
     split N PHONE...         grow each state of these phones to N Gaussians
+    grow N PHONE...          double their Gaussians up to --gaussians-per-state, with N passes each
     arc FROM TO P PHONE...   as in a topology
     prune BEAM...|off        from here on, prune as HERest does, with the first beam that works
     boundary WORD            from here on, WORD starts and ends every transcript
     pause WORD               from here on, WORD stands between the words of every transcript
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.gmm import Gmm
+from icefall_ext.models.labelled_start import start_from_labels
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import WordOptions
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
@@ -41,9 +43,11 @@ def flat_start(data: TrainingData, pipeline: FeaturePipeline, floors: Floors) ->
 
 
 def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) -> Trainer:
-    steps = _checked_steps(schedule, data.lang)
+    steps = _checked_steps(_without_growth(schedule, options.gaussians_per_state), data.lang)
     pipeline = FeaturePipeline(options.cmvn, options.norm_vars, options.delta_windows)
     trainer = flat_start(data, pipeline, Floors(options.variance_floor, 1e-6, occupancy=0.5))
+    if options.init_segments:
+        start_from_labels(trainer, options.init_segments)
     fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
     for where, (command, *values) in progress(steps, len(steps), "training"):
         model = trainer.model
@@ -77,7 +81,17 @@ def _filled(
     return (*boundary, *inner, *boundary)
 
 
-def _checked_steps(schedule: Schedule, lang: Lang) -> Schedule:
+def _without_growth(schedule: Schedule, target: int) -> Iterator[tuple[str, list[str]]]:
+    for where, (command, *values) in schedule:
+        if command == "grow" and values[1:]:
+            for power in range(1, (target - 1).bit_length() + 1):
+                yield where, ["split", str(min(2**power, target)), *values[1:]]
+                yield where, ["train", values[0]]
+        else:
+            yield where, [command, *values]
+
+
+def _checked_steps(schedule: Iterable[tuple[str, list[str]]], lang: Lang) -> Schedule:
     """The schedule with a line per pass. Any mistake in it is found before training starts."""
     steps: list[tuple[str, list[str]]] = []
     topology = lang.topology
@@ -101,7 +115,7 @@ def _checked_steps(schedule: Schedule, lang: Lang) -> Schedule:
         else:
             raise UserError(
                 f"{where}: expected 'train N', 'split N PHONE...', 'arc FROM TO P PHONE...', "
-                "'prune BEAM...', 'boundary WORD' or 'pause WORD'."
+                "'grow N PHONE...', 'prune BEAM...', 'boundary WORD' or 'pause WORD'."
             )
         steps += [(where, fields)] * repeats
     if all(fields[0] != "train" for _, fields in steps):

@@ -1,7 +1,9 @@
 """Memory for what every pass over a corpus needs again, up to a budget."""
 
+import os
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from functools import lru_cache
+from typing import Any, Generic, Protocol, TypeVar
 
 
 class Sized(Protocol):
@@ -19,6 +21,11 @@ class BoundedCache(Generic[K, V]):
     def __init__(self, budget: int) -> None:
         self._left = budget
         self._values: dict[K, V] = {}
+        self._identity = (os.urandom(16), budget)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to a worker, it arrives as that worker's own cache from the pass before."""
+        return _worker_cache, self._identity
 
     def get(self, key: K, make: Callable[[K], V]) -> V:
         if key in self._values:
@@ -28,3 +35,8 @@ class BoundedCache(Generic[K, V]):
             self._left -= value.nbytes
             self._values[key] = value
         return value
+
+
+@lru_cache(maxsize=2)  # features and graphs
+def _worker_cache(identity: bytes, budget: int) -> BoundedCache[Any, Any]:
+    return BoundedCache(budget)

@@ -4,10 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.options import Limits
+from icefall_ext.pipeline.queues import Queue
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,18 +24,28 @@ def available_cores() -> int:
 @dataclass(frozen=True)
 class Executor:
     nj: Annotated[int, "parallel jobs; 0 means the cores available", Limits(0, 100_000)] = 0
-    cmd: Annotated[Literal["run.pl"], "where jobs run: run.pl is this machine"] = "run.pl"
+    cmd: Annotated[str, "run.pl, slurm.pl ..., queue.pl ... or a Dask scheduler's address"] = (
+        "run.pl"
+    )
+
+    def __post_init__(self) -> None:
+        Queue.parse(self.cmd)
+
+    @property
+    def is_local(self) -> bool:
+        return Queue.parse(self.cmd).kind == "local"
 
     def map(self, work: Callable[[T], R], items: Sequence[T], label: str = "") -> Iterator[R]:
         """``work(item)`` in the order of the items, with few results waiting at a time.
 
-        Jobs are threads, so the work should be in kernels or libraries that release the GIL.
+        The work may run in a thread or on another machine, and more than once. So it must do its
+        computing without the GIL, name files by absolute paths, and only return its result.
         A label asks for a progress bar.
         """
-        results = self._ordered(work, items)
+        results = self._in_threads(work, items) if self.is_local else self._on_dask(work, items)
         return iter(progress(results, len(items), label)) if label else results
 
-    def _ordered(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    def _in_threads(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         from concurrent.futures import Future, ThreadPoolExecutor
 
         # Jobs beyond the cores would add memory and no speed.
@@ -42,16 +54,31 @@ class Executor:
             yield from map(work, items)
             return
         pool = ThreadPoolExecutor(threads)
-        waiting: deque[Future[R]] = deque()
         try:
-            for item in items:
-                waiting.append(pool.submit(work, item))
-                if len(waiting) > 2 * threads:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
+            yield from _in_order(partial(pool.submit, work), Future.result, items, lambda: threads)
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _on_dask(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        from icefall_ext.pipeline.cluster import connect
+
+        cluster = connect(Queue.parse(self.cmd), self.nj)
+        return _in_order(cluster.submitter(work), cluster.result, items, lambda: cluster.width)
+
+
+def _in_order(
+    submit: Callable[[T], Any],
+    result: Callable[[Any], R],
+    items: Sequence[T],
+    width: Callable[[], int],
+) -> Iterator[R]:
+    waiting: deque[Any] = deque()
+    for item in items:
+        waiting.append(submit(item))
+        if len(waiting) > 2 * width():
+            yield result(waiting.popleft())
+    while waiting:
+        yield result(waiting.popleft())
 
 
 def split_by_size(sizes: Sequence[int], limit: int) -> list[range]:

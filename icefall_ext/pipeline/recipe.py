@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.options import Limits, Seed, as_text, convert
+from icefall_ext.pipeline.options import Limits, Seed, as_text, convert, read_config
 
 LAST_STAGE = 8
 Stage = Limits(0, 100)
@@ -27,13 +27,15 @@ PER_RUN: Declared = {
     "download": (Annotated[bool, "fetch the corpus, if it is open"], False),
     "work_dir": (Annotated[Path, "where data/ and exp/ go (default: the recipe's folder)"], None),
     "nj": (Executor.__annotations__["nj"], Executor.nj),
-    "cmd": (Executor.__annotations__["cmd"], Executor.cmd),
+    "cmd": (Annotated[str, "where jobs run, in place of what cmd.sh says"], ""),
 }
 REMEMBERED: Declared = {
     "corpus": (Annotated[str, "the corpus as published; 'default' forgets the last one"], ""),
     "engine": (Annotated[Literal["native", "k2"], "the search engine: native or k2"], "native"),
     "seed": (Seed, 0),
 }
+# A preset gives these as defaults, and fixes all else that it names.
+FREE_IN_PRESETS = ("systems", "features", "snrs")
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,12 @@ class Recipe:
         given = dict(given)
         if given.get("stage", 0) > given.get("stop_stage", LAST_STAGE):
             raise UserError("--stop-stage lies before --stage, so nothing would run.")
+        Executor(cmd=given.get("cmd", ""))
         for name, value in given.items():
             if value == ():
                 raise UserError(f"--{name} is empty. See --help for the choices.")
+            if name not in PER_RUN and name not in REMEMBERED and isinstance(value, str):
+                given[name] = ",".join(_absolute(part.strip()) for part in value.split(","))
             if isinstance(value, tuple):
                 given[name] = tuple(dict.fromkeys(value))
         if given.get("download"):
@@ -85,6 +90,24 @@ class Recipe:
                 raise UserError(f"--corpus: {corpus} {state}.")
             given["corpus"] = str(corpus.resolve())
         return given
+
+    def preset(self, name: str) -> dict[str, Any]:
+        """The options that ``conf/presets/NAME.conf`` sets."""
+        presets = {path.stem: path for path in self.directory.glob("conf/presets/*.conf")}
+        if name in ("", "none"):
+            return {}
+        if name not in presets:
+            raise UserError(f"--preset: '{name}' is not one of none, {', '.join(sorted(presets))}.")
+        lines = read_config(presets[name])
+        refuse([f"{lines[n][1]}: {n}" for n in lines if n not in self.options], "unknown options:")
+        return {n: convert(text, self.options[n][0], where) for n, (text, where) in lines.items()}
+
+
+def _absolute(text: str) -> str:
+    """A recipe runs in its work directory, so a path, or one in ``file.py:function``, must be whole."""
+    path, colon, rest = text.partition(":")
+    names_file = re.search(r"[./]", path) and Path(path).expanduser().exists()
+    return f"{Path(path).expanduser().absolute()}{colon}{rest}" if names_file else text
 
 
 def shell_assignments(values: dict[str, Any]) -> str:

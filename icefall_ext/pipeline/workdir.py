@@ -9,7 +9,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json, write_json
 from icefall_ext.pipeline.installation import link_scripts
 from icefall_ext.pipeline.options import as_text, flag_of
-from icefall_ext.pipeline.recipe import PER_RUN, Recipe
+from icefall_ext.pipeline.recipe import FREE_IN_PRESETS, PER_RUN, Recipe
 
 SETTINGS = "exp/settings.json"
 # The recipe renames this to SETTINGS once the corpus and the stages before --stage have passed.
@@ -37,13 +37,21 @@ def open_work_dir(recipe: Recipe, given: dict[str, Any], lock: int) -> dict[str,
     given = dict(given)
     if (corpus := given.get("corpus")) and Path(corpus).is_relative_to(work_dir):
         given["corpus"] = str(Path(corpus).relative_to(work_dir))
+    preset = recipe.preset(given.get("preset", remembered.get("preset", "")))
+    if "preset" in given and given["preset"] != remembered.get("preset"):
+        remembered = {name: value for name, value in remembered.items() if name not in preset}
+    for name, value in preset.items():
+        if name not in FREE_IN_PRESETS and given.get(name, value) != value:
+            raise UserError(
+                f"the preset fixes {flag_of(name)} {as_text(value)}. Add --preset none."
+            )
     for name, value in remembered.items():
         if name not in given:
             print(f"Keeping {flag_of(name)} {as_text(value) or 'default'}", file=sys.stderr)
     options = {**remembered, **{n: value for n, value in given.items() if n not in PER_RUN}}
     write_json(work_dir / PROPOSED_SETTINGS, {"location": str(work_dir), "options": options})
     defaults = {name: default for name, (_, default) in recipe.options.items()}
-    return {**defaults, **options, **given, "work_dir": work_dir}
+    return {**defaults, **preset, **options, **given, "work_dir": work_dir}
 
 
 def _recall(work_dir: Path) -> dict[str, Any]:

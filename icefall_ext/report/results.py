@@ -1,6 +1,6 @@
-"""``results.tsv``, and the plain table of a run."""
+"""A run's results, and ``results.tsv``."""
 
-import csv
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,50 +8,60 @@ from pathlib import Path
 from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
-from icefall_ext.scoring.counts import COLUMNS, COUNTS, Counts, error_rate, pooled_error_rate
+from icefall_ext.pipeline.tables import write_rows
+from icefall_ext.scoring.counts import COLUMNS, Counts, error_rate
+from icefall_ext.scoring.options import LABELS
 
 
 @dataclass(frozen=True)
 class Result:
-    """One model on one data directory."""
+    """One system, with all its folds and test conditions."""
 
     system: str
-    train: str
     features: str
+    train: str
     unit: str
+    by: tuple[str, ...]  # the conditions that make up a test's name
     counts: Counts
 
-    @classmethod
-    def read(cls, decode: Path) -> "Result":
-        """The model's directory is named SYSTEM, or SYSTEM_TRAIN."""
-        if not (decode / COUNTS).is_file():
+    @property
+    def labels(self) -> list[str]:
+        return [self.system, self.features, self.train]
+
+
+def read_results(decode_dirs: Sequence[Path]) -> list[Result]:
+    parts = defaultdict(list)
+    for decode in decode_dirs:
+        if not (decode / LABELS).is_file():
             raise UserError(f"{decode} is not scored. Run steps/score.sh.")
-        facts = read_json(decode / "decode.json")
-        system, _, train = decode.absolute().parent.name.partition("_")
-        return cls(system, train or "train", facts["features"], "word", Counts.read(decode))
+        labels = read_json(decode / LABELS)
+        names = (
+            *(labels[name] for name in ("system", "features", "train", "unit")),
+            tuple(labels["by"]),
+        )
+        parts[names].append(Counts.read(decode))
+    return [Result(*names, Counts.pooled(counts)) for names, counts in parts.items()]  # type: ignore[call-arg,arg-type]
 
 
 def write_results(path: Path, results: Sequence[Result], corpus: CorpusFacts) -> None:
     """A stand-in is named in a column that identifies the row, so it never pools with real rows."""
     mark = f" ({STAND_IN})" if corpus.synthetic else ""
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        writer.writerow(
-            ["system", "features", "train", "test", "snr", "unit", *COLUMNS, "accuracy"]
-        )
-        for result in results:
-            for (test, snr), totals in zip(
-                result.counts.conditions, result.counts.totals(), strict=True
-            ):
-                labels = [
-                    result.system,
-                    result.features + mark,
-                    result.train,
-                    test,
-                    snr,
-                    result.unit,
-                ]
-                writer.writerow([*labels, *totals, f"{100 - error_rate(totals):.2f}"])
+    rows = [
+        [
+            r.system,
+            r.features + mark,
+            r.train,
+            *condition,
+            r.unit,
+            *totals,
+            f"{100 - error_rate(totals):.2f}",
+        ]
+        for r in results
+        for condition, totals in zip(r.counts.conditions, r.counts.totals(), strict=True)
+    ]
+    write_rows(
+        path, ["system", "features", "train", "test", "snr", "unit", *COLUMNS, "accuracy"], rows
+    )
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
@@ -61,20 +71,3 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
         cells = zip(row, widths, strict=True)
         padded = [c.ljust(w) if k < left else c.rjust(w) for k, (c, w) in enumerate(cells)]
         yield "  ".join(padded).rstrip()
-
-
-def error_table(results: Sequence[Result], seed: int) -> Iterator[str]:
-    rows = [["system", "train", "test", *COLUMNS, "WER", "95% interval"]]
-    for result in results:
-        counts = result.counts
-        tests = {test for test, _ in counts.conditions}
-        low, high = counts.interval(pooled_error_rate, seed)
-        rows.append(
-            [
-                *(result.system, result.train, "all" if len(tests) > 1 else tests.pop()),
-                *map(str, counts.totals().sum(axis=0)),
-                *(f"{pooled_error_rate(counts.totals()):.2f}", f"{low:.1f} to {high:.1f}"),
-            ]
-        )
-    yield from aligned(rows, left=3)
-    yield f"Intervals resample {results[0].counts.unit}s."

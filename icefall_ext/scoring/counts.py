@@ -1,11 +1,14 @@
 """Error counts by test condition and speaker, and their bootstrap intervals. Needs no numba."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+
+from icefall_ext.pipeline.tables import write_rows
 
 COUNTS = "counts.tsv"
 RESAMPLES = 1000
@@ -19,30 +22,60 @@ def error_rate(counts: np.ndarray) -> np.ndarray:
     return 100 * counts[..., 1:].sum(axis=-1) / words
 
 
+def pooled_error_rate(totals: np.ndarray) -> np.ndarray:
+    return error_rate(totals.sum(axis=-2))
+
+
+class Key(NamedTuple):
+    test: str
+    snr: str
+    speaker: str
+    utterance: str  # empty where there are speakers enough
+
+
 @dataclass(frozen=True)
 class Counts:
-    conditions: list[tuple[str, str]]  # test and SNR
-    unit: str  # what is resampled: speaker or utterance
-    rows: list[tuple[int, str]]  # a condition's number, and a speaker or utterance
-    values: np.ndarray  # (rows, 4): N, S, D, I
+    keys: list[Key]  # sorted
+    values: np.ndarray  # (keys, 4): N, S, D, I
 
     @classmethod
-    def gather(
-        cls, conditions: list[tuple[str, str]], unit: str, names: list[str], values: np.ndarray
-    ) -> "Counts":
-        """Sum the values that have the same condition and name."""
-        distinct = {condition: n for n, condition in enumerate(sorted(set(conditions)))}
-        keys = [(distinct[c], name) for c, name in zip(conditions, names, strict=True)]
+    def gather(cls, keys: Sequence[Key], values: np.ndarray) -> "Counts":
+        """Sum the values of equal keys."""
+        if len({key.speaker for key in keys}) >= FEWEST_SPEAKERS:
+            keys = [Key(test, snr, speaker, "") for test, snr, speaker, _ in keys]
         rows = {key: n for n, key in enumerate(sorted(set(keys)))}
         sums = np.zeros((len(rows), 4), np.int64)
         np.add.at(sums, [rows[key] for key in keys], values)
-        return cls(list(distinct), unit, list(rows), sums)
+        return cls(list(rows), sums)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Counts"]) -> "Counts":
+        keys = [key for part in parts for key in part.keys]
+        return cls.gather(keys, np.concatenate([part.values for part in parts]))
+
+    def where(self, chosen: Callable[[Key], bool]) -> "Counts":
+        rows = [row for row, key in enumerate(self.keys) if chosen(key)]
+        return Counts([self.keys[row] for row in rows], self.values[rows])
+
+    @property
+    def conditions(self) -> list[tuple[str, str]]:
+        """Test and SNR."""
+        return list(dict.fromkeys(key[:2] for key in self.keys))
+
+    @property
+    def unit(self) -> str:
+        """What is resampled."""
+        return "utterance" if self.keys[0].utterance else "speaker"
+
+    @property
+    def accuracy(self) -> float:
+        return float(100 - error_rate(self.values.sum(axis=0)))
 
     def totals(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """(conditions, 4), or (resamples, conditions, 4) with weights (resamples, rows)."""
-        weights = np.ones(len(self.rows), int) if weights is None else weights
-        starts = np.flatnonzero(np.diff([condition for condition, _ in self.rows], prepend=-1))
-        return np.add.reduceat(weights[..., None] * self.values, starts, axis=-2)
+        """(conditions, 4), or (resamples, conditions, 4) with weights (resamples, keys)."""
+        weights = np.ones(len(self.keys), int) if weights is None else weights
+        starts = {key[:2]: row for row, key in reversed(list(enumerate(self.keys)))}
+        return np.add.reduceat(weights[..., None] * self.values, sorted(starts.values()), axis=-2)
 
     def interval(
         self, statistic: Callable[[np.ndarray], np.ndarray], seed: int
@@ -51,11 +84,13 @@ class Counts:
 
         A speaker is drawn with all of their conditions, as those share voices and strings.
         """
-        names, member = np.unique([name for _, name in self.rows], return_inverse=True)
+        names, member = np.unique(
+            [k.utterance or k.speaker for k in self.keys], return_inverse=True
+        )
         rng = np.random.default_rng(seed)
         values = []
-        for _ in range(RESAMPLES // 50):
-            draws = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), 50)
+        for _ in range(RESAMPLES // 100):
+            draws = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), 100)
             values.append(statistic(self.totals(draws[:, member])))
         defined = np.concatenate(values)
         defined = defined[np.isfinite(defined)]
@@ -63,19 +98,11 @@ class Counts:
         return float(low), float(high)
 
     def write(self, directory: Path) -> None:
-        with (directory / COUNTS).open("w", encoding="utf-8", newline="") as stream:
-            writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-            writer.writerow(["test", "snr", self.unit, *COLUMNS])
-            for (condition, name), values in zip(self.rows, self.values.tolist(), strict=True):
-                writer.writerow([*self.conditions[condition], name, *values])
+        rows = ([*key, *row] for key, row in zip(self.keys, self.values.tolist(), strict=True))
+        write_rows(directory / COUNTS, [*Key._fields, *COLUMNS], rows)
 
     @classmethod
     def read(cls, directory: Path) -> "Counts":
         with (directory / COUNTS).open(encoding="utf-8", newline="") as stream:
-            header, *rows = csv.reader(stream, delimiter="\t")
-        values = np.array([row[3:] for row in rows], np.int64)
-        return cls.gather([(r[0], r[1]) for r in rows], header[2], [r[2] for r in rows], values)
-
-
-def pooled_error_rate(totals: np.ndarray) -> np.ndarray:
-    return error_rate(totals.sum(axis=-2))
+            _, *rows = csv.reader(stream, delimiter="\t")
+        return cls([Key(*row[:4]) for row in rows], np.array([row[4:] for row in rows], np.int64))

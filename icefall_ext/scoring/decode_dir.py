@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from icefall_ext.corpora.data_dir import groups_of
 from icefall_ext.corpora.kaldi_dir import read_table
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.corpora.utterance import Utterance, file_name
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import composed, read_json, write_lines
-from icefall_ext.scoring.counts import FEWEST_SPEAKERS, Counts, pooled_error_rate
+from icefall_ext.pipeline.files import composed, read_json, write_json, write_lines
+from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import Edits
 from icefall_ext.scoring.listings import Listings, wer_line
+from icefall_ext.scoring.options import LABELS, ScoreOptions
+from icefall_ext.scoring.trials import TRIALS, closed_set_answers, write_trials
 
 
 def edits_of(
@@ -41,37 +44,60 @@ def _read_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[s
     return [composed(table.get(utterance.id, "")).split() for utterance in utterances]
 
 
+def _test_names(utterances: Sequence[Utterance], options: ScoreOptions) -> list[str]:
+    if not options.by:
+        return [utterance.conditions.get("test", options.test) for utterance in utterances]
+    groups_of(utterances, options.by)  # refuses a missing condition
+    return [
+        "/".join(str(u.field(name)).replace("/", "_") for name in options.by) for u in utterances
+    ]
+
+
 def score_decode_dir(
-    utterances: Sequence[Utterance], name: str, decode: Path, costs: str, seed: int, out: Path
+    utterances: Sequence[Utterance], decode: Path, options: ScoreOptions, out: Path
 ) -> None:
-    """``name`` is the test set's, for utterances without a condition ``test``."""
+    """In a closed set each utterance is one trial, scored by its response."""
     if not (decode / "hyp.txt").is_file():
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
     facts = read_json(decode / "decode.json") if (decode / "decode.json").exists() else {}
-    silent = facts.get("silent_words", [])
-    ids, speakers = [u.id for u in utterances], [u.speaker for u in utterances]
-    edits = edits_of(utterances, _read_hypotheses(decode / "hyp.txt", utterances), silent, costs)
-    listings = Listings(ids, speakers, edits)
+    silent, closed_sets = facts.get("silent_words", []), facts.get("closed_sets", {})
+    labels = {
+        "features": options.features or facts.get("features", "external"),
+        "train": options.train,
+    }
+
+    def edits_in(path: Path, trials: Path | None = None) -> Edits:
+        hypotheses = _read_hypotheses(path, utterances)
+        if not closed_sets:
+            return edits_of(utterances, hypotheses, silent, options.costs)
+        said, heard = closed_set_answers(utterances, hypotheses, closed_sets, silent)
+        if trials:
+            write_trials(trials, options.system, labels, utterances, said, heard)
+        return Edits.between([[one] for one in said], [[one] * bool(one) for one in heard])
+
+    edits = edits_in(decode / "hyp.txt", out / TRIALS)
+    listings = Listings([u.id for u in utterances], [u.speaker for u in utterances], edits)
     if not listings.counts[:, 0].any():
         raise UserError("the transcripts have no words to score.")
-    by_speaker = len(set(speakers)) >= FEWEST_SPEAKERS
-    counts = Counts.gather(
-        [(u.conditions.get("test", name), u.conditions.get("snr", "clean")) for u in utterances],
-        "speaker" if by_speaker else "utterance",
-        speakers if by_speaker else ids,
-        listings.counts,
-    )
+    tests = zip(utterances, _test_names(utterances, options), strict=True)
+    keys = [Key(test, u.conditions.get("snr", "clean"), u.speaker, u.id) for u, test in tests]
+    counts = Counts.gather(keys, listings.counts)
     counts.write(out)
-    low, high = counts.interval(pooled_error_rate, seed)
+    by_phone = any(
+        words != response for own in closed_sets.values() for words, response in own.items()
+    )
+    unit = "phone" if by_phone else "word"
+    write_json(out / LABELS, {"system": options.system, **labels, "unit": unit, "by": options.by})
+
+    low, high = counts.interval(pooled_error_rate, options.seed)
     interval = f"95% interval {low:.2f} to {high:.2f}, resampling {counts.unit}s"
     write_lines(out / f"wer_{facts.get('weights', 'given')}", [*listings.wer(), interval])
     write_lines(out / "per_utt", listings.per_utt())
     write_lines(out / "per_spk", listings.per_spk())
     write_lines(out / "ops", listings.ops())
-    write_lines(out / f"recogs-{name}.txt", listings.recogs())
-    write_lines(out / f"errs-{name}.txt", listings.errs())
+    write_lines(out / f"recogs-{file_name(options.test)}.txt", listings.recogs())
+    write_lines(out / f"errs-{file_name(options.test)}.txt", listings.errs())
     console.log(f"{wer_line(listings.counts)}, {interval}")
     for path in sorted(decode.glob("oracle/hyp_*.txt")):
-        swept = edits_of(utterances, _read_hypotheses(path, utterances), silent, costs)
         (out / "oracle").mkdir(exist_ok=True)
-        write_lines(out / "oracle" / f"wer_{path.name[4:-4]}", [wer_line(swept.counts)])
+        write_lines(out / "oracle" / f"wer_{path.name[4:-4]}", [wer_line(edits_in(path).counts)])

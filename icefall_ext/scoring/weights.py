@@ -15,7 +15,7 @@ from icefall_ext.scoring.decode_dir import edits_of
 
 
 def choose_weights(
-    model: Model, data: TrainingData, grammar: Path, options: TuningOptions
+    model: Model, data: TrainingData, lang_dir: Path, options: TuningOptions
 ) -> dict[str, Any]:
     """The content of ``weights.json``."""
     grid = weight_grid(options)
@@ -24,7 +24,7 @@ def choose_weights(
     for rest, held_out in held_out_parts(data, options):
         speakers += held_out.dataset.speakers[1]
         for row, hypotheses in zip(
-            counts, decode_with_twin(model, grammar, rest, held_out, grid), strict=True
+            counts, decode_with_twin(model, lang_dir, rest, held_out, grid), strict=True
         ):
             edits = edits_of(held_out.dataset.utterances, hypotheses, data.lang.silent_words)
             row += edits.counts.sum(axis=0)

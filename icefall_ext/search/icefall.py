@@ -16,9 +16,10 @@ from icefall_ext.lang.fst import (
     lexicon_arcs,
     word_symbols,
 )
-from icefall_ext.lang.grammar import read_grammar
+from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.search.k2_engine import make_fsa
 
@@ -49,9 +50,10 @@ def write_lexicon(lang: Lang, out: Path) -> None:
         write_lines(out / name, (f"{symbol} {number}" for number, symbol in symbols.items()))
 
 
-def ctc_graph(lang: Lang, grammar: Path) -> Any:
+def ctc_graph(lang: Lang, lang_dir: Path) -> Any:
     """For a network whose outputs are the blank and then the phones."""
-    graph = compose_lexicon(lang.without_positions(), read_grammar(grammar, lang))
+    graph, *others = compose_lexicon(lang.without_positions(), read_grammars(lang_dir, lang)[0])
+    _require_one_graph(1 + len(others))
     arcs = [(s, t, unit // POSITIONS + 1, w, -weight) for s, t, unit, w, weight, _, _ in graph.arcs]
     words = _transducer(arcs, {state: -weight for state, weight in graph.finals.items()})
     words = k2.connect(k2.remove_epsilon(words))
@@ -62,6 +64,7 @@ def ctc_graph(lang: Lang, grammar: Path) -> Any:
 
 def hmm_graph(graphs: Graphs, transitions: np.ndarray) -> Any:
     """For scores of the model's pdfs. ``lm_scores`` is the grammar's part of the scores."""
+    _require_one_graph(len(graphs.start))
     flat = EpsilonFree.of(graphs)
     labels = np.where(flat.entered == FINAL, -1, graphs.nodes.pdf[flat.entered])
     fsa = make_fsa(flat.source, flat.target, labels, flat.weights(graphs.weighted(transitions)))
@@ -70,6 +73,13 @@ def hmm_graph(graphs: Graphs, transitions: np.ndarray) -> Any:
     fsa.aux_labels = k2.RaggedTensor([own.tolist() + [-1] * ends for own, ends in words])
     fsa.lm_scores = torch.from_numpy(flat.weights(graphs).astype(np.float32))
     return _finished(fsa)
+
+
+def _require_one_graph(count: int) -> None:
+    if count > 1:
+        raise UserError(
+            f"HLG.pt holds one grammar, and this lang directory has {count} closed sets."
+        )
 
 
 def _finished(fsa: Any) -> Any:

@@ -10,6 +10,8 @@ from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.search.options import SearchOptions
 
+POSTERIOR_FLOOR = 5e-5  # as in HERest
+
 
 class Scores(NamedTuple):
     """Log likelihoods for a batch. Each utterance has a row for each pdf of its graph."""
@@ -72,7 +74,7 @@ class Search(Protocol):
 
     def viterbi(self, scores: Scores) -> Paths: ...
 
-    def forward_backward(self, scores: Scores, floor: float = 1e-5) -> Posteriors:
+    def forward_backward(self, scores: Scores, floor: float = POSTERIOR_FLOOR) -> Posteriors:
         """Posteriors below ``floor`` may be dropped."""
 
 

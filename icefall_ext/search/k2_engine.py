@@ -11,7 +11,7 @@ from icefall_ext.kernels.ragged import Ragged, owners
 from icefall_ext.lang.epsilon_free import FINAL, EpsilonFree
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.search.interface import Occupancy, Paths, Posteriors, Scores
+from icefall_ext.search.interface import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
 from icefall_ext.search.options import NATS_PER_BEAM, SearchOptions
 
 BEST_PATH_BEAM = 1.0  # nats around the best path that a lattice keeps
@@ -51,6 +51,10 @@ class K2Search:
             fsas.append(make_fsa(*(column[own] for column in columns)))
             fsas[-1].number = torch.from_numpy(own)
         self._fsas = k2.create_fsa_vec(fsas).to(self._device) if fsas else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker builds its own, on its own device."""
+        return K2Search, (self.graphs, self._options)
 
     def _intersect(self, scores: Scores, output_beam: float) -> tuple[np.ndarray, Any]:
         """The searchable utterances, longest first as k2 requires, and their lattices."""
@@ -97,7 +101,7 @@ class K2Search:
                 routes[item] = self.flat.route.take(path).values
         return Paths(totals, Ragged.of(routes, np.int32))
 
-    def forward_backward(self, scores: Scores, floor: float = 1e-5) -> Posteriors:
+    def forward_backward(self, scores: Scores, floor: float = POSTERIOR_FLOOR) -> Posteriors:
         totals = np.full(len(scores.graph), -np.inf)
         order, lattices = self._intersect(scores, POSTERIOR_BEAM)
         numbers, frames, weights = np.zeros(0, int), np.zeros(0, int), np.zeros(0)

@@ -5,7 +5,7 @@ import numpy as np
 from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.search import trellis
-from icefall_ext.search.interface import Occupancy, Paths, Posteriors, Scores
+from icefall_ext.search.interface import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
 from icefall_ext.search.options import SearchOptions
 
 
@@ -25,7 +25,7 @@ class NativeSearch:
         )
         return Paths(totals, Ragged(arcs, offsets))
 
-    def forward_backward(self, scores: Scores, floor: float = 1e-5) -> Posteriors:
+    def forward_backward(self, scores: Scores, floor: float = POSTERIOR_FLOOR) -> Posteriors:
         totals, frames, pdfs, weights, counts = trellis.forward_backward(
             self.graphs, scores, *self._pruning(scores), self._hmm_beam, floor
         )

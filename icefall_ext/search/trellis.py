@@ -125,7 +125,8 @@ def _exact_forward(
 
     rows[origin + graph.start] = 0
     total, shift = 0.0, np.float32(0)
-    begins, needed, low = graph.begins, graph.needed, 0
+    begins, needed = graph.begins, graph.needed
+    low, last = 0, emitting  # the emitting nodes that may be alive
     for t in range(frames + 1):
         now = origin + t * width
         if t:
@@ -134,6 +135,9 @@ def _exact_forward(
                 rows[u64(emission + node)] = scores[address[u64(node)] + u64(t - 1)] - shift
             peaks = arrivals = simd.filled(NEVER)  # the best with and without this frame's score
             for j in range(0, width, LANES):
+                if j + LANES <= low or j > last:
+                    simd.store(rows, now + j, simd.filled(NEVER))
+                    continue
                 stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
                 stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
                 both = simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)

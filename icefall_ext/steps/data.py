@@ -78,6 +78,7 @@ def subset_data_dir(
     shortest: Annotated[bool, "take the shortest"] = False,
     utt_list: Annotated[Path | None, "keep the utterances in this file"] = None,
     spk_list: Annotated[Path | None, "keep the speakers in this file"] = None,
+    like: Annotated[Path | None, "keep this directory's utterances, or their copies"] = None,
     where: Annotated[tuple[str, ...], "keep by condition, as in snr=5,snr=10,noise=car"] = (),
     seed: Seed = 0,
 ) -> None:
@@ -85,20 +86,28 @@ def subset_data_dir(
     from icefall_ext.pipeline.options import convert
 
     ways = [speakers, per_spk, first, last, shortest]
-    filtered = bool(utt_list or spk_list or where)
+    filtered = bool(utt_list or spk_list or like or where)
     if len(count_and_dest) not in (2, 1 if filtered and not any(ways) else 2) or sum(ways) > 1:
         raise UserError("give <data> <count> <dest> and one way to choose, or a list or --where.")
     counts = [
         convert(n, Annotated[int, "", Limits(1, 2**31)], "<count>") for n in count_and_dest[:-1]
     ]
     options = [counts, ways, where, seed, bool(utt_list)]
-    step = _deriving([data], Path(count_and_dest[-1]), options, utt_list, spk_list)
+    step = _deriving(
+        [data],
+        Path(count_and_dest[-1]),
+        options,
+        utt_list,
+        spk_list,
+        *(description_files(like) if like else []),
+    )
     if not step.is_due():
         return
     with step.running() as out:
         chosen = selection.matching(read_data_dir(data), where)
         chosen = selection.listed(chosen, utt_list, lambda u: u.id) if utt_list else chosen
         chosen = selection.listed(chosen, spk_list, lambda u: u.speaker) if spk_list else chosen
+        chosen = selection.copies_of(read_data_dir(like), chosen) if like else chosen
         for count in counts:
             if count > len(chosen) and not per_spk:
                 raise UserError(f"{count} utterances were asked for, and there are {len(chosen)}.")
@@ -124,9 +133,13 @@ def _by_duration(utterances: list[Utterance]) -> list[Utterance]:
     return sorted(utterances, key=lambda utterance: utterance.seconds)
 
 
-def combine_data(dest: Path, *sources: Path) -> None:
+def combine_data(
+    dest: Path,
+    *sources: Path,
+    union: Annotated[bool, "take an utterance that is in several once"] = False,
+) -> None:
     """Join data directories. The result has features if they all have the same kind."""
-    step = _deriving(sources, dest, "combine")
+    step = _deriving(sources, dest, ["combine", union])
     if step.is_due():
         with step.running() as out:
             featured = [source for source in sources if (source / INDEX).exists()]
@@ -137,7 +150,7 @@ def combine_data(dest: Path, *sources: Path) -> None:
                     )
             elif featured:
                 console.warn(f"only some of the directories have features, so {dest} gets none.")
-            utterances = selection.combined([read_data_dir(source) for source in sources])
+            utterances = selection.combined([read_data_dir(source) for source in sources], union)
             _write(sources, utterances, any(map(is_lhotse, sources)), out)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from icefall_ext.corpora.data_dir import description_files
 from icefall_ext.features.index import feature_files
-from icefall_ext.lang.options import GRAMMAR
+from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import DecodeOptions, FmllrOptions, TuningOptions, model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
@@ -34,7 +34,7 @@ def tune_weights(
 
     The model's ladder is trained again without those speakers, and decodes them.
     """
-    inputs = [*training_inputs(data, lang), lang / GRAMMAR, *model_files(model)]
+    inputs = [*training_inputs(data, lang), *grammar_files(lang), *model_files(model)]
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
         from icefall_ext.models.model import Model
@@ -45,7 +45,7 @@ def tune_weights(
             trained = Model.read(model)
             training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
             training.dataset.require_kind(trained.features, trained.stored_dim, model)
-            choice = choose_weights(trained, training, lang / GRAMMAR, options)
+            choice = choose_weights(trained, training, lang, options)
             write_json(out / WEIGHTS, choice)
             console.say(
                 f"  weight {choice['lm_weight']:g} and penalty {choice['word_penalty']:g} give "

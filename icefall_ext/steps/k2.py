@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.lang.options import GRAMMAR, lang_files
+from icefall_ext.lang.options import grammar_files, lang_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline.k2_environment import require_k2
 from icefall_ext.pipeline.step import Step
@@ -21,7 +21,7 @@ def export_icefall(
     model: Annotated[Path | None, "make HLG.pt for this model's pdfs, not for CTC"] = None,
 ) -> None:
     """Write L.pt, L_disambig.pt, tokens.txt, words.txt and HLG.pt, as in icefall's lang folders."""
-    inputs = [*lang_files(lang), lang / GRAMMAR, *(model_files(model) if model else [])]
+    inputs = [*lang_files(lang), *grammar_files(lang), *(model_files(model) if model else [])]
     step = Step("icefall", dest, inputs)
     if step.is_due():
         require_k2()
@@ -35,7 +35,7 @@ def export_icefall(
             icefall.write_lexicon(words, out)
             if model:
                 topology, tree = read_structure(model)
-                graphs = DecodingGraph.compile(words, lang / GRAMMAR, topology, tree).graphs
+                graphs = DecodingGraph.compile(words, lang, topology, tree).graphs
                 icefall.write_graph(icefall.hmm_graph(graphs, topology.probabilities), out)
             else:
-                icefall.write_graph(icefall.ctc_graph(words, lang / GRAMMAR), out)
+                icefall.write_graph(icefall.ctc_graph(words, lang), out)

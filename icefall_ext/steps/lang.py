@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.lang import dictionary
-from icefall_ext.lang.options import GRAMMAR, LangOptions, lang_files
+from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR, LangOptions, grammar_files, lang_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.step import Step
 
 
@@ -35,26 +36,32 @@ def make_grammar(
     *,
     loop: Annotated[bool, "any sequence of the words"] = False,
     closed_set: Annotated[Path | None, "one of the lines of this file"] = None,
+    closed_sets: Annotated[Path | None, "a table of closed_set, word and response"] = None,
     fst: Annotated[Path | None, "an acceptor in OpenFst's text form"] = None,
     arpa: Annotated[Path | None, "an n-gram model, gzipped or not"] = None,
 ) -> None:
-    """Write a lang directory's grammar, G.fst."""
-    given = [bool(way) for way in (loop, closed_set, fst, arpa)]
+    """Write a lang directory's grammar: G.fst, or its closed sets."""
+    given = [bool(way) for way in (loop, closed_set, closed_sets, fst, arpa)]
     if sum(given) != 1:
-        raise UserError("give one of --loop true, --closed-set, --fst and --arpa.")
+        raise UserError("give one of --loop true, --closed-set, --closed-sets, --fst and --arpa.")
     step = Step(
-        "grammar", lang, [*lang_files(lang)[:2], *filter(None, [closed_set, fst, arpa])], given
+        "grammar",
+        lang,
+        [*lang_files(lang)[:2], *filter(None, [closed_set, closed_sets, fst, arpa])],
+        given,
     )
     if step.is_due():
         from icefall_ext.lang import grammar
         from icefall_ext.lang.lang_dir import Lang
-        from icefall_ext.pipeline.files import numbered_fields
 
         words = Lang.read(lang)
         with step.running() as out:
-            if closed_set:
-                made = grammar.closed_set(words, numbered_fields(closed_set))
-            elif fst:
+            if table := closed_set or closed_sets:
+                write_json(
+                    out / CLOSED_SETS, grammar.read_closed_sets(words, table, not closed_set)
+                )
+                return
+            if fst:
                 made = grammar.text_grammar(words, fst)
             else:
                 made = grammar.ngram_grammar(words, arpa) if arpa else grammar.word_loop(words)
@@ -76,7 +83,7 @@ def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
 
 def mkgraph(lang: Path, model: Path, graph: Path) -> None:
     """Compile a lang directory's grammar and lexicon with a model's tree and topology."""
-    step = Step("graph", graph, [*lang_files(lang), lang / GRAMMAR, *model_files(model)])
+    step = Step("graph", graph, [*lang_files(lang), *grammar_files(lang), *model_files(model)])
     if step.is_due():
         from icefall_ext.lang.graph_dir import DecodingGraph
         from icefall_ext.lang.lang_dir import Lang
@@ -84,7 +91,7 @@ def mkgraph(lang: Path, model: Path, graph: Path) -> None:
 
         words, (topology, tree) = Lang.read(lang), read_structure(model)
         with step.running() as out:
-            compiled = DecodingGraph.compile(words, lang / GRAMMAR, topology, tree)
+            compiled = DecodingGraph.compile(words, lang, topology, tree)
             compiled.write(out)
             console.log(
                 f"{len(compiled.graphs.column)} nodes, {len(compiled.graphs.arcs.word)} arcs"
