@@ -1,0 +1,89 @@
+"""The Consonant Challenge's items, sets and files (Cooke and Scharenborg 2008)."""
+
+import re
+from typing import NamedTuple
+
+RATE = 25000
+CONSONANTS = "b ch d dh dj f g h k l m n ng p r s sh t th v w y z zh".split()
+VOWELS = {"a": "aa", "i": "iy", "u": "uw"}  # in file names and in labels
+ANY_VOWEL = "V"  # in the items whose label is only a consonant
+STRESSES = {"1": "front", "2": "end"}
+# By the number of the set: noise and SNR in dB (table 1).
+SETS = {
+    1: ("none", "clean"),
+    2: ("competing_talker", "-6"),
+    3: ("babble8", "-2"),
+    4: ("speech_shaped", "-6"),
+    5: ("factory", "0"),
+    6: ("speech_modulated", "-6"),
+    7: ("babble3", "-3"),
+}
+PUBLISHED_COUNTS = {"train": 6664, "test": 384, "dev": 192}  # tokens; in test and dev, per set
+NOISE_SECONDS, LATEST_ONSET, ONSETS = 1.2, 0.4, 8
+MD5 = {
+    "train.zip": "53a9ede7b84cfb61e4189ccd3149a744",
+    "test.zip": "4860d977e9dfd246e8ae9448b8f0dabd",
+    "dev.zip": "5f0e42270de421876292eb3844162fbb",
+    "segmentation_training.mlf.txt": "da1ef5d762a890068f8d116eecf6d334",
+    "segmentation_testsets.zip": "f9c033e52e966a2e43a7b3f0bed9ce8f",
+    "test_binaural.zip": "da0d8817ee0d07fc51defe0ec9b24170",
+    "dev_binaural.zip": "7775d08827a4e8f40181cc0f09e8aa3d",
+}
+_ITEM = rf"([aiu])({'|'.join(CONSONANTS)})([aiu])"
+_STEM = re.compile(rf"(?<![a-z])([fm])(\d+){_ITEM}([12])(?!\d)")
+
+
+class Item(NamedTuple):
+    first: str
+    consonant: str
+    last: str
+
+    @property
+    def word(self) -> str:
+        return "".join(self)
+
+    @classmethod
+    def parse(cls, label: str) -> "Item | None":
+        """From an item such as aba, or from its consonant alone."""
+        label = label.lower()
+        if label in CONSONANTS:
+            return cls(ANY_VOWEL, label, ANY_VOWEL)
+        match = re.fullmatch(_ITEM, label)
+        return cls(*match.groups()) if match else None
+
+
+ITEMS = [Item(a, consonant, b) for a in VOWELS for b in VOWELS for consonant in CONSONANTS]
+
+
+class Stem(NamedTuple):
+    """What a name such as f6aka1 says."""
+
+    speaker: str  # padded, as in f06, so that ids sort as their speakers do
+    item: Item
+    stress: str
+
+    @classmethod
+    def find(cls, name: str) -> "Stem | None":
+        if not (match := _STEM.search(name.lower())):
+            return None
+        gender, number, first, consonant, last, stress = match.groups()
+        return cls(f"{gender}{int(number):02d}", Item(first, consonant, last), STRESSES[stress])
+
+
+class Group(NamedTuple):
+    """The training set, or one of the test or development sets."""
+
+    part: str
+    number: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}{self.number or ''}"
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.number > 1
+
+
+TRAIN = Group("train")
+GROUPS = [TRAIN, *(Group(part, number) for part in ("test", "dev") for number in SETS)]

@@ -1,0 +1,128 @@
+"""Synthetic syllables with the times of their phones, no two of them alike."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+from scipy.signal import lfilter
+
+from icefall_ext.corpora.facts import STAND_IN_MARK
+from icefall_ext.corpora.phone_labels import HTK_TICKS, Segment
+from icefall_ext.corpora.standin.espeak import Synthesiser, Voice, synthesiser
+
+VARIANTS = {"m": ["m1", "m2", "m3", "m4", "m6", "m7"], "f": ["f1", "f2", "f3", "f4", "f5"]}
+_END_OF_EVENTS, _PHONEME_EVENT = 0, 7  # from speak_lib.h
+
+
+class _Event(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_int) for name in ("type", "id", "place", "length", "ms", "sample")),
+        ("user_data", ctypes.c_void_p),
+        ("phoneme", ctypes.c_char * 8),
+    )
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a talker speaks, or by ``*`` what a style or a dialect makes of that."""
+
+    tempo: float = 1.0  # the factors multiply
+    pitch: float = 1.0
+    formants: float = 1.0
+    brightness: float = 0.0  # a first-order filter's coefficient; these two add
+    breath: float = 0.0  # RMS of noise, relative to the speech
+
+    def __mul__(self, other: "Manner") -> "Manner":
+        return Manner(
+            self.tempo * other.tempo,
+            self.pitch * other.pitch,
+            self.formants * other.formants,
+            self.brightness + other.brightness,
+            self.breath + other.breath,
+        )
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Manner":
+        tempo, pitch, formants = np.exp(rng.normal(0, [0.08, 0.12, 0.025])).tolist()
+        return cls(tempo, pitch, formants, rng.normal(0, 0.15), rng.uniform(0, 0.015))
+
+
+@dataclass(frozen=True)
+class Talker:
+    voice: str
+    manner: Manner
+
+    @classmethod
+    def random(cls, language: str, gender: str, rng: np.random.Generator) -> "Talker":
+        return cls(f"{language}+{rng.choice(VARIANTS[gender])}", Manner.random(rng))
+
+
+class Syllables(Synthesiser):
+    """A synthesiser that also notes when each phoneme starts."""
+
+    def __init__(self, plain: Synthesiser, rng: np.random.Generator) -> None:
+        super().__init__(plain._library, plain._rate)
+        self._library.espeak_ng_SetPhonemeEvents(1, 0)
+        self._rng = rng
+        self._starts: list[int] = []  # ms
+
+    def _collect(self, samples: Any, count: int, events: int) -> int:
+        for event in ctypes.cast(events, ctypes.POINTER(_Event)):
+            if event.type == _END_OF_EVENTS:
+                break
+            # Pauses, stresses and glides that eSpeak NG inserts begin with no letter.
+            if event.type == _PHONEME_EVENT and event.phoneme[:1].isalpha():
+                self._starts.append(event.ms)
+        return super()._collect(samples, count, events)
+
+    def utter(
+        self, text: str, phones: Sequence[str], talker: Talker, style: Manner, rate: int
+    ) -> tuple[np.ndarray, list[Segment]]:
+        """Samples of RMS 1, and the phones with their times; none if eSpeak NG said others."""
+        manner = talker.manner * style * Manner.random(self._rng)
+        voice = Voice(talker.voice, round(150 * manner.tempo), min(round(50 * manner.pitch), 99))
+        self._starts.clear()
+        # Played at ``rate``, what was sampled at a lower rate has higher formants.
+        sampled = 100 * round(rate / manner.formants / 100)
+        samples = self.say(text, voice, sampled)
+        samples = lfilter([1, -np.clip(manner.brightness, -0.95, 0.95)], 1, samples)
+        samples = samples / samples.std() + self._rng.normal(0, manner.breath, len(samples))
+        if len(self._starts) != len(phones):
+            return samples, []
+        trimmed = np.flatnonzero(np.frombuffer(b"".join(self._pieces), np.int16))[0] / self._rate
+        inner = (np.array(self._starts[1:]) / 1000 - trimmed) * sampled
+        times = (np.clip([0, *inner, len(samples)], 0, len(samples)) / rate).tolist()
+        return samples, list(map(Segment, times, times[1:], phones))
+
+
+@contextmanager
+def syllables(seed: int, rng: np.random.Generator) -> Iterator[Syllables]:
+    with synthesiser(seed) as plain:
+        yield Syllables(plain, rng)
+
+
+def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
+    """16 bits, from unit scale."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Given a name, soundfile waits for the disk after every file.
+    with path.open("wb") as stream:
+        soundfile.write(stream, np.round(32767 * samples).astype(np.int16), rate, format="WAV")
+
+
+def label_lines(segments: Sequence[Segment], shift: float = 0.0) -> list[str]:
+    return [
+        f"{round((start + shift) * HTK_TICKS)} {round((end + shift) * HTK_TICKS)} {phone}"
+        for start, end, phone in segments
+    ]
+
+
+def mark(root: Path, corpus: str) -> None:
+    (root / STAND_IN_MARK).write_text(
+        f"A synthetic stand-in for {corpus}, spoken by eSpeak NG.\n"
+        "Its scores say nothing about real speech.\n"
+    )

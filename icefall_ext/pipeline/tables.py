@@ -1,0 +1,126 @@
+"""Tables with a header row: CSV, TSV or semicolons, as programs and spreadsheets save them.
+
+Every cell stays text, so ``NA``, ``007`` and ``S`` beside ``s`` remain what they are.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.files import composed, decode_text, parse_number
+
+DELIMITERS = "\t,;"
+Cells = tuple[int, list[str]]  # the line on which a row starts, and its cells
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    where: str  # file:line
+    cells: dict[str, str]  # by column, in the table's order
+    delimiter: str
+
+    def __getitem__(self, column: str) -> str:
+        """Empty where the table has no such column."""
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float:
+        """With a decimal point or a decimal comma, unless the comma may group thousands."""
+        text = self[column].replace("\N{MINUS SIGN}", "-")
+        where = f"{self.where}: {column}"
+        if self.delimiter != ";" and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+            raise UserError(
+                f"{where}: '{text}' is ambiguous. "
+                f"Write {text.replace(',', '.')} or {text.replace(',', '')}."
+            )
+        return parse_number(re.sub(r"^([-+]?\d*),(\d+)$", r"\1.\2", text), where)
+
+
+def column_name(heading: str) -> str:
+    """``Outer Phoneme`` and ``outer-phoneme`` are both ``outer_phoneme``."""
+    return re.sub(r"[\s_-]+", "_", composed(heading).strip().lower())
+
+
+def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
+    """The rows below the header, which is the first row that names all required columns.
+
+    Those columns must be filled in every row. Empty rows and repeats of the header are skipped.
+    """
+    text = decode_text(path.read_bytes(), path)
+    delimiter, first, header = _find_header(text, required, path)
+    problems = [
+        f"{path}:{first}: two columns are named '{name}'"
+        for name in dict.fromkeys(header)
+        if name and header.count(name) > 1
+    ]
+    rows = []
+    body = io.StringIO(text, newline=None).readlines()[first - 1 :]
+    for line, cells in _parsed(body, delimiter, first, path):
+        if not any(cells) or _is_header(cells, header):
+            continue
+        padded = cells + [""] * (len(header) - len(cells))
+        named = {name: cell for name, cell in zip(header, padded, strict=False) if name}
+        row = Row(f"{path}:{line}", named, delimiter)
+        if any(cells[len(header) :]):
+            problems.append(
+                f"{row.where}: {len(cells)} cells under {len(header)} headings. "
+                f"Put quotes around a value with {delimiter!r} in it"
+            )
+        elif empty := [name for name in required if not row[name]]:
+            problems.append(f"{row.where}: no {' and no '.join(empty)}")
+        rows.append(row)
+    refuse(problems, f"{path} has problems:")
+    if not rows:
+        raise UserError(f"{path} has no rows below its header.")
+    return rows
+
+
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    return all(column_name(cell) == name for cell, name in zip(cells, header, strict=False))
+
+
+def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, int, list[str]]:
+    """The delimiter, and the header's line and columns."""
+    closest: list[str] = []
+    wanted = set(required)
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        # The delimiter that gives most columns goes first, for a header that several would fit.
+        for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
+            cells = next(_reader([line[: csv.field_size_limit()]], delimiter), [])
+            names = [column_name(cell) for cell in cells]
+            if wanted <= set(names):
+                return delimiter, number, names
+            if len(wanted & set(names)) > len(wanted & set(closest)) or not closest:
+                closest = [name for name in names if name]
+    raise UserError(
+        f"{path} needs a header row with the columns {', '.join(required)}, separated by commas, "
+        f"semicolons or tabs. The closest row has: {', '.join(closest)[:200] or 'nothing'}."
+    )
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _parsed(lines: list[str], delimiter: str, first: int, path: Path) -> Iterator[Cells]:
+    # The csv module lets an unclosed quote take all that follows, and so this last line too.
+    line = first
+    try:
+        for cells in _reader([*lines, "\n", "\n"], delimiter):
+            start, line = line, line + 1 + sum(cell.count("\n") for cell in cells)
+            if line > first + len(lines) and cells:
+                raise UserError(f"{path}:{start}: a quote is not closed.")
+            yield start, [composed(cell).strip() for cell in cells]
+    except csv.Error as error:
+        raise UserError(f"{path}:{line}: {error}. Is a quote not closed?") from None
+
+
+def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """TSV, with quotes only around the cells that need them."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)

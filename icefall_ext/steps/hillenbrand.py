@@ -1,0 +1,30 @@
+"""Stages 0 and 1 for Hillenbrand's vowels."""
+
+from pathlib import Path
+
+from icefall_ext.corpora.hillenbrand import ARCHIVES, scan_hillenbrand, write_hillenbrand
+from icefall_ext.steps.corpora import Url
+from icefall_ext.steps.inventory import Manifests, fetch, take_inventory
+
+URL = "https://github.com/santiagobarreda/hillenbrand_et_al_1995/raw/HEAD/h95-alldata.zip"
+
+
+def download_hillenbrand(corpus: Path, *, url: Url = URL) -> None:
+    """Fetch h95-alldata.zip into <corpus>. Its publisher gives no checksum."""
+    fetch(corpus, {"h95-alldata.zip": (url, "")})
+
+
+def check_hillenbrand(corpus: Path, data: Path) -> None:
+    """List a copy of the corpus, zipped or unpacked, or report everything wrong with it.
+
+    The listeners' accuracy on the test tokens goes to <data>/listeners.tsv.
+    """
+    take_inventory(corpus, data, ARCHIVES, scan_hillenbrand)
+
+
+def prepare_hillenbrand(corpus: Path, data: Path) -> None:
+    """Write <data>/train and test, and in <data>/local the lexicon, closed set and vowel times."""
+    step = Manifests(corpus, data, "check-hillenbrand")
+    if step.is_due():
+        with step.running() as (tokens, out):
+            write_hillenbrand(tokens, out)

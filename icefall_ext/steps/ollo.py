@@ -1,0 +1,173 @@
+"""Stages 0 and 1 for OLLO, and its splits."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from icefall_ext.corpora import ollo_splits, selection
+from icefall_ext.corpora.data_dir import CUTS, description_files, read_data_dir, write_data_dir
+from icefall_ext.corpora.facts import FACTS, CorpusFacts, shared_speaker_notes
+from icefall_ext.corpora.ollo import ARCHIVES, OlloOptions, scan_ollo
+from icefall_ext.corpora.ollo_language import write_ollo
+from icefall_ext.corpora.ollo_splits import Split
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.features.index import DESCRIPTION
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.options import Limits, Seed
+from icefall_ext.pipeline.step import Step
+from icefall_ext.pipeline.tables import read_rows, write_rows
+from icefall_ext.steps.inventory import Manifests, take_inventory
+
+Speakers = Annotated[
+    tuple[int, ...], "numbers of the speakers to test on, in place of the split's", Limits(1, 999)
+]
+
+
+def synthesise_ollo(
+    corpus: Path,
+    *,
+    size: Annotated[Literal["small", "real"], "small, or real for Set V's real size"] = "small",
+    download: Annotated[bool, "whether the real corpus was asked for"] = False,
+    seed: Seed = 0,
+) -> None:
+    """Write a synthetic stand-in with all of OLLO's logatomes, styles, dialects and speakers."""
+    if download:
+        raise UserError(
+            "OLLO has no address that this recipe can fetch it from. Get it from Oldenburg "
+            "University, which gives it free for research, and give --corpus."
+        )
+    step = Step("standin", corpus, options={"seed": seed, "size": size})
+    if step.is_due():
+        from icefall_ext.corpora.standin import ollo
+
+        with step.running() as out:
+            ollo.synthesise_ollo(out, ollo.plan(size, seed), seed)
+
+
+def check_ollo(corpus: Path, data: Path, *, options: OlloOptions = OlloOptions()) -> None:
+    """List a copy of OLLO, zipped or unpacked, or report everything wrong with it."""
+    take_inventory(corpus, data, ARCHIVES, lambda tree, _: scan_ollo(tree, options), options)
+
+
+def prepare_ollo(corpus: Path, data: Path) -> None:
+    """Write <data>/all, and in <data>/local the dictionaries, closed sets and phone labels."""
+    step = Manifests(corpus, data, "check-ollo")
+    if step.is_due():
+        with step.running() as (tokens, out):
+            write_ollo(tokens, out)
+
+
+def split_ollo(
+    data: Path,
+    dest: Path,
+    *,
+    split: Annotated[Split, "set_v, set_d, set_s, normal, si, sd or loso"] = "set_v",
+    test_speakers: Speakers = (),
+) -> None:
+    """Write <dest>/FOLD/train and test, with their features if <data> has any.
+
+    <dest>/folds names the folds: 1, or for loso each test speaker. <dest>/corpus.json says whether
+    the split has the published counts.
+    """
+    if data.resolve().is_relative_to(dest.resolve()):
+        raise UserError(f"{dest} holds {data}. Name another directory for the output.")
+    # A copy with features lies deeper than data/all, as in data/mfcc/all.
+    home = next((up for up in data.resolve().parents[:3] if (up / FACTS).exists()), data)
+    features = [data / name for name in (*selection.PER_UTTERANCE, DESCRIPTION)]
+    inputs = [*description_files(data), *features, home / FACTS]
+    step = Step("split", dest, inputs, [split, test_speakers])
+    if step.is_due():
+        utterances = read_data_dir(data)
+        ollo_splits.require_ollo(utterances, data)
+        facts = CorpusFacts.read(home)
+        with step.running() as out:
+            if split == "loso":
+                folds = _write_speaker_folds(data, utterances, test_speakers, out)
+                facts = replace(facts, published_counts=False)
+            else:
+                fold, folds = ollo_splits.split_once(utterances, split, test_speakers), ["1"]
+                for part, chosen in fold._asdict().items():
+                    write_data_dir(out / "1" / part, chosen)
+                    selection.carry_features([data], chosen, out / "1" / part)
+                facts = _facts_of_split(facts, split, fold, bool(test_speakers))
+            write_lines(out / "folds", folds)
+            facts.write(out)
+
+
+def _write_speaker_folds(
+    data: Path, utterances: Sequence[Utterance], numbers: Sequence[int], out: Path
+) -> list[str]:
+    """gzip files can be joined, so each speaker's cuts are encoded once and not once per fold."""
+    own = {group[0].speaker: group for group in selection.by_speaker(utterances)}
+    if len(own) < 2:
+        raise UserError(f"{data} has one speaker, and leaving one out takes at least two.")
+    folds = ollo_splits.named_speakers(utterances, numbers, "loso") or list(own)
+    for speaker, group in own.items():
+        write_data_dir(out / speaker / "test", group)
+    cuts = {speaker: (out / speaker / "test" / CUTS).read_bytes() for speaker in own}
+    for speaker in own.keys() - folds:
+        shutil.rmtree(out / speaker)
+    for speaker in console.progress(folds, len(folds), "folds"):
+        train, others = out / speaker / "train", [name for name in own if name != speaker]
+        train.mkdir()
+        (train / CUTS).write_bytes(b"".join(cuts[name] for name in others))
+        selection.carry_features([data], [u for name in others for u in own[name]], train)
+        selection.carry_features([data], own[speaker], out / speaker / "test")
+    return folds
+
+
+def _facts_of_split(
+    facts: CorpusFacts, split: Split, fold: ollo_splits.Fold, other_speakers: bool
+) -> CorpusFacts:
+    counts = len(fold.train), len(fold.test)
+    expected = ollo_splits.PUBLISHED_COUNTS.get(split, counts)
+    console.say(f"  {split}: {counts[0]} training and {counts[1]} test tokens")
+    notes = shared_speaker_notes(*({u.speaker for u in part} for part in fold))
+    if unseen := ollo_splits.unseen_in_training(fold):
+        notes.append(f"{len(unseen)} test logatomes are not in training, such as {unseen[0]}.")
+    if counts != expected and not facts.synthetic:
+        notes.append(
+            f"The split {split} has {counts[0]} training and {counts[1]} test tokens here, "
+            f"and {expected[0]} and {expected[1]} in its publication."
+        )
+    for note in notes:
+        console.say(f"  {note}")
+    # Only the thesis's counts follow from the corpus: the other splits are not fully specified.
+    published = counts == expected if split in ("set_v", "set_d") else facts.published_counts
+    published = published and not (facts.synthetic or other_speakers)
+    return replace(facts, published_counts=published, notes=facts.notes + notes)
+
+
+def choose_ollo_speakers(data: Path, scores: Path, dest: Path) -> None:
+    """Choose representative test speakers from leave-one-speaker-out scores, as the thesis did.
+
+    <scores> is a table with the columns speaker and accuracy. <dest>/speakers.tsv gets, for set_v
+    and set_d, the value for split-ollo's --test-speakers.
+    """
+    step = Step("speakers", dest, [*description_files(data), scores])
+    if step.is_due():
+        utterances = read_data_dir(data)
+        ollo_splits.require_ollo(utterances, data)
+        known = {utterance.speaker for utterance in utterances}
+        accuracies: dict[str, float] = {}
+        problems = []
+        for row in read_rows(scores, ["speaker", "accuracy"]):
+            if row["speaker"] not in known:
+                problems.append(f"{row.where}: {data} has no speaker {row['speaker']}")
+            elif row["speaker"] in accuracies:
+                problems.append(f"{row.where}: a second score for {row['speaker']}")
+            try:
+                accuracies[row["speaker"]] = row.number("accuracy")
+            except UserError as error:
+                problems.append(str(error))
+        refuse(problems, f"{scores} has problems:")
+        chosen = ollo_splits.representative_speakers(utterances, accuracies)
+        rows = [[name, ",".join(str(int(s[1:])) for s in found)] for name, found in chosen.items()]
+        with step.running() as out:
+            write_rows(out / "speakers.tsv", ["split", "test_speakers"], rows)
+            for name, numbers in rows:
+                console.say(f"  representative speakers for {name}: {numbers}")
