@@ -36,6 +36,12 @@ def require_ollo(utterances: Sequence[Utterance], origin: object) -> None:
             )
 
 
+def has_set_v(utterances: Sequence[Utterance]) -> bool:
+    """Whether the speakers without dialect have the published number of tokens."""
+    count = sum(utterance.conditions["dialect"] == NO_DIALECT for utterance in utterances)
+    return count == sum(layout.SET_V_COUNTS)
+
+
 def named_speakers(utterances: Sequence[Utterance], numbers: Iterable[int], use: str) -> list[str]:
     names = sorted(set(map(speaker_name, numbers)))
     present = {utterance.speaker for utterance in utterances}

@@ -93,7 +93,8 @@ def split_ollo(
                 for part, chosen in fold._asdict().items():
                     write_data_dir(out / "1" / part, chosen)
                     selection.carry_features([data], chosen, out / "1" / part)
-                facts = _facts_of_split(facts, split, fold, bool(test_speakers))
+                whole = facts.published_counts or ollo_splits.has_set_v(utterances)
+                facts = _facts_of_split(facts, split, fold, whole and not test_speakers)
             write_lines(out / "folds", folds)
             facts.write(out)
 
@@ -121,8 +122,9 @@ def _write_speaker_folds(
 
 
 def _facts_of_split(
-    facts: CorpusFacts, split: Split, fold: ollo_splits.Fold, other_speakers: bool
+    facts: CorpusFacts, split: Split, fold: ollo_splits.Fold, as_published: bool
 ) -> CorpusFacts:
+    """``as_published``: the copy has all tokens without dialect, and the usual test speakers."""
     counts = len(fold.train), len(fold.test)
     expected = ollo_splits.PUBLISHED_COUNTS.get(split, counts)
     console.say(f"  {split}: {counts[0]} training and {counts[1]} test tokens")
@@ -137,8 +139,8 @@ def _facts_of_split(
     for note in notes:
         console.say(f"  {note}")
     # Only the thesis's counts follow from the corpus: the other splits are not fully specified.
-    published = counts == expected if split in ("set_v", "set_d") else facts.published_counts
-    published = published and not (facts.synthetic or other_speakers)
+    counted = counts == expected or split not in ("set_v", "set_d")
+    published = as_published and counted and not facts.synthetic
     return replace(facts, published_counts=published, notes=facts.notes + notes)
 
 

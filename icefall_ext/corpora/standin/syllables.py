@@ -1,6 +1,7 @@
 """Synthetic syllables with the times of their phones, no two of them alike."""
 
 import ctypes
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -75,8 +76,8 @@ class Syllables(Synthesiser):
         for event in ctypes.cast(events, ctypes.POINTER(_Event)):
             if event.type == _END_OF_EVENTS:
                 break
-            # Pauses, stresses and glides that eSpeak NG inserts begin with no letter.
-            if event.type == _PHONEME_EVENT and event.phoneme[:1].isalpha():
+            # After a stress mark, the pauses and glides that eSpeak NG inserts have no letter.
+            if event.type == _PHONEME_EVENT and event.phoneme.lstrip(b"',")[:1].isalpha():
                 self._starts.append(event.ms)
         return super()._collect(samples, count, events)
 
@@ -109,9 +110,10 @@ def syllables(seed: int, rng: np.random.Generator) -> Iterator[Syllables]:
 def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
     """16 bits, from unit scale."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Given a name, soundfile waits for the disk after every file.
-    with path.open("wb") as stream:
-        soundfile.write(stream, np.round(32767 * samples).astype(np.int16), rate, format="WAV")
+    # Given a name, soundfile would wait for the disk after every file.
+    content = io.BytesIO()
+    soundfile.write(content, np.round(32767 * samples).astype(np.int16), rate, format="WAV")
+    path.write_bytes(content.getvalue())
 
 
 def label_lines(segments: Sequence[Segment], shift: float = 0.0) -> list[str]:
