@@ -42,7 +42,9 @@ def write_challenge(tokens: Sequence[Token], data: Path, known_vowels: bool) -> 
     alternatives = {item.word: alternative(item, known_vowels) for item in items}
     for token in tokens:
         presented = alternatives[token.utterance.words[0]].conditions("consonant")
-        token.utterance = replace(token.utterance, conditions=presented | token.utterance.conditions)
+        token.utterance = replace(
+            token.utterance, conditions=presented | token.utterance.conditions
+        )
     write_task(data, tokens, alternatives.values())
     pooled, by_place = (
         [entry for item in items for entry in _pronunciations(item, marks)]

@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -79,7 +80,8 @@ def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
 
 
 def _is_header(cells: list[str], header: list[str]) -> bool:
-    return all(column_name(cell) == name for cell, name in zip(cells, header, strict=False))
+    pairs = zip_longest(cells, header, fillvalue="")
+    return all(column_name(cell) == name for cell, name in pairs)
 
 
 def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, int, list[str]]:

@@ -116,7 +116,9 @@ _HEARD = (93.8, 79.5, 76.5, 72.2, 66.7, 79.2, 71.4), (0.57, 0.78, 0.79, 0.75, 0.
 # The paper scores its baselines only on the clean set.
 CONSONANT_CHALLENGE = [
     *(
-        Score(LISTENERS, f"test={Group('test', n).name}", snr, mean, f"{_CHALLENGE}, table 2", error)
+        Score(
+            LISTENERS, f"test={Group('test', n).name}", snr, mean, f"{_CHALLENGE}, table 2", error
+        )
         for (n, (_, snr)), mean, error in zip(SETS.items(), *_HEARD, strict=True)
     ),
     Score("htk-mfcc", "test=test1", "clean", 88.5, f"{_CHALLENGE}, section 4.1"),

@@ -146,7 +146,14 @@ def _write_set(
             tail = round(NOISE_SECONDS * RATE) - end
             snr, start = float(SETS[number][1]), int(rng.integers(len(masker)))
             clean, scaled = mix(
-                token.samples, masker, RATE, snr, "overlap", noise_start=start, onset=onset, tail=tail
+                token.samples,
+                masker,
+                RATE,
+                snr,
+                "overlap",
+                noise_start=start,
+                onset=onset,
+                tail=tail,
             )
             apart = np.column_stack([scaled, clean])
             apart /= max(1.0, np.abs(apart).sum(axis=1).max())
