@@ -1,6 +1,6 @@
 """The set-ups of the OLLO publications. Light to import.
 
-All have a recogniser per outer phoneme, three states per phoneme, and one SNR for training and test.
+All have a recogniser per outer phoneme, three states per phoneme, and matched training SNRs.
 """
 
 from dataclasses import dataclass, field, replace
