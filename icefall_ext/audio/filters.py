@@ -1,10 +1,13 @@
-"""Telephone channel filters at 8 kHz."""
+"""Telephone channel filters, and conversion between sample rates."""
 
 from functools import cache
 
 import numpy as np
-from scipy import signal
 
+from icefall_ext.audio import mirs_taps
+
+TELEPHONE_RATE = 8000
+MEMORY = 0.04  # seconds beyond which no filter here remembers its input
 _G712_GAIN = 0.69529625
 _G712_SECTIONS = [
     [1, 1.9714084, 1, 1, 1.5681495, 0.69044531],
@@ -13,17 +16,40 @@ _G712_SECTIONS = [
 
 
 def g712(samples: np.ndarray) -> np.ndarray:
-    """ITU-T G.712: flat from 300 to 3400 Hz. Causal, from rest."""
+    """ITU-T G.712 at 8 kHz: flat from 300 to 3400 Hz. Causal, from rest."""
+    from scipy import signal  # slow to import, and most mixing needs no filter
+
     return np.asarray(_G712_GAIN * signal.sosfilt(_G712_SECTIONS, samples))
 
 
 @cache
 def _mirs_taps() -> np.ndarray:
-    hertz = [0, 100, 200, 300, 400, 600, 1000, 2000, 3000, 3500, 4000]
-    decibels = np.array([-60, -35, -17, -10.5, -7.5, -5, -3.6, -0.5, 2.1, 0, -30])
-    return np.asarray(signal.firwin2(365, hertz, 10 ** (decibels / 20), fs=8000))
+    return mirs_taps.UNIT * np.array([*mirs_taps.HALF[:0:-1], *mirs_taps.HALF])
 
 
 def mirs(samples: np.ndarray) -> np.ndarray:
-    """Like the modified IRS handset: a rising response without the lows. No delay."""
-    return np.asarray(signal.fftconvolve(samples, _mirs_taps(), "same"))
+    """The modified IRS handset at 8 kHz: rising, without the lows. No delay; inverts polarity."""
+    delay = len(mirs_taps.HALF) - 1
+    return np.convolve(samples, _mirs_taps())[delay:-delay]
+
+
+def resampled(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
+    if rate == new_rate:
+        return samples
+    import soxr
+
+    return np.asarray(soxr.resample(samples, rate, new_rate))
+
+
+def fitted(samples: np.ndarray, count: int) -> np.ndarray:
+    """Cut, or filled with zeros, at the end."""
+    return samples[:count] if len(samples) >= count else np.pad(samples, (0, count - len(samples)))
+
+
+def filtered(samples: np.ndarray, rate: int, name: str) -> np.ndarray:
+    """Through ``none``, ``g712`` or ``mirs``. Other rates go down to 8 kHz and come back."""
+    if name == "none":
+        return samples
+    narrow = resampled(samples, rate, TELEPHONE_RATE)
+    narrow = {"g712": g712, "mirs": mirs}[name](fitted(narrow, max(len(narrow), 1)))
+    return fitted(resampled(narrow, TELEPHONE_RATE, rate), len(samples))

@@ -26,6 +26,10 @@ _BY_MODULE = {
         "combine-data": "join data directories",
         "export-data-dir": "write a data directory for Kaldi or lhotse",
     },
+    "steps.noise": {
+        "add-noise": "write noisy copies of a data directory",
+        "export-wavs": "write a data directory's stimuli as WAV files",
+    },
     "steps.features": {
         "make-mfcc": "compute Kaldi's MFCCs",
         "make-fbank": "compute Kaldi's filter bank",

@@ -9,7 +9,17 @@ from functools import lru_cache
 from typing import Literal
 
 ByteOrder = Literal["big", "little"]
-_COMMAND = re.compile(r"printf 'RIF([FX])[^']*'; cat '((?:[^']|'\\'')*)'")
+QUOTED = r"'([^']*(?:'\\''[^']*)*)'"
+_COMMAND = re.compile(rf"printf 'RIF([FX])[^']*'; cat {QUOTED}")
+
+
+def quoted(word: str) -> str:
+    """For the shell, in the one spelling that QUOTED matches and a move rewrites."""
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
+def unquoted(inside: str) -> str:
+    return inside.replace("'\\''", "'")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -24,12 +34,11 @@ def _header(num_samples: int, rate: int, order: ByteOrder) -> str:
 
 
 def wav_command(path: str, num_samples: int, rate: int, order: ByteOrder) -> str:
-    quoted = path.replace("'", "'\\''")
-    return f"printf '{_header(num_samples, rate, order)}'; cat '{quoted}'"
+    return f"printf '{_header(num_samples, rate, order)}'; cat {quoted(path)}"
 
 
 def parse_wav_command(command: str) -> tuple[str, ByteOrder] | None:
     """The file and its byte order, if the command is one of ``wav_command``'s."""
     if match := _COMMAND.fullmatch(command):
-        return match[2].replace("'\\''", "'"), "big" if match[1] == "X" else "little"
+        return unquoted(match[2]), "big" if match[1] == "X" else "little"
     return None

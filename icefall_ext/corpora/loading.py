@@ -4,13 +4,18 @@ import io
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from icefall_ext.audio.filters import MEMORY, filtered
+from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.processing import processed
 from icefall_ext.corpora.headerless import parse_wav_command
+from icefall_ext.corpora.mixture import Mixture, parse_mixture
 from icefall_ext.corpora.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 
@@ -24,12 +29,20 @@ def files_read(recording: Recording) -> list[str]:
         return [recording.source]
     if raw := parse_wav_command(recording.source):
         return [raw[0]]
+    if mixture := parse_mixture(recording):
+        hook = Hook(mixture.process).files if mixture.process else []
+        return [*files_read(mixture.source), *filter(None, [mixture.noise]), *hook]
     words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
     return list(filter(os.path.isfile, map("".join, words)))
 
 
+def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
+    return (path for u in utterances if u.recording for path in files_read(u.recording))
+
+
 @contextmanager
-def _opened(recording: Recording) -> Iterator[Any]:
+def opened(recording: Recording) -> Iterator[Any]:
+    """As a ``soundfile.SoundFile``."""
     import soundfile
 
     try:
@@ -64,8 +77,12 @@ def _require_whole(sound: Any, name: str) -> None:
 
 def probe(recording: Recording) -> None:
     """Fill in the rate and size, where the data directory does not state them."""
-    if not recording.rate:
-        with _opened(recording) as sound:
+    if recording.rate:
+        return
+    if mixture := parse_mixture(recording):
+        recording.rate, recording.num_samples = mixture.settings.rate, mixture.settings.length
+    else:
+        with opened(recording) as sound:
             recording.num_samples, recording.num_channels = sound.frames, sound.channels
             recording.rate = sound.samplerate
 
@@ -106,8 +123,10 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
             raise UserError(f"{raw[0]}: {error.strerror}") from None
         order = ">i2" if raw[1] == "big" else "<i2"
         samples = np.frombuffer(content, order, len(content) // 2).astype(np.float32)
+    elif mixture := parse_mixture(recording):
+        samples = mixed(mixture)[span.start : span.stop] * np.float32(FULL_SCALE)
     else:
-        with _opened(recording) as sound:
+        with opened(recording) as sound:
             if sound.samplerate != recording.rate:
                 raise UserError(
                     f"{recording.source} is at {sound.samplerate} Hz, "
@@ -124,6 +143,44 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
             f"{' '.join(files_read(recording))}: shorter than its header or manifest says"
         )
     return samples
+
+
+def mixed(mixture: Mixture) -> np.ndarray:
+    """Float32, with full scale at 1."""
+    settings = mixture.settings
+    samples = load_samples(mixture.speech, settings.channel) / np.float32(FULL_SCALE)
+    if settings.snr is None:
+        samples = filtered(samples, settings.rate, settings.filter)
+    else:
+        noise, start = _noise_around(mixture)
+        speech, noise = mix(
+            *(samples, noise, settings.rate, settings.snr, settings.rule),
+            noise_start=start,
+            onset=settings.onset,
+            tail=settings.tail,
+            spans=settings.spans,
+            filter=settings.filter,
+        )
+        samples = speech + noise
+    samples = samples.astype(np.float32, copy=False)
+    return processed(samples, settings.rate, Hook(mixture.process)) if mixture.process else samples
+
+
+def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
+    """As little of the noise as mixing needs, and where the mixture starts in that."""
+    settings = mixture.settings
+    margin = round(MEMORY * settings.rate)
+    first, count = settings.noise_start - margin, settings.length + 2 * margin
+    with opened(Recording("", "file", mixture.noise)) as sound:
+        if (sound.samplerate, sound.channels) != (settings.rate, 1) or not sound.frames:
+            raise UserError(f"{mixture.noise} has changed. Run steps/add_noise.sh again")
+        if not 0 <= first <= sound.frames - count:
+            first, count = 0, sound.frames
+        sound.seek(first)
+        noise = sound.read(count, dtype="float32")
+    if not np.isfinite(noise).all():
+        raise UserError(f"{mixture.noise}: has samples that are not finite numbers")
+    return noise, settings.noise_start - first
 
 
 def _span(utterance: Utterance, recording: Recording) -> range:

@@ -1,0 +1,63 @@
+"""Speech plus noise at a signal-to-noise ratio."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from icefall_ext.audio.filters import MEMORY, filtered
+from icefall_ext.audio.levels import Span, active_power, power, speech_spans
+from icefall_ext.pipeline.errors import UserError
+
+
+def looped(samples: np.ndarray, start: int, count: int) -> np.ndarray:
+    """``count`` samples from ``start``, as if the signal were repeated without end."""
+    if 0 <= start <= len(samples) - count:
+        return samples[start : start + count]
+    return np.resize(np.roll(samples, -start), count)
+
+
+def mix(
+    speech: np.ndarray,
+    noise: np.ndarray,
+    rate: int,
+    snr: float,
+    rule: str = "file",
+    *,
+    noise_start: int = 0,
+    onset: int = 0,
+    tail: int = 0,
+    spans: Sequence[Span] = (),
+    filter: str = "none",
+) -> tuple[np.ndarray, np.ndarray]:
+    """The speech and the scaled noise, whose sum is the mixture. Full scale is 1.
+
+    The speech keeps its level, and gets ``onset`` zeros before it and ``tail`` after it. The noise
+    runs from ``noise_start``, in a loop. ``snr`` is in dB, and ``rule`` says of which powers:
+
+    file     both over the whole mixture
+    speech   both over ``spans``, which count from the speech's start; found by energy if empty
+    overlap  both from the speech's first sample to its last
+    p56      the speech's active power and all of the noise's, both through G.712, as in FaNT
+
+    The first three hold after ``filter``. FaNT's ignores it.
+    """
+    count, margin = onset + len(speech) + tail, round(MEMORY * rate)
+    padded = np.zeros(count, np.result_type(speech, np.float32))
+    padded[onset : count - tail] = speech
+    # With a margin, so that the filters have settled.
+    running = looped(noise, noise_start - margin, count + 2 * margin)
+    target, masker = filtered(padded, rate, filter), filtered(running, rate, filter)[margin:-margin]
+    if rule == "p56":
+        speech_power = active_power(filtered(padded, rate, "g712"), rate)
+        noise_power = power(filtered(running, rate, "g712")[margin:-margin])
+    else:
+        if rule == "speech":
+            spans = spans or speech_spans(speech, rate)
+        else:
+            spans = [{"file": (-onset, count - onset), "overlap": (0, len(speech))}[rule]]
+        spans = [(onset + start, onset + end) for start, end in spans]
+        speech_power, noise_power = power(target, spans), power(masker, spans)
+    if not (speech_power and noise_power):
+        silent = "noise" if speech_power else "speech"
+        raise UserError(f"the {silent} is silent by the rule '{rule}', so no gain gives the SNR")
+    return target, masker * (speech_power / noise_power / 10 ** (snr / 10)) ** 0.5
