@@ -8,7 +8,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args, get_origin
 
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import (
@@ -57,6 +57,18 @@ def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any],
     return values, positionals
 
 
+def _given(name: str, arguments: Sequence[str]) -> str | None:
+    """An option's last value, found before the others are declared."""
+    value = None
+    for argument, following in zip(arguments, [*arguments[1:], "--"], strict=False):
+        flag, equals, attached = argument.partition("=")
+        if flag.startswith("--") and option_name(flag) == name:
+            value = attached if equals else None if following.startswith("--") else following
+    if value is None and name != "config" and (config := _given("config", arguments)):
+        return read_config(convert(config, Path, "--config")).get(name, (None, ""))[0]
+    return value
+
+
 def _require_known(name: str, where: str, declared: Declared) -> None:
     if name not in declared:
         from difflib import get_close_matches
@@ -78,21 +90,31 @@ class Signature:
     """A function as a command.
 
     Its keyword-only parameters are options. One whose default is a dataclass stands for that
-    dataclass's fields.
+    dataclass's fields, except the keyword-only ones. If it is ``Annotated[type, "help", choose]``,
+    it is an option itself, and ``choose(value)`` gives the dataclass.
     """
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    def __init__(self, function: Callable[..., None], arguments: Sequence[str] = ()) -> None:
         self.function = function
         parameters = inspect.signature(function).parameters.values()
         self.positionals = [p for p in parameters if p.kind is not p.KEYWORD_ONLY]
         self.keywords = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
         self.options: Declared = {}
+        self.groups: dict[str, Any] = {}
         for keyword in self.keywords:
-            if dataclasses.is_dataclass(keyword.default):
-                for field in dataclasses.fields(keyword.default):
-                    self.options[field.name] = (field.type, getattr(keyword.default, field.name))
-            else:
-                self.options[keyword.name] = (keyword.annotation, keyword.default)
+            default = keyword.default
+            if not dataclasses.is_dataclass(default):
+                self.options[keyword.name] = (keyword.annotation, default)
+                continue
+            if get_origin(keyword.annotation) is Annotated:
+                _, text, choose = get_args(keyword.annotation)
+                self.options[keyword.name] = (Annotated[str, text], keyword.default.name)
+                if (choice := _given(keyword.name, arguments)) is not None:
+                    default = choose(choice)
+            self.groups[keyword.name] = default
+            for field in dataclasses.fields(default):
+                if not field.kw_only:
+                    self.options[field.name] = (field.type, getattr(default, field.name))
 
     def usage(self, program: str) -> str:
         def shown(p: inspect.Parameter) -> str:
@@ -114,8 +136,8 @@ class Signature:
         ]
         keywords = {}
         for keyword in self.keywords:
-            default: Any = keyword.default
-            if dataclasses.is_dataclass(type(default)):
+            if keyword.name in self.groups:
+                default = self.groups[keyword.name]
                 names = [f.name for f in dataclasses.fields(default) if f.name in values]
                 keywords[keyword.name] = dataclasses.replace(
                     default, **{name: values[name] for name in names}

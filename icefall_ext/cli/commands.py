@@ -31,6 +31,7 @@ _BY_MODULE = {
         "export-wavs": "write a data directory's stimuli as WAV files",
     },
     "steps.features": {
+        "make-feats": "compute the features of any front end",
         "make-mfcc": "compute Kaldi's MFCCs",
         "make-fbank": "compute Kaldi's filter bank",
         "make-wi007": "compute AURORA 2's cepstra",

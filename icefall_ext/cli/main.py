@@ -59,7 +59,7 @@ def _run_command(name: str, arguments: list[str]) -> None:
     function = getattr(
         import_module(f"icefall_ext.{COMMANDS[name].module}"), name.replace("-", "_")
     )
-    signature = Signature(function)
+    signature = Signature(function, arguments)
     program = f"icefall-ext {name}"
     declared = {**signature.options, "force": (Annotated[bool, "run even if up to date"], False)}
     if wants_help(arguments):

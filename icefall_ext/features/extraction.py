@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.audio.filters import resampled
 from icefall_ext.corpora.cuts import Cut, as_cut
 from icefall_ext.corpora.kaldi_dir import write_table
 from icefall_ext.corpora.loading import load_samples, probe_all
@@ -45,8 +45,8 @@ class Extraction:
         self._rate = audio.sample_frequency or _recording(self._utterances[0]).rate
         self._extractor = front_end.extractor(self._rate)
         self.kind = FeatureKind(
-            front_end.name,
-            asdict(front_end),
+            front_end.label,
+            front_end.settings,
             self._rate,
             self._extractor.frame_shift / self._rate,
             front_end.htk_kind,
@@ -84,9 +84,7 @@ class Extraction:
                     f"{recording.source} is at {recording.rate} Hz, not {self._rate} Hz. "
                     "Give --resample true"
                 )
-            import soxr
-
-            samples = soxr.resample(samples, recording.rate, self._rate)
+            samples = resampled(samples, recording.rate, self._rate)
         if self._front_end.dither:
             rng = np.random.default_rng([self._audio.seed, zlib.crc32(utterance.id.encode())])
             noise = rng.random(len(samples), np.float32) - np.float32(0.5)

@@ -1,12 +1,19 @@
 """The front ends and their options. Light to import: the arithmetic loads on first use."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Protocol
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
+from icefall_ext.audio.hooks import Hook
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
 if TYPE_CHECKING:
     from icefall_ext.kernels.ragged import Ragged
+
+Milliseconds = Annotated[float, "in ms", Limits(1, 1000)]
+LpcOrder = Annotated[int, "poles of the model", Limits(1, 100)]
+_HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
 
 
 class Extractor(Protocol):
@@ -31,6 +38,37 @@ class FrontEnd:
         """HTK's name for the features, where it has one for this layout."""
         return "USER"
 
+    @property
+    def label(self) -> str:
+        """Its name in results."""
+        return self.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that the features depend on, as JSON can hold it."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Framed(FrontEnd):
+    frame_length: Milliseconds = 25.0
+    frame_shift: Milliseconds = 10.0
+
+    def framing(self, rate: int, rounding: Callable[[float], int]) -> tuple[int, int]:
+        """The length and the shift in samples."""
+        return rounding(rate * self.frame_length / 1000), rounding(rate * self.frame_shift / 1000)
+
+
+def band_limits(low: float, high: float, rate: int) -> tuple[float, float]:
+    """In Hz. A ``high`` of 0 or less counts from the Nyquist frequency."""
+    high = high if high > 0 else rate / 2 + high
+    if not low < high <= rate / 2:
+        raise UserError(
+            f"--low-freq and --high-freq give {low:g} to {high:g} Hz, "
+            f"which audio at {rate} Hz does not have."
+        )
+    return low, high
+
 
 @dataclass(frozen=True)
 class Wi007(FrontEnd):
@@ -46,16 +84,14 @@ class Wi007(FrontEnd):
 
     @property
     def htk_kind(self) -> str:
-        return {"log": "MFCC_E", "c0": "MFCC_0", "both": "MFCC_E_0"}[self.energy]
+        return "MFCC" + _HTK_QUALIFIERS[self.energy]
 
 
 @dataclass(frozen=True)
-class KaldiSpectrum(FrontEnd):
+class KaldiSpectrum(Framed):
     """The options that Kaldi's MFCC and fbank share, under Kaldi's names and defaults."""
 
     dither: Annotated[float, "RMS of seeded noise added, in 16-bit steps", Limits(0, 1e4)] = 1.0
-    frame_length: Annotated[float, "in ms", Limits(1, 1000)] = 25.0
-    frame_shift: Annotated[float, "in ms", Limits(1, 1000)] = 10.0
     preemphasis_coefficient: Annotated[float, "0 turns it off", Limits(0, 1)] = 0.97
     remove_dc_offset: Annotated[bool, "subtract each frame's mean"] = True
     window_type: Annotated[
@@ -90,3 +126,151 @@ class Mfcc(KaldiSpectrum):
     use_energy: Annotated[bool, "the log energy in place of c0"] = True
     num_ceps: Annotated[int, "cepstra, with c0", Limits(1, 512)] = 13
     cepstral_lifter: Annotated[float, "0 turns it off", Limits(0, 1e3)] = 22.0
+
+
+@dataclass(frozen=True)
+class MelCepstra(Framed):
+    """What HTK's and rastamat's mel cepstra share."""
+
+    preemphasis_coefficient: Annotated[float, "0 turns it off", Limits(0, 1)] = 0.97
+    num_mel_bins: Annotated[int, "mel bands", Limits(3, 512)] = 20
+    low_freq: Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)] = 0.0
+    high_freq: Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"] = 0.0
+    num_ceps: Annotated[int, "cepstra, with c0", Limits(1, 512)] = 13
+    cepstral_lifter: Annotated[float, "0 turns it off", Limits(0, 1e3)] = 22.0
+
+
+@dataclass(frozen=True)
+class HtkCepstra(MelCepstra):
+    """c1 and up, then c0, the log energy, both or neither."""
+
+    base_kind: ClassVar[str]
+    num_mel_bins: Annotated[int, "mel bands (NUMCHANS)", Limits(3, 512)] = 26
+    num_ceps: Annotated[int, "cepstra, without c0 (NUMCEPS)", Limits(1, 512)] = 12
+    energy: Annotated[
+        Literal["c0", "log", "both", "none"], "after the cepstra: c0 (_0), log (_E), both or none"
+    ] = "c0"
+    normalise_energy: Annotated[bool, "the log energy relative to its peak (ENORMALISE)"] = True
+    remove_dc_offset: Annotated[bool, "subtract each frame's mean (ZMEANSOURCE)"] = False
+    use_power: Annotated[bool, "sum powers instead of magnitudes (USEPOWER)"] = False
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.htk_cepstra import HtkExtractor
+
+        return HtkExtractor(self, rate)
+
+    @property
+    def htk_kind(self) -> str:
+        return self.base_kind + _HTK_QUALIFIERS[self.energy]
+
+
+@dataclass(frozen=True)
+class HtkMfcc(HtkCepstra):
+    name = "htk-mfcc"
+    base_kind = "MFCC"
+
+
+@dataclass(frozen=True)
+class HtkPlp(HtkCepstra):
+    name = "htk-plp"
+    base_kind = "PLP"
+    use_power: Annotated[bool, "sum powers instead of magnitudes (USEPOWER)"] = True
+    lpc_order: LpcOrder = 12
+    compress_factor: Annotated[float, "exponent of loudness", Limits(0.01, 1)] = 0.33
+
+
+@dataclass(frozen=True)
+class RastamatMfcc(MelCepstra):
+    """``melfcc`` in its HTK-like settings. c0 comes first."""
+
+    name = "rastamat-mfcc"
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.rastamat import MelExtractor
+
+        return MelExtractor(self, rate)
+
+
+@dataclass(frozen=True)
+class RastamatPlp(RastamatMfcc):
+    name = "rastamat-plp"
+    lpc_order: LpcOrder = 12
+
+
+@dataclass(frozen=True)
+class BarkPlp(Framed):
+    """``rastaplp`` without RASTA: c0 up to the model's order."""
+
+    name = "bark-plp"
+    lpc_order: LpcOrder = 12
+    lifter_exponent: Annotated[float, "cepstrum n is scaled by n to this", Limits(0, 10)] = 0.6
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.rastamat import BarkExtractor
+
+        return BarkExtractor(self, rate)
+
+
+@dataclass(frozen=True)
+class RastaPlp(BarkPlp):
+    name = "rasta-plp"
+    rasta_pole: Annotated[float, "of the filter along time", Limits(0, 0.999)] = 0.94
+
+
+@dataclass(frozen=True)
+class Ratemap(FrontEnd):
+    """Auditory nerve firing rates, from low channels to high."""
+
+    name = "ratemap"
+    num_channels: Annotated[int, "gammatone filters", Limits(1, 512)] = 64
+    low_freq: Annotated[float, "lowest centre in Hz", Limits(0, 1e6)] = 50.0
+    high_freq: Annotated[
+        float, "highest centre; 0 means 7500 Hz, or 500 below the Nyquist frequency", Limits(0, 1e6)
+    ] = 0.0
+    frame_shift: Milliseconds = 10.0
+    time_constant: Annotated[float, "of the smoothing, in ms", Limits(0.01, 1000)] = 8.0
+    compression: Annotated[Literal["cuberoot", "log", "none"], "cuberoot, log or none"] = "cuberoot"
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.ratemap import RatemapExtractor
+
+        return RatemapExtractor(self, rate)
+
+
+@dataclass(frozen=True)
+class UserFrontEnd(FrontEnd):
+    """A function or a command of the user's."""
+
+    name = "user"
+    hook: Hook = field(kw_only=True)
+    frame_shift: Annotated[float, "between the frames that it gives, in ms", Limits(1, 1000)] = 10.0
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.user import UserExtractor
+
+        return UserExtractor(self.hook, max(round(rate * self.frame_shift / 1000), 1), rate)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}-{self.hook.name}"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"dither": self.dither, "frame_shift": self.frame_shift, "code": self.hook.identity}
+
+
+FRONT_ENDS: dict[str, type[FrontEnd]] = {
+    kind.name: kind
+    for kind in (
+        *(Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp),
+        *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, Ratemap),
+    )
+}
+
+
+def front_end_named(name: str) -> FrontEnd:
+    """One of FRONT_ENDS with its defaults, or ``file.py:function``, or a command."""
+    if name in FRONT_ENDS:
+        return FRONT_ENDS[name]()
+    advice = f" The front ends are {', '.join(FRONT_ENDS)}."
+    return UserFrontEnd(hook=Hook.parse(name, "--front-end", advice))

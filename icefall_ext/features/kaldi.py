@@ -8,7 +8,7 @@ equal.
 import kaldi_native_fbank as knf
 import numpy as np
 
-from icefall_ext.features.front_ends import KaldiSpectrum, Mfcc
+from icefall_ext.features.front_ends import KaldiSpectrum, Mfcc, band_limits
 from icefall_ext.features.spectrum import Analysis, cosine_basis, floored_log, sine_lifter
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
@@ -22,7 +22,7 @@ class KaldiExtractor:
         framing.samp_freq, framing.window_type = rate, options.window_type
         framing.frame_length_ms, framing.frame_shift_ms = options.frame_length, options.frame_shift
         self._options = options
-        self.frame_shift = int(rate * options.frame_shift / 1000)
+        _, self.frame_shift = options.framing(rate, int)
         self._analysis = Analysis(
             np.array(knf.FeatureWindowFunction(framing).window, np.float32),
             self.frame_shift,
@@ -59,14 +59,9 @@ class KaldiExtractor:
 
 
 def _mel_bank(options: KaldiSpectrum, framing: object, rate: int) -> np.ndarray:
-    high = options.high_freq if options.high_freq > 0 else rate / 2 + options.high_freq
-    if not options.low_freq < high <= rate / 2:
-        raise UserError(
-            f"--low-freq and --high-freq give {options.low_freq:g} to {high:g} Hz, "
-            f"which audio at {rate} Hz does not have."
-        )
     mel = knf.MelBanksOptions()
-    mel.num_bins, mel.low_freq, mel.high_freq = options.num_mel_bins, options.low_freq, high
+    mel.num_bins = options.num_mel_bins
+    mel.low_freq, mel.high_freq = band_limits(options.low_freq, options.high_freq, rate)
     too_many = UserError(f"--num-mel-bins {mel.num_bins} leaves bands empty. Use fewer.")
     try:
         bank = np.array(knf.MelBanks(mel, framing).get_matrix(), np.float32)

@@ -7,6 +7,7 @@ import scipy.fft
 
 from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges
+from icefall_ext.pipeline.errors import UserError
 
 BLOCK = 512  # frames at a time, so that they stay in the cache
 
@@ -24,6 +25,10 @@ class Analysis:
     @property
     def fft_size(self) -> int:
         return 1 << (len(self.window) - 1).bit_length()
+
+    def frequencies(self, rate: int) -> np.ndarray:
+        """Of the bins, in Hz."""
+        return np.arange(self.fft_size // 2 + 1) * rate / self.fft_size
 
     def bands(self, signals: Ragged, bank: np.ndarray) -> tuple[Ragged, np.ndarray]:
         """The spectra times ``bank`` (bins, bands), and each frame's energy before emphasis.
@@ -109,3 +114,28 @@ def hertz_to_mel(hertz: np.ndarray | float) -> np.ndarray:
 
 def mel_to_hertz(mel: np.ndarray) -> np.ndarray:
     return 700 * (10 ** (mel / 2595) - 1)
+
+
+def mel_points(low: float, high: float, count: int) -> np.ndarray:
+    """In Hz, evenly spaced in mel, with both ends."""
+    return mel_to_hertz(np.linspace(hertz_to_mel(low), hertz_to_mel(high), count))
+
+
+def triangles(bins: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """(bins, bands), of height 1 and with sides straight on the scale that both are given in."""
+    low, centre, high = corners[:-2], corners[1:-1], corners[2:]
+    rising, falling = (
+        (bins[:, None] - low) / (centre - low),
+        (high - bins[:, None]) / (high - centre),
+    )
+    bank = np.maximum(np.minimum(rising, falling), 0).astype(np.float32)
+    if not bank.any(axis=0).all():
+        raise UserError(f"--num-mel-bins {len(centre)} leaves bands empty. Use fewer.")
+    return bank
+
+
+def htk_cosine_basis(lifter: np.ndarray, bands: int) -> np.ndarray:
+    """(bands, cepstra) with HTK's scale, which is the same for c0 as for the others."""
+    if len(lifter) > bands:
+        raise UserError("--num-ceps asks for more cepstra than --num-mel-bins gives.")
+    return (cosine_basis(len(lifter), bands).T * lifter * np.sqrt(2 / bands)).astype(np.float32)

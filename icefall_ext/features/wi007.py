@@ -9,8 +9,7 @@ from icefall_ext.features.spectrum import (
     Analysis,
     cosine_basis,
     floored_log,
-    hertz_to_mel,
-    mel_to_hertz,
+    mel_points,
 )
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
@@ -49,8 +48,7 @@ class Wi007Extractor:
 
 def _mel_bank(rate: int, fft_size: int) -> np.ndarray:
     """Triangles on whole bins, whose outer corners have weight too."""
-    hertz = mel_to_hertz(np.linspace(hertz_to_mel(64), hertz_to_mel(rate / 2), BANDS + 2))
-    corners = np.round(hertz * fft_size / rate)
+    corners = np.round(mel_points(64, rate / 2, BANDS + 2) * fft_size / rate)
     low, centre, high = corners[:-2], corners[1:-1], corners[2:]
     bins = np.arange(fft_size // 2 + 1)[:, None]
     rising, falling = (

@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.corpora.data_dir import audio_files, description_files, read_data_dir
-from icefall_ext.features.front_ends import Fbank, FrontEnd, Mfcc, Wi007
+from icefall_ext.features.front_ends import (
+    FRONT_ENDS,
+    Fbank,
+    FrontEnd,
+    Mfcc,
+    Wi007,
+    front_end_named,
+)
 from icefall_ext.features.index import FeatureKind, feature_files
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.pipeline.executor import Executor
@@ -26,16 +33,16 @@ def make_features(
 ) -> None:
     """What all front ends' steps do."""
     archive = _archive(data, feat_dir, "feats")
-    options = [front_end.name, front_end, audio, str(archive)]
+    options = [front_end.label, front_end.settings, audio, str(archive)]
     step = Step("features", data, audio_files(data), options, log_dir)
     utterances = None
     if step.is_due():
-        from icefall_ext.corpora.loading import files_read
+        from icefall_ext.corpora.loading import all_files_read
         from icefall_ext.features.extraction import Extraction, write_features
 
         utterances = read_data_dir(data)
         with step.running() as out:
-            step.watch(path for u in utterances if u.recording for path in files_read(u.recording))
+            step.watch(all_files_read(utterances))
             extraction = Extraction(utterances, front_end, audio, executor)
             write_features(extraction, step.staged(archive), data / archive, out)
             extraction.kind.write(out)
@@ -64,6 +71,21 @@ def _archive(data: Path, feat_dir: Path | None, kind: str) -> Path:
     way_back = Path(os.path.relpath(data.resolve(), feat_dir.resolve()))
     name = f"{kind}_{way_back.name}_{zlib.crc32(os.fsencode(way_back)):08x}.ark"
     return Path(os.path.relpath(feat_dir.resolve(), data.resolve())) / name
+
+
+def make_feats(
+    data: Path,
+    log_dir: Path | None = None,
+    feat_dir: Path | None = None,
+    *,
+    front_end: Annotated[
+        FrontEnd, f"{', '.join(FRONT_ENDS)}, file.py:function or a command", front_end_named
+    ] = Mfcc(),
+    audio: AudioOptions = AudioOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Compute the features of any front end. --front-end NAME --help lists its options."""
+    make_features(data, log_dir, feat_dir, front_end, audio, executor)
 
 
 def make_mfcc(
