@@ -183,6 +183,15 @@ def test_table_stands_in_for_unknown_folders():
         assert expected in message
 
 
+def test_copies_count_once_and_namesakes_are_refused():
+    write_corpus()
+    write("corpus/test/set2/again/m9ahu2.wav", tone(1.2, RATE))
+    prepare()
+    assert len(by_id("data/test")) == 14
+    write("corpus/test/set2/again/m9ahu2.wav", wav(np.full(30000, 0.1), RATE))
+    assert f"would have the id {LAST}" in refused("check-consonant-challenge", "corpus", "data")
+
+
 def test_counts(monkeypatch):
     write_corpus(STEMS[:1])
     for part in layout.PUBLISHED_COUNTS:

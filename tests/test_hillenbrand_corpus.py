@@ -55,7 +55,7 @@ def test_download_of_nested_archives():
     members["iddata.dat"] = Path("source/iddata.dat").read_bytes()
     zipped("served/all.zip", members)
     with serving("served") as url:
-        assert "404" in refused("download-hillenbrand", "--url", f"{url}/none.zip", "corpus")
+        assert "not found" in refused("download-hillenbrand", "--url", f"{url}/none.zip", "corpus")
         cli("download-hillenbrand", "--url", f"{url}/all.zip", "corpus")
     for corpus in ("corpus", "corpus/h95-alldata.zip"):
         prepare(corpus)

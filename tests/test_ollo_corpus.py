@@ -11,6 +11,7 @@ from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.corpora.ollo_layout import LOGATOMES, STYLES
 from icefall_ext.corpora.ollo_presets import PRESETS
 from icefall_ext.corpora.standin import ollo as standin
+from icefall_ext.features.front_ends import front_end_named
 from icefall_ext.lang.dictionary import Dictionary
 from icefall_ext.report import published
 from tests.corpus_support import by_id, contents, lines, tone, zipped
@@ -65,7 +66,7 @@ def test_fields_and_quirks():
     add("S01F_P024_V6_M1_N1_CS0")
     add("S21M_L001_V1_M1_N1_CS0", folder="OLLO2.0_BV/S21M")
     write("corpus/OLLO2.0_ORT.TXT", "Tür".encode("latin-1"))
-    assert "This copy has 4 logatomes (1 BV, 3 NO)" in prepare()
+    assert "This copy has 4 logatomes (3 NO, 1 BV)" in prepare()
     tokens = by_id("data/all")
     assert {(u.speaker, u.gender) for u in tokens.values()} == {("S01", "f"), ("S21", "m")}
     assert tokens["S01F_L140_V2_M1_N3_CS0"].text == "sohs"
@@ -243,6 +244,11 @@ def test_stand_in_is_read_like_the_corpus():
     assert len(values(tokens, "target")) == 24 and values(tokens, "style") == set(STYLES)
     assert len(lines("data/local/phones.ctm")) == 5 * len(takes)
     assert "Oldenburg" in refused("synthesise-ollo", "--download", "true", "standin")
+
+
+def test_presets_name_front_ends_and_their_options():
+    for features in (features for preset in PRESETS.values() for features in preset.features):
+        assert set(features.options) <= set(vars(front_end_named(features.front_end)))
 
 
 def test_published_scores_fit_their_presets():

@@ -1,5 +1,6 @@
 """The Interspeech 2008 Consonant Challenge: 24 English consonants between vowels, in noise."""
 
+import filecmp
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -68,7 +69,11 @@ def scan_challenge(
     tokens = [token for own_tokens in sets.values() for token in own_tokens]
     problems += odd_rates(tokens)
     repeated = Counter(token.utterance.id for token in tokens)
-    surprises += [f"{count} files are {name}" for name, count in repeated.items() if count > 1]
+    surprises += [
+        f"{count} different files would have the id {name}. List one, or give each its speaker"
+        for name, count in repeated.items()
+        if count > 1
+    ]
     if problems or surprises:
         help_ = f"\nIt holds:{tree.contents()}\n{_REMEDY}" if surprises else ""
         raise UserError(
@@ -99,15 +104,18 @@ def _names(file: File) -> list[str]:
 def _one_version(
     entries: Sequence[Entry], channels: int, problems: list[str]
 ) -> list[tuple[Entry, Recording]]:
-    """The files with one number of channels, and of copies that differ only in place the first."""
-    versions: dict[int, dict[tuple[str, int], tuple[Entry, Recording]]] = defaultdict(dict)
+    """The files with one number of channels, without the copies of any."""
+    versions: dict[int, list[tuple[Entry, Recording]]] = defaultdict(list)
+    paths: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
-        if recording := probed(entry.file.path, problems):
+        recording = probed(entry.file.path, problems)
+        namesakes = paths[entry.file.stem]
+        if recording and not any(filecmp.cmp(recording.source, p, False) for p in namesakes):
             if recording.num_channels > 2:
                 problems.append(f"{entry.file.path}: has {recording.num_channels} channels")
-            key = entry.file.stem, recording.num_samples
-            versions[recording.num_channels].setdefault(key, (entry, recording))
-    return list((versions.get(channels) or next(iter(versions.values()), {})).values())
+            namesakes.append(recording.source)
+            versions[recording.num_channels].append((entry, recording))
+    return versions.get(channels) or next(iter(versions.values()), [])
 
 
 def _labelled_item(segments: Sequence[Segment]) -> Item | None:

@@ -73,7 +73,8 @@ class Syllables(Synthesiser):
         self._starts: list[int] = []  # ms
 
     def _collect(self, samples: Any, count: int, events: int) -> int:
-        for event in ctypes.cast(events, ctypes.POINTER(_Event)):
+        listed: Any = ctypes.cast(events, ctypes.POINTER(_Event))
+        for event in listed:
             if event.type == _END_OF_EVENTS:
                 break
             # After a stress mark, the pauses and glides that eSpeak NG inserts have no letter.
