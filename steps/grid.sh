@@ -76,17 +76,18 @@ in_cells() {
 
 # All utterances are mixed and analysed once, whichever folds they are in.
 _analyse() {
-  local all=data/$name/all_$snr
+  local all=data/$name/all_$snr audio=(--channel "${channel:-}")
   if [[ $snr == clean && -z $process && ! -f $conf/noise.conf ]]; then
     utils/copy_data_dir.sh data/split/pool "$all"
   else
     configured noise steps/add_noise.sh --noise "$noise" --snr-rule "$snr_rule" --snrs "$snr" \
-      --process "$process" --masker-data "$(_first_fold)/train" data/split/pool "$all"
+      --process "$process" "${audio[@]}" --masker-data "$(_first_fold)/train" data/split/pool "$all"
   fi
+  ((${rate:-0} == 0)) || audio+=(--sample-frequency "$rate" --resample true)
   if [[ -f $conf/features/$feature.conf ]]; then
-    steps/make_feats.sh --config "$conf/features/$feature.conf" "$all"
+    steps/make_feats.sh "${audio[@]}" --config "$conf/features/$feature.conf" "$all"
   else
-    configured audio steps/make_feats.sh --front-end "$feature" "$all"
+    steps/make_feats.sh "${audio[@]}" --front-end "$feature" "$all"
   fi
 }
 
@@ -121,18 +122,39 @@ grid_features() {
   fi
 }
 
+# These three are stages 4, 5 and 7 of a cell whose systems all use one lang directory: the fold's
+# own, data/lang/FOLD, or else data/lang.
+_lang() { if [[ -d data/lang/$fold ]]; then echo "data/lang/$fold"; else echo data/lang; fi; }
+
+cell_monophones() {
+  train_baseline "$train" "$(_lang)" "$suffix"
+  train_monophones "$train" "$(_lang)" "$suffix"
+}
+
+cell_triphones() { train_triphones "$train" "$(_lang)" "$suffix"; }
+
+cell_decode() {
+  local system tuned_on=$train
+  [[ -f $(_lang)/G.fst ]] || tuned_on=
+  for system in "${system_list[@]}"; do
+    decode_system "$system" "$suffix" "$(_lang)" "$tuned_on" "${tests[@]}"
+  done
+}
+
 _score() {
   local system test
   for system in "${system_list[@]}"; do
     for test in "${tests[@]}"; do
-      score_system "$system" "$suffix" "$test" --features "$name" --train "$snr" --test test --by "${score_by:-}"
+      score_system "$system" "$suffix" "$test" --features "$name" --train "$snr" --test test --by "$ICEFALL_EXT_SCORE_BY"
     done
   done
 }
 
-# grid_report [OPTION...]: for steps/report.sh.
+# grid_report CONDITIONS [OPTION...]: score by those conditions. The options are steps/report.sh's.
 grid_report() {
   local system cell test
+  export ICEFALL_EXT_SCORE_BY=$1
+  shift
   in_cells _score
   decodes=()
   for system in "${system_list[@]}"; do

@@ -8,13 +8,19 @@ wants_ladder() { wants mono tri1 tri2 tri3 trigender; }
 
 # configured NAME STEP ARGUMENT...: run a step with conf/NAME.conf.
 configured() {
-  if [[ -f $conf/$1.conf ]]; then "$2" --config "$conf/$1.conf" "${@:3}"; else "${@:2}"; fi
+  if [[ -f $conf/$1.conf ]]; then "${@:2}" --config "$conf/$1.conf"; else "${@:2}"; fi
 }
 
-# train_monophones DATA LANG SUFFIX [OPTION...]
+# train_baseline DATA LANG SUFFIX [OPTION...]: context-free models, trained as with HTK.
+train_baseline() {
+  wants baseline gender || return 0
+  configured baseline steps/train_words.sh "${@:4}" steps/baseline.schedule "$1" "$2" "exp/baseline$3"
+}
+
+# train_monophones DATA LANG SUFFIX
 train_monophones() {
   wants_ladder || return 0
-  configured mono steps/train_mono.sh "${@:4}" "$1" "$2" "exp/mono$3"
+  configured mono steps/train_mono.sh "$1" "$2" "exp/mono$3"
 }
 
 # train_triphones DATA LANG SUFFIX

@@ -11,14 +11,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from icefall_ext.cli.commands import COMMANDS, Command
-from icefall_ext.cli.corpus_commands import CORPUS_COMMANDS
 from icefall_ext.corpora.data_dir import read_data_dir
 from tests.support import write
-
-for module, commands in CORPUS_COMMANDS.items():
-    for name, summary in commands.items():
-        COMMANDS.setdefault(name, Command(module, summary))
 
 
 def wav(samples, rate):

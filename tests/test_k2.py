@@ -12,7 +12,7 @@ import pytest
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.model import Model
-from icefall_ext.models.recognition import Recogniser, Weights
+from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.pipeline import k2_environment
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
@@ -20,18 +20,18 @@ from icefall_ext.search.options import SearchOptions
 from tests.support import cli, rows, shell, table, write
 
 
-def recogniser(toy, system, **options):
+def decoder(toy, system, **options):
     graph, dataset = (
         DecodingGraph.read(toy / system / "graph"),
         Dataset.read(toy / "test", Executor()),
     )
-    return Recogniser(Model.read(toy / system), graph, dataset, SearchOptions(**options))
+    return Decoder(Model.read(toy / system), graph, dataset, SearchOptions(**options))
 
 
 @pytest.mark.k2
 @pytest.mark.parametrize("system", ["mono", "tri2"])
 def test_both_engines_give_the_same_paths_and_totals(toy, system):
-    native, other = recogniser(toy, system), recogniser(toy, system, engine="k2")
+    native, other = decoder(toy, system), decoder(toy, system, engine="k2")
     shard = native.frames.shards[0]
     scores = native.scores(shard, native.frames[shard], native.model.gmm)
     ours, theirs = native.search(Weights()), other.search(Weights())
@@ -78,7 +78,7 @@ def test_lattices_and_n_best_lists(toy, beam):
         == {r["utterance"]: r["words"] for r in lists if r["rank"] == "1"}
     )
     assert len({(row["utterance"], row["words"]) for row in lists}) == len(lists) > len(best)
-    totals = recogniser(toy, "tri1").recognise([Weights(12, 0.5)])[0][0].totals
+    totals = decoder(toy, "tri1").recognise([Weights(12, 0.5)])[0][0].totals
     np.testing.assert_allclose(
         [float(r["score"]) for r in lists if r["rank"] == "1"], totals, atol=0.1
     )
@@ -123,7 +123,7 @@ def test_exports_decode_as_icefall_does(toy):
     assert set(spelled.aux_labels.tolist()) == {-1, 0, tokens["a"], tokens["S"], tokens["SIL"]}
 
     cli("export-icefall", "--model", toy / "tri1", toy / "lang", "hmm")
-    native = recogniser(toy, "tri1")
+    native = decoder(toy, "tri1")
     shard, pdfs = native.frames.shards[0], native.graph.graphs.pdfs
     scores = native.scores(shard, native.frames[shard], native.model.gmm).rows(0)
     dense = np.full((scores.shape[1], native.model.tree.num_pdfs), -1e4)

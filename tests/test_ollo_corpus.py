@@ -9,13 +9,12 @@ from icefall_ext.corpora import ollo_layout
 from icefall_ext.corpora.data_dir import write_data_dir
 from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.corpora.ollo_layout import LOGATOMES, STYLES
-from icefall_ext.corpora.ollo_presets import PRESETS
 from icefall_ext.corpora.standin import ollo as standin
-from icefall_ext.features.front_ends import front_end_named
 from icefall_ext.lang.dictionary import Dictionary
+from icefall_ext.pipeline.recipe import Recipe
 from icefall_ext.report import published
 from tests.corpus_support import by_id, contents, lines, tone, zipped
-from tests.support import cli, refused, write
+from tests.support import ROOT, cli, refused, write
 
 SECONDS = [0.02, 0.05, 0.03, 0.03, 0.03, 0.03]
 
@@ -188,15 +187,12 @@ def test_representative_speakers():
     accuracies = {1: 90, 3: 71, 5: 68, 2: 70, 4: 50, 7: 72, 11: 80, 13: 60, 12: 65}
     write_corpus(accuracies, [1], [1])
     prepare()
-    write(
-        "scores.csv",
-        "Speaker;Accuracy\n" + "".join(f"S{n:02d};{a},0\n" for n, a in accuracies.items()),
-    )
-    cli("choose-ollo-speakers", "data/all", "scores.csv", "out")
+    trials = [f"S{n:02d};a;{'ab'[k >= a]}\n" for n, a in accuracies.items() for k in range(100)]
+    write("trials.csv", "Speaker;Presented;Response\n" + "".join(trials))
+    cli("choose-ollo-speakers", "data/all", "trials.csv", "out")
     assert lines("out/speakers.tsv")[1:] == ["set_v\t2,3,5,7", "set_d\t2,3,12,13"]
-    write("scores.csv", "speaker,accuracy\nS44,1\nS01,high\n")
-    message = refused("choose-ollo-speakers", "data/all", "scores.csv", "out")
-    assert "no speaker S44" in message and "'high'" in message
+    write("trials.csv", "speaker,presented,response\nS44,a,a\n")
+    assert "S44" in refused("choose-ollo-speakers", "data/all", "trials.csv", "out")
 
 
 def test_published_counts_need_the_real_corpus(monkeypatch):
@@ -246,17 +242,16 @@ def test_stand_in_is_read_like_the_corpus():
     assert "Oldenburg" in refused("synthesise-ollo", "--download", "true", "standin")
 
 
-def test_presets_name_front_ends_and_their_options():
-    for features in (features for preset in PRESETS.values() for features in preset.features):
-        assert set(features.options) <= set(vars(front_end_named(features.front_end)))
-
-
 def test_published_scores_fit_their_presets():
-    for (name, _), scores in published.OLLO.items():
-        machine = [score for score in scores if score.responder != published.LISTENERS]
-        assert {score.snr for score in machine} <= set(PRESETS[name].snrs)
-        assert {s.responder for s in machine} == {f.front_end for f in PRESETS[name].features}
-    for key in (("thesis3", "set_v"), ("thesis3_set_d", "set_d")):
+    recipe = Recipe.read(ROOT / "egs/ollo/run.sh")
+    for name, scores in published.OLLO.items():
+        machine, preset = (
+            [s for s in scores if s.responder != published.LISTENERS],
+            recipe.preset(name),
+        )
+        assert {score.snr for score in machine} <= set(preset["snrs"].split(","))
+        assert {score.responder for score in machine} == set(preset["features"].split(","))
+    for key in ("thesis3", "thesis3_set_d"):
         for overall in (score for score in published.OLLO[key] if score.subset == "all"):
             parts = [
                 score.accuracy

@@ -100,7 +100,8 @@ def test_results_come_in_order_whatever_finishes_first():
 
 
 def test_config_files_in_both_of_kaldis_styles():
-    text = '\ufeff# a comment\r\n--use-energy=false  # it\'s off\r\n\r\nrealign_iters="1 2 3"\nbeam = 8\n--norm-vars'
+    text = "\ufeff# a comment\r\n--use-energy=false  # it's off\r\n\r\n"
+    text += 'realign_iters="1 2 3"\nbeam = 8\n--norm-vars'
     values = {name: value for name, (value, _) in read_config(write("conf", text)).items()}
     assert values == {
         "use_energy": "false",

@@ -2,11 +2,9 @@
 # Every run.sh sources this after its options and path.sh. It reads the command line, sets each
 # option's variable and $conf, and moves into the work directory, which it holds until the end.
 set -euo pipefail
-# shellcheck disable=SC2034
 declare corpus download work_dir stage stop_stage force nj cmd seed engine systems _options
 
 _script=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)/${0##*/}
-# shellcheck disable=SC2034
 conf=${_script%/*}/conf
 _code=$("$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe locate "$_script" "$@")
 eval "$_code"
@@ -14,7 +12,6 @@ mkdir -p -- "$work_dir/exp"
 exec 9>>"$work_dir/exp/.lock"
 _code=$("$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe open "$_script" "$@")
 eval "$_code"
-# shellcheck disable=SC2034
 IFS=, read -ra system_list <<<"$systems"
 train_cmd=run.pl decode_cmd=run.pl
 # shellcheck source=/dev/null

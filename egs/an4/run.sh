@@ -4,7 +4,6 @@
 systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3}
 leaves=1800            # most tied states of the triphone systems
 gaussians=9000         # most Gaussians of the triphone systems
-# shellcheck disable=SC2034
 oracle=false           # also try Kaldi's 33 weight settings on the test set, into oracle/
 
 # shellcheck source=path.sh

@@ -19,6 +19,29 @@ _BY_MODULE = {
         "check-an4": "check a copy of AN4",
         "prepare-an4": "write AN4's manifests, lexicon and language model",
     },
+    "steps.ollo": {
+        "synthesise-ollo": "write OLLO's synthetic stand-in",
+        "check-ollo": "check a copy of OLLO",
+        "prepare-ollo": "write OLLO's manifest, lexicons and closed sets",
+        "split-ollo": "write one of OLLO's published splits",
+        "choose-ollo-speakers": "choose OLLO's representative speakers",
+    },
+    "steps.consonant_challenge": {
+        "synthesise-consonant-challenge": "write the Consonant Challenge's synthetic stand-in",
+        "download-consonant-challenge": "fetch the Consonant Challenge",
+        "check-consonant-challenge": "check a copy of the Consonant Challenge",
+        "prepare-consonant-challenge": "write the Challenge's manifests, lexicons and closed set",
+    },
+    "steps.hillenbrand": {
+        "download-hillenbrand": "fetch Hillenbrand's vowels",
+        "check-hillenbrand": "check a copy of Hillenbrand's vowels",
+        "prepare-hillenbrand": "write Hillenbrand's manifests, lexicon and closed set",
+    },
+    "steps.own_corpus": {
+        "check-corpus": "report every problem of your own corpus",
+        "prepare-corpus": "write your own corpus's manifests and lexicon",
+        "make-folds": "deal a corpus's speakers into training and test sets",
+    },
     "steps.data": {
         "validate-data-dir": "report a data directory's problems",
         "fix-data-dir": "sort a data directory and drop incomplete utterances",
@@ -60,6 +83,7 @@ _BY_MODULE = {
     "steps.htk_models": {"import-htk": "read an HTK model", "export-htk": "write an HTK model"},
     "steps.decoding": {
         "tune-weights": "choose the decoder's weights on held-out speakers",
+        "recognize": "print the words in audio files",
         "decode": "recognise and score",
         "decode-fmllr": "recognise with speaker adaptation, and score",
     },

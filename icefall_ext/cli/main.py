@@ -38,7 +38,7 @@ def dispatch(arguments: list[str]) -> None:
     name, *rest = arguments or ["--help"]
     name = name.replace("_", "-") if name[:1] != "-" else name
     if name in ("--help", "-h"):
-        lines = [f"  {command:<22}{entry.summary}" for command, entry in COMMANDS.items()]
+        lines = [f"  {command:<32}{entry.summary}" for command, entry in COMMANDS.items()]
         print("\n".join(["usage: icefall-ext COMMAND [--help]", "", *lines]))
     elif name == "--version":
         print(__version__)

@@ -1,10 +1,11 @@
 """Lhotse cut manifests (JSON lines, gzipped), read and written directly."""
 
+import codecs
 import gzip
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -13,20 +14,44 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed
 
 Cut = dict[str, Any]
+T = TypeVar("T")
+
+
+def _entries(path: Path, convert: Callable[[Cut, str], Iterable[T]]) -> list[T]:
+    found: list[T] = []
+    number = 0
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
+            for number, line in enumerate(stream, 1):
+                if line := line.removeprefix(codecs.BOM_UTF8).strip():
+                    found += convert(orjson.loads(line), f"{path}:{number}")
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        zlib.error,
+        gzip.BadGzipFile,
+    ) as error:
+        raise UserError(f"{path}:{number}: not the lhotse manifest expected ({error!r}).") from None
+    return found
 
 
 def read_cuts(path: Path) -> list[Utterance]:
     """One utterance per supervision, or per cut where it has none."""
-    utterances: list[Utterance] = []
-    number = 0
-    try:
-        with gzip.open(path) as stream:
-            for number, line in enumerate(stream, 1):
-                if not line.isspace():
-                    utterances += _utterances(orjson.loads(line), f"{path}:{number}")
-    except (ValueError, KeyError, TypeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise UserError(f"{path}:{number}: not a lhotse cut manifest ({error!r}).") from None
-    return utterances
+    return _entries(path, _utterances)
+
+
+def read_recordings_and_supervisions(recordings: Path, supervisions: Path) -> list[Utterance]:
+    by_id = dict(_entries(recordings, lambda recording, _: [(recording["id"], recording)]))
+
+    def as_utterances(supervision: Cut, where: str) -> Iterator[Utterance]:
+        recording = by_id[supervision["recording_id"]]
+        cut = {"channel": 0, **supervision, "supervisions": [supervision], "recording": recording}
+        return _utterances(cut, where)
+
+    return _entries(supervisions, as_utterances)
 
 
 def _utterances(cut: Cut, where: str) -> Iterator[Utterance]:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,16 @@ def files_read(recording: Recording) -> list[str]:
         return [*files_read(mixture.source), *filter(None, [mixture.noise]), *hook]
     words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
     return list(filter(os.path.isfile, map("".join, words)))
+
+
+def anchor_paths(utterances: Iterable[Utterance]) -> None:
+    """For workers, which have a working directory of their own."""
+    here = os.getcwd()  # noqa: PTH109
+    for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
+        if recording.kind == "file":
+            recording.source = os.path.join(here, recording.source)  # noqa: PTH118
+        elif not (parse_wav_command(recording.source) or parse_mixture(recording)):
+            recording.source = f"cd {shlex.quote(here)} && {recording.source}"
 
 
 def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:

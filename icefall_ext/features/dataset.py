@@ -14,7 +14,7 @@ import numpy as np
 from icefall_ext.corpora.data_dir import groups_of, read_data_dir
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.features.index import FeatureKind
-from icefall_ext.features.store import FeatureStore
+from icefall_ext.features.store import FeatureStore, HeldFeatures
 from icefall_ext.features.transforms import FeaturePipeline, moments_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.cache import BoundedCache
@@ -32,7 +32,7 @@ class Dataset:
 
     directory: Path
     utterances: list[Utterance]
-    store: FeatureStore
+    store: FeatureStore | HeldFeatures
     positions: np.ndarray  # of the utterances in the store
     executor: Executor
 

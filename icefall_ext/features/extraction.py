@@ -9,7 +9,7 @@ import numpy as np
 from icefall_ext.audio.filters import resampled
 from icefall_ext.corpora.cuts import Cut, as_cut
 from icefall_ext.corpora.kaldi_dir import write_table
-from icefall_ext.corpora.loading import load_samples, probe_all
+from icefall_ext.corpora.loading import anchor_paths, load_samples, probe_all
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, FeatureKind
@@ -37,6 +37,8 @@ class Extraction:
         audio: AudioOptions,
         executor: Executor,
     ) -> None:
+        if not executor.is_local:
+            anchor_paths(utterances)
         self._problems = probe_all(utterances)
         self._utterances = [u for u in utterances if u.recording and u.recording.rate]
         if not self._utterances:
@@ -51,6 +53,10 @@ class Extraction:
             self._extractor.frame_shift / self._rate,
             front_end.htk_kind,
         )
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker gets its utterances batch by batch."""
+        return {**vars(self), "_utterances": [], "_problems": []}
 
     def _refuse(self) -> None:
         refuse(self._problems, f"the audio of {len(self._problems)} utterances is unusable:")
@@ -85,11 +91,15 @@ class Extraction:
                     "Give --resample true"
                 )
             samples = resampled(samples, recording.rate, self._rate)
-        if self._front_end.dither:
-            rng = np.random.default_rng([self._audio.seed, zlib.crc32(utterance.id.encode())])
-            noise = rng.random(len(samples), np.float32) - np.float32(0.5)
-            samples += noise * np.float32(self._front_end.dither * 12**0.5)
+        seed = [self._audio.seed, zlib.crc32(utterance.id.encode())]
+        return dithered(samples, self._front_end.dither, seed)
+
+
+def dithered(samples: np.ndarray, rms: float, seed: Sequence[int]) -> np.ndarray:
+    if not rms:
         return samples
+    noise = np.random.default_rng(seed).random(len(samples), np.float32) - np.float32(0.5)
+    return samples + noise * np.float32(rms * 12**0.5)
 
 
 def write_features(

@@ -108,3 +108,14 @@ class FeatureStore:
         if not np.isfinite(values).all():
             raise UserError(f"the features from {self.entries[items[0]]} on are not all finite.")
         return Ragged(values, offsets)
+
+
+class HeldFeatures:
+    """Features in memory, read as a store's are."""
+
+    def __init__(self, features: Ragged, kind: FeatureKind) -> None:
+        self._features, self.kind = features, kind
+        self.lengths, self.dim = features.lengths, int(features.values.shape[1])
+
+    def read(self, items: Sequence[int]) -> Ragged:
+        return self._features.take(np.array(items))

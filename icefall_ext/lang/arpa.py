@@ -40,9 +40,8 @@ def read_arpa(path: Path) -> dict[int, Ngrams]:
     raise UserError(f"{path} is truncated: it has no line \\end\\.")
 
 
-def normalised_arpa(path: Path, vocabulary: set[str]) -> list[str]:
+def arpa_lines(ngrams: dict[int, Ngrams], vocabulary: set[str], path: Path | str) -> list[str]:
     """The model in canonical layout, without n-grams of other words."""
-    ngrams = read_arpa(path)
     unigrams = {word for (word,) in ngrams[1]}
     if not {"<s>", "</s>"} <= unigrams:
         raise UserError(f"{path} needs the unigrams <s> and </s>.")

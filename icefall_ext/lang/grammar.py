@@ -11,9 +11,10 @@ from pathlib import Path
 
 import kaldifst
 
-from icefall_ext.lang.arpa import normalised_arpa
+from icefall_ext.lang.arpa import Ngrams, arpa_lines
 from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
 from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.lang.ngrams import estimate_ngrams
 from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -104,11 +105,11 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
     return make_fst([(s, t, i or len(lang.words), o, c) for s, t, i, o, c in arcs], finals)
 
 
-def ngram_grammar(lang: Lang, arpa: Path) -> Fst:
+def ngram_grammar(lang: Lang, ngrams: dict[int, Ngrams], arpa: Path | str) -> Fst:
     """Back-off arcs read #0, as in Kaldi."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_lines(folder / "lm.arpa", normalised_arpa(arpa, set(lang.word_ids)))
+        write_lines(folder / "lm.arpa", arpa_lines(ngrams, set(lang.word_ids), arpa))
         symbol_table(word_symbols(lang)).write_text(str(folder / "words.txt"))
         # In a process of its own, since kaldilm chatters on stderr and aborts on errors.
         done = subprocess.run(
@@ -118,6 +119,12 @@ def ngram_grammar(lang: Lang, arpa: Path) -> Fst:
         if done.returncode:
             raise UserError(f"kaldilm could not read {arpa}: {done.stderr.strip()[-300:]}")
         return kaldifst.StdVectorFst.read(str(folder / "G.fst"))
+
+
+def estimated_grammar(lang: Lang, transcripts: Iterable[list[str]], order: int) -> Fst:
+    silent = set(lang.silent_words)
+    spoken = [word for word in lang.word_ids if word not in silent]
+    return ngram_grammar(lang, estimate_ngrams(transcripts, spoken, order), "the estimated model")
 
 
 def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
@@ -149,7 +156,7 @@ def read_closed_sets(lang: Lang, path: Path, tabular: bool) -> dict[str, dict[st
     if tabular:
         columns = ("closed_set", "word", "response")
         rows = [
-            (where, *(composed(row[c]) for c in columns)) for where, row in read_rows(path, columns)
+            (row.where, *(row[column] for column in columns)) for row in read_rows(path, columns)
         ]
     else:
         rows = [

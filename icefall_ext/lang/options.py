@@ -8,6 +8,7 @@ from icefall_ext.pipeline.options import Limits
 
 GRAMMAR = "G.fst"
 CLOSED_SETS = "closed_sets.json"  # in its place: set -> alternative -> response
+ESTIMATED = "estimated.json"  # beside a G.fst made from transcripts: its order
 
 
 @dataclass(frozen=True)
@@ -24,4 +25,4 @@ def lang_files(lang: Path) -> list[Path]:
 
 
 def grammar_files(lang: Path) -> list[Path]:
-    return [lang / GRAMMAR, lang / CLOSED_SETS]
+    return [lang / GRAMMAR, lang / CLOSED_SETS, lang / ESTIMATED]

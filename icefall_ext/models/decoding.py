@@ -10,7 +10,7 @@ from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import DecodeOptions, FmllrOptions
-from icefall_ext.models.recognition import Hypotheses, Recogniser, Weights
+from icefall_ext.models.recognition import Decoder, Hypotheses, Weights
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.executor import Executor
@@ -20,12 +20,21 @@ from icefall_ext.search.options import SearchOptions
 KALDI_SWEEP = [Weights(*pair) for pair in product(range(7, 18), (0.0, 0.5, 1.0))]
 
 
-def _weights(options: DecodeOptions) -> Weights:
+def decoding_weights(options: DecodeOptions) -> Weights:
     tuned = read_json(options.weights / "weights.json") if options.weights else Weights()._asdict()
     given = (options.lm_weight, options.word_ins_penalty)
     return Weights(
         *(tuned[n] if v is None else v for n, v in zip(Weights._fields, given, strict=True))
     )
+
+
+def read_model_and_graph(model_dir: Path, graph_dir: Path) -> tuple[Model, DecodingGraph]:
+    model, graph = Model.read(model_dir), DecodingGraph.read(graph_dir)
+    if graph.structure != structure_digest(model.topology, model.tree):
+        raise UserError(
+            f"{graph_dir} was made for another model. Run utils/mkgraph.sh for {model_dir}."
+        )
+    return model, graph
 
 
 def decode_into(
@@ -38,11 +47,7 @@ def decode_into(
     search: SearchOptions,
     executor: Executor,
 ) -> None:
-    model, graph, weights = Model.read(model_dir), DecodingGraph.read(graph_dir), _weights(options)
-    if graph.structure != structure_digest(model.topology, model.tree):
-        raise UserError(
-            f"{graph_dir} was made for another model. Run utils/mkgraph.sh for {model_dir}."
-        )
+    (model, graph), weights = read_model_and_graph(model_dir, graph_dir), decoding_weights(options)
     dataset = Dataset.read(data, executor)
     dataset.require_kind(model.features, model.stored_dim, model_dir)
     ids = [utterance.id for utterance in dataset.utterances]
@@ -51,15 +56,15 @@ def decode_into(
         path.parent.mkdir(exist_ok=True)
         write_table(path, dict(zip(ids, map(" ".join, found.spelled(graph.words)), strict=True)))
 
-    recogniser = Recogniser(model, graph, dataset, search, options.variant == "known")
+    decoder = Decoder(model, graph, dataset, search, options.variant == "known")
     if fmllr:
-        recogniser.adapt(weights, fmllr)
+        decoder.adapt(weights, fmllr)
     sweep = KALDI_SWEEP if options.oracle else []
-    (found, *swept), variants = recogniser.recognise([weights, *sweep])
+    (found, *swept), variants = decoder.recognise([weights, *sweep])
     write(out / "hyp.txt", found)
     for setting, hypotheses in zip(sweep, swept, strict=True):
         write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
-    if len(recogniser.gmms()) > 1:
+    if len(decoder.gmms()) > 1:
         write_table(
             out / "utt2variant",
             dict(zip(ids, np.array(list(model.variants))[variants], strict=True)),
@@ -67,7 +72,7 @@ def decode_into(
     if search.engine == "k2":
         from icefall_ext.models.lattices import write_lattices
 
-        write_lattices(recogniser, weights, variants, options, out)
+        write_lattices(decoder, weights, variants, options, out)
     if failed := [ids[item] for item in np.flatnonzero(np.isinf(found.totals))]:
         console.warn(
             f"{len(failed)} utterances are too short for any hypothesis, "

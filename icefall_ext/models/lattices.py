@@ -10,7 +10,7 @@ import numpy as np
 from icefall_ext.lang.epsilon_free import FINAL
 from icefall_ext.lang.fst import fst_arcs, make_fst
 from icefall_ext.models.options import DecodeOptions
-from icefall_ext.models.recognition import Recogniser, Weights
+from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.search.k2_engine import K2Search, Lattice
 
 # source, target, pdf + 1 or 0, word or 0, grammar cost, acoustic and transition cost
@@ -18,15 +18,15 @@ LatticeArc = tuple[int, int, int, int, float, float]
 
 
 def write_lattices(
-    recogniser: Recogniser,
+    decoder: Decoder,
     weights: Weights,
     variants: np.ndarray,
     options: DecodeOptions,
     out: Path,
 ) -> None:
-    search, graphs = recogniser.search(weights), recogniser.graph.graphs
+    search, graphs = decoder.search(weights), decoder.graph.graphs
     assert isinstance(search, K2Search)
-    flat, names, gmms = search.flat, recogniser.graph.words, recogniser.gmms()
+    flat, names, gmms = search.flat, decoder.graph.words, decoder.gmms()
     words, grammar = flat.words(graphs), flat.weights(graphs)
     scaled = weights.lm_weight * (grammar - weights.word_penalty * words.lengths)
     labels = np.where(flat.entered == FINAL, 0, graphs.nodes.pdf[flat.entered] + 1)
@@ -43,16 +43,15 @@ def write_lattices(
             yield source, target, label, word, cost[0], cost[1]
 
     def work(shard: range) -> tuple[str, str]:
-        features = recogniser.frames[shard]
+        features = decoder.frames[shard]
         found = [
-            search.lattices(recogniser.scores(shard, features, g), options.lattice_beam)
-            for g in gmms
+            search.lattices(decoder.scores(shard, features, g), options.lattice_beam) for g in gmms
         ]
         texts, rows = [], []
         for offset, item in enumerate(shard):
             if (lattice := found[variants[item]].get(offset)) is None:
                 continue
-            name, arcs = recogniser.dataset.utterances[item].id, list(arcs_of(lattice))
+            name, arcs = decoder.dataset.utterances[item].id, list(arcs_of(lattice))
             final = int(lattice.target.max())
             lines = (f"{s}\t{t}\t{i}\t{o}\t{g:.7g},{a:.7g}\n" for s, t, i, o, g, a in arcs)
             texts.append(f"{name} \n{''.join(lines)}{final}\n\n")
@@ -65,7 +64,7 @@ def write_lattices(
         (out / "nbest.tsv").open("w", encoding="utf-8") as lists,
     ):
         lists.write("utterance\trank\tscore\twords\n")
-        for text, rows in recogniser.frames.map(work, "lattices"):
+        for text, rows in decoder.frames.map(work, "lattices"):
             lattices.write(text.encode())
             lists.write(rows)
 

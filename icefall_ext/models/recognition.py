@@ -40,7 +40,7 @@ class Hypotheses(NamedTuple):
 
 
 @dataclass
-class Recogniser:
+class Decoder:
     model: Model
     graph: DecodingGraph
     dataset: Dataset

@@ -1,16 +1,18 @@
 """Alignments as words and phones with times: CTM and Praat's TextGrid."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.corpora.kaldi_dir import write_table
 from icefall_ext.corpora.utterance import file_name
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.topology import Topology
 from icefall_ext.models.alignment import Alignments
-from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.files import numbered_lines, write_lines
 
 
 class Mark(NamedTuple):
@@ -71,3 +73,15 @@ def write_time_marks(
         (out / "textgrids").mkdir()
         for name, tiers in marks.items():
             _write_textgrid(out / "textgrids" / f"{file_name(name)}.TextGrid", *tiers)
+
+
+def prefer_labels(aligned: Path, given: Path) -> None:
+    """Put the given phones in place of the aligned ones, and say in origins.txt whose are whose."""
+    lines: dict[str, list[str]] = defaultdict(list)
+    origins: dict[str, str] = {}
+    for path, origin in ((given, "corpus"), (aligned, "model-labelled")):
+        for _, line in numbered_lines(path):
+            if origins.setdefault(name := line.split()[0], origin) == origin:
+                lines[name].append(line)
+    write_lines(aligned, (line for name in sorted(lines) for line in lines[name]))
+    write_table(aligned.with_name("origins.txt"), origins)

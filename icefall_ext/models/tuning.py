@@ -4,19 +4,23 @@ The model itself has heard every training speaker. So its whole ladder is traine
 some of them, and that twin decodes them.
 """
 
+import tempfile
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from icefall_ext.lang.grammar import estimated_grammar, write_grammar
 from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.lang.options import ESTIMATED, GRAMMAR
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import FmllrOptions, TuningOptions
-from icefall_ext.models.recognition import Recogniser, Weights
+from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.models.rungs import retrain
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import read_json
 
 
 def held_out_parts(
@@ -51,13 +55,21 @@ def decode_with_twin(
     if not model.history:
         raise UserError("an imported model cannot be trained again. Give the decoder --lm-weight.")
     twin = retrain(model.history, rest)
-    graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
-    recogniser = Recogniser(twin, graph, held_out.dataset, rest.search)
+    with tempfile.TemporaryDirectory() as folder:
+        if (lang_dir / ESTIMATED).exists():  # the language model must not know them either
+            order = read_json(lang_dir / ESTIMATED)["order"]
+            transcripts = [utterance.words for utterance in rest.dataset.utterances]
+            lang_dir = Path(folder)
+            write_grammar(
+                estimated_grammar(rest.lang, transcripts, order), rest.lang, lang_dir / GRAMMAR
+            )
+        graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
+    decoder = Decoder(twin, graph, held_out.dataset, rest.search)
     if twin.unadapted:
         settings: dict[str, Any] = model.history[-1]["options"]
         fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
-        recogniser.adapt(Weights(), fmllr)
-    return [found.spelled(graph.words) for found in recogniser.recognise(grid)[0]]
+        decoder.adapt(Weights(), fmllr)
+    return [found.spelled(graph.words) for found in decoder.recognise(grid)[0]]
 
 
 def best_setting(errors: np.ndarray, options: TuningOptions) -> int:

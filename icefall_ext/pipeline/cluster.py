@@ -147,7 +147,7 @@ def _start_jobs(queue: Queue, jobs: int) -> Any:
             python=shlex.quote(sys.executable),
             log_directory=str(JOB_LOGS),
             interface=queue.interface,
-            # Whoever can reach a scheduler can run code on it, so it speaks TLS with throwaway keys.
+            # Whoever can reach a scheduler can run code on it, so it gets TLS and fresh keys.
             security=True,
             shared_temp_directory=str(JOB_LOGS),
             scheduler_options={

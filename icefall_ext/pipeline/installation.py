@@ -11,6 +11,7 @@ from icefall_ext.pipeline.files import write_lines
 
 PACKAGE = Path(__file__).resolve().parent.parent
 ROOT = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parent
+TEMPLATE = "TEMPLATE"
 # A file by which each script folder is told from Kaldi's folder of the same name.
 SCRIPT_FOLDERS = {"steps": "train_words.sh", "utils": "icefall-ext"}
 
@@ -29,10 +30,17 @@ def link_scripts(directory: Path) -> None:
             link.symlink_to(ROOT / name)
 
 
-def init(recipe: str, directory: Path) -> None:
-    """Write a recipe folder that runs with this installation, activated or not."""
-    recipes = sorted(path.parent.name for path in ROOT.glob("egs/*/run.sh"))
-    if recipe not in recipes:
+def init(*recipe_and_directory: str) -> None:
+    """Write a recipe folder: [<recipe>] <directory>. Without <recipe>, it is for your own corpus.
+
+    Its run.sh uses this installation, activated or not.
+    """
+    recipes = sorted({path.parent.name for path in ROOT.glob("egs/*/run.sh")} - {TEMPLATE})
+    *named, last = recipe_and_directory
+    if named[1:] or (not named and last in recipes):
+        raise UserError("give the recipe and then a folder, or only a folder for your own corpus.")
+    recipe, directory = named[0] if named else TEMPLATE, Path(last).expanduser()
+    if named and recipe not in recipes:
         raise UserError(f"there is no recipe '{recipe}'. Choose from {', '.join(recipes)}.")
     if directory.exists() and any(directory.iterdir()):
         raise UserError(f"{directory} is not empty. Name a new folder.")
@@ -46,6 +54,14 @@ def init(recipe: str, directory: Path) -> None:
         dirs_exist_ok=True,
     )
     (directory / "run.sh").chmod(0o755)
+    if directory.resolve().parent != ROOT / "egs":  # there, the copied path.sh is right
+        _write_path_script(directory)
+    link_scripts(directory)
+    script = shlex.quote(str(directory.absolute() / "run.sh"))
+    print(f"Now run {script}{'' if named else ' --corpus DIR'}")
+
+
+def _write_path_script(directory: Path) -> None:
     write_lines(
         directory / "path.sh",
         [
@@ -55,5 +71,3 @@ def init(recipe: str, directory: Path) -> None:
             f'export PATH="$ICEFALL_EXT_ROOT/utils{os.pathsep}$PATH"',
         ],
     )
-    link_scripts(directory)
-    print(f"Now run {shlex.quote(str(directory.absolute() / 'run.sh'))}")

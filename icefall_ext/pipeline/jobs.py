@@ -10,7 +10,7 @@ from icefall_ext.pipeline.executor import Executor, available_cores
 
 
 def run_jobs(script: str, *items: str, executor: Executor = Executor()) -> None:
-    """Run bash code once for each item, which it gets as $1. The output comes in the items' order."""
+    """Run bash code once for each item, which it gets as $1. The output comes in order."""
     folder = Path.cwd()
     passed = {k: v for k, v in os.environ.items() if k.startswith("ICEFALL_EXT_") or k == "PATH"}
     # A job keeps to its machine, and to its share of the cores.

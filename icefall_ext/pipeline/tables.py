@@ -45,10 +45,11 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", composed(heading).strip().lower())
 
 
-def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
+def read_rows(path: Path, required: Sequence[str], noted: list[str] | None = None) -> list[Row]:
     """The rows below the header, which is the first row that names all required columns.
 
     Those columns must be filled in every row. Empty rows and repeats of the header are skipped.
+    Faulty rows are an error, or with ``noted`` are added to that and left out.
     """
     text = decode_text(path.read_bytes(), path)
     delimiter, first, header = _find_header(text, required, path)
@@ -72,9 +73,13 @@ def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
             )
         elif empty := [name for name in required if not row[name]]:
             problems.append(f"{row.where}: no {' and no '.join(empty)}")
-        rows.append(row)
-    refuse(problems, f"{path} has problems:")
-    if not rows:
+        else:
+            rows.append(row)
+    if noted is None:
+        refuse(problems, f"{path} has problems:")
+    else:
+        noted += problems
+    if not rows and not problems:
         raise UserError(f"{path} has no rows below its header.")
     return rows
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from icefall_ext.corpora.consonant_challenge_layout import SETS, Group
-from icefall_ext.corpora.ollo_presets import FILE_TO_SPEECH_SNR
 
+# The thesis quotes Set V's SNRs for the speech segments, by adding this to the file's (3.2.3).
+FILE_TO_SPEECH_SNR = 3.8  # dB
 LISTENERS = "listeners"
 OVERALL = "all"
 
@@ -90,24 +91,22 @@ _SD: dict[str, Sequence[float]] = {
     "rasta-plp": (29.2, 44.4, 51.4, 53.3, 55.2, 62.9),
 }
 
-# By preset and split.
+# By preset.
 OLLO = {
-    ("thesis3", "set_v"): [
+    "thesis3": [
         *_table(LISTENERS, [OVERALL, *_STYLES], _over_the_file(_SET_V_LISTENERS), _TABLE_3_4),
-        *_table("mfcc", [OVERALL, *_STYLES], _over_the_file(_SET_V), _TABLE_3_4),
+        *_table("thesis-mfcc", [OVERALL, *_STYLES], _over_the_file(_SET_V), _TABLE_3_4),
     ],
-    ("thesis3_set_d", "set_d"): [
+    "thesis3_set_d": [
         *_table(LISTENERS, [OVERALL, *_DIALECTS], _SET_D_LISTENERS, _TABLE_3_4),
-        *_table("mfcc", [OVERALL, *_DIALECTS], _SET_D, _TABLE_3_4),
+        *_table("thesis-mfcc", [OVERALL, *_DIALECTS], _SET_D, _TABLE_3_4),
     ],
-    ("thesis4", "normal"): _table(
-        "rastamat-mfcc", _STYLES, _NORMAL_TRAINING, "Meyer 2009, tables 4.4 and 4.5"
-    ),
-    ("meyer2010", "si"): [
+    "thesis4": _table("rastamat-mfcc", _STYLES, _NORMAL_TRAINING, "Meyer 2009, tables 4.4 and 4.5"),
+    "meyer2010": [
         Score(LISTENERS, OVERALL, "-6", 75.5, f"{_PAPER}, section 3.1"),
         *_by_front_end(_SI, f"{_PAPER}, table 2"),
     ],
-    ("meyer2010", "sd"): _by_front_end(_SD, f"{_PAPER}, table 3a"),
+    "meyer2010_sd": _by_front_end(_SD, f"{_PAPER}, table 3a"),
 }
 
 _CHALLENGE = "Cooke and Scharenborg 2008"

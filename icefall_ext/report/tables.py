@@ -1,11 +1,15 @@
 """The tables of any recipe: accuracy with its interval, and by each scored condition."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from icefall_ext.report.results import Result, aligned
-from icefall_ext.scoring.counts import COLUMNS, Counts, Key, pooled_error_rate
+import numpy as np
 
+from icefall_ext.report.results import Result, aligned
+from icefall_ext.scoring.counts import COLUMNS, Counts, pooled_error_rate
+
+ALL = "all"
 LABELS = ["system", "features", "train"]
 
 
@@ -14,7 +18,7 @@ class Reference(NamedTuple):
 
     heading: str
     source: str
-    accuracy: Callable[[Result, str, str], float | None]  # for a test and an SNR
+    accuracy: Callable[[Result, str, str], float | None]  # for a subset and an SNR
 
 
 def snr_order(snr: str) -> tuple[float, str]:
@@ -25,15 +29,18 @@ def snr_order(snr: str) -> tuple[float, str]:
 
 
 def _parts(result: Result) -> Iterator[tuple[str, str, Counts]]:
-    """By test and SNR. Of a test named by several conditions, only the first counts here."""
-
-    def place(key: Key) -> tuple[str, str]:
-        return key.test.partition("/")[0] if result.by[1:] else key.test, key.snr
-
+    """By SNR and test. Of a test named by several conditions only the first counts, and ALL."""
+    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for row, key in enumerate(result.counts.keys):
+        for test in (key.test.partition("/")[0], ALL) if result.by else (key.test,):
+            groups[test, key.snr].append(row)
     for test, snr in sorted(
-        set(map(place, result.counts.keys)), key=lambda p: (p[0], snr_order(p[1]))
+        groups,
+        key=lambda p: (
+            (snr_order(p[1]), p[0] == ALL, p[0]) if result.by else (p[0], snr_order(p[1]))
+        ),
     ):
-        yield test, snr, result.counts.where(lambda key, own=(test, snr): place(key) == own)  # type: ignore[misc]
+        yield test, snr, result.counts.rows(groups[test, snr])
 
 
 def accuracy_table(
@@ -42,11 +49,7 @@ def accuracy_table(
     rows = [[*LABELS, "test", "snr", *COLUMNS, "errors", "accuracy", "95% interval"]]
     beside: list[list[float | None]] = []
     for result in results:
-        parts = list(_parts(result))
-        if result.by[1:]:
-            snrs = sorted({snr for _, snr, _ in parts}, key=snr_order)
-            parts += [("all", s, result.counts.where(lambda key, s=s: key.snr == s)) for s in snrs]  # type: ignore[misc]
-        for test, snr, counts in parts:
+        for test, snr, counts in _parts(result):
             low, high = counts.interval(pooled_error_rate, seed)
             figures = [f"{100 - counts.accuracy:.2f}", f"{counts.accuracy:.2f}"]
             interval = f"{100 - high:.1f} to {100 - low:.1f}"
@@ -60,7 +63,8 @@ def accuracy_table(
                     interval,
                 ]
             )
-            beside.append([reference.accuracy(result, test, snr) for reference in references])
+            subset = ALL if test == ALL else f"test={test}"
+            beside.append([reference.accuracy(result, subset, snr) for reference in references])
     notes = [f"Intervals resample {results[0].counts.unit}s."]
     for reference, column in zip(references, zip(*beside, strict=True), strict=True):
         if any(value is not None for value in column):
@@ -72,18 +76,17 @@ def accuracy_table(
     yield from notes
 
 
-def condition_tables(results: Sequence[Result]) -> Iterator[str]:
+def condition_tables(results: Sequence[Result], references: Sequence[Reference]) -> Iterator[str]:
     """A table for each condition after the first, whose values are its columns."""
     for place, name in list(enumerate(results[0].by))[1:]:
-
-        def value(key: Key, place: int = place) -> str:
-            return key.test.split("/")[place]
-
-        values = sorted({value(key) for result in results for key in result.counts.keys})
+        values = sorted(
+            {key.test.split("/")[place] for result in results for key in result.counts.keys}
+        )
         rows = [[*LABELS, results[0].by[0], "snr", *values]]
         for result in results:
             for first, snr, counts in _parts(result):
-                cells = [counts.where(lambda key, own=own: value(key) == own) for own in values]  # type: ignore[misc]
+                own = np.array([key.test.split("/")[place] for key in counts.keys])
+                cells = [counts.rows(np.flatnonzero(own == value).tolist()) for value in values]
                 rows.append(
                     [
                         *result.labels,
@@ -92,6 +95,22 @@ def condition_tables(results: Sequence[Result]) -> Iterator[str]:
                         *(f"{c.accuracy:.1f}" if c.keys else "" for c in cells),
                     ]
                 )
-        yield f"Accuracy by {name}"
-        yield from aligned(rows, left=5)
-        yield ""
+                for reference in references if first == ALL else ():
+                    theirs = [
+                        reference.accuracy(result, f"{name}={value}", snr) for value in values
+                    ]
+                    if any(theirs):
+                        rows.append(
+                            [
+                                reference.heading,
+                                "",
+                                "",
+                                ALL,
+                                snr,
+                                *(f"{v:.1f}" if v else "" for v in theirs),
+                            ]
+                        )
+        if values[1:]:
+            yield f"Accuracy by {name}"
+            yield from aligned(rows, left=5)
+            yield ""

@@ -53,8 +53,7 @@ class Counts:
         keys = [key for part in parts for key in part.keys]
         return cls.gather(keys, np.concatenate([part.values for part in parts]))
 
-    def where(self, chosen: Callable[[Key], bool]) -> "Counts":
-        rows = [row for row, key in enumerate(self.keys) if chosen(key)]
+    def rows(self, rows: list[int]) -> "Counts":
         return Counts([self.keys[row] for row in rows], self.values[rows])
 
     @property

@@ -4,27 +4,14 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.corpora.data_dir import write_data_dir
-from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Seed
-from icefall_ext.pipeline.step import Step, invocation
+from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inventory import announce, location
 
 AN4_URL = "https://github.com/cmusphinx/an4/archive/refs/heads/master.tar.gz"
 Url = Annotated[str, "where the archive is"]
-
-
-def _location(corpus: Path) -> str:
-    """As an option: from the working directory if it lies there, so that the two can move."""
-    place, here = corpus.resolve(), Path.cwd()
-    return str(place.relative_to(here) if place.is_relative_to(here) else place)
-
-
-def _announce(data: Path) -> None:
-    if not invocation.checked_stage:
-        facts = CorpusFacts.read(data)
-        for note in [f"The corpus is a {STAND_IN}."] * facts.synthetic + facts.notes:
-            console.say(f"  {note}")
 
 
 def synthesise_aurora2(
@@ -46,7 +33,7 @@ def synthesise_aurora2(
 
 def check_aurora2(corpus: Path, data: Path) -> None:
     """List a copy of AURORA 2 in <data>/inventory.tsv, or report everything wrong with it."""
-    step = Step("inventory", data, options={"corpus": _location(corpus)})
+    step = Step("inventory", data, options={"corpus": location(corpus)})
     if step.is_due():
         from icefall_ext.corpora import aurora2
 
@@ -59,12 +46,12 @@ def check_aurora2(corpus: Path, data: Path) -> None:
             aurora2.corpus_facts(root, files).write(out)
             if swapped := sum(file.byte_order == "little" for file in files):
                 console.say(f"  {swapped} of {len(files)} files are byte-swapped, and are read so.")
-    _announce(data)
+    announce(data)
 
 
 def prepare_aurora2(corpus: Path, data: Path) -> None:
     """Write the manifests of <data>/train_clean, train_multi and test, from the inventory."""
-    step = Step("manifests", data, [data / "inventory.tsv"], {"corpus": _location(corpus)})
+    step = Step("manifests", data, [data / "inventory.tsv"], {"corpus": location(corpus)})
     if step.is_due():
         from icefall_ext.corpora import aurora2
 
@@ -88,7 +75,7 @@ def download_an4(corpus: Path, *, url: Url = AN4_URL) -> None:
 
 def check_an4(corpus: Path, data: Path) -> None:
     """Report everything wrong with a copy of AN4."""
-    step = Step("inventory", data, options={"corpus": _location(corpus)})
+    step = Step("inventory", data, options={"corpus": location(corpus)})
     if step.is_due():
         from icefall_ext.corpora import an4
 
@@ -97,12 +84,12 @@ def check_an4(corpus: Path, data: Path) -> None:
         with step.running() as out:
             step.watch(_files_under(root / "etc", root / "wav"))
             facts.write(out)
-    _announce(data)
+    announce(data)
 
 
 def prepare_an4(corpus: Path, data: Path) -> None:
     """Write the manifests of <data>/train and test, and <data>/local/dict and lm.arpa."""
-    step = Step("manifests", data, options={"corpus": _location(corpus)})
+    step = Step("manifests", data, options={"corpus": location(corpus)})
     if step.is_due():
         from icefall_ext.corpora import an4
 

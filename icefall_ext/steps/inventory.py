@@ -1,20 +1,33 @@
-"""What the steps of the closed-set corpora share: the way from a corpus to its tokens."""
+"""What the corpora's steps share: the way from a corpus to its tokens."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.corpora.facts import CorpusFacts
+from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.corpora.file_tree import UNPACKED, FileTree, unpack_all
 from icefall_ext.corpora.tokens import INVENTORY, Token, read_inventory, write_inventory
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.fingerprints import RECORDS, read_record
-from icefall_ext.pipeline.step import Step
-from icefall_ext.steps.corpora import _announce, _location
+from icefall_ext.pipeline.step import Step, invocation
 
 # Reads a corpus, and may write files of its own into the folder that it is given.
 Scan = Callable[[FileTree, Path], tuple[list[Token], CorpusFacts]]
+
+
+def location(corpus: Path) -> str:
+    """As an option: from the working directory if it lies there, so that the two can move."""
+    place, here = corpus.resolve(), Path.cwd()
+    return str(place.relative_to(here) if place.is_relative_to(here) else place)
+
+
+def announce(data: Path) -> None:
+    if not invocation.checked_stage:
+        facts = CorpusFacts.read(data)
+        for note in [f"The corpus is a {STAND_IN}."] * facts.synthetic + facts.notes:
+            console.say(f"  {note}")
 
 
 def fetch(corpus: Path, files: dict[str, tuple[str, str]]) -> None:
@@ -44,7 +57,7 @@ def take_inventory(
     """Stage 0. Zip files whose names match ``archives`` are unpacked into <data>/unpacked."""
     if data.resolve().is_relative_to(corpus.resolve()):
         raise UserError(f"{data} lies in the corpus, which is only read. Work in another folder.")
-    step = Step("inventory", data, inputs, {"corpus": _location(corpus), "options": options})
+    step = Step("inventory", data, inputs, {"corpus": location(corpus), "options": options})
     if step.is_due():
         tree = FileTree(corpus)
         _unpack(tree, archives, data)
@@ -53,7 +66,7 @@ def take_inventory(
             tokens, facts = scan(tree, out)
             write_inventory(out / INVENTORY, tokens, _roots(corpus, data))
             facts.write(out)
-    _announce(data)
+    announce(data)
 
 
 def _is_read(name: str) -> bool:
@@ -63,7 +76,7 @@ def _is_read(name: str) -> bool:
 
 def _unpack(tree: FileTree, pattern: str, data: Path) -> None:
     if archives := tree.archives(pattern):
-        names = [_location(Path(archive.path)) for archive in archives]
+        names = [location(Path(archive.path)) for archive in archives]
         step = Step("unpack", data / UNPACKED, options=names, log_dir=data / "log")
         if step.is_due():
             with step.running() as out:
@@ -77,9 +90,9 @@ class Manifests:
 
     def __init__(self, corpus: Path, data: Path, check: str, options: Any = None) -> None:
         checked = read_record(data / RECORDS / "inventory.json").get("options", {}).get("corpus")
-        self._is_checked = checked == _location(corpus) and (data / INVENTORY).exists()
+        self._is_checked = checked == location(corpus) and (data / INVENTORY).exists()
         self._corpus, self._data, self._check = corpus, data, check
-        self._step = Step("manifests", data, [data / INVENTORY], [_location(corpus), options])
+        self._step = Step("manifests", data, [data / INVENTORY], [location(corpus), options])
 
     def is_due(self) -> bool:
         return self._step.is_due()

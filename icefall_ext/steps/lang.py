@@ -4,12 +4,21 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.lang import dictionary
-from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR, LangOptions, grammar_files, lang_files
+from icefall_ext.lang.options import (
+    CLOSED_SETS,
+    ESTIMATED,
+    GRAMMAR,
+    LangOptions,
+    grammar_files,
+    lang_files,
+)
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_json
+from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 
 
@@ -39,19 +48,22 @@ def make_grammar(
     closed_sets: Annotated[Path | None, "a table of closed_set, word and response"] = None,
     fst: Annotated[Path | None, "an acceptor in OpenFst's text form"] = None,
     arpa: Annotated[Path | None, "an n-gram model, gzipped or not"] = None,
+    order: Annotated[int, "estimate an n-gram model of this order", Limits(0, 5)] = 0,
+    text: Annotated[Path | None, "the data directory whose transcripts --order learns from"] = None,
 ) -> None:
     """Write a lang directory's grammar: G.fst, or its closed sets."""
-    given = [bool(way) for way in (loop, closed_set, closed_sets, fst, arpa)]
-    if sum(given) != 1:
-        raise UserError("give one of --loop true, --closed-set, --closed-sets, --fst and --arpa.")
-    step = Step(
-        "grammar",
-        lang,
-        [*lang_files(lang)[:2], *filter(None, [closed_set, closed_sets, fst, arpa])],
-        given,
-    )
+    given = [bool(way) for way in (loop, closed_set, closed_sets, fst, arpa, order)]
+    if sum(given) != 1 or (order and not text):
+        raise UserError(
+            "give one of --loop, --closed-set, --closed-sets, --fst, --arpa, "
+            "or --order with --text."
+        )
+    inputs = [*lang_files(lang)[:2], *filter(None, [closed_set, closed_sets, fst, arpa])]
+    inputs += description_files(text) if order and text else []
+    step = Step("grammar", lang, inputs, [given, order])
     if step.is_due():
         from icefall_ext.lang import grammar
+        from icefall_ext.lang.arpa import read_arpa
         from icefall_ext.lang.lang_dir import Lang
 
         words = Lang.read(lang)
@@ -63,8 +75,14 @@ def make_grammar(
                 return
             if fst:
                 made = grammar.text_grammar(words, fst)
+            elif arpa:
+                made = grammar.ngram_grammar(words, read_arpa(arpa), arpa)
+            elif order and text:
+                transcripts = [u.words for u in read_data_dir(text, need_text=True)]
+                made = grammar.estimated_grammar(words, transcripts, order)
+                write_json(out / ESTIMATED, {"order": order})
             else:
-                made = grammar.ngram_grammar(words, arpa) if arpa else grammar.word_loop(words)
+                made = grammar.word_loop(words)
             grammar.write_grammar(made, words, out / GRAMMAR)
 
 

@@ -1,6 +1,7 @@
 """Stages 0 and 1 for OLLO, and its splits."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -144,32 +145,26 @@ def _facts_of_split(
     return replace(facts, published_counts=published, notes=facts.notes + notes)
 
 
-def choose_ollo_speakers(data: Path, scores: Path, dest: Path) -> None:
+def choose_ollo_speakers(data: Path, trials: Path, dest: Path) -> None:
     """Choose representative test speakers from leave-one-speaker-out scores, as the thesis did.
 
-    <scores> is a table with the columns speaker and accuracy. <dest>/speakers.tsv gets, for set_v
+    <trials> is the table of trials of such a run. <dest>/speakers.tsv gets, for set_v
     and set_d, the value for split-ollo's --test-speakers.
     """
-    step = Step("speakers", dest, [*description_files(data), scores])
+    step = Step("speakers", dest, [*description_files(data), trials])
     if step.is_due():
         utterances = read_data_dir(data)
         ollo_splits.require_ollo(utterances, data)
         known = {utterance.speaker for utterance in utterances}
-        accuracies: dict[str, float] = {}
-        problems = []
-        for row in read_rows(scores, ["speaker", "accuracy"]):
-            if row["speaker"] not in known:
-                problems.append(f"{row.where}: {data} has no speaker {row['speaker']}")
-            elif row["speaker"] in accuracies:
-                problems.append(f"{row.where}: a second score for {row['speaker']}")
-            try:
-                accuracies[row["speaker"]] = row.number("accuracy")
-            except UserError as error:
-                problems.append(str(error))
-        refuse(problems, f"{scores} has problems:")
+        rows = read_rows(trials, ["speaker", "presented"])
+        refuse(sorted({row["speaker"] for row in rows} - known), f"{data} lacks these speakers:")
+        right = Counter(row["speaker"] for row in rows if row["presented"] == row["response"])
+        accuracies = {
+            name: right[name] / n for name, n in Counter(r["speaker"] for r in rows).items()
+        }
         chosen = ollo_splits.representative_speakers(utterances, accuracies)
-        rows = [[name, ",".join(str(int(s[1:])) for s in found)] for name, found in chosen.items()]
+        lines = [[name, ",".join(str(int(s[1:])) for s in found)] for name, found in chosen.items()]
         with step.running() as out:
-            write_rows(out / "speakers.tsv", ["split", "test_speakers"], rows)
-            for name, numbers in rows:
+            write_rows(out / "speakers.tsv", ["split", "test_speakers"], lines)
+            for name, numbers in lines:
                 console.say(f"  representative speakers for {name}: {numbers}")

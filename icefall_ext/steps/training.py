@@ -221,17 +221,20 @@ def get_train_ctm(
     dest: Path | None = None,
     *,
     textgrids: Annotated[bool, "also write a Praat TextGrid per utterance"] = True,
+    prefer: Annotated[Path | None, "a CTM whose utterances keep their phones in phones.ctm"] = None,
 ) -> None:
     """Write alignments with times: ctm (words), phones.ctm and textgrids/, in <dest> or <ali>."""
     inputs = [*description_files(data), *feature_files(data), *alignment_files(ali)]
-    step = Step("time_marks", dest or ali, inputs, textgrids)
+    step = Step("time_marks", dest or ali, [*inputs, *filter(None, [prefer])], textgrids)
     if step.is_due():
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.models.alignment import Alignments
         from icefall_ext.models.structure import read_structure
-        from icefall_ext.models.time_marks import write_time_marks
+        from icefall_ext.models.time_marks import prefer_labels, write_time_marks
 
         with step.running() as out:
             dataset = Dataset.read(data, Executor())
             alignments, words = Alignments.read(ali, dataset)
             write_time_marks(alignments, words, dataset, read_structure(ali)[0], textgrids, out)
+            if prefer and prefer.exists():
+                prefer_labels(out / "phones.ctm", prefer)

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# A recipe for your own corpus. --corpus takes Kaldi data directories (train/, test/), lhotse
+# manifests, or a folder of audio with a table of file, text and speaker.
+systems=mono        # to train and score, of {baseline,mono,tri1,tri2,tri3}
+table=              # the corpus's table, if it is not the only one in its folder
+lexicon=            # if it is not lexicon.txt in the corpus
+units=auto          # without a lexicon: words or letters
+grammar=auto        # closed, loop, bigram, trigram, or an ARPA file
+split=auto          # given, speakers (a fifth are tested), loso, or a number of folds
+by=                 # conditions to tabulate by, such as gender,style
+channel=            # of audio with several: a number from 0, or sum
+rate=0              # in Hz, to convert all audio to
+features=mfcc       # front ends: names, or files in conf/features/, or file.py:function
+snrs=clean          # in dB, or clean
+training=matched    # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
+noise=speech-shaped # icra1, speech-shaped, modulated, talker, babble, or a file or folder
+snr_rule=speech     # measure the SNR over the speech, file or overlap, or by p56
+process=            # pass the stimuli through file.py:function or a command
+leaves=1000         # most tied states of the triphone systems
+gaussians=8000      # most Gaussians of the triphone systems
+
+# shellcheck source=path.sh
+. "$(dirname -- "$0")/path.sh"
+# shellcheck source=utils/recipe.sh
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+# shellcheck source=steps/ladder.sh
+. steps/ladder.sh
+# shellcheck source=steps/grid.sh
+. steps/grid.sh
+reading=(--table "$table" --lexicon "$lexicon" --units "$units" --grammar "$grammar" --channel "$channel" --rate "$rate")
+
+if stage 0 "Check the corpus"; then
+  icefall-ext check-corpus "${reading[@]}" "$corpus" data
+fi
+
+if stage 1 "Write the manifests, the lexicon and the folds"; then
+  icefall-ext prepare-corpus "${reading[@]}" "$corpus" data
+  icefall-ext make-folds --split "$split" data data/split
+fi
+
+if stage 2 "Add any noise and compute features"; then
+  grid_features
+fi
+
+if stage 3 "Make the lexicon and the grammar of each fold"; then
+  while read -r fold; do
+    utils/prepare_lang.sh data/local/dict "<UNK>" data/tmp "data/lang/$fold"
+    utils/make_grammar.sh --config data/local/grammar.conf --text "data/split/$fold/train" "data/lang/$fold"
+  done <data/split/folds
+fi
+
+if stage 4 "Train from a flat start"; then
+  in_cells cell_monophones
+fi
+
+if stage 5 "Train triphones"; then
+  in_cells cell_triphones
+fi
+
+if stage 7 "Compile the graphs and decode"; then
+  in_cells cell_decode
+fi
+
+if stage 8 "Score and report"; then
+  grid_report "$by"
+fi

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Hillenbrand's vowels: which of 12 is in /hVd/, beside the 20 listeners who heard the same tokens.
+# Without --corpus it downloads the corpus.
+systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3}
+features=mfcc          # front ends: names, or files in conf/features/, or file.py:function
+snrs=clean             # in dB, or clean
+training=matched       # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
+noise=speech-shaped    # icra1, speech-shaped, modulated, talker, babble, or a file or folder
+snr_rule=speech        # measure the SNR over the speech, file or overlap, or by p56
+process=               # pass the stimuli through file.py:function or a command
+leaves=200             # most tied states of the triphone systems
+gaussians=1500         # most Gaussians of the triphone systems
+
+# shellcheck source=path.sh
+. "$(dirname -- "$0")/path.sh"
+# shellcheck source=utils/recipe.sh
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+# shellcheck source=steps/ladder.sh
+. steps/ladder.sh
+# shellcheck source=steps/grid.sh
+. steps/grid.sh
+
+if stage 0 "Fetch and check the corpus"; then
+  if [[ -z $corpus ]]; then
+    corpus=download/hillenbrand
+    icefall-ext download-hillenbrand "$corpus"
+  fi
+  icefall-ext check-hillenbrand "$corpus" data
+fi
+
+if stage 1 "Write the manifests: talkers whose number divides by 3 are the test set"; then
+  icefall-ext prepare-hillenbrand "$corpus" data
+  icefall-ext make-folds --split given data data/split
+fi
+
+if stage 2 "Add any noise and compute features"; then
+  grid_features
+fi
+
+if stage 3 "Make the lexicon and the closed set"; then
+  utils/prepare_lang.sh data/local/dict "" data/tmp data/lang
+  utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv data/lang
+fi
+
+if stage 4 "Train from a flat start"; then
+  in_cells cell_monophones
+fi
+
+if stage 5 "Train triphones"; then
+  in_cells cell_triphones
+fi
+
+if stage 7 "Compile the graphs and decode"; then
+  in_cells cell_decode
+fi
+
+if stage 8 "Score and report"; then
+  grid_report ""
+fi

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# OLLO: the middle phoneme of 150 logatomes in noise, with the outer phonemes known.
+# Without --corpus it runs on a synthetic stand-in.
+systems=baseline,mono,tri1 # to train and score, of {baseline,mono,tri1,tri2,tri3}
+preset=none                # a publication's set-up: thesis3, thesis3_set_d, thesis4, meyer2010 or meyer2010_sd
+split=set_v                # set_v, set_d, set_s, normal, si, sd or loso
+test_speakers=             # numbers, in place of the split's; for loso, the folds to run
+features=mfcc              # front ends: names, or files in conf/features/, or file.py:function
+snrs=-10,0,clean           # in dB, or clean
+training=matched           # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
+noise=icra1                # icra1, speech-shaped, modulated, talker, babble, or a file or folder
+snr_rule=speech            # measure the SNR over the speech, file or overlap, or by p56
+process=                   # pass the stimuli through file.py:function or a command
+mixtures=8                 # Gaussians per state of the baseline
+leaves=600                 # most tied states of the triphone systems
+gaussians=6000             # most Gaussians of the triphone systems
+labels=true                # write every token's phones with their times
+
+# shellcheck source=path.sh
+. "$(dirname -- "$0")/path.sh"
+# shellcheck source=utils/recipe.sh
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+# shellcheck source=steps/ladder.sh
+. steps/ladder.sh
+# shellcheck source=steps/grid.sh
+. steps/grid.sh
+
+if stage 0 "Check the corpus"; then
+  if [[ -z $corpus ]]; then
+    corpus=data/standin
+    icefall-ext synthesise-ollo --download "$download" "$corpus"
+  fi
+  configured corpus icefall-ext check-ollo "$corpus" data
+fi
+
+if stage 1 "Write the manifests and the split"; then
+  icefall-ext prepare-ollo "$corpus" data
+  icefall-ext split-ollo --split "$split" --test-speakers "$test_speakers" data/all data/split
+fi
+
+if stage 2 "Add the noise and compute features"; then
+  grid_features
+fi
+
+if stage 3 "Make the lexicons and closed sets"; then
+  for name in "" _baseline _variants; do
+    utils/prepare_lang.sh "data/local/dict$name" "" data/tmp "data/lang$name"
+    utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv "data/lang$name"
+  done
+fi
+
+train_flat() {
+  train_baseline "$train" data/lang_baseline "$suffix" --gaussians-per-state "$mixtures"
+  train_monophones "$train" data/lang "$suffix"
+}
+if stage 4 "Train the models per outer phoneme, and pooled monophones"; then
+  in_cells train_flat
+fi
+
+if stage 5 "Train pooled triphones"; then
+  in_cells cell_triphones
+fi
+
+if stage 6 "Label the phones: as the corpus does, or by alignment with short and long vowels" && $labels; then
+  utils/copy_data_dir.sh data/all data/labelled
+  steps/make_mfcc.sh data/labelled
+  steps/train_mono.sh data/labelled data/lang exp/labels
+  steps/align_si.sh data/labelled data/lang_variants exp/labels exp/labels_ali
+  steps/get_train_ctm.sh --textgrids false --prefer data/local/phones.ctm data/labelled data/lang exp/labels_ali
+fi
+
+decode() {
+  local system lang
+  for system in "${system_list[@]}"; do
+    lang=data/lang
+    [[ $system != baseline ]] || lang=data/lang_baseline
+    decode_system "$system" "$suffix" "$lang" "" "${tests[@]}"
+  done
+}
+if stage 7 "Choose each token's middle phoneme from its closed set"; then
+  in_cells decode
+fi
+
+if stage 8 "Score and report"; then
+  grid_report kind,style,dialect --preset "$preset"
+  [[ $split != loso || -n $test_speakers ]] || icefall-ext choose-ollo-speakers data/all exp/trials.tsv exp
+fi

@@ -1,0 +1,34 @@
+"""N-gram models estimated from transcripts, with interpolated Witten-Bell smoothing."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from icefall_ext.lang.arpa import Ngrams
+
+
+def estimate_ngrams(
+    transcripts: Iterable[Sequence[str]], vocabulary: Sequence[str], order: int
+) -> dict[int, Ngrams]:
+    """Every word of the vocabulary stays possible. Other words are passed over."""
+    followers: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    known = set(vocabulary)
+    for transcript in transcripts:
+        words = ["<s>", *(word for word in transcript if word in known), "</s>"]
+        for end in range(1, len(words)):
+            for start in range(max(end - order + 1, 0), end + 1):
+                followers[tuple(words[start:end])][words[end]] += 1
+    unseen = {
+        history: len(seen) / (seen.total() + len(seen)) for history, seen in followers.items()
+    }
+    chances = {("<s>",): 1e-99}
+    for history in sorted(followers, key=len):
+        seen, total = followers[history], followers[history].total()
+        for word in seen if history else [*vocabulary, "</s>"]:
+            shorter = chances[(*history[1:], word)] if history else 1 / (len(vocabulary) + 1)
+            own = (1 - unseen[history]) * seen[word] / total
+            chances[(*history, word)] = own + unseen[history] * shorter
+    ngrams: dict[int, Ngrams] = defaultdict(dict)
+    for gram, chance in chances.items():
+        ngrams[len(gram)][gram] = (math.log10(chance), math.log10(unseen.get(gram, 1)))
+    return ngrams

@@ -1,0 +1,132 @@
+"""A trained model applied to audio, without a data directory."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from icefall_ext.audio.filters import resampled
+from icefall_ext.corpora.loading import FULL_SCALE
+from icefall_ext.corpora.utterance import LONGEST_UTTERANCE, Utterance
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.features.extraction import dithered
+from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, front_end_named
+from icefall_ext.features.index import FeatureKind
+from icefall_ext.features.store import HeldFeatures
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.models.decoding import decoding_weights, read_model_and_graph
+from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.recognition import Decoder
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.search.options import SearchOptions
+
+
+class Recognizer:
+    """``Recognizer("exp/tri1").recognize(samples, 16000)`` gives a list of words.
+
+    The graph is ``graph`` or else the model directory's ``graph/``, and the weights are those of
+    its ``tuning/`` if it has one. A model directory never names code to run, so a user's own front
+    end has to be given again as ``front_end``.
+    """
+
+    def __init__(
+        self,
+        model_dir: str | Path,
+        graph: str | Path | None = None,
+        front_end: str = "",
+        resample: bool = False,
+    ) -> None:
+        self._directory = directory = Path(model_dir)
+        self._model, self._graph = read_model_and_graph(
+            directory, Path(graph or directory / "graph")
+        )
+        tuning = directory / "tuning"
+        self._weights = decoding_weights(DecodeOptions(weights=tuning if tuning.is_dir() else None))
+        self._front_end = _front_end_of(self._model.features, front_end, directory)
+        self._extractor = self._front_end.extractor(self.sample_rate)
+        self._resample = resample
+
+    @property
+    def sample_rate(self) -> int:
+        return self._model.features.sample_rate
+
+    def recognize(self, samples: ArrayLike, sample_rate: int, closed_set: str = "") -> list[str]:
+        """The words in mono samples: floats with full scale at 1, or int16."""
+        return self.recognize_all([samples], sample_rate, closed_set)[0]
+
+    def recognize_all(
+        self,
+        signals: Sequence[ArrayLike],
+        sample_rate: int,
+        closed_set: str = "",
+        same_speaker: bool = False,
+    ) -> list[list[str]]:
+        """With ``same_speaker``, means and speaker transforms are estimated on all together."""
+        features = [self.features(samples, sample_rate, "the audio") for samples in signals]
+        return self.decode(features, closed_set, same_speaker)
+
+    def features(self, samples: ArrayLike, sample_rate: int, name: str) -> np.ndarray:
+        signal = np.asarray(samples)
+        if signal.ndim != 1 or not (signal.dtype.kind == "f" or signal.dtype == np.int16):
+            raise UserError(
+                f"{name} must be one channel of floats or int16, not {signal.dtype} {signal.shape}."
+            )
+        if not np.isfinite(signal).all() or len(signal) > LONGEST_UTTERANCE * sample_rate:
+            raise UserError(f"{name} must be finite, and last at most {LONGEST_UTTERANCE:.0f} s.")
+        if signal.dtype.kind == "f" and np.abs(signal).max(initial=0) > 100:
+            raise UserError(f"{name} is far beyond full scale. Divide it by 32768, or pass int16.")
+        signal = signal.astype(np.float32) * np.float32(
+            FULL_SCALE if signal.dtype.kind == "f" else 1
+        )
+        if sample_rate != self.sample_rate:
+            if not self._resample:
+                raise UserError(
+                    f"{name} is at {sample_rate} Hz, and the model at {self.sample_rate} Hz. "
+                    "Give --resample true (resample=True)."
+                )
+            signal = resampled(signal, sample_rate, self.sample_rate)
+        return self._extractor(Ragged.of([dithered(signal, self._front_end.dither, [0])])).values
+
+    def decode(
+        self, features: Sequence[np.ndarray], closed_set: str, same_speaker: bool
+    ) -> list[list[str]]:
+        sets = list(self._graph.closed_sets)
+        if (sets[1:] or closed_set) and closed_set not in sets:
+            raise UserError(
+                f"name one of the graph's closed sets: {', '.join(sets) or 'it has none'}."
+            )
+        if not features:
+            return []
+        conditions = {"closed_set": closed_set}
+        utterances = [
+            Utterance(str(n), None, "" if same_speaker else str(n), conditions=conditions)
+            for n in range(len(features))
+        ]
+        dim = self._model.stored_dim
+        held = HeldFeatures(Ragged.of([f.reshape(-1, dim) for f in features]), self._model.features)
+        dataset = Dataset(self._directory, utterances, held, np.arange(len(features)), Executor())
+        decoder = Decoder(self._model, self._graph, dataset, SearchOptions())
+        if self._model.unadapted:
+            decoder.adapt(self._weights, FmllrOptions())
+        return decoder.recognise([self._weights])[0][0].spelled(self._graph.words)
+
+
+def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:
+    if not kind.sample_rate:
+        raise UserError(
+            f"{directory} was made on another tool's features. Use steps/decode.sh with those."
+        )
+    if not given and kind.front_end not in FRONT_ENDS:
+        raise UserError(
+            f"{directory} needs your own front end, {kind.front_end}. Give it as --front-end."
+        )
+    front_end = front_end_named(given or kind.front_end)
+    options = {k: v for k, v in kind.options.items() if k in vars(front_end) and k != "hook"}
+    front_end = replace(front_end, **options)
+    kind.require_same(
+        replace(kind, front_end=front_end.label, options=front_end.settings), directory, given
+    )
+    return front_end
