@@ -15,6 +15,7 @@ from icefall_ext.audio import noise
 from icefall_ext.audio.filters import filtered, g712, mirs
 from icefall_ext.audio.levels import active_power, power, speech_spans
 from icefall_ext.audio.mixing import mix
+from icefall_ext.corpora import loading
 from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
 from icefall_ext.corpora.headerless import wav_command
 from icefall_ext.corpora.loading import load_samples
@@ -220,6 +221,14 @@ def test_masker_data_at_another_rate():
     assert "only 1 different" in printed
     hertz, density = signal.welch(next(parts("noisy"))[2], RATE)
     assert abs(hertz[density.argmax()] - PITCHES["di"]) < 30
+
+
+def test_long_noises_are_read_in_pieces_to_the_same_effect(monkeypatch):
+    cli("add-noise", "--filter", "mirs", "--snr-rule", "p56", *SHORT, corpus(), "noisy")
+    kept = audio("noisy")
+    monkeypatch.setattr(loading, "_noises", {})
+    monkeypatch.setattr(loading, "NOISE_BUDGET", 0)
+    assert all(np.array_equal(samples, kept[name]) for name, samples in audio("noisy").items())
 
 
 def test_balanced_onsets():

@@ -18,9 +18,12 @@ from icefall_ext.corpora.headerless import parse_wav_command
 from icefall_ext.corpora.mixture import Mixture, parse_mixture
 from icefall_ext.corpora.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.fingerprints import stamp
 
 FULL_SCALE = 32768.0
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
+NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
+_noises: dict[tuple[str, str, int], np.ndarray] = {}  # by path, stamp and rate
 
 
 def files_read(recording: Recording) -> list[str]:
@@ -38,6 +41,13 @@ def files_read(recording: Recording) -> list[str]:
 
 def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
     return (path for u in utterances if u.recording for path in files_read(u.recording))
+
+
+def starts_programs(recording: Recording) -> bool:
+    """Whether reading it may start other programs."""
+    if mixture := parse_mixture(recording):
+        return bool(mixture.process) or starts_programs(mixture.source)
+    return recording.kind == "command" and not parse_wav_command(recording.source)
 
 
 @contextmanager
@@ -132,7 +142,8 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
                     f"{recording.source} is at {sound.samplerate} Hz, "
                     f"but its manifest says {recording.rate} Hz"
                 )
-            sound.seek(min(span.start, sound.frames))
+            if span.start:
+                sound.seek(min(span.start, sound.frames))
             channels = sound.read(len(span), dtype="float32", always_2d=True)
         choice = channel if utterance.channel is None else str(utterance.channel)
         samples = _mono(channels, choice, recording.source) * np.float32(FULL_SCALE)
@@ -167,19 +178,25 @@ def mixed(mixture: Mixture) -> np.ndarray:
 
 
 def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
-    """As little of the noise as mixing needs, and where the mixture starts in that."""
+    """At least the noise that mixing needs, and where the mixture starts in that."""
     settings = mixture.settings
+    key = mixture.noise, stamp(mixture.noise), settings.rate
+    if key in _noises:
+        return _noises[key], settings.noise_start
     margin = round(MEMORY * settings.rate)
     first, count = settings.noise_start - margin, settings.length + 2 * margin
     with opened(Recording("", "file", mixture.noise)) as sound:
         if (sound.samplerate, sound.channels) != (settings.rate, 1) or not sound.frames:
             raise UserError(f"{mixture.noise} has changed. Run steps/add_noise.sh again")
-        if not 0 <= first <= sound.frames - count:
+        keep = sound.frames + sum(map(len, list(_noises.values()))) <= NOISE_BUDGET
+        if keep or not 0 <= first <= sound.frames - count:
             first, count = 0, sound.frames
         sound.seek(first)
         noise = sound.read(count, dtype="float32")
     if not np.isfinite(noise).all():
         raise UserError(f"{mixture.noise}: has samples that are not finite numbers")
+    if keep:
+        _noises[key] = noise
     return noise, settings.noise_start - first
 
 

@@ -1,7 +1,9 @@
 """Features for a whole data directory."""
 
+import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from icefall_ext.audio.filters import resampled
 from icefall_ext.corpora.cuts import Cut, as_cut
 from icefall_ext.corpora.kaldi_dir import write_table
-from icefall_ext.corpora.loading import load_samples, probe_all
+from icefall_ext.corpora.loading import load_samples, probe_all, starts_programs
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, FeatureKind
@@ -20,6 +22,7 @@ from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor, split_by_size
 
 BATCH_SAMPLES = 1 << 20
+MANY_UTTERANCES = 16  # in a batch: from here, reading them is mostly Python's own work
 
 
 def _recording(utterance: Utterance) -> Recording:
@@ -44,6 +47,7 @@ class Extraction:
         self._front_end, self._audio, self._executor = front_end, audio, executor
         self._rate = audio.sample_frequency or _recording(self._utterances[0]).rate
         self._extractor = front_end.extractor(self._rate)
+        self._reading = threading.Lock()
         self.kind = FeatureKind(
             front_end.label,
             front_end.settings,
@@ -65,14 +69,21 @@ class Extraction:
 
     def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
         signals, problems = [], []
-        for utterance in batch:
-            try:
-                signals.append(self._signal(utterance))
-            except UserError as error:
-                problems.append(f"{utterance.id}: {error}")
+        # Threads that read short files side by side spend their time handing over the GIL. So one
+        # reads while the others compute.
+        in_turn = len(batch) >= MANY_UTTERANCES and not starts_programs(_recording(batch[0]))
+        with self._reading if in_turn else nullcontext():
+            for utterance in batch:
+                try:
+                    signals.append(self._signal(utterance))
+                except UserError as error:
+                    problems.append(f"{utterance.id}: {error}")
         if problems:
             return [], problems
-        features = self._extractor(Ragged.of(signals))
+        joined = Ragged.of(signals)
+        if self._front_end.dither:
+            self._dither(joined, batch)
+        features = self._extractor(joined)
         return [(u.id, matrix) for u, matrix in zip(batch, features, strict=True)], []
 
     def _signal(self, utterance: Utterance) -> np.ndarray:
@@ -85,11 +96,16 @@ class Extraction:
                     "Give --resample true"
                 )
             samples = resampled(samples, recording.rate, self._rate)
-        if self._front_end.dither:
-            rng = np.random.default_rng([self._audio.seed, zlib.crc32(utterance.id.encode())])
-            noise = rng.random(len(samples), np.float32) - np.float32(0.5)
-            samples += noise * np.float32(self._front_end.dither * 12**0.5)
         return samples
+
+    def _dither(self, signals: Ragged, batch: list[Utterance]) -> None:
+        noise = np.empty_like(signals.values)
+        for utterance, own in zip(batch, signals.with_values(noise), strict=True):
+            rng = np.random.default_rng([self._audio.seed, zlib.crc32(utterance.id.encode())])
+            rng.random(dtype=np.float32, out=own)
+        noise -= np.float32(0.5)
+        noise *= np.float32(self._front_end.dither * 12**0.5)
+        np.add(signals.values, noise, out=signals.values)
 
 
 def write_features(

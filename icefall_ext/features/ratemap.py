@@ -19,9 +19,9 @@ class RatemapExtractor:
         self._options = options
         self.frame_shift = max(round(rate * options.frame_shift / 1000), 1)
         high = options.high_freq or min(7500, rate / 2 - 500)
-        limits = np.array(band_limits(options.low_freq, high, rate))
+        low, high = band_limits(options.low_freq, high, rate)
         # Even steps of ERB rate are even ratios of the bandwidth.
-        widths = np.geomspace(*(1 + 0.00437 * limits), options.num_channels)
+        widths = np.geomspace(1 + 0.00437 * low, 1 + 0.00437 * high, options.num_channels)
         centres, decay = (widths - 1) / 0.00437, 2 * np.pi * 1.019 * 24.7 * widths / rate
         # A complex pole does what shifting each channel to 0 Hz and a real pole would do.
         poles = np.exp(-decay + 2j * np.pi * centres / rate)
