@@ -231,6 +231,14 @@ def test_long_noises_are_read_in_pieces_to_the_same_effect(monkeypatch):
     assert all(np.array_equal(samples, kept[name]) for name, samples in audio("noisy").items())
 
 
+def test_another_recording_of_the_same_name_rebuilds():
+    clean = corpus()
+    for folder, count in (("here", 9000), ("there", 9500)):
+        Path(folder).mkdir()
+        soundfile.write(f"{folder}/hum.wav", np.sin(np.arange(count)) / 2, RATE)
+        assert "done" in cli("add-noise", "--noise", f"{folder}/hum.wav", clean, "noisy")
+
+
 def test_balanced_onsets():
     cli("add-noise", "--onsets", "0,.1,.2,.3", "--balance-onsets", *SHORT, corpus(), "noisy")
     onsets = Counter(u.conditions["onset"] for u in read_data_dir(Path("noisy")))

@@ -16,7 +16,8 @@ def _unit(samples: np.ndarray) -> np.ndarray:
 
 
 def _shaped(count: int, gains: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return _unit(np.fft.irfft(np.fft.rfft(rng.standard_normal(count)) * gains, count))
+    noise = np.fft.irfft(np.fft.rfft(rng.standard_normal(count)) * gains, count)
+    return noise / noise.std()
 
 
 def _slope(hertz: np.ndarray, corner: float, slope: float) -> np.ndarray:

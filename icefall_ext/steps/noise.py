@@ -10,6 +10,7 @@ from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, MixingOptio
 from icefall_ext.corpora.data_dir import description_files, read_data_dir, write_data_dir
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.fingerprints import stamp
 from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
 
@@ -37,7 +38,8 @@ def add_noise(
     name = re.sub(r"[\s,/]+", "_", name)
     hook = Hook.parse(process, "--process") if process else None
     sources = [data, masker_data] if masker_data and noise in FROM_SPEECH else [data]
-    kind = [path.name for path in recordings] or noise
+    # Not by path, so that a work directory can move with its recordings.
+    kind = [[path.name, stamp(path)] for path in recordings] or noise
     step = _deriving(sources, dest, [kind, name, snrs, mixing, hook and hook.identity])
     if not step.is_due():
         return
@@ -48,7 +50,8 @@ def add_noise(
     utterances = read_data_dir(data)
     speech = read_data_dir(sources[1]) if sources[1:] else []
     with step.running() as out:
-        step.watch([*all_files_read(utterances + speech), *(str(p.resolve()) for p in recordings)])
+        own = [*(str(path.resolve()) for path in recordings), *(hook.files if hook else ())]
+        step.watch([*all_files_read(utterances + speech), *own])
         refuse(probe_all(utterances), f"the audio of {data} is unusable:")
         rates = {u.recording.rate for u in utterances if u.recording and snrs != (CLEAN,)}
         speakers = {utterance.speaker for utterance in utterances}
