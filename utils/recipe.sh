@@ -52,7 +52,7 @@ wants() {
 recipe_state() {
   echo "set -euo pipefail"
   # shellcheck disable=SC2086
-  declare -p conf system_list decodes $_options
+  declare -p conf system_list $_options
   declare -f
   echo true
 }

@@ -2,7 +2,7 @@
 # The Consonant Challenge 2008: 24 consonants between vowels, in quiet and in six noises.
 # Without --corpus or --download it runs on a synthetic stand-in.
 systems=baseline,mono,tri1 # to train and score, of {baseline,ratemap,gender,mono,tri1,tri2,tri3,trigender}
-sets=test                  # to score, of {test,dev}
+sets="test"                # to score, of {test,dev}
 channels=1                 # 1 for the mixtures, 2 for the files with noise and speech apart
 table=                     # the files' sets and labels, where they cannot be found
 cut=true                   # cut noisy tokens to their offsets; the baselines have no model of noise

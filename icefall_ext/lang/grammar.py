@@ -19,7 +19,6 @@ from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import (
-    composed,
     numbered_fields,
     parse_count,
     parse_number,

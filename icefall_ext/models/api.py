@@ -11,7 +11,7 @@ from icefall_ext.audio.filters import resampled
 from icefall_ext.corpora.loading import FULL_SCALE
 from icefall_ext.corpora.utterance import LONGEST_UTTERANCE, Utterance
 from icefall_ext.features.dataset import Dataset
-from icefall_ext.features.extraction import dithered
+from icefall_ext.features.extraction import dither
 from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, front_end_named
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import HeldFeatures
@@ -88,7 +88,9 @@ class Recognizer:
                     "Give --resample true (resample=True)."
                 )
             signal = resampled(signal, sample_rate, self.sample_rate)
-        return self._extractor(Ragged.of([dithered(signal, self._front_end.dither, [0])])).values
+        batch = Ragged.of([signal])
+        dither(batch, self._front_end.dither, 0, [""])
+        return self._extractor(batch).values
 
     def decode(
         self, features: Sequence[np.ndarray], closed_set: str, same_speaker: bool

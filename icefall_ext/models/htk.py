@@ -163,7 +163,10 @@ class _Definitions:
             weight = float(parser.numbers(1, ">f4")[0])
             parser.advance()
             components.append((weight, *self.item("~m")))
-        return components or [(1.0, *self.item("~m"))]
+        if not components:
+            mean, variance = self.item("~m")
+            components.append((1.0, mean, variance))
+        return components
 
     def hmm(self) -> tuple[list[list[Component]], np.ndarray]:
         parser, states = self.parser, []

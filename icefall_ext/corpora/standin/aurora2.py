@@ -9,14 +9,13 @@ from icefall_ext.audio.filters import g712, mirs
 from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.aurora2_layout import DIGITS, FOLDERS, RATE, Folder
 from icefall_ext.corpora.facts import STAND_IN_MARK
-from icefall_ext.corpora.standin.espeak import Synthesiser, Voice, synthesiser
+from icefall_ext.corpora.standin.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
 from icefall_ext.pipeline.console import progress
 
 TRAINING_SPEAKERS, TEST_SPEAKERS = 30, 10
 TRAINING_STRINGS, STRINGS_PER_TEST_FOLDER = 600, 20
 SPEECH_LEVEL = 0.03  # RMS
 NOISE_SAMPLES = 20 * RATE
-VARIANTS = {"M": ["m1", "m2", "m3", "m4", "m6", "m7"], "F": ["f1", "f2", "f3", "f4", "f5"]}
 # Spectral slope in dB per octave, rate of modulation in Hz, talkers mixed in.
 NOISE_RECIPES = {
     "subway": (-3, 2.0, 0),
@@ -28,10 +27,6 @@ NOISE_RECIPES = {
     "airport": (-7, 0.0, 4),
     "station": (-5, 0.7, 2),
 }
-CHATTER = (
-    "The last train leaves shortly after midnight from the far platform. Please keep your "
-    "luggage with you, and ask at the desk about soup, bread or coffee while you wait."
-)
 
 String = tuple[str, np.ndarray]
 
@@ -59,7 +54,7 @@ def synthesise_aurora2(root: Path, seed: int) -> None:
 
 def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:
     gender = "MF"[index % 2]
-    name = f"en-us+{rng.choice(VARIANTS[gender])}"
+    name = f"en-us+{rng.choice(VARIANTS[gender.lower()])}"
     voice = Voice(name, *map(int, rng.integers([130, 30, 30], [190, 70, 80])))
     return gender + ascii_uppercase[index // 26] + ascii_uppercase[index % 26], voice
 

@@ -24,8 +24,7 @@ from icefall_ext.corpora.consonant_challenge_layout import (
     Item,
 )
 from icefall_ext.corpora.phone_labels import SILENCE, Segment
-from icefall_ext.corpora.standin.aurora2 import CHATTER
-from icefall_ext.corpora.standin.espeak import Voice
+from icefall_ext.corpora.standin.espeak import CHATTER, Voice
 from icefall_ext.corpora.standin.syllables import (
     Manner,
     Syllables,

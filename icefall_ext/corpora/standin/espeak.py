@@ -12,6 +12,12 @@ import espeakng_loader
 import numpy as np
 import soxr
 
+VARIANTS = {"m": ["m1", "m2", "m3", "m4", "m6", "m7"], "f": ["f1", "f2", "f3", "f4", "f5"]}
+CHATTER = (
+    "The last train leaves shortly after midnight from the far platform. Please keep your "
+    "luggage with you, and ask at the desk about soup, bread or coffee while you wait."
+)
+
 # From speak_lib.h
 _SYNCHRONOUS, _DONT_EXIT = 2, 0x8000
 _RATE, _VOLUME, _PITCH, _RANGE = 1, 2, 3, 4

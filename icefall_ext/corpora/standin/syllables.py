@@ -14,9 +14,8 @@ from scipy.signal import lfilter
 
 from icefall_ext.corpora.facts import STAND_IN_MARK
 from icefall_ext.corpora.phone_labels import HTK_TICKS, Segment
-from icefall_ext.corpora.standin.espeak import Synthesiser, Voice, synthesiser
+from icefall_ext.corpora.standin.espeak import VARIANTS, Synthesiser, Voice, synthesiser
 
-VARIANTS = {"m": ["m1", "m2", "m3", "m4", "m6", "m7"], "f": ["f1", "f2", "f3", "f4", "f5"]}
 _END_OF_EVENTS, _PHONEME_EVENT = 0, 7  # from speak_lib.h
 
 
