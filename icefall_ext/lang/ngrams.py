@@ -21,7 +21,7 @@ def estimate_ngrams(
     unseen = {
         history: len(seen) / (seen.total() + len(seen)) for history, seen in followers.items()
     }
-    chances = {("<s>",): 1e-99}
+    chances: dict[tuple[str, ...], float] = {("<s>",): 1e-99}
     for history in sorted(followers, key=len):
         seen, total = followers[history], followers[history].total()
         for word in seen if history else [*vocabulary, "</s>"]:

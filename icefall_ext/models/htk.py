@@ -162,7 +162,8 @@ class _Definitions:
             parser.integer()
             weight = float(parser.numbers(1, ">f4")[0])
             parser.advance()
-            components.append((weight, *self.item("~m")))
+            mean, variance = self.item("~m")
+            components.append((weight, mean, variance))
         if not components:
             mean, variance = self.item("~m")
             components.append((1.0, mean, variance))

@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from icefall_ext.pipeline.console import progress
@@ -55,7 +54,9 @@ class Executor:
             return
         pool = ThreadPoolExecutor(threads)
         try:
-            yield from _in_order(partial(pool.submit, work), Future.result, items, lambda: threads)
+            yield from _in_order(
+                lambda item: pool.submit(work, item), Future.result, items, lambda: threads
+            )
         finally:
             pool.shutdown(cancel_futures=True)
 
