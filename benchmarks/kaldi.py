@@ -5,6 +5,7 @@ Kaldi's programs must be on PATH; KALDI_WSJ_S5 is the folder with its steps/ and
 """
 
 import argparse
+import re
 import shutil
 from pathlib import Path
 
@@ -13,11 +14,14 @@ from icefall_ext.corpora.aurora2_layout import AVERAGED_SNRS
 from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
 from icefall_ext.corpora.loading import load_samples
 from icefall_ext.corpora.utterance import Recording
+from icefall_ext.models.model import Model
 from icefall_ext.pipeline.executor import available_cores
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.installation import ROOT
 
 JOBS = available_cores()
+# Our defaults stop at smaller models. With these they grow as Kaldi's do.
+KALDIS_THRESHOLDS = ["--min-count", "20", "--split-threshold", "300"]
 Row = tuple[str, float, float]
 
 
@@ -74,8 +78,17 @@ def ladder(scripts: Path, corpus: Path, work: Path) -> list[Row]:
                 f"steps/align_si.sh --nj {JOBS} data/train data/lang exp/{below} exp/{below}_ali",
                 f"steps/{step}.sh 1800 9000 data/train data/lang exp/{below}_ali exp/{system}",
             ]
-        own = sum(seconds(ours, *line.split(), "--force", cwd=work) for line in lines)
-        rows.append((f"AN4, training {system}", sum(map(kaldi, lines)), own))
+        mine = [line.split() for line in lines]
+        mine[-1] += KALDIS_THRESHOLDS[: 2 if system == "mono" else 4]
+        own = sum(seconds(ours, *words, "--force", cwd=work) for words in mine)
+        peer = sum(map(kaldi, lines))
+        sizes = run(["gmm-info", kaldi.folder / f"exp/{system}/final.mdl"])
+        theirs = re.findall(r"number of (?:pdfs|gaussians) (\d+)", sizes)
+        print(
+            f"{system}: Kaldi has {theirs[0]} pdfs, {theirs[1]} Gaussians; "
+            f"we have {Model.read(work / 'exp' / system).size}"
+        )
+        rows.append((f"AN4, training {system}", peer, own))
         below = system
     return [*rows, ("AN4, the whole ladder", sum(r[1] for r in rows), sum(r[2] for r in rows))]
 

@@ -23,24 +23,61 @@ def expand(graphs: Sequence[PhoneGraph], topology: Topology, tree: Tree) -> Grap
     base = np.repeat(first[:-1], [len(graph.arcs) for graph in graphs])
     source, target, unit, word, _, left, right = table.astype(np.int64).T
     links = Arcs(source + base, target + base, table[:, 4], word, np.full(len(table), -1))
-    spoken = unit != EPSILON
-    phone, position = np.divmod(unit[spoken], POSITIONS)
-    contexts = np.column_stack([left[spoken], right[spoken], position])
-    origin, states, hmm_arcs = _instances(
-        _rows(links, spoken), phone, contexts, topology, tree, int(first[-1])
-    )
     final = np.full(first[-1], IMPOSSIBLE)
     for offset, graph in zip(first.tolist(), graphs, strict=False):
         for state, weight in graph.finals.items():
             final[offset + state] = weight
-    nulls = np.full(first[-1], NULL)
-    owner = owners(first)
+    owner, starts, spoken = owners(first), first[:-1], unit != EPSILON
+    phone, position = np.divmod(unit[spoken], POSITIONS)
+    pdfs, row = _state_pdfs(
+        phone, np.column_stack([left[spoken], right[spoken], position]), topology, tree
+    )
+    sound = np.full(len(unit), -1)
+    sound[spoken] = row
+    if tree.uses_context:
+        kept, merged = _equivalent_states(links, [unit, sound], owner, final)
+        own = kept[merged[links.source]] == links.source
+        links = _rows(links._replace(source=merged[links.source], target=merged[links.target]), own)
+        unit, sound, spoken = unit[own], sound[own], spoken[own]
+        owner, final, starts = owner[kept], final[kept], merged[starts]
+    origin, states, hmm_arcs = _instances(
+        _rows(links, spoken), unit[spoken], sound[spoken], pdfs, topology, len(owner)
+    )
+    nulls = np.full(len(owner), NULL)
     return Graphs.build(
         np.concatenate([owner, owner[origin]]),
-        first[:-1],
+        starts,
         Nodes(*map(np.concatenate, zip(Nodes(nulls, final, nulls, nulls), states, strict=True))),
         Arcs(*map(np.concatenate, zip(_rows(links, ~spoken), hmm_arcs, strict=True))),
     )
+
+
+def _hashed(*columns: np.ndarray) -> np.ndarray:
+    """64 well-mixed bits for each row of 64-bit values (SplitMix64)."""
+    bits = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        bits += column.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits
+
+
+def _equivalent_states(
+    links: Arcs, labels: Sequence[np.ndarray], owner: np.ndarray, final: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One of each set of states with the same arcs out, and each state's set.
+
+    Most contexts sound alike to a tree, so this takes back most of the states that they added.
+    """
+    own, label = _hashed(owner, final), _hashed(*labels, links.word, links.weight.copy())
+    kept = merged = np.arange(len(owner))
+    while True:
+        signature = own.copy()
+        np.add.at(signature, links.source, _hashed(label, merged[links.target]))
+        _, fewer, sets = np.unique(signature, return_index=True, return_inverse=True)
+        if len(fewer) == len(kept):
+            return kept, merged
+        kept, merged = fewer, sets
 
 
 def _rows(arcs: Arcs, chosen: np.ndarray) -> Arcs:
@@ -74,14 +111,14 @@ def _state_pdfs(
 
 
 def _instances(
-    links: Arcs, phone: np.ndarray, contexts: np.ndarray, topology: Topology, tree: Tree, base: int
+    links: Arcs, unit: np.ndarray, row: np.ndarray, pdfs: np.ndarray, topology: Topology, base: int
 ) -> tuple[np.ndarray, Nodes, Arcs]:
     """The emitting nodes, numbered from ``base``, the state that each leaves, and their arcs.
 
     Links that leave one state and sound the same share an HMM, and part only at its exit.
     """
-    pdfs, row = _state_pdfs(phone, contexts, topology, tree)
-    leaders, instance = _classes([links.source, phone, contexts[:, 2], links.word, row])
+    phone, position = np.divmod(unit, POSITIONS)
+    leaders, instance = _classes([links.source, unit, links.word, row])
     sizes = topology.sizes[phone[leaders]]
     first_node = offsets_of(sizes)
     leader_of_node = np.repeat(leaders, sizes)
@@ -90,7 +127,7 @@ def _instances(
         pdfs[row[leader_of_node], index],
         np.full(len(index), IMPOSSIBLE),
         topology.first_state[phone[leader_of_node]] + index,
-        contexts[leader_of_node, 2],
+        position[leader_of_node],
     )
 
     # The best of the shared weights is paid on entry, so that a beam sees it early.

@@ -34,7 +34,7 @@ class EmOptions:
     realign_iters: Annotated[Iterations, "where Viterbi training aligns again"] = (10, 20, 30)
     boost_silence: BoostSilence = 1.0
     power: Annotated[float, "Gaussians go by occupancy to this power", Limits(0, 1)] = 0.25
-    min_count: Annotated[float, "frames per Gaussian needed to add one", Limits(1, 1e6)] = 20.0
+    min_count: Annotated[float, "frames per Gaussian needed to add one", Limits(1, 1e6)] = 50.0
     variance_floor: VarianceFloor = 0.001
     variance_smoothing: Annotated[
         float, "frames of the average variance added to each Gaussian", Limits(0, 1e6)
@@ -60,7 +60,7 @@ class MonoOptions(FeatureOptions, EmOptions):
 class TreeOptions(EmOptions):
     questions: Annotated[Path | None, "sets of phones, one a line; else found by clustering"] = None
     split_threshold: Annotated[float, "least gain in log likelihood of a split", Limits(0, 1e9)] = (
-        300
+        1000.0
     )
     min_leaf_count: Annotated[float, "least frames in a leaf", Limits(1, 1e9)] = 20.0
 
@@ -88,7 +88,7 @@ class LdaOptions(DeltasOptions):
 @dataclass(frozen=True)
 class FmllrOptions:
     adapt_by: Annotated[tuple[str, ...], "fields that share a transform"] = ("speaker",)
-    fmllr_prior: Annotated[float, "frames that pull towards no change", Limits(1, 1e9)] = 200.0
+    fmllr_prior: Annotated[float, "frames that pull towards no change", Limits(1, 1e9)] = 40.0
     silence_weight: Annotated[float, "of silence in the transforms", Limits(0, 1)] = 0.0
 
 

@@ -1,7 +1,7 @@
 """Recognition: the best words for each utterance of a data set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,16 @@ from icefall_ext.models.model import Model
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
-from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.options import (
+    DEFAULT_BEAM,
+    LARGEST_EXACT_GRAPH,
+    NATS_PER_BEAM,
+    SearchOptions,
+)
 
 SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 ADAPTATION_PASSES = 2
+LARGEST_EXACT_SWEEP = 1500  # nodes
 
 
 class Weights(NamedTuple):
@@ -54,9 +60,14 @@ class Decoder:
         self._graph_of = self.graph.graph_of(self.dataset.utterances)
         self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
 
-    def search(self, weights: Weights) -> Search:
+    def search(self, weights: Weights, sweeping: bool = False) -> Search:
+        """A sweep repeats the search and not the scoring, so a beam pays on smaller graphs."""
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
-        return make_search(graphs, self.options)
+        largest = LARGEST_EXACT_SWEEP if sweeping else LARGEST_EXACT_GRAPH
+        beam = self.options.beam or DEFAULT_BEAM * (np.diff(graphs.node_offsets).max() > largest)
+        # A heavier grammar needs a wider beam, or words would be pruned as they begin.
+        beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
+        return make_search(graphs, replace(self.options, beam=float(beam)))
 
     def gmms(self) -> list[Gmm]:
         """Those that compete for each utterance."""
@@ -85,7 +96,10 @@ class Decoder:
 
     def recognise(self, settings: Sequence[Weights]) -> tuple[list[Hypotheses], np.ndarray]:
         """Hypotheses for each setting, and which of ``gmms`` each utterance took in the first."""
-        searches, gmms = [self.search(weights) for weights in settings], self.gmms()
+        searches, gmms = (
+            [self.search(weights, k > 0) for k, weights in enumerate(settings)],
+            self.gmms(),
+        )
         known = self._known_variants() if self.known_variant and gmms[1:] else None
 
         def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 # Beams are given as in Kaldi, whose acoustic scores are scaled by a tenth.
 NATS_PER_BEAM = 10.0
-DEFAULT_BEAM = 16.0
-# Up to here, updating every node in vectors is no slower than keeping a list of the good ones.
-LARGEST_EXACT_GRAPH = 10_000  # nodes
+DEFAULT_BEAM = 18.0
+# Up to here, an exact search costs little more than scoring the frames.
+LARGEST_EXACT_GRAPH = 5_000  # nodes
 LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
 
 
@@ -20,7 +20,7 @@ LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
 class BeamOptions:
     beam: Annotated[
         float,
-        "as in Kaldi; 0 searches small graphs exactly, and large ones with 16",
+        "as in Kaldi; 0 searches small graphs exactly, and large ones with 18",
         Limits(0, 1e9),
     ] = 0.0
     max_active: Annotated[int, "most states kept per frame under a beam", Limits(2, 2**29)] = 7000

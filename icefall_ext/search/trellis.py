@@ -108,16 +108,17 @@ def _exact_forward(
     for index in range(stay, origin + width):
         rows[u64(index)] = NEVER
     # Self loops and arcs from the node before are done in vectors, and the others one by one.
-    into_null, end = graph.first_arc[emitting], graph.first_arc[-1]
-    others = np.empty(into_null - graph.first_arc[0], np.uint32)
+    first_arc = graph.first_arc
+    room = first_arc[emitting] - first_arc[0]
+    ends, weights = np.empty((room, 2), np.uint32), np.empty(room, np.float32)
     count = 0
-    for arc in range(graph.first_arc[0], into_null):
+    for arc in range(first_arc[0], first_arc[emitting]):
         distance = target[arc] - source[arc]
         slot = stay + distance * width + target[arc]
         if 0 <= distance <= 1 and rows[slot] == NEVER:
             rows[slot] = weight[arc]
         else:
-            others[count] = arc
+            ends[count, 0], ends[count, 1], weights[count] = source[arc], target[arc], weight[arc]
             count += 1
     address = np.empty(emitting, np.uint64)
     for node in range(emitting):
@@ -148,9 +149,8 @@ def _exact_forward(
             total += shift
             shift, best = simd.largest(peaks), simd.largest(arrivals)
             for k in range(count):
-                arc = others[u64(k)]
-                node = target[arc]
-                value = rows[u64(before + source[arc])] + weight[arc]
+                node = ends[u64(k), 1]
+                value = rows[u64(before + ends[u64(k), 0])] + weights[u64(k)]
                 best = simd.maximum(best, value)
                 value += rows[u64(emission + node)]
                 shift = simd.maximum(shift, value)
@@ -177,10 +177,13 @@ def _exact_forward(
                 low = first
             if shift < POSSIBLE:
                 shift = np.float32(0)
-        for arc in range(into_null, end):
-            slot = u64(now + target[u64(arc)])
-            value = rows[u64(now + source[u64(arc)])] + weight[u64(arc)]
-            rows[slot] = _combine(rows[slot], value, summing)
+        for node in range(emitting, len(first_arc) - 1):
+            score = rows[u64(now + node)]
+            for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
+                score = _combine(
+                    score, rows[u64(now + source[u64(arc)])] + weight[u64(arc)], summing
+                )
+            rows[u64(now + node)] = score
     return Trellis(
         total, rows, origin, width, np.empty(0, np.int64), np.empty(0, np.int32), rows[:0]
     )
