@@ -1,0 +1,115 @@
+"""From the listeners' stored responses to the table of trials."""
+
+import fcntl
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.listening.journal import journals, replay
+from icefall_ext.listening.options import ORIGINAL, RESPONSES, SIGNAL
+from icefall_ext.listening.plan import Plan
+from icefall_ext.listening.session import Session
+from icefall_ext.pipeline.files import replace_bytes
+from icefall_ext.scoring.trials import TRIAL_COLUMNS, TRIALS, write_trials
+
+OWN_COLUMNS = ("block", "trial", "response_time", "interrupted", "time")
+_FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@].", re.DOTALL)
+
+
+def as_text(cell: str) -> str:
+    """A space keeps a spreadsheet from running the cell, and ``read_rows`` takes it off again."""
+    return f" {cell}" if _FORMULA.match(cell) else cell
+
+
+class Tables:
+    """Each listener's rows lie beside their journal, so a response rewrites only those."""
+
+    def __init__(self, directory: Path, plan: Plan) -> None:
+        self._directory, self._plan = directory, plan
+        names = dict.fromkeys(name for stimulus in plan.stimuli for name in stimulus.conditions)
+        self._defaults = dict.fromkeys(names, "") | {SIGNAL: ORIGINAL, "snr": "clean"}
+        self._conditions: dict[int, dict[str, str]] = {}
+
+    def rebuild(self) -> list[Session]:
+        with self._locked():
+            sessions = [replay(path, self._plan) for path in journals(self._directory)]
+            for session in sessions:
+                self._write_part(session)
+            self._join()
+        return sessions
+
+    def update(self, session: Session) -> None:
+        with self._locked():
+            self._write_part(session)
+            self._join()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Against the servers of other listeners."""
+        (self._directory / RESPONSES).mkdir(exist_ok=True)
+        with (self._directory / RESPONSES / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _part(self, listener: str) -> Path:
+        return self._directory / RESPONSES / f".{listener}.tsv"
+
+    def _conditions_of(self, number: int) -> dict[str, str]:
+        """The same columns for every stimulus, so that all listeners' rows share a header."""
+        if number not in self._conditions:
+            conditions = self._defaults | self._plan.stimuli[number].conditions
+            self._conditions[number] = {
+                f"stimulus_{name}" if name in OWN_COLUMNS else as_text(name): as_text(value)
+                for name, value in conditions.items()
+            }
+        return self._conditions[number]
+
+    def _write_part(self, session: Session) -> None:
+        utterances, presented, answered = [], [], []
+        for trial, event in enumerate(session.answers, 1):
+            if event["response"] is None:
+                continue
+            stimulus, seconds = self._plan.stimuli[event["stimulus"]], event["seconds"]
+            own = (
+                as_text(self._plan.blocks[stimulus.block - 1]),
+                str(trial),
+                "" if seconds is None else f"{seconds:.3f}",
+                "true" if seconds is None else "false",
+                event["time"],
+            )
+            utterance = Utterance(as_text(stimulus.utterance), None, as_text(stimulus.speaker))
+            utterance.gender = as_text(stimulus.gender or "")
+            utterance.conditions = self._conditions_of(event["stimulus"]).copy()
+            utterance.conditions.update(zip(OWN_COLUMNS, own, strict=True))
+            utterances.append(utterance)
+            presented.append(as_text(stimulus.presented))
+            answered.append(as_text(event["response"]))
+        part = self._part(session.listener)
+        partial = part.with_suffix(".partial")
+        write_trials(partial, session.listener, {}, utterances, presented, answered)
+        partial.replace(part)
+
+    def _join(self) -> None:
+        header, bodies = "\t".join(TRIAL_COLUMNS).encode(), []
+        for journal in journals(self._directory):
+            if not (part := self._part(journal.stem)).exists():
+                self._write_part(replay(journal, self._plan))
+            first, _, body = part.read_bytes().partition(b"\n")
+            if body:
+                header = first
+                bodies.append(body)
+        replace_bytes(self._directory / TRIALS, b"".join([header, b"\n", *bodies]))
+
+
+def progress_rows(sessions: list[Session]) -> list[list[str]]:
+    rows = [["listener", "phase", "practice", "answered", "unheard", "of", "correct"]]
+    for session in sessions:
+        heard = [event for event in session.answers if event["response"] is not None]
+        correct = sum(e["response"] == session.plan.stimuli[e["stimulus"]].presented for e in heard)
+        practice = ", ".join(f"{score:.1f}%" for score in session.scores)
+        counts = len(heard), len(session.answers) - len(heard), len(session.order)
+        accuracy = f"{100 * correct / len(heard):.1f}%" if heard else ""
+        rows.append([session.listener, session.phase, practice, *map(str, counts), accuracy])
+    return rows

@@ -1,0 +1,144 @@
+"""From data directories to a listening test, whose audio is fixed once for all listeners."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import xxhash
+
+from icefall_ext.audio.wav import float_wav
+from icefall_ext.corpora.data_dir import groups_of
+from icefall_ext.corpora.loading import anchor_paths, probe_all
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.listening.layouts import screen_for
+from icefall_ext.listening.options import PlaybackOptions, Procedure, ScreenOptions
+from icefall_ext.listening.plan import CALIBRATION, Plan, Stimulus, audio_name
+from icefall_ext.listening.playback import Playback, Sound
+from icefall_ext.listening.provenance import read_marked
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.scoring.trials import ClosedSets, closed_set_answers
+
+T = TypeVar("T")
+
+
+class Block(NamedTuple):
+    name: str
+    utterances: list[Utterance]
+
+
+def read_blocks(directories: Sequence[Path], by: Sequence[str]) -> list[Block]:
+    """One for each directory, or for each of its values of the conditions ``by``."""
+    distinct = len({data.resolve().name for data in directories}) == len(directories)
+    blocks = []
+    for data in directories:
+        name, utterances = data.resolve().name if distinct else str(data), read_marked(data)
+        if not by:
+            blocks.append(Block(name, utterances))
+            continue
+        groups, values = groups_of(utterances, by)
+        parts = defaultdict(list)
+        for group, utterance in zip(groups, utterances, strict=True):
+            parts[values[group]].append(utterance)
+        blocks += [Block(f"{name}/{value}", parts[value]) for value in sorted(parts, key=_natural)]
+    return blocks
+
+
+def _natural(value: str) -> list[Any]:
+    """Sorts -10 before -5 before 0 before clean, and test2 before test10."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", value)
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def write_test(
+    practice: list[Utterance],
+    blocks: Sequence[Block],
+    sets: ClosedSets,
+    procedure: Procedure,
+    screen: ScreenOptions,
+    playback: PlaybackOptions,
+    out: Path,
+    executor: Executor,
+) -> Plan:
+    if procedure.shuffle_blocks_from > len(blocks):
+        raise UserError(f"--shuffle-blocks-from: the last block is number {len(blocks)}.")
+    parts = [practice, *(block.utterances for block in blocks)]
+    numbers = [number for number, part in enumerate(parts) for _ in part]
+    utterances = [utterance for part in parts for utterance in part]
+    presented, _ = closed_set_answers(utterances, [()] * len(utterances), sets, ())
+    names = [u.conditions["closed_set"] if len(sets) > 1 else next(iter(sets)) for u in utterances]
+    shown = screen_for({name: own for name, own in sets.items() if name in set(names)}, screen)
+    _warn_of_overlap(practice, utterances[len(practice) :])
+    digests = _write_audio(utterances, Playback.of(playback), out, executor)
+    stimuli = [
+        Stimulus(number, u.id, u.speaker, u.gender, u.conditions, *rest)
+        for number, u, *rest in zip(numbers, utterances, names, presented, digests, strict=True)
+    ]
+    filter_name = playback.headphone_filter and playback.headphone_filter.name
+    record = {**asdict(playback), "headphone_filter": filter_name}
+    plan = Plan(procedure, shown, [block.name for block in blocks], stimuli, record)
+    plan.write(out)
+    return plan
+
+
+def _warn_of_overlap(practice: Sequence[Utterance], test: Sequence[Utterance]) -> None:
+    practised, tested = (
+        {u.conditions.get("source_id", u.id) for u in part} for part in (practice, test)
+    )
+    if shared := practised & tested:
+        console.warn(f"{len(shared)} tokens of the practice round are also in the test.")
+
+
+def _write_audio(
+    utterances: Sequence[Utterance], playback: Playback, out: Path, executor: Executor
+) -> list[str]:
+    """Returns the digest of each stimulus's file."""
+
+    def each(work: Callable[[Utterance], T], label: str) -> Iterator[T]:
+        problems = []
+        for result in executor.map(partial(_attempt, work), utterances, label):
+            if isinstance(result, str):
+                problems.append(result)
+            else:
+                yield result
+        refuse(problems, "these stimuli are unusable:")
+
+    def write(name: str, sound: Sound) -> str:
+        peaks.append(float(np.abs(sound[0]).max()))
+        content = float_wav(*sound)
+        (out / name).parent.mkdir(exist_ok=True)
+        (out / name).write_bytes(content)
+        return xxhash.xxh3_128_hexdigest(content)
+
+    if not executor.is_local:
+        anchor_paths(utterances)
+    refuse(probe_all(utterances), "these stimuli are unusable:")
+    options, mean_power = playback.options, 0.0
+    if options.scaling == "common":
+        mean_power = sum(each(playback.power_of, "levels")) / len(utterances)
+    peaks: list[float] = []
+    write(
+        CALIBRATION, playback.calibration(max(u.recording.rate for u in utterances if u.recording))
+    )
+    sounds = each(partial(playback.stimulus, mean_power=mean_power), "stimuli")
+    digests = [write(audio_name(number), sound) for number, sound in enumerate(sounds)]
+    if (excess := 20 * math.log10(max(peaks))) > 0:
+        remedy = f"--level {math.floor(options.level - excess)}"
+        if options.scaling == "none" and max(peaks[1:]) > 1:
+            remedy = "--scaling common"
+        raise UserError(f"the audio would clip, by up to {excess:.1f} dB. Give {remedy}.")
+    return digests
+
+
+def _attempt(work: Callable[[Utterance], T], utterance: Utterance) -> T | str:
+    try:
+        return work(utterance)
+    except UserError as error:
+        return f"{utterance.id}: {error}"

@@ -1,0 +1,104 @@
+"""Speech from stored features alone, so that a listener has what a recogniser has."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.audio.vocoder import pulse_train
+from icefall_ext.audio.wav import float_wav
+from icefall_ext.corpora.loading import FULL_SCALE
+from icefall_ext.corpora.stimuli import FOLDER
+from icefall_ext.corpora.utterance import Recording, Utterance, file_name
+from icefall_ext.features.store import FeatureStore
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.listening.inverse import Batch, Batches, Framing, Inverse
+from icefall_ext.listening.options import RESYNTHESISED, SIGNAL, SynthesisOptions
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import refuse
+from icefall_ext.pipeline.executor import Executor
+
+
+class Synthesiser:
+    def __init__(self, inverse: Inverse, options: SynthesisOptions) -> None:
+        self._inverse, self._options = inverse, options
+        self._framing = Framing.of(inverse.kind)
+        self._extractor = self._framing.front_end.extractor(self._framing.rate)
+
+    def __call__(self, features: np.ndarray, name: str) -> np.ndarray:
+        """Samples on the 16-bit scale, with as many frames as ``features``.
+
+        The name seeds a noise excitation.
+        """
+        stft, frames = self._framing.stft, len(features)
+        # The first and last frames repeat, so that windows overlap fully over the whole signal.
+        margin = -(-stft.width // stft.shift)
+        start = margin * stft.shift + self._framing.lead
+        kept = slice(start, start + frames * stft.shift + self._framing.reach)
+        signal = self._excitation(stft.span(frames + 2 * margin), name)
+        fine_structure = np.abs(stft(signal))
+
+        def synthesised(aim: np.ndarray, guess: np.ndarray) -> np.ndarray:
+            envelopes = np.pad(self._inverse.magnitudes(aim), ((margin, margin), (0, 0)), "edge")
+            return stft.griffin_lim(envelopes * fine_structure, guess, self._options.iterations)
+
+        aim, attempts = features, []
+        for _ in range(1 + self._options.corrections):
+            signal = synthesised(aim, signal)
+            reached = self._extractor(Ragged.of([signal[kept]])).values[:frames]
+            error = np.zeros_like(features)
+            error[: len(reached)] = features[: len(reached)] - reached
+            attempts.append((float(np.sum(error**2)), signal[kept]))
+            aim = aim + error
+        # Corrections overshoot where no signal with this excitation has the features.
+        return min(attempts, key=lambda attempt: attempt[0])[1]
+
+    def _excitation(self, count: int, name: str) -> np.ndarray:
+        if self._options.excitation == "pulses":
+            return pulse_train(count, self._framing.rate, self._options.pitch)
+        rng = np.random.default_rng([self._options.seed, zlib.crc32(name.encode())])
+        return rng.standard_normal(count, np.float32)
+
+    def batch(self, batch: Batch) -> list[np.ndarray]:
+        """With full scale at 1."""
+        scale = 10 ** (self._options.gain / 20) / FULL_SCALE
+        return [scale * self(features, utterance.id) for utterance, features in batch]
+
+
+def write_resynthesis(
+    utterances: Sequence[Utterance],
+    store: FeatureStore,
+    synthesiser: Synthesiser,
+    out: Path,
+    dest: Path,
+    executor: Executor,
+) -> list[Utterance]:
+    """A file for each in ``out``, which will move to ``dest``. Returns them as they are there."""
+    refuse(
+        [u.id for u, frames in zip(utterances, store.lengths, strict=True) if not frames],
+        "these are too short for a frame, so there is nothing to resynthesise. Leave them out:",
+    )
+    (out / FOLDER).mkdir()
+    batches = executor.map(synthesiser.batch, Batches(utterances, store), "resynthesis")
+    written, peaks, rate = [], [], store.kind.sample_rate
+    for utterance, samples in zip(utterances, (s for batch in batches for s in batch), strict=True):
+        file = f"{FOLDER}/{file_name(utterance.id)}.wav"
+        (out / file).write_bytes(float_wav(samples, rate))
+        peaks.append(float(np.abs(samples).max()))
+        written.append(
+            Utterance(
+                utterance.id,
+                Recording(utterance.id, "file", str(dest / file), rate, len(samples)),
+                utterance.speaker,
+                utterance.text,
+                gender=utterance.gender,
+                conditions={**utterance.conditions, SIGNAL: RESYNTHESISED},
+            )
+        )
+    if loud := [peak for peak in peaks if peak > 1]:
+        console.warn(
+            f"{len(loud)} files pass full scale, by up to {20 * np.log10(max(loud)):.1f} dB. Our "
+            "steps and listening tests do not clip them. For other players, lower --gain."
+        )
+    return written
