@@ -78,6 +78,9 @@ def test_the_pulse_train_has_only_equal_harmonics():
         "htk-mfcc",
         "rastamat-mfcc",
         "wi007",
+        "fbank",
+        "htk-plp",
+        "bark-plp",
     ],
 )
 def test_features_survive_resynthesis(front_end):

@@ -155,7 +155,7 @@ async function play(state) {
 // Resolves to the chosen button's place, or to null.
 async function choose(interrupted) {
   $("prompt").textContent = interrupted
-    ? "The test stopped after this sound began, and it cannot be repeated. What did you hear?"
+    ? "The last sound cannot be repeated. What did you hear?"
     : "What did you hear?";
   $("unheard").hidden = !interrupted;
   typed = { text: "", at: 0 };
