@@ -56,6 +56,13 @@ class Kaldi:
         self("utils/prepare_lang.sh data/dict '<UNK>' data/tmp data/lang")
 
 
+def print_sizes(theirs: Path, mine: Path) -> None:
+    pdfs, gaussians = re.findall(
+        r"of (?:pdfs|gaussians) (\d+)", run(["gmm-info", theirs / "final.mdl"])
+    )
+    print(f"{theirs.name}: Kaldi {pdfs} pdfs, {gaussians} Gaussians; we {Model.read(mine).size}")
+
+
 def ladder(scripts: Path, corpus: Path, work: Path) -> list[Row]:
     """Each step with the alignment before it."""
     systems = ["--systems", "mono,tri1,tri2,tri3", "--stop-stage", "5"]
@@ -82,12 +89,7 @@ def ladder(scripts: Path, corpus: Path, work: Path) -> list[Row]:
         mine[-1] += KALDIS_THRESHOLDS[: 2 if system == "mono" else 4]
         own = sum(seconds(ours, *words, "--force", cwd=work) for words in mine)
         peer = sum(map(kaldi, lines))
-        sizes = run(["gmm-info", kaldi.folder / f"exp/{system}/final.mdl"])
-        theirs = re.findall(r"number of (?:pdfs|gaussians) (\d+)", sizes)
-        print(
-            f"{system}: Kaldi has {theirs[0]} pdfs, {theirs[1]} Gaussians; "
-            f"we have {Model.read(work / 'exp' / system).size}"
-        )
+        print_sizes(kaldi.folder / "exp" / system, work / "exp" / system)
         rows.append((f"AN4, training {system}", peer, own))
         below = system
     return [*rows, ("AN4, the whole ladder", sum(r[1] for r in rows), sum(r[2] for r in rows))]
@@ -109,8 +111,12 @@ def as_wav_files(data: Path, dest: Path, wavs: Path) -> None:
 
 def digits(scripts: Path, corpus: Path, work: Path) -> list[Row]:
     """Multi-condition models on the test strings from 0 to 20 dB."""
-    options = ["--systems", "mono,tri1", "--training", "multi"]
+    options = ["--systems", "mono,tri1", "--training", "multi", "--stop-stage", "5"]
     ours("egs/aurora2/run.sh", "--corpus", corpus, "--work-dir", work, *options)
+    sources = ["data/mfcc/train_multi", "data/lang_phones", "exp/mono_multi_ali"]
+    ours(
+        "steps/train_deltas.sh", *KALDIS_THRESHOLDS, 300, 3000, *sources, "exp/tri1_multi", cwd=work
+    )
     where = ",".join(f"snr={snr}" for snr in AVERAGED_SNRS)
     ours("utils/subset_data_dir.sh", "--where", where, "data/test", "data/noisy", cwd=work)
     kaldi = Kaldi(scripts, work / "kaldi", 8000)
@@ -143,6 +149,8 @@ def digits(scripts: Path, corpus: Path, work: Path) -> list[Row]:
             f"add-deltas ark:- ark:- |' ark,t:exp/{system}/words.JOB"
         )
         model = f"exp/{system}_multi"
+        ours("utils/mkgraph.sh", "data/lang_phones", model, f"{model}/graph", cwd=work)
+        print_sizes(kaldi.folder / "exp" / system, work / model)
         arguments = ["--force", "--skip-scoring", f"{model}/graph", "data/timed", f"{model}/timed"]
         rows.append(
             (

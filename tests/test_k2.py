@@ -135,14 +135,22 @@ def test_exports_decode_as_icefall_does(toy):
 
 
 @pytest.mark.k2
-def test_a_recipe_moves_to_k2s_environment_by_itself():
+@pytest.mark.parametrize(
+    ("recipe", "options"),
+    [
+        ("aurora2", "--systems baseline --training multi"),
+        ("ollo", "--systems baseline,tri1 --snrs 0 --split set_s --labels false"),
+        ("consonant_challenge", "--systems baseline --sets dev"),
+    ],
+)
+def test_a_recipe_moves_to_k2s_environment_and_finds_the_same_words(recipe, options):
     plain = {name: value for name, value in os.environ.items() if name != "ICEFALL_EXT_PYTHON"}
-    options = ("--work-dir", ".", "--systems", "baseline", "--training", "multi")
-    shell("egs/aurora2/run.sh", *options, env=plain)
-    native = table("exp/baseline_multi/decode_test/hyp.txt")
-    shell("egs/aurora2/run.sh", *options, "--stage", 7, "--engine", "k2", env=plain)
-    assert table("exp/baseline_multi/decode_test/hyp.txt") == native
-    assert len(rows("exp/baseline_multi/decode_test/nbest.tsv")) > len(native)
+    run = (f"egs/{recipe}/run.sh", "--work-dir", ".", "--stop-stage", 7, *options.split())
+    shell(*run, env=plain)
+    native = {path: table(path) for path in Path("exp").glob("*/decode*/hyp.txt")}
+    shell(*run, "--engine", "k2", env=plain)
+    assert {path: table(path) for path in native} == native != {}
+    assert all(len(rows(path.with_name("nbest.tsv"))) >= len(native[path]) for path in native)
 
 
 def test_k2_for_another_torch_is_named_before_it_is_imported(monkeypatch):

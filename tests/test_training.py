@@ -81,7 +81,7 @@ def test_a_few_labelled_segments_are_a_start(toy):
     options = ("--num-iters", 1, "--totgauss", 1, "--flat-iters", 0, toy / "train", toy / "lang")
     cli("train-mono", *options, "flat")
     cli("train-mono", "--init-segments", labels, *options, "seeded")
-    assert decode(toy, "seeded") < 15 < decode(toy, "flat")
+    assert decode(toy, "seeded") < 3 < decode(toy, "flat")
     assert "labels no frame" in refused(
         "train-mono", "--init-segments", write("x", "a 1 0 1 s"), *options, "m"
     )

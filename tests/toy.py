@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from tests.support import cli, write
+from tests.support import cli, table, write
 
 RATE = 8000
 TONES = {"a": (700, 1200), "i": (300, 2300), "u": (350, 800), "s": (1800, 3000), "S": (1400, 2600)}
@@ -96,3 +96,17 @@ def train_toy_ladder(folder):
         below = system
     for system in ("mono", "tri1", "tri2", "tri3"):
         cli("mkgraph", lang, folder / system, folder / system / "graph")
+
+
+def write_toy_corpus(folder, speakers, each=8):
+    """A folder of audio with a table, as a user brings it."""
+    folder = write_toy_data(folder, speakers, each)
+    genders = table(folder / "spk2gender")
+    lines = [
+        f"wav/{n}.wav,{text},{n[:5]},{genders[n[:5]]},NA\n"
+        for n, text in table(folder / "text").items()
+    ]
+    for path in [path for path in folder.iterdir() if path.is_file()]:
+        path.unlink()
+    write(folder / "table.csv", "file,text,speaker,gender,room\n" + "".join(lines))
+    return folder

@@ -19,6 +19,8 @@ def main() -> None:
         os.environ[variable] = "1"
     # Manifests make millions of small objects without cycles; collecting would triple the time.
     gc.set_threshold(1_000_000)
+    if "ICEFALL_EXT_SEED" in os.environ and sys.platform == "linux":
+        _die_with_the_recipe()
     try:
         dispatch(sys.argv[1:])
     except UserError as error:
@@ -32,6 +34,15 @@ def main() -> None:
         print("\ninterrupted; run the same command to go on", file=sys.stderr)
         sys.exit(130)
     gc.freeze()  # spares the collection at exit
+
+
+def _die_with_the_recipe() -> None:
+    """Or a step would go on, and hold the work directory, after a kill of run.sh alone."""
+    import ctypes
+    import signal
+
+    set_parent_death_signal = 1
+    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
 
 
 def dispatch(arguments: list[str]) -> None:

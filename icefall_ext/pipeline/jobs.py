@@ -21,6 +21,7 @@ def run_jobs(script: str, *items: str, executor: Executor = Executor()) -> None:
         done = subprocess.run(
             ["bash", "-c", script, "job", item],
             cwd=folder,
+            close_fds=not executor.is_local,  # a local job shares the lock on the work directory
             env={**os.environ, **passed},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -40,7 +40,7 @@ def add_noise(
     sources = [data, masker_data] if masker_data and noise in FROM_SPEECH else [data]
     # Not by path, so that a work directory can move with its recordings.
     kind = [[path.name, stamp(path)] for path in recordings] or noise
-    step = _deriving(sources, dest, [kind, name, snrs, mixing, hook and hook.identity])
+    step = audio_step(sources, dest, [kind, name, snrs, mixing, hook and hook.identity])
     if not step.is_due():
         return
     from icefall_ext.corpora.loading import all_files_read, probe_all
@@ -65,7 +65,7 @@ def add_noise(
             )
         copies = NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ())
         write_data_dir(out, copies.of(utterances))
-    _discard_features(dest)
+    discard_features(dest)
 
 
 def export_wavs(
@@ -76,7 +76,7 @@ def export_wavs(
     executor: Executor = Executor(),
 ) -> None:
     """Write each utterance as float WAV in <dest>/wav, and make <dest> their data directory."""
-    step = _deriving([data], dest, ["wavs", channel])
+    step = audio_step([data], dest, ["wavs", channel])
     if step.is_due():
         from icefall_ext.corpora.loading import all_files_read
         from icefall_ext.corpora.stimuli import write_stimuli
@@ -85,10 +85,10 @@ def export_wavs(
         with step.running() as out:
             step.watch(all_files_read(utterances))
             write_data_dir(out, write_stimuli(utterances, channel, out, dest.resolve(), executor))
-        _discard_features(dest)
+        discard_features(dest)
 
 
-def _deriving(sources: Sequence[Path], dest: Path, options: object) -> Step:
+def audio_step(sources: Sequence[Path], dest: Path, options: object) -> Step:
     if dest.resolve() in [source.resolve() for source in sources]:
         raise UserError(f"{dest} is both read and written. Name another directory for the output.")
     if (dest / "wav.scp").exists():
@@ -98,7 +98,7 @@ def _deriving(sources: Sequence[Path], dest: Path, options: object) -> Step:
     )
 
 
-def _discard_features(data: Path) -> None:
+def discard_features(data: Path) -> None:
     """The ids may be as before, so nothing else would keep a model from the old features."""
     for outdated in ("features", "feature_cuts", "cmvn"):
         Step(outdated, data).discard()

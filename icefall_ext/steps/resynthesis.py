@@ -10,7 +10,7 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.fingerprints import input_digest
 from icefall_ext.pipeline.step import Step
-from icefall_ext.steps.noise import _deriving, _discard_features
+from icefall_ext.steps.noise import audio_step, discard_features
 
 
 def train_resynthesis(
@@ -42,7 +42,7 @@ def resynthesise(
 ) -> None:
     """Turn <data>'s features into WAV files in <dest>/wav, and make <dest> their data directory."""
     read = [*(model / name for name in INVERSE_FILES), *feature_files(data)]
-    step = _deriving([data], dest, ["resynthesis", options, [input_digest(path) for path in read]])
+    step = audio_step([data], dest, ["resynthesis", options, [input_digest(path) for path in read]])
     if step.is_due():
         from icefall_ext.features.store import FeatureStore
         from icefall_ext.listening.inverse import Inverse
@@ -57,7 +57,7 @@ def resynthesise(
                 out,
                 write_resynthesis(utterances, store, synthesiser, out, dest.resolve(), executor),
             )
-        _discard_features(dest)
+        discard_features(dest)
 
 
 def compare_feats(reference: Path, data: Path) -> None:
