@@ -33,7 +33,9 @@ class Kaldi:
         (folder / "conf").mkdir(parents=True)
         for name in ("steps", "utils"):
             (folder / name).symlink_to(scripts / name)
-        write_lines(folder / "path.sh", ['export PATH="$PWD/utils:$PATH" LC_ALL=C'])
+        # With a BLAS thread per core in every job, Kaldi's transforms take several times longer.
+        settings = 'PATH="$PWD/utils:$PATH" LC_ALL=C OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1'
+        write_lines(folder / "path.sh", [f"export {settings}"])
         write_lines(folder / "conf/mfcc.conf", ["--use-energy=false", f"--sample-frequency={rate}"])
         self.folder = folder
 
@@ -105,6 +107,7 @@ def as_wav_files(data: Path, dest: Path, wavs: Path) -> None:
         path = wavs / f"{utterance.id}.wav"
         soundfile.write(path, load_samples(utterance).astype("int16"), 8000)
         utterance.recording, utterance.duration = Recording(utterance.id, "file", str(path)), None
+        utterance.channel = None
         utterance.speaker, utterance.gender = utterance.id, None  # means are per utterance
     write_data_dir(dest, utterances, lhotse=False)
 
@@ -167,8 +170,8 @@ def main() -> None:
     for name in ("scripts", "an4", "aurora2", "work_dir"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     given = parser.parse_args()
-    rows = ladder(given.scripts, given.an4, given.work_dir / "an4")
-    print_ratios("Kaldi", rows + digits(given.scripts, given.aurora2, given.work_dir / "digits"))
+    print_ratios("Kaldi", digits(given.scripts, given.aurora2, given.work_dir / "digits"))
+    print_ratios("Kaldi", ladder(given.scripts, given.an4, given.work_dir / "an4"))
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def test_a_disk_that_fills_up_at_every_stage(recipe):
         pytest.skip("needs a mount namespace")
     Path("disk").mkdir()
     inside = ["unshare", "-rm", "bash", "-ec", FILLING_UP, "bash", *command]
-    subprocess.run(inside, env={**ENVIRONMENT, "STEP": "120"}, check=True)
+    subprocess.run(inside, env={**ENVIRONMENT, "STEP": "64"}, check=True)
     errors = Path("errors").read_text()
     assert errors.count("No space left on device") >= 10 and "Traceback" not in errors
     assert products("w") == expected

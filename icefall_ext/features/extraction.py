@@ -23,6 +23,7 @@ from icefall_ext.pipeline.executor import Executor, split_by_size
 
 BATCH_SAMPLES = 1 << 20
 MANY_UTTERANCES = 16  # in a batch: from here, reading them is mostly Python's own work
+_reading = threading.Lock()
 
 
 def _recording(utterance: Utterance) -> Recording:
@@ -49,7 +50,6 @@ class Extraction:
         self._front_end, self._audio, self._executor = front_end, audio, executor
         self._rate = audio.sample_frequency or _recording(self._utterances[0]).rate
         self._extractor = front_end.extractor(self._rate)
-        self._reading = threading.Lock()
         self.kind = FeatureKind(
             front_end.label,
             front_end.settings,
@@ -78,7 +78,7 @@ class Extraction:
         # Threads that read short files side by side spend their time handing over the GIL. So one
         # reads while the others compute.
         in_turn = len(batch) >= MANY_UTTERANCES and not starts_programs(_recording(batch[0]))
-        with self._reading if in_turn else nullcontext():
+        with _reading if in_turn else nullcontext():
             for utterance in batch:
                 try:
                     signals.append(self._signal(utterance))

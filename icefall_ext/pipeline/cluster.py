@@ -29,6 +29,7 @@ except ImportError:
 DEFAULT_JOBS = 4
 PATIENCE = 5.0  # seconds between looks at a cluster that gives no result
 JOB_STATUS = {"slurm": ["squeue", "--noheader", "--jobs"], "sge": ["qstat", "-j"]}
+TRIAL_SUBMISSION = {"slurm": ["sbatch", "--test-only"], "sge": ["qsub", "-verify"]}
 JOB_LOGS = Path("exp/log/jobs")
 INHERITED = (
     "PYTHONPATH",
@@ -162,6 +163,12 @@ def _start_jobs(queue: Queue, jobs: int) -> Any:
             silence_logs=logging.CRITICAL,
         )
         atexit.register(cluster.close)
+        # dask-jobqueue submits in the background, where a refusal would go unheard.
+        trial = subprocess.run(
+            TRIAL_SUBMISSION[queue.kind], input=cluster.job_script(), capture_output=True, text=True
+        )
+        if trial.returncode:
+            raise RuntimeError(trial.stderr.strip())
         jobs = jobs or DEFAULT_JOBS
         cluster.scale(jobs=min(jobs, queue.most_jobs or jobs))
         cluster.sync(cluster._correct_state)
