@@ -53,17 +53,16 @@ _read_folds() {
   while read -r fold; do folds+=("$fold"); done <data/split/folds
 }
 
-# _run FUNCTION: in each of $cells, through the executor if there are several.
+# _run FUNCTION: in each of $cells.
+job_variables+=(_features _snrs _work)
 _run() {
-  local cell
-  if ((${#cells[@]} == 1)) || [[ -n ${ICEFALL_EXT_CHECKED_STAGE:-} ]]; then
-    for cell in "${cells[@]}"; do
-      _enter "$cell"
-      "$1"
-    done
-  else
-    icefall-ext run-jobs "$(recipe_state); $(declare -p _features _snrs); _enter \"\$1\"; $1" "${cells[@]}"
-  fi
+  _work=$1
+  as_jobs _in_cell "${cells[@]}"
+}
+
+_in_cell() {
+  _enter "$1"
+  "$_work"
 }
 
 # in_cells FUNCTION: it may use $train, $tests, $suffix and $snr.

@@ -41,7 +41,7 @@ def test_features_agree_with_kaldis_and_go_both_ways(toy):
     commands = {
         f"compute-mfcc-feats --sample-frequency=8000 --dither=0 scp:ours/wav.scp {out}": 2e-3,
         f"copy-feats scp:ours/feats.scp {out}": 0,
-        f"copy-feats --compress=true scp:ours/feats.scp {out}": 0.6,
+        f"copy-feats --compress=true scp:ours/feats.scp {out}": 1.0,  # 8 bits a value
     }
     for command, tolerance in commands.items():
         run(command)

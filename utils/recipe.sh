@@ -48,13 +48,28 @@ wants() {
   return 1
 }
 
-# recipe_state: bash code that gives another shell this recipe's options and functions.
-recipe_state() {
-  echo "set -euo pipefail"
-  # shellcheck disable=SC2086
-  declare -p conf system_list $_options
-  declare -f
-  echo true
+# as_jobs FUNCTION ITEM...: call the function for each item, side by side through the executor.
+# It sees the recipe's options and functions, and the variables named in $job_variables.
+job_variables=(conf system_list)
+as_jobs() {
+  local item
+  if (($# <= 2)) || [[ -n ${ICEFALL_EXT_CHECKED_STAGE:-} ]]; then
+    for item in "${@:2}"; do "$1" "$item"; done
+  else
+    # shellcheck disable=SC2086
+    icefall-ext run-jobs "set -euo pipefail; $(declare -p $_options "${job_variables[@]}" && declare -f)
+      $1 \"\$1\"" "${@:2}"
+  fi
+}
+
+# side_by_side FUNCTION ITEM...: for a few large jobs. On a cluster, each in turn gets all workers.
+side_by_side() {
+  local item
+  if [[ ${ICEFALL_EXT_CMD:-run.pl} == *run.pl* ]]; then
+    as_jobs "$@"
+  else
+    for item in "${@:2}"; do "$1" "$item"; done
+  fi
 }
 
 [[ $engine != k2 ]] || icefall-ext check-k2

@@ -4,7 +4,7 @@
 systems=baseline,mono,tri1 # to train and score, of {baseline,complex,mono,tri1,tri2,tri3}
 training=clean,multi       # training sets, of {clean,multi}
 leaves=300                 # most tied states of the triphone systems
-gaussians=3000             # most Gaussians of the triphone systems
+gaussians=1500             # most Gaussians of the triphone systems
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -13,6 +13,7 @@ gaussians=3000             # most Gaussians of the triphone systems
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 IFS=, read -ra modes <<<"$training"
+job_variables+=(modes)
 
 if stage 0 "Check the corpus"; then
   if [[ -z $corpus ]]; then
@@ -26,17 +27,15 @@ if stage 1 "Write the manifests"; then
   icefall-ext prepare-aurora2 "$corpus" data
 fi
 
-if stage 2 "Compute features: WI007 for whole words, MFCCs for phones"; then
+compute_features() {
   for part in "${modes[@]/#/train_}" test; do
-    if wants baseline complex; then
-      utils/copy_data_dir.sh "data/$part" "data/wi007/$part"
-      steps/make_wi007.sh "data/wi007/$part"
-    fi
-    if wants_ladder; then
-      utils/copy_data_dir.sh "data/$part" "data/mfcc/$part"
-      steps/make_mfcc.sh --config "$conf/mfcc.conf" "data/mfcc/$part"
-    fi
+    utils/copy_data_dir.sh "data/$part" "data/$1/$part"
+    configured "$1" "steps/make_$1.sh" "data/$1/$part"
   done
+}
+if stage 2 "Compute features: WI007 for whole words, MFCCs for phones"; then
+  # shellcheck disable=SC2046
+  side_by_side compute_features $(wants baseline complex && echo wi007) $(wants_ladder && echo mfcc)
 fi
 
 if stage 3 "Make the lexicons and grammars"; then
@@ -50,39 +49,40 @@ if stage 3 "Make the lexicons and grammars"; then
   fi
 fi
 
+train_flat() {
+  for system in baseline complex; do
+    wants "$system" || continue
+    steps/train_words.sh --delta-windows 3,2 "$conf/$system.schedule" \
+      "data/wi007/train_$1" data/lang_words "exp/${system}_$1"
+  done
+  train_monophones "data/mfcc/train_$1" data/lang_phones "_$1"
+}
 if stage 4 "Train whole words and monophones from a flat start"; then
-  for mode in "${modes[@]}"; do
-    for system in baseline complex; do
-      wants "$system" || continue
-      steps/train_words.sh --delta-windows 3,2 "$conf/$system.schedule" \
-        "data/wi007/train_$mode" data/lang_words "exp/${system}_$mode"
-    done
-    train_monophones "data/mfcc/train_$mode" data/lang_phones "_$mode"
-  done
+  side_by_side train_flat "${modes[@]}"
 fi
 
+train_tied() { train_triphones "data/mfcc/train_$1" data/lang_phones "_$1"; }
 if stage 5 "Train triphones"; then
-  for mode in "${modes[@]}"; do
-    train_triphones "data/mfcc/train_$mode" data/lang_phones "_$mode"
-  done
+  side_by_side train_tied "${modes[@]}"
 fi
 
+decode() {
+  for system in "${system_list[@]}"; do
+    case $system in
+      baseline | complex) decode_system "$system" "_$1" data/lang_words "" data/wi007/test ;;
+      *) decode_system "$system" "_$1" data/lang_phones "data/mfcc/train_$1" data/mfcc/test ;;
+    esac
+  done
+}
 if stage 7 "Compile the graphs and decode"; then
-  for system in "${system_list[@]}"; do
-    for mode in "${modes[@]}"; do
-      case $system in
-        baseline | complex) decode_system "$system" "_$mode" data/lang_words "" data/wi007/test ;;
-        *) decode_system "$system" "_$mode" data/lang_phones "data/mfcc/train_$mode" data/mfcc/test ;;
-      esac
-    done
-  done
+  side_by_side decode "${modes[@]}"
 fi
 
+score() { for system in "${system_list[@]}"; do score_system "$system" "_$1" data/test; done; }
 if stage 8 "Score and report"; then
+  side_by_side score "${modes[@]}"
   for system in "${system_list[@]}"; do
-    for mode in "${modes[@]}"; do
-      score_system "$system" "_$mode" data/test
-    done
+    for mode in "${modes[@]}"; do scored+=("exp/${system}_$mode/decode_test"); done
   done
-  steps/report.sh data exp "${decodes[@]}"
+  steps/report.sh data exp "${scored[@]}"
 fi

@@ -1,5 +1,6 @@
 """Messages to the console and to the running step's log, and progress bars."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TextIO, TypeVar
 
 T = TypeVar("T")
+NO_BARS = "ICEFALL_EXT_NO_BARS"  # set for all but one of the jobs that share a console
 _logs: list[TextIO] = []
 
 
@@ -18,12 +20,18 @@ def log(message: str) -> None:
 
 def say(message: str) -> None:
     log(message)
-    print(message, flush=True)
+    _show(message, sys.stdout)
 
 
 def warn(message: str) -> None:
     log(f"warning: {message}")
-    print(f"warning: {message}", file=sys.stderr, flush=True)
+    _show(f"warning: {message}", sys.stderr)
+
+
+def _show(message: str, stream: TextIO) -> None:
+    """In one write, and over any progress bar, as other jobs may share the console."""
+    stream.write("\r\033[K" * stream.isatty() + message + "\n")
+    stream.flush()
 
 
 @contextmanager
@@ -39,7 +47,7 @@ def logging_to(path: Path) -> Iterator[None]:
 
 def progress(items: Iterable[T], total: int, label: str) -> Iterable[T]:
     """Pass the items through, with a bar if a person is watching."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or os.environ.get(NO_BARS):
         return items
     from tqdm import tqdm
 

@@ -2,41 +2,37 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
+from icefall_ext.pipeline.console import NO_BARS, say
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, available_cores
 
 
 def run_jobs(script: str, *items: str, executor: Executor = Executor()) -> None:
-    """Run bash code once for each item, which it gets as $1. The output comes in order."""
-    folder = Path.cwd()
+    """Run bash code once for each item, which it gets as $1."""
+    folder, local = Path.cwd(), executor.is_local
     passed = {k: v for k, v in os.environ.items() if k.startswith("ICEFALL_EXT_") or k == "PATH"}
     # A job keeps to its machine, and to its share of the cores.
-    cores = max((executor.nj or available_cores()) // len(items), 1) if executor.is_local else 1
-    passed |= {"ICEFALL_EXT_CMD": "run.pl", "ICEFALL_EXT_NJ": str(cores)}
+    cores = min(executor.nj or available_cores(), available_cores()) if local else 1
+    passed |= {"ICEFALL_EXT_CMD": "run.pl", "ICEFALL_EXT_NJ": str(max(cores // len(items), 1))}
 
-    def run(item: str) -> tuple[int, bytes]:
+    def run(job: tuple[int, str]) -> tuple[int, bytes]:
         done = subprocess.run(
-            ["bash", "-c", script, "job", item],
+            ["bash", "-c", script, "job", job[1]],
             cwd=folder,
-            close_fds=not executor.is_local,  # a local job shares the lock on the work directory
-            env={**os.environ, **passed},
+            env={**os.environ, **passed, NO_BARS: "1" * bool(job[0] % cores)},
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            # A local job shares our console, and our lock on the work directory.
+            stdout=None if local else subprocess.PIPE,
+            stderr=None if local else subprocess.STDOUT,
+            close_fds=not local,
         )
-        return done.returncode, done.stdout
+        return done.returncode, done.stdout or b""
 
-    for item, (status, output) in zip(items, executor.map(run, items, "cells"), strict=True):
-        if sys.stderr.isatty():
-            print("\r\033[K", end="", file=sys.stderr)  # the progress bar's line
-        print(
-            output.decode(errors="replace"),
-            end="",
-            file=sys.stderr if status else sys.stdout,
-            flush=True,
-        )
+    results = executor.map(run, list(enumerate(items)), "" if local else "jobs")
+    for item, (status, output) in zip(items, results, strict=True):
+        if output:
+            say(output.decode(errors="replace").rstrip())
         if status:
             raise UserError(f"the job for '{item}' failed, as it says above.")
