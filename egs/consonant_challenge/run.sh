@@ -9,6 +9,8 @@ cut=true                   # cut noisy tokens to their offsets; the baselines ha
 mixtures=24                # Gaussians per state of the baselines
 leaves=600                 # most tied states of the triphone systems
 gaussians=6000             # most Gaussians of the triphone systems
+listeners=                 # listeners' trials, votes or confusions: files, with commas
+perceptual=false           # also train on half of the listeners' answers, in stage 6
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -16,6 +18,8 @@ gaussians=6000             # most Gaussians of the triphone systems
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh"
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
+# shellcheck source=steps/listeners.sh
+. steps/listeners.sh
 IFS=, read -ra parts <<<"$sets"
 
 if stage 0 "Fetch and check the corpus"; then
@@ -53,7 +57,8 @@ fi
 if stage 4 "Train the baselines' 30 monophones, and ours, from a flat start"; then
   train_baseline data/htk-mfcc/train data/lang_baseline "" --gaussians-per-state "$mixtures" --cmvn utterance
   if wants ratemap; then
-    steps/train_words.sh --gaussians-per-state "$mixtures" --delta-windows ""       steps/baseline.schedule data/ratemap/train data/lang_baseline exp/ratemap
+    steps/train_words.sh --gaussians-per-state "$mixtures" --delta-windows "" \
+      steps/baseline.schedule data/ratemap/train data/lang_baseline exp/ratemap
   fi
   train_monophones data/htk-mfcc/train data/lang ""
 fi
@@ -67,21 +72,28 @@ if stage 6 "Train gender-dependent models: of the baseline, and of the triphones
   if wants trigender; then climb tri1 trigender data/htk-mfcc/train data/lang "" steps/train_gender.sh; fi
 fi
 
-if stage 7 "Choose each token's consonant"; then
+features_of() { if [[ $1 == ratemap ]]; then echo data/ratemap; else echo data/htk-mfcc; fi; }
+
+if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then
+  split_listeners
   for system in "${system_list[@]}"; do
-    case $system in
-      ratemap) decode_system ratemap "" data/lang_baseline "" "${parts[@]/#/data/ratemap/}" ;;
-      baseline | gender) decode_system "$system" "" data/lang_baseline "" "${parts[@]/#/data/htk-mfcc/}" ;;
-      *) decode_system "$system" "" data/lang "" "${parts[@]/#/data/htk-mfcc/}" ;;
-    esac
+    folder=$(features_of "$system")
+    train_perceptual "$system" "" "$folder/train" "${parts[*]/#/$folder/}"
   done
 fi
 
-if stage 8 "Score and report"; then
+if stage 7 "Choose each token's consonant"; then
+  for system in "${system_list[@]}"; do
+    decode_system "$system" "" "$(lang_of "$system")" "" "${parts[@]/#/$(features_of "$system")/}"
+  done
+fi
+
+if stage 8 "Score, analyse and report"; then
   for system in "${system_list[@]}"; do
     for part in "${parts[@]}"; do
       score_system "$system" "" "data/$part"
     done
   done
-  steps/report.sh data exp "${decodes[@]}"
+  prepare_analysis data/train data/local/phones.ctm
+  steps/report.sh "${analysis[@]}" data exp "${decodes[@]}"
 fi

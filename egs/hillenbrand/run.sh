@@ -10,6 +10,8 @@ snr_rule=speech        # measure the SNR over the speech, file or overlap, or by
 process=               # pass the stimuli through file.py:function or a command
 leaves=200             # most tied states of the triphone systems
 gaussians=1500         # most Gaussians of the triphone systems
+listeners=             # files of trials or votes, in place of the corpus's votes
+perceptual=false       # also train on half of the listeners' answers, in stage 6
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -19,6 +21,8 @@ gaussians=1500         # most Gaussians of the triphone systems
 . steps/ladder.sh
 # shellcheck source=steps/grid.sh
 . steps/grid.sh
+# shellcheck source=steps/listeners.sh
+. steps/listeners.sh
 
 if stage 0 "Fetch and check the corpus"; then
   if [[ -z $corpus ]]; then
@@ -26,6 +30,7 @@ if stage 0 "Fetch and check the corpus"; then
     icefall-ext download-hillenbrand "$corpus"
   fi
   icefall-ext check-hillenbrand "$corpus" data
+  [[ -n $listeners || ! -f data/votes.tsv ]] || listeners=data/votes.tsv
 fi
 
 if stage 1 "Write the manifests: talkers whose number divides by 3 are the test set"; then
@@ -50,10 +55,16 @@ if stage 5 "Train triphones"; then
   in_cells cell_triphones
 fi
 
+if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then
+  split_listeners
+  in_cells cell_perceptual
+fi
+
 if stage 7 "Compile the graphs and decode"; then
   in_cells cell_decode
 fi
 
-if stage 8 "Score and report"; then
-  grid_report ""
+if stage 8 "Score, analyse and report"; then
+  prepare_analysis "$(grid_stimuli)" data/local/phones.ctm
+  grid_report "" "${analysis[@]}"
 fi

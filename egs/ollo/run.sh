@@ -15,6 +15,8 @@ mixtures=8                 # Gaussians per state of the baseline
 leaves=600                 # most tied states of the triphone systems
 gaussians=6000             # most Gaussians of the triphone systems
 labels=true                # write every token's phones with their times
+listeners=                 # listeners' trials, votes or confusions: files, with commas
+perceptual=false           # also train on half of the listeners' answers, in stage 6
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -24,6 +26,8 @@ labels=true                # write every token's phones with their times
 . steps/ladder.sh
 # shellcheck source=steps/grid.sh
 . steps/grid.sh
+# shellcheck source=steps/listeners.sh
+. steps/listeners.sh
 
 if stage 0 "Check the corpus"; then
   if [[ -z $corpus ]]; then
@@ -69,19 +73,25 @@ if stage 6 "Label the phones: as the corpus does, or by alignment with short and
   steps/get_train_ctm.sh --textgrids false --prefer data/local/phones.ctm data/labelled data/lang exp/labels_ali
 fi
 
+if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then
+  split_listeners
+  in_cells cell_perceptual
+fi
+
 decode() {
-  local system lang
+  local system
   for system in "${system_list[@]}"; do
-    lang=data/lang
-    [[ $system != baseline ]] || lang=data/lang_baseline
-    decode_system "$system" "$suffix" "$lang" "" "${tests[@]}"
+    decode_system "$system" "$suffix" "$(lang_of "$system")" "" "${tests[@]}"
   done
 }
 if stage 7 "Choose each token's middle phoneme from its closed set"; then
   in_cells decode
 fi
 
-if stage 8 "Score and report"; then
-  grid_report kind,style,dialect --preset "$preset"
+if stage 8 "Score, analyse and report"; then
+  phones=data/local/phones.ctm
+  ! $labels || phones=exp/labels_ali/phones.ctm
+  prepare_analysis "$(grid_stimuli)" "$phones"
+  grid_report kind,style,dialect --preset "$preset" "${analysis[@]}"
   [[ $split != loso || -n $test_speakers ]] || icefall-ext choose-ollo-speakers data/all exp/trials.tsv exp
 fi

@@ -91,6 +91,13 @@ _BY_MODULE = {
         "check-k2": "make sure that k2 is ready",
         "export-icefall": "write L.pt and HLG.pt",
     },
+    "steps.analysis": {
+        "analyse": "analyse any table of trials, and write its report",
+        "measure-spectra": "write the long-term spectra of phonemes and masker",
+        "export-published": "write the papers' scores and confusions as tables",
+        "split-listeners": "deal listeners or votes into a training and an evaluation panel",
+        "train-perceptual": "train on listeners' answers, and recognise",
+    },
     "steps.scoring": {
         "score": "score hypotheses",
         "report": "write and print a run's results",

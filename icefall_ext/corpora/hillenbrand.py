@@ -30,12 +30,13 @@ def _canonical(name: str) -> str:
 
 
 def scan_hillenbrand(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFacts]:
-    """Also writes listeners.tsv, if the corpus has the votes on its test tokens."""
+    """Also writes the listeners' votes, and their score if they heard all test tokens."""
     problems: list[str] = []
     tokens = _read_audio(tree, problems)
     problems += odd_rates(list(tokens.values()))
     _place_vowels(tree, tokens, problems)
-    accuracy = _listeners_accuracy(tree, tokens, problems)
+    votes = _read_votes(tree, tokens, problems)
+    accuracy = _listeners_accuracy(votes, tokens)
     counts = {part: sum(t.part == part for t in tokens.values()) for part in PUBLISHED_COUNTS}
     groups = {token.utterance.conditions["group"] for token in tokens.values()}
     problems += [f"no {group}'s files" for group, _ in GROUPS.values() if group not in groups]
@@ -48,6 +49,13 @@ def scan_hillenbrand(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFact
         notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
     else:
         write_rows(out / "listeners.tsv", ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
+    if votes:
+        heard = [(tokens[name].utterance, row) for name, row in votes.items()]
+        write_rows(
+            out / "votes.tsv",
+            ["utterance", "speaker", "group", "presented", *VOWELS],
+            ([u.id, u.speaker, u.field("group"), u.field("target"), *row] for u, row in heard),
+        )
     facts = CorpusFacts("hillenbrand", published_counts=counts == PUBLISHED_COUNTS, notes=notes)
     return list(tokens.values()), facts
 
@@ -99,24 +107,26 @@ def _place_vowels(tree: FileTree, tokens: dict[str, Token], problems: list[str])
             problems.append(str(error))
 
 
-def _listeners_accuracy(
+def _read_votes(
     tree: FileTree, tokens: dict[str, Token], problems: list[str]
-) -> float | None:
-    """The percentage of all votes on the test tokens that went to the intended vowel."""
-    tallies = {}
+) -> dict[str, list[int]]:
+    """For each token that has any, the votes for each vowel."""
+    votes = {}
     for where, token, fields in _rows(tree, "iddata.dat", tokens, 1 + len(VOWELS), problems):
         try:
-            votes = [parse_count(text, where) for text in fields[1 : 1 + len(VOWELS)]]
+            votes[token.utterance.id] = [parse_count(n, where) for n in fields[1 : 1 + len(VOWELS)]]
         except UserError as error:
             problems.append(str(error))
-            continue
-        if token.part == "test" and any(votes):
-            right = votes[VOWELS.index(token.utterance.conditions["target"])]
-            tallies[token.utterance.id] = right, sum(votes)
-    if not tallies or len(tallies) < sum(token.part == "test" for token in tokens.values()):
+    return {name: row for name, row in votes.items() if any(row)}
+
+
+def _listeners_accuracy(votes: dict[str, list[int]], tokens: dict[str, Token]) -> float | None:
+    """The percentage of all votes on the test tokens that went to the intended vowel."""
+    tested = [token.utterance for token in tokens.values() if token.part == "test"]
+    if not tested or any(u.id not in votes for u in tested):
         return None
-    right, total = map(sum, zip(*tallies.values(), strict=True))
-    return float(100 * right / total)
+    right = sum(votes[u.id][VOWELS.index(u.conditions["target"])] for u in tested)
+    return 100 * right / sum(sum(votes[u.id]) for u in tested)
 
 
 def write_hillenbrand(tokens: list[Token], data: Path) -> None:

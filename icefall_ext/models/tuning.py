@@ -54,7 +54,13 @@ def decode_with_twin(
     """The words of each held-out utterance under each setting."""
     if not model.history:
         raise UserError("an imported model cannot be trained again. Give the decoder --lm-weight.")
-    twin = retrain(model.history, rest)
+    return decode_held_out(retrain(model.history, rest), lang_dir, rest, held_out, grid)
+
+
+def decode_held_out(
+    twin: Model, lang_dir: Path, rest: TrainingData, held_out: TrainingData, grid: list[Weights]
+) -> list[list[list[str]]]:
+    """With a model that was trained on ``rest``."""
     with tempfile.TemporaryDirectory() as folder:
         if (lang_dir / ESTIMATED).exists():  # the language model must not know them either
             order = read_json(lang_dir / ESTIMATED)["order"]
@@ -66,7 +72,7 @@ def decode_with_twin(
         graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
     decoder = Decoder(twin, graph, held_out.dataset, rest.search)
     if twin.unadapted:
-        settings: dict[str, Any] = model.history[-1]["options"]
+        settings: dict[str, Any] = twin.history[-1]["options"]
         fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
         decoder.adapt(Weights(), fmllr)
     return [found.spelled(graph.words) for found in decoder.recognise(grid)[0]]

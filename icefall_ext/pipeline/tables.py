@@ -45,26 +45,33 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", composed(heading).strip().lower())
 
 
-def read_rows(path: Path, required: Sequence[str], noted: list[str] | None = None) -> list[Row]:
+def read_rows(
+    path: Path, required: Sequence[str], noted: list[str] | None = None, symbols: bool = False
+) -> list[Row]:
     """The rows below the header, which is the first row that names all required columns.
 
     Those columns must be filled in every row. Empty rows and repeats of the header are skipped.
     Faulty rows are an error, or with ``noted`` are added to that and left out.
+    With ``symbols``, headings after the required ones stay as they are written.
     """
     text = decode_text(path.read_bytes(), path)
     delimiter, first, header = _find_header(text, required, path)
+    body = io.StringIO(text, newline=None).readlines()[first - 1 :]
+    names = list(header)
+    if symbols:
+        after = max(map(header.index, required)) + 1
+        names[after:] = next(_parsed(body[:1], delimiter, first, path))[1][after:]
     problems = [
         f"{path}:{first}: two columns are named '{name}'"
-        for name in dict.fromkeys(header)
-        if name and header.count(name) > 1
+        for name in dict.fromkeys(names)
+        if name and names.count(name) > 1
     ]
     rows = []
-    body = io.StringIO(text, newline=None).readlines()[first - 1 :]
     for line, cells in _parsed(body, delimiter, first, path):
         if not any(cells) or _is_header(cells, header):
             continue
         padded = cells + [""] * (len(header) - len(cells))
-        named = {name: cell for name, cell in zip(header, padded, strict=False) if name}
+        named = {name: cell for name, cell in zip(names, padded, strict=False) if name}
         row = Row(f"{path}:{line}", named, delimiter)
         if any(cells[len(header) :]):
             problems.append(

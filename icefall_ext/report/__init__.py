@@ -1,1 +1,1 @@
-"""The tables that end a run."""
+"""What ends a run: its tables, its figures and its page."""

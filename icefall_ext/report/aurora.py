@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.aurora2_layout import AVERAGED_SNRS, NOISES, TEST_SNRS, folder_name
 from icefall_ext.corpora.facts import CorpusFacts
+from icefall_ext.corpora.utterance import file_name
 from icefall_ext.pipeline.errors import refuse
-from icefall_ext.report.results import Result, aligned
+from icefall_ext.report.results import Result
 from icefall_ext.scoring.counts import error_rate
 
 # MFCC baseline, 0 to 20 dB. B. T. Meyer, thesis, Oldenburg 2009, table 4.3: the ten noises, then
@@ -51,27 +53,29 @@ def _published(result: Result, corpus: CorpusFacts) -> tuple[list[float], list[f
     return PUBLISHED.get(result.train) if comparable else None
 
 
-def _noise_table(result: Result, corpus: CorpusFacts) -> Iterator[str]:
+def _noise_table(result: Result, corpus: CorpusFacts) -> Table:
     table = accuracies(result, result.counts.totals())
-    rows = [
-        ["", *(f"{name}{number}" for name, number in COLUMNS), "", "", "", ""],
-        ["SNR", *(NOISES[name][number - 1][:7] for name, number in COLUMNS), *NOISES, "all"],
-    ]
+    noises = [f"{name}{number}\n{NOISES[name][number - 1][:7]}" for name, number in COLUMNS]
+    rows: list[Sequence[str]] = []
     for label, row in zip(
         [*TEST_SNRS, "0-20"], [*table, table[AVERAGED].mean(axis=0)], strict=True
     ):
         rows.append([label, *_figures([*row, *set_averages(row)])])
     if published := _published(result, corpus):
         rows.append(["thesis", *_figures([*published[0], *published[1]], 1)])
-    yield f"{result.system}, {result.train} training, {result.features}: word accuracy in percent"
-    yield from aligned(rows)
-    yield ""
+    return Table(
+        file_name("_".join(["results", *result.labels])),
+        f"{result.system}, {result.train} training, {result.features}: word accuracy in percent",
+        ["SNR", *noises, *NOISES, "all"],
+        rows,
+        left=1,
+    )
 
 
-def aurora_tables(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> Iterator[str]:
-    rows = [["system", "train", *NOISES, "all", "95% interval", "thesis" * corpus.published_counts]]
+def aurora_tables(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> Iterator[Table]:
+    rows = [["system", "train", *NOISES, "all", "95% interval", "thesis"]]
     for result in results:
-        yield from _noise_table(result, corpus)
+        yield _noise_table(result, corpus)
 
         def overall(totals: np.ndarray, result: Result = result) -> np.ndarray:
             return np.nanmean(accuracies(result, totals)[..., AVERAGED, :], axis=(-2, -1))
@@ -85,7 +89,9 @@ def aurora_tables(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> 
                 *(f"{low:.1f} to {high:.1f}", f"{published[1][-1]:.1f}" if published else ""),
             ]
         )
-    yield f"Word accuracy over 0 to 20 dB. Intervals resample {results[0].counts.unit}s."
-    yield from aligned(rows, left=2)
+    title = f"Word accuracy over 0 to 20 dB. Intervals resample {results[0].counts.unit}s."
     if any(_published(result, corpus) for result in results):
-        yield "thesis: the MFCC baseline in B. T. Meyer's thesis (Oldenburg 2009), table 4.3."
+        notes = ["thesis: the MFCC baseline in B. T. Meyer's thesis (Oldenburg 2009), table 4.3."]
+        yield Table("results", title, rows[0], [*rows[1:]], notes, left=2)
+    else:
+        yield Table("results", title, rows[0][:-1], [row[:-1] for row in rows[1:]], left=2)

@@ -11,6 +11,7 @@ from icefall_ext.corpora.consonant_challenge_layout import SETS, Group
 # The thesis quotes Set V's SNRs for the speech segments, by adding this to the file's (3.2.3).
 FILE_TO_SPEECH_SNR = 3.8  # dB
 LISTENERS = "listeners"
+RESYNTHESISED = "resynthesised"  # listeners who heard speech made from MFCCs
 OVERALL = "all"
 
 
@@ -89,6 +90,22 @@ _SD: dict[str, Sequence[float]] = {
     "rastamat-mfcc": (29.7, 53.4, 61.3, 65.2, 66.7, 68.0),
     "rastamat-plp": (31.9, 45.0, 52.7, 62.8, 68.7, 70.8),
     "rasta-plp": (29.2, 44.4, 51.4, 53.3, 55.2, 62.9),
+}
+
+# By preset. These are no recogniser's, nor of the recipe's stimuli.
+OLLO_RESYNTHESISED = {
+    "thesis3": _table(
+        RESYNTHESISED,
+        [OVERALL, *_STYLES],
+        _over_the_file({"3.8": (72.4, 76.3, 68.0, 77.7, 68.8, 68.5, 75.3)}),
+        _TABLE_3_4,
+    ),
+    "thesis3_set_d": _table(
+        RESYNTHESISED,
+        [OVERALL, *_DIALECTS],
+        {"3.8": (73.8, 77.5, 79.2, 75.1, 71.3, 65.7)},
+        _TABLE_3_4,
+    ),
 }
 
 # By preset.

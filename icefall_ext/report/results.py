@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
-from icefall_ext.pipeline.tables import write_rows
 from icefall_ext.scoring.counts import COLUMNS, Counts, error_rate
 from icefall_ext.scoring.options import LABELS
+from icefall_ext.scoring.trials import write_sheet
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Result:
     unit: str
     by: tuple[str, ...]  # the conditions that make up a test's name
     counts: Counts
+    decode_dirs: list[Path]
 
     @property
     def labels(self) -> list[str]:
@@ -30,17 +32,23 @@ class Result:
 
 
 def read_results(decode_dirs: Sequence[Path]) -> list[Result]:
-    parts = defaultdict(list)
+    parts: dict[tuple[str, str, str, str, tuple[str, ...]], list[Path]] = defaultdict(list)
     for decode in decode_dirs:
         if not (decode / LABELS).is_file():
             raise UserError(f"{decode} is not scored. Run steps/score.sh.")
         labels = read_json(decode / LABELS)
         names = (
-            *(labels[name] for name in ("system", "features", "train", "unit")),
+            labels["system"],
+            labels["features"],
+            labels["train"],
+            labels["unit"],
             tuple(labels["by"]),
         )
-        parts[names].append(Counts.read(decode))
-    return [Result(*names, Counts.pooled(counts)) for names, counts in parts.items()]  # type: ignore[call-arg,arg-type]
+        parts[names].append(decode)
+    return [
+        Result(*names, Counts.pooled([Counts.read(path) for path in own]), own)
+        for names, own in parts.items()
+    ]
 
 
 def write_results(path: Path, results: Sequence[Result], corpus: CorpusFacts) -> None:
@@ -59,7 +67,7 @@ def write_results(path: Path, results: Sequence[Result], corpus: CorpusFacts) ->
         for r in results
         for condition, totals in zip(r.counts.conditions, r.counts.totals(), strict=True)
     ]
-    write_rows(
+    write_sheet(
         path, ["system", "features", "train", "test", "snr", "unit", *COLUMNS, "accuracy"], rows
     )
 
@@ -71,3 +79,11 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
         cells = zip(row, widths, strict=True)
         padded = [c.ljust(w) if k < left else c.rjust(w) for k, (c, w) in enumerate(cells)]
         yield "  ".join(padded).rstrip()
+
+
+def as_text(table: Table) -> Iterator[str]:
+    """A heading with a line break takes two lines."""
+    upper, _, lower = zip(*(name.rpartition("\n") for name in table.header), strict=True)
+    yield table.title
+    yield from aligned([upper] * any(upper) + [lower, *map(table.shown, table.rows)], table.left)
+    yield from table.notes

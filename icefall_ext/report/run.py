@@ -1,32 +1,40 @@
 """The results and the report that end a run."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
+from icefall_ext.analysis.joining import add_durations, joined
+from icefall_ext.analysis.reading import read_trials
 from icefall_ext.corpora.facts import LISTENERS, STAND_IN, CorpusFacts
-from icefall_ext.pipeline.files import write_lines
-from icefall_ext.pipeline.tables import read_rows, write_rows
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import write_json, write_lines
+from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report import published
 from icefall_ext.report.aurora import aurora_tables
+from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles
 from icefall_ext.report.published import Score
-from icefall_ext.report.results import Result, read_results, write_results
+from icefall_ext.report.published_trials import published_listeners
+from icefall_ext.report.results import Result, as_text, read_results, write_results
 from icefall_ext.report.tables import Reference, accuracy_table, condition_tables
-from icefall_ext.scoring.trials import TRIALS
+from icefall_ext.scoring.trials import LISTENER, TRIALS, write_trial_table
 
 
 def write_report(
-    data: Path, decode_dirs: Sequence[Path], preset: str, seed: int, out: Path
+    data: Path, decode_dirs: Sequence[Path], files: TrialFiles, preset: str, seed: int, out: Path
 ) -> None:
     corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
     write_results(out / "results.tsv", results, corpus)
     if corpus.name == "aurora2":
-        lines = list(aurora_tables(results, corpus, seed))
+        tables = list(aurora_tables(results, corpus, seed))
     else:
         references = _references(data, corpus, preset) if corpus.published_counts else []
-        lines = [*condition_tables(results, references), *accuracy_table(results, references, seed)]
-    warning = f"These scores are of a {STAND_IN}, and say nothing about real speech."
-    write_lines(out / "report.txt", [*lines, *corpus.notes, *[warning] * corpus.synthetic])
-    _join_trials([path / TRIALS for path in decode_dirs if (path / TRIALS).exists()], corpus, out)
+        tables = [*condition_tables(results, references), accuracy_table(results, references, seed)]
+    notes = [*corpus.notes, *_join_trials(files, corpus, preset, out)]
+    lines = [line for table in tables for line in ["", *as_text(table)]][1:]
+    write_lines(out / "report.txt", [*lines, *notes, *[SYNTHETIC_WARNING] * corpus.synthetic])
+    (out / SUMMARY).parent.mkdir()
+    write_json(out / SUMMARY, {"notes": notes, "tables": list(map(asdict, tables))})
 
 
 def _references(data: Path, corpus: CorpusFacts, preset: str) -> list[Reference]:
@@ -61,11 +69,23 @@ def _references(data: Path, corpus: CorpusFacts, preset: str) -> list[Reference]
     ]
 
 
-def _join_trials(paths: Sequence[Path], corpus: CorpusFacts, out: Path) -> None:
-    rows = [row.cells for path in paths for row in read_rows(path, ["responder"])]
-    if rows:
-        mark = {"corpus": STAND_IN} if corpus.synthetic else {}
-        header = list({name: None for row in rows for name in row} | mark)
-        write_rows(
-            out / TRIALS, header, ([(row | mark).get(n, "") for n in header] for row in rows)
-        )
+def _join_trials(files: TrialFiles, corpus: CorpusFacts, preset: str, out: Path) -> list[str]:
+    """Write the table of trials, if there are any, and return the notes on it."""
+    mark = {"corpus": STAND_IN} if corpus.synthetic else {}
+    trials = [t | mark for t in read_trials([path for path in files.machines if path.exists()])]
+    if not trials:
+        if files.listeners:
+            raise UserError("--listeners needs a closed set, in which an utterance is one trial.")
+        return []
+    if files.listeners:
+        trials += read_trials(files.listeners, LISTENER)
+    elif corpus.published_counts:
+        tests = {trial.get("test", "") for trial in trials}
+        trials += [
+            t for t in published_listeners(corpus.name, preset) if t.get("test", "") in tests
+        ]
+    trials, notes = joined(trials)
+    if files.phones and files.phones.exists():
+        add_durations(trials, files.phones)
+    write_trial_table(out / TRIALS, trials)
+    return notes

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.report.results import Result, aligned
+from icefall_ext.analysis.study import ALL, snr_order
+from icefall_ext.analysis.table import Table
+from icefall_ext.corpora.utterance import file_name
+from icefall_ext.report.results import Result
 from icefall_ext.scoring.counts import COLUMNS, Counts, pooled_error_rate
 
-ALL = "all"
 LABELS = ["system", "features", "train"]
 
 
@@ -19,13 +21,6 @@ class Reference(NamedTuple):
     heading: str
     source: str
     accuracy: Callable[[Result, str, str], float | None]  # for a subset and an SNR
-
-
-def snr_order(snr: str) -> tuple[float, str]:
-    try:
-        return float(snr), ""
-    except ValueError:
-        return float("inf"), snr
 
 
 def _parts(result: Result) -> Iterator[tuple[str, str, Counts]]:
@@ -43,9 +38,7 @@ def _parts(result: Result) -> Iterator[tuple[str, str, Counts]]:
         yield test, snr, result.counts.rows(groups[test, snr])
 
 
-def accuracy_table(
-    results: Sequence[Result], references: Sequence[Reference], seed: int
-) -> Iterator[str]:
+def accuracy_table(results: Sequence[Result], references: Sequence[Reference], seed: int) -> Table:
     rows = [[*LABELS, "test", "snr", *COLUMNS, "errors", "accuracy", "95% interval"]]
     beside: list[list[float | None]] = []
     for result in results:
@@ -71,12 +64,11 @@ def accuracy_table(
             cells = [reference.heading, *("" if v is None else f"{v:.1f}" for v in column)]
             rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
             notes.append(f"{reference.heading}: {reference.source}")
-    yield f"{results[0].unit.capitalize()} errors and accuracy in percent"
-    yield from aligned(rows, left=5)
-    yield from notes
+    title = f"{results[0].unit.capitalize()} errors and accuracy in percent"
+    return Table("results", title, rows[0], [*rows[1:]], notes, left=5)
 
 
-def condition_tables(results: Sequence[Result], references: Sequence[Reference]) -> Iterator[str]:
+def condition_tables(results: Sequence[Result], references: Sequence[Reference]) -> Iterator[Table]:
     """A table for each condition after the first, whose values are its columns."""
     for place, name in list(enumerate(results[0].by))[1:]:
         values = sorted(
@@ -111,6 +103,6 @@ def condition_tables(results: Sequence[Result], references: Sequence[Reference])
                             ]
                         )
         if values[1:]:
-            yield f"Accuracy by {name}"
-            yield from aligned(rows, left=5)
-            yield ""
+            yield Table(
+                f"results_by_{file_name(name)}", f"Accuracy by {name}", rows[0], [*rows[1:]], left=5
+            )

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from icefall_ext.corpora.data_dir import groups_of
 from icefall_ext.corpora.kaldi_dir import read_table
@@ -10,9 +13,9 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import composed, read_json, write_json, write_lines
 from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
-from icefall_ext.scoring.edits import Edits
+from icefall_ext.scoring.edits import GAP, Edits
 from icefall_ext.scoring.listings import Listings, wer_line
-from icefall_ext.scoring.options import LABELS, ScoreOptions
+from icefall_ext.scoring.options import LABELS, WORST, ScoreOptions
 from icefall_ext.scoring.trials import TRIALS, closed_set_answers, write_trials
 
 
@@ -53,10 +56,24 @@ def _test_names(utterances: Sequence[Utterance], options: ScoreOptions) -> list[
     ]
 
 
+def _worst(keys: Sequence[Key], edits: Edits, each: int = 8) -> dict[str, list[Any]]:
+    """By SNR, the utterances with most errors, each with its pairs of said and heard words."""
+    errors = edits.counts[:, 1:].sum(axis=1)
+    worst: dict[str, list[Any]] = {}
+    for item in np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)].tolist():
+        if len(found := worst.setdefault(keys[item].snr, [])) < each:
+            pairs = [[edits.words[w] * (w != GAP) for w in p] for p in edits.pairs[item].tolist()]
+            found.append([keys[item].utterance, pairs])
+    return worst
+
+
 def score_decode_dir(
-    utterances: Sequence[Utterance], decode: Path, options: ScoreOptions, out: Path
+    utterances: Sequence[Utterance], decode: Path, data: str, options: ScoreOptions, out: Path
 ) -> None:
-    """In a closed set each utterance is one trial, scored by its response."""
+    """In a closed set each utterance is one trial, scored by its response.
+
+    ``data`` is the way from the decode directory to the utterances' own.
+    """
     if not (decode / "hyp.txt").is_file():
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
     facts = read_json(decode / "decode.json") if (decode / "decode.json").exists() else {}
@@ -87,7 +104,10 @@ def score_decode_dir(
         words != response for own in closed_sets.values() for words, response in own.items()
     )
     unit = "phone" if by_phone else "word"
-    write_json(out / LABELS, {"system": options.system, **labels, "unit": unit, "by": options.by})
+    described = {"system": options.system, **labels, "unit": unit, "by": options.by, "data": data}
+    write_json(out / LABELS, described)
+    if not closed_sets:
+        write_json(out / WORST, _worst(keys, edits))
 
     low, high = counts.interval(pooled_error_rate, options.seed)
     interval = f"95% interval {low:.2f} to {high:.2f}, resampling {counts.unit}s"

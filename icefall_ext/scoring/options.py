@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from icefall_ext.pipeline.options import Seed
 
 LABELS = "scores.json"
+WORST = "worst.json"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The table of trials: a row for each answer in a closed set, from a machine or a listener."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from icefall_ext.corpora.utterance import Utterance
@@ -10,6 +11,37 @@ from icefall_ext.pipeline.tables import write_rows
 TRIALS = "trials.tsv"
 TRIAL_COLUMNS = ("responder", "utterance", "presented", "response")  # then the conditions
 ClosedSets = dict[str, dict[str, str]]  # set -> alternative -> response
+Trial = dict[str, str]  # by column
+LISTENER, MACHINE = "listener", "machine"  # in the column 'role'
+TRAINING, EVALUATION = "training", "evaluation"  # in 'panel': the two groups of listeners
+PERCEPTUAL = "perceptual"  # in 'labels': a machine that learned from the training panel
+# A spreadsheet would compute these. Numbers, and a sign alone such as SAMPA's @, are harmless.
+_FORMULA = r"(?![-+][\d.]+(?:e[-+]?\d+)?$)[-+=@]."
+
+
+def as_text_cell(text: str) -> str:
+    """With the apostrophe that makes a spreadsheet take it for text, where it needs one."""
+    return f"'{text}" if text[:1] in "-+=@" and re.match(_FORMULA, text) else text
+
+
+def of_text_cell(text: str) -> str:
+    return text[1:] if text[:1] == "'" and re.match(_FORMULA, text[1:]) else text
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table that people open."""
+    cells = ([as_text_cell(str(cell)) for cell in row] for row in rows)
+    write_rows(path, list(map(as_text_cell, header)), cells)
+
+
+def write_trial_table(path: Path, trials: Sequence[Trial]) -> None:
+    header = list(dict.fromkeys([*TRIAL_COLUMNS, *(name for trial in trials for name in trial)]))
+    write_sheet(path, header, ([trial.get(name, "") for name in header] for trial in trials))
+
+
+def token_of(trial: Trial) -> str:
+    """The recording behind a stimulus, whatever noise was added to it."""
+    return trial.get("source_id") or trial.get("utterance", "")
 
 
 def closed_set_answers(
@@ -38,14 +70,13 @@ def closed_set_answers(
     return presented, answered
 
 
-def write_trials(
-    path: Path,
+def trials_of(
     responder: str,
     labels: dict[str, str],
     utterances: Sequence[Utterance],
     presented: Sequence[str],
     answered: Sequence[str],
-) -> None:
+) -> list[Trial]:
     """``labels`` are conditions that all trials share."""
     names = dict.fromkeys(name for utterance in utterances for name in utterance.conditions)
     fields = [n for n in ("speaker", "gender", *names) if n not in (*TRIAL_COLUMNS, *labels, "snr")]
@@ -54,4 +85,15 @@ def write_trials(
         + [u.field(name) or "" for name in fields]
         for u, said, heard in zip(utterances, presented, answered, strict=True)
     )
-    write_rows(path, [*TRIAL_COLUMNS, *labels, "snr", *fields], rows)
+    return [dict(zip([*TRIAL_COLUMNS, *labels, "snr", *fields], row, strict=True)) for row in rows]
+
+
+def write_trials(
+    path: Path,
+    responder: str,
+    labels: dict[str, str],
+    utterances: Sequence[Utterance],
+    presented: Sequence[str],
+    answered: Sequence[str],
+) -> None:
+    write_trial_table(path, trials_of(responder, labels, utterances, presented, answered))

@@ -17,7 +17,7 @@ def download_hillenbrand(corpus: Path, *, url: Url = URL) -> None:
 def check_hillenbrand(corpus: Path, data: Path) -> None:
     """List a copy of the corpus, zipped or unpacked, or report everything wrong with it.
 
-    The listeners' accuracy on the test tokens goes to <data>/listeners.tsv.
+    The listeners' votes go to <data>/votes.tsv, and their test accuracy to listeners.tsv.
     """
     take_inventory(corpus, data, ARCHIVES, scan_hillenbrand)
 

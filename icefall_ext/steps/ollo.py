@@ -156,7 +156,7 @@ def choose_ollo_speakers(data: Path, trials: Path, dest: Path) -> None:
         utterances = read_data_dir(data)
         ollo_splits.require_ollo(utterances, data)
         known = {utterance.speaker for utterance in utterances}
-        rows = read_rows(trials, ["speaker", "presented"])
+        rows = [row for row in read_rows(trials, ["presented"]) if row["role"] != "listener"]
         refuse(sorted({row["speaker"] for row in rows} - known), f"{data} lacks these speakers:")
         right = Counter(row["speaker"] for row in rows if row["presented"] == row["response"])
         accuracies = {

@@ -1,17 +1,33 @@
 """The steps that score and report."""
 
+import os
 import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.analysis.options import (
+    SPECTRA,
+    AnalysisOptions,
+    Listeners,
+    Phones,
+    existing,
+    listed_files,
+)
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.corpora.facts import FACTS, LISTENERS
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
-from icefall_ext.scoring.options import LABELS, ScoreOptions
+from icefall_ext.report.files import LIKELIHOODS, PAGE, SUMMARY, TrialFiles, scored_data
+from icefall_ext.scoring.options import LABELS, WORST, ScoreOptions
+from icefall_ext.scoring.trials import PERCEPTUAL, TRIALS
+
+
+def names_of(model: Path) -> tuple[str, str]:
+    """The system and the training set of exp/SYSTEM_TRAIN."""
+    system, _, train = model.absolute().name.partition("_")
+    return system, train or "train"
 
 
 def score(
@@ -20,20 +36,21 @@ def score(
     """Score <decode_dir>/hyp.txt against the transcripts. <graph> is not used."""
     inputs = [*description_files(data), decode_dir / "hyp.txt", decode_dir / "decode.json"]
     inputs += sorted(decode_dir.glob("oracle/hyp_*.txt"))
-    system, _, train = decode_dir.absolute().parent.name.partition("_")
+    system, train = names_of(decode_dir.absolute().parent)
     options = replace(
         options,
         system=options.system or system,
-        train=options.train or train or "train",
+        train=options.train or train,
         test=options.test or data.resolve().name,
     )
-    step = Step("scores", decode_dir, inputs, options)
+    way = os.path.relpath(data.resolve(), decode_dir.resolve())
+    step = Step("scores", decode_dir, inputs, [options, way])
     if step.is_due():
         from icefall_ext.scoring.decode_dir import score_decode_dir
 
         with step.running() as out:
             utterances = sorted(read_data_dir(data, need_text=True), key=lambda u: u.id)
-            score_decode_dir(utterances, decode_dir, options, out)
+            score_decode_dir(utterances, decode_dir, way, options, out)
 
 
 def report(
@@ -41,20 +58,49 @@ def report(
     exp: Path,
     *decode_dirs: Path,
     preset: Annotated[str, "the publication whose set-up this is"] = "",
-    seed: Seed = 0,
+    listeners: Listeners = "",
+    perceptual: Annotated[bool, "add the trials in each model's folder 'perceptual'"] = False,
+    phones: Phones = None,
+    spectra: Annotated[
+        Path | None, f"the folder with icefall-ext measure-spectra's {SPECTRA}"
+    ] = None,
+    options: AnalysisOptions = AnalysisOptions(),
 ) -> None:
-    """Write <exp>/results.tsv, report.txt and, for closed sets, trials.tsv. Print the report.
+    """Write <exp>/results.tsv, report.txt, report.html and, for closed sets, trials.tsv.
 
     <data> is the folder with corpus.json. Scores with the same names, such as folds, are pooled.
     """
-    inputs = [path / name for path in decode_dirs for name in ("counts.tsv", "trials.tsv", LABELS)]
-    step = Step("report", exp, [data / FACTS, data / LISTENERS, *inputs], [preset, seed])
+    taught = existing([path.parent / PERCEPTUAL / TRIALS for path in decode_dirs] * perceptual)
+    machines = [*(path / TRIALS for path in decode_dirs), *taught]
+    files = TrialFiles(machines, listed_files(listeners), phones)
+    inputs = [path / name for path in decode_dirs for name in ("counts.tsv", LABELS)]
+    inputs += [data / FACTS, data / LISTENERS, *files.paths]
+    step = Step("report", exp, inputs, [preset, options.seed, len(files.listeners)])
     if step.is_due():
         from icefall_ext.report.run import write_report
 
         with step.running() as out:
-            write_report(data, decode_dirs, preset, seed, out)
+            write_report(data, decode_dirs, files, preset, options.seed, out)
+            Step("page", exp).discard()
+    spectra = spectra and spectra / SPECTRA
+    inputs = [
+        data / FACTS,
+        exp / "results.tsv",
+        exp / SUMMARY,
+        exp / TRIALS,
+        *filter(None, [spectra]),
+    ]
+    inputs += [path / name for path in decode_dirs for name in (LABELS, WORST)]
+    inputs += [path.parent / LIKELIHOODS for path in decode_dirs] + options.feature_files()
+    inputs += [path for folder in scored_data(decode_dirs) for path in description_files(folder)]
+    step = Step("page", exp, inputs, replace(options, phonetic_features=""))
+    if step.is_due():
+        from icefall_ext.report.page import write_recipe_page
+
+        with step.running() as out:
+            write_recipe_page(data, exp, decode_dirs, spectra, options, out)
     print("\n" + (exp / "report.txt").read_text(encoding="utf-8"), end="")
+    print(f"Figures and analyses: {(exp / PAGE).absolute()}")
 
 
 def best_wer() -> None:

@@ -1,0 +1,64 @@
+"""Bootstrap intervals of anything that follows from counts of trials."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from icefall_ext.analysis.statistics import ratio
+from icefall_ext.analysis.trials import Trials
+from icefall_ext.scoring.counts import FEWEST_SPEAKERS, RESAMPLES
+
+TOKEN = "Token"  # a column that Study adds
+MOST_UNITS = 500  # more are dealt at random into so many blocks, which is as good and quicker
+
+
+@lru_cache(maxsize=8)
+def _draws(units: int, seed: int) -> np.ndarray:
+    """How often each unit is drawn. Row 0 is the sample itself."""
+    drawn = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), RESAMPLES)
+    return np.vstack([np.ones(units), drawn])
+
+
+class Bootstrap:
+    """Draws speakers, or tokens where there are few, and the same ones for all its parts.
+
+    Parts that name neither, such as published scores, stay as they are.
+    """
+
+    def __init__(self, parts: Sequence[Trials], seed: int) -> None:
+        self.unit, self._column = "", ""
+        parts = [part for part in parts if len(part)]
+        for unit, column in (("speakers", "speaker"), ("tokens", TOKEN)):
+            named = [part.codes(column) for part in parts if part.first(column)]
+            if named and min(len(np.unique(codes)) for codes in named) >= FEWEST_SPEAKERS:
+                self.unit, self._column = unit, column
+                self._units = np.unique(np.concatenate(named))
+                order = np.random.default_rng(seed).permutation(len(self._units))
+                self._blocks = order % MOST_UNITS
+                self._draws = _draws(min(len(order), MOST_UNITS), seed)
+                break
+
+    def sums(self, part: Trials, cells: np.ndarray, size: int) -> np.ndarray:
+        """The counts in each cell: (1 + resamples, size), or (1, size) if nothing is drawn."""
+        if not (len(part) and part.first(self._column)):
+            return np.bincount(cells, part.counts, size)[None]
+        blocks = self._blocks[np.searchsorted(self._units, part.codes(self._column))]
+        table = np.bincount(blocks * size + cells, part.counts, self._draws.shape[1] * size)
+        return self._draws @ table.reshape(-1, size)
+
+    def accuracy(self, part: Trials) -> np.ndarray:
+        sums = self.sums(part, part.right.astype(int), 2)
+        return 100 * ratio(sums[:, 1], sums.sum(axis=1))
+
+
+def estimate(values: np.ndarray) -> tuple[float, float, float]:
+    """The sample's value and its 95% interval, from a statistic of ``Bootstrap.sums``.
+
+    There is no interval if over a twentieth of the resamples leave the statistic undefined.
+    """
+    drawn = values[1:][np.isfinite(values[1:])]
+    if not np.isfinite(values[0]) or len(drawn) < 0.95 * RESAMPLES:
+        return float(values[0]), np.nan, np.nan
+    low, high = np.percentile(drawn, [2.5, 97.5])
+    return float(values[0]), float(low), float(high)

@@ -1,0 +1,95 @@
+"""Confusion matrices, response bias and transmitted information (Miller and Nicely 1955).
+
+A matrix holds counts (presented, response), with a last column for all other responses.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from icefall_ext.analysis.phonetics import Phonetics
+from icefall_ext.analysis.statistics import ratio
+from icefall_ext.analysis.study import ALL, Study
+from icefall_ext.analysis.table import Table
+
+OTHER = "(other)"
+
+
+class Information(NamedTuple):
+    feature: str
+    bits: float
+    entropy: float  # of what was presented, in bits
+    relative: float  # percent
+
+
+def percentages(matrix: np.ndarray) -> np.ndarray:
+    """Of each row. NaN for a symbol that was never presented."""
+    return 100 * ratio(matrix, matrix.sum(axis=-1, keepdims=True))
+
+
+def _entropy(counts: np.ndarray) -> float:
+    return float(entr(counts / counts.sum()).sum() / np.log(2))
+
+
+def transmitted(matrix: np.ndarray) -> tuple[float, float]:
+    """The mutual information of stimulus and response, and the stimulus's entropy, in bits."""
+    source = _entropy(matrix.sum(axis=1))
+    return max(source + _entropy(matrix.sum(axis=0)) - _entropy(matrix), 0.0), source
+
+
+def information(
+    matrix: np.ndarray, kind: str, symbols: Sequence[str], phonetics: Phonetics
+) -> Iterator[Information]:
+    """For the phonemes themselves, and for each feature in which they differ.
+
+    A phoneme without a value is left out as a stimulus, and is a class of its own as a response.
+    """
+    grouped = {"phonemes" if kind == ALL else f"{kind}s": matrix}
+    for feature in phonetics.features:
+        values = [*(phonetics.value(symbol, feature) for symbol in symbols), ""]
+        members = np.array(values)[:, None] == np.unique(values)
+        grouped[feature] = members[:-1, 1:].T @ matrix @ members
+    for feature, counts in grouped.items():
+        if np.count_nonzero(counts.sum(axis=1)) > 1:
+            bits, source = transmitted(counts)
+            yield Information(feature, bits, source, 100 * bits / source)
+
+
+def confusion_tables(study: Study) -> list[Table]:
+    labels = ["system", "condition", "kind"]
+    cells = Table(
+        "confusions", "All confusions", [*labels, "presented", "response", "count", "percent"]
+    )
+    phonemes = Table(
+        "phonemes",
+        "Accuracy and response bias of each phoneme",
+        [*labels, "phoneme", "accuracy", "bias"],
+        notes=["The bias is how often a phoneme was answered, over how often it was presented."],
+        digits={"bias": 2},
+    )
+    bits = Table(
+        "information",
+        "Transmitted information",
+        [*labels, *Information._fields],
+        notes=["relative is the share of the stimuli's entropy that was transmitted, in percent."],
+        digits={"bits": 3, "entropy": 3},
+    )
+    if study.phonetics.name:
+        bits.notes.append(f"The phonetic features are those of the table {study.phonetics.name}.")
+    else:
+        bits.notes.append("No feature table of ours has these symbols: see --phonetic-features.")
+    for cell in study.cells:
+        for kind, symbols, part in study.by_kind(cell.trials):
+            matrix, names, own = part.confusions(symbols), [*symbols, OTHER], (*cell.labels, kind)
+            shares = percentages(matrix)
+            for said, heard in np.argwhere(matrix):
+                cells.add(*own, names[said], names[heard], matrix[said, heard], shares[said, heard])
+            bias = ratio(matrix.sum(axis=0)[:-1], matrix.sum(axis=1))
+            for said in np.flatnonzero(matrix.sum(axis=1)):
+                phonemes.add(*own, symbols[said], shares[said, said], bias[said])
+            bits.rows += [
+                (*own, *row) for row in information(matrix, kind, symbols, study.phonetics)
+            ]
+    return [cells, phonemes, bits]

@@ -1,0 +1,103 @@
+"""How well machines predict listeners: phoneme by phoneme, and confusion by confusion."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from icefall_ext.analysis.bootstrap import Bootstrap, estimate
+from icefall_ext.analysis.confusions import percentages
+from icefall_ext.analysis.statistics import pearson, pearson_p
+from icefall_ext.analysis.study import ALL, Cell, Study
+from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.trials import Trials
+from icefall_ext.scoring.trials import EVALUATION, PERCEPTUAL
+
+SCORES, CONFUSIONS = "scores", "confusions"
+Profiles = dict[tuple[str, str], np.ndarray]  # by kind and measure: (1 + resamples, points)
+_DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_high"], 2)
+
+
+def _profiles(study: Study, trials: Trials, bootstrap: Bootstrap) -> Profiles:
+    """The diagonals of the confusion matrices in percent, and apart from them all other cells."""
+    found: Profiles = {}
+    for kind, symbols, part in study.by_kind(trials):
+        size = len(symbols)
+        sums = bootstrap.sums(part, part.cells(symbols), size * (size + 1))
+        shares = percentages(sums.reshape(-1, size, size + 1))[..., :size]
+        found[kind, SCORES] = shares[:, np.eye(size, dtype=bool)]
+        found[kind, CONFUSIONS] = shares[:, ~np.eye(size, dtype=bool)]
+    if len(found) == 2 * len(study.symbols) > 2:
+        for measure in (SCORES, CONFUSIONS):
+            parts = [found[kind, measure] for kind in study.symbols]
+            rows = max(map(len, parts))
+            found[ALL, measure] = np.hstack([np.broadcast_to(p, (rows, p.shape[1])) for p in parts])
+    return found
+
+
+def _correlations(
+    study: Study, heard: Trials, machines: Sequence[Trials]
+) -> Iterator[tuple[str, str, int, list[np.ndarray]]]:
+    """Kind, measure, the number of points, and each machine's r in the same resamples."""
+    bootstrap = Bootstrap([heard, *machines], study.options.seed)
+    human, *others = (_profiles(study, part, bootstrap) for part in (heard, *machines))
+    for key, values in human.items():
+        if all(key in other for other in others):
+            points = int(np.isfinite(values[0] + others[0][key][0]).sum())
+            yield *key, points, [pearson(values, other[key]) for other in others]
+
+
+def _pairs(study: Study) -> Iterator[tuple[Cell, Cell]]:
+    """At any two SNRs, as machines may be most like listeners at another one. In the same noise."""
+    for human, machine in product(study.listeners, study.machines):
+        if human.setting == machine.setting and len(human.itemised) and len(machine.itemised):
+            yield human, machine
+
+
+def _is_perceptual(cell: Cell) -> bool:
+    return cell.trials.first("labels") == PERCEPTUAL
+
+
+def correlation_table(study: Study) -> Table:
+    table = Table(
+        "correlations",
+        "Correlation of machines with listeners",
+        "listeners heard system condition kind measure points r low high p".split(),
+        notes=[
+            "scores are the phonemes' accuracies, and confusions the cells off the diagonal. "
+            "Those cells are not independent, so they have an interval and no p."
+        ],
+        digits=_DIGITS,
+    )
+    for human, machine in _pairs(study):
+        if _is_perceptual(machine):
+            continue
+        for kind, measure, points, (r,) in _correlations(study, human.itemised, [machine.itemised]):
+            p = pearson_p(r[0], points) if measure == SCORES else np.nan
+            table.add(*human.labels, *machine.labels, kind, measure, points, *estimate(r), p)
+    return table
+
+
+def perceptual_table(study: Study) -> Table:
+    table = Table(
+        "perceptual",
+        "Correlation with listeners, without and with perceptual training",
+        ["heard", "system", "condition", "kind", "measure", "labels", *_DIGITS],
+        notes=[
+            "Both are held against the evaluation panel alone, from which no model has learned. "
+            "The change has an interval of its own, from the same resamples of both."
+        ],
+        digits=_DIGITS,
+    )
+    cells = {cell.labels: cell for cell in study.machines}
+    for human, machine in _pairs(study):
+        plain = cells.get((machine.system.replace(f" {PERCEPTUAL}", ""), machine.condition))
+        heard = human.itemised.where("panel", EVALUATION)
+        if not (_is_perceptual(machine) and plain and len(heard)) or human.is_resynthesised:
+            continue
+        both = [plain.itemised, machine.itemised]
+        for kind, measure, _, (before, after) in _correlations(study, heard, both):
+            labels = (human.condition, *plain.labels, kind, measure)
+            table.add(*labels, "intended", *estimate(before), *[np.nan] * 3)
+            table.add(*labels, PERCEPTUAL, *estimate(after), *estimate(after - before))
+    return table

@@ -1,0 +1,106 @@
+"""Accuracy in percent against SNR in dB: interpolation, shifts and the psychometric function."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from icefall_ext.analysis.statistics import ratio
+
+REACH = 10.0  # dB by which a curve is extended at most
+SHIFT_STEP = 0.01  # dB
+
+
+def snr_at(snrs: np.ndarray, accuracies: np.ndarray, target: np.ndarray | float) -> np.ndarray:
+    """Where curves (..., SNRs) first rise through the targets (...), by linear interpolation.
+
+    One that never does has its nearer end extended, by up to REACH. Beyond that it is NaN.
+    """
+    above = accuracies - np.asarray(target)[..., None]
+    crossing = (above[..., :-1] <= 0) & (above[..., 1:] >= 0) & (np.diff(above) > 0)
+    end = np.where(above[..., 0] > 0, 0, len(snrs) - 2)
+    left = np.where(crossing.any(axis=-1), crossing.argmax(axis=-1), end)
+    low, high = (np.take_along_axis(above, left[..., None] + k, -1)[..., 0] for k in (0, 1))
+    found = snrs[left] - low * ratio(snrs[left + 1] - snrs[left], np.maximum(high - low, 0))
+    return np.where((found >= snrs[0] - REACH) & (found <= snrs[-1] + REACH), found, np.nan)
+
+
+def basis(snrs: np.ndarray, found: float) -> str:
+    """What a value on a curve rests on."""
+    if not np.isfinite(found):
+        return "out of reach"
+    return "interpolated" if snrs[0] - 1e-9 <= found <= snrs[-1] + 1e-9 else "extrapolated"
+
+
+def least_rms_shift(
+    snrs: np.ndarray, accuracies: np.ndarray, other_snrs: np.ndarray, others: np.ndarray
+) -> tuple[float, float]:
+    """By how many dB the other curve lies to the right, and the RMS difference that is left.
+
+    The curves are compared only where they overlap, which must be half of the shorter one. A best
+    shift at the edge of that range is no minimum, and gives NaN.
+    """
+    least = min(np.ptp(snrs), np.ptp(other_snrs)) / 2
+    first, last = other_snrs[0] - snrs[-1] + least, other_snrs[-1] - snrs[0] - least
+    shifts = np.linspace(first, last, min(round((last - first) / SHIFT_STEP), 20_000) + 1)
+    starts = np.maximum(snrs[0], other_snrs[0] - shifts)
+    places = np.linspace(starts, np.minimum(snrs[-1], other_snrs[-1] - shifts), 50)
+    apart = np.interp(places, snrs, accuracies) - np.interp(places + shifts, other_snrs, others)
+    rms = np.sqrt((apart**2).mean(axis=0))
+    best = int(rms.argmin())
+    return (float(shifts[best]), float(rms[best])) if 0 < best < len(rms) - 1 else (np.nan, np.nan)
+
+
+class Psychometric(NamedTuple):
+    """A logistic function that rises from chance to a ceiling."""
+
+    midpoint: float  # dB
+    width: float  # dB
+    ceiling: float
+    chance: float
+
+    def __call__(self, snrs: np.ndarray) -> np.ndarray:
+        return self.chance + (self.ceiling - self.chance) * expit(
+            (snrs - self.midpoint) / self.width
+        )
+
+    @property
+    def slope(self) -> float:
+        """At the midpoint, in percentage points per dB."""
+        return (self.ceiling - self.chance) / (4 * self.width)
+
+    def snr_at(self, accuracy: float) -> float:
+        if not self.chance < accuracy < self.ceiling:
+            return np.nan
+        odds = (accuracy - self.chance) / (self.ceiling - accuracy)
+        return float(self.midpoint + self.width * np.log(odds))
+
+    @classmethod
+    def fit(
+        cls, snrs: np.ndarray, accuracies: np.ndarray, trials: np.ndarray, chance: float
+    ) -> "Psychometric | None":
+        """By maximum likelihood. Quiet is an SNR of inf. With two points the ceiling is 100.
+
+        None where the points do not rise, or do not say where the rise lies.
+        """
+        from scipy.optimize import minimize
+
+        noisy = np.isfinite(snrs)
+        if accuracies[noisy][-1] <= max(accuracies[0], chance):
+            return None
+
+        def loss(values: np.ndarray) -> float:
+            p = np.clip(cls(values[0], values[1], values[2], chance)(snrs) / 100, 1e-9, 1 - 1e-9)
+            return -float(
+                trials @ (accuracies * np.log(p) + (100 - accuracies) * np.log1p(-p)) / trials.sum()
+            )
+
+        lowest = min(chance + 1, 100) if len(snrs) > 2 else 100
+        bounds = [(snrs[0] - 3 * REACH, snrs[noisy][-1] + 3 * REACH), (0.1, 50), (lowest, 100)]
+        start = [snrs[noisy].mean(), np.ptp(snrs[noisy]) / 4, max(accuracies.max(), lowest)]
+        best = minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13}).x
+        if any(
+            np.isclose(value, bound).any() for value, bound in zip(best[:2], bounds, strict=False)
+        ):
+            return None
+        return cls(float(best[0]), float(best[1]), float(best[2]), chance)

@@ -1,0 +1,218 @@
+"""Answers in dB: thresholds, the gap between listeners and machines, and the cost of a style."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.analysis.bootstrap import Bootstrap, estimate
+from icefall_ext.analysis.confusions import Information, information
+from icefall_ext.analysis.curves import REACH, Psychometric, basis, least_rms_shift, snr_at
+from icefall_ext.analysis.study import KIND, Cell, Study, with_unit
+from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.trials import Trials
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.tables import column_name
+
+USUAL_REFERENCES = {"style": "normal", "dialect": "NO"}
+OTHERS = "all others"
+_BASIS = f"An extrapolated value extends the curve's last segment, by {REACH:g} dB at most."
+
+
+class Curve(NamedTuple):
+    snrs: np.ndarray
+    parts: list[Trials]
+
+    @classmethod
+    def of(cls, cells: Sequence[Cell]) -> "Curve":
+        noisy = [cell for cell in cells if np.isfinite(cell.snr)]
+        return cls(np.array([cell.snr for cell in noisy]), [cell.trials for cell in noisy])
+
+    def where(self, column: str, value: str) -> "Curve":
+        parts = [part.where(column, value) for part in self.parts]
+        return Curve(self.snrs[[len(part) > 0 for part in parts]], list(filter(len, parts)))
+
+    @property
+    def accuracies(self) -> np.ndarray:
+        return np.array([part.accuracy for part in self.parts])
+
+    def reaches(self, target: Trials | float, seed: int) -> tuple[np.ndarray, str]:
+        """The SNR of an accuracy, or of that of other trials, in each resample; and its basis."""
+        bootstrap = Bootstrap(self.parts + ([target] if isinstance(target, Trials) else []), seed)
+        curves = np.stack(np.broadcast_arrays(*map(bootstrap.accuracy, self.parts)), axis=-1)
+        level = bootstrap.accuracy(target) if isinstance(target, Trials) else target
+        found = snr_at(self.snrs, curves, level)
+        return found, basis(self.snrs, found[0])
+
+
+def _chance(cell: Cell) -> float:
+    """In percent. Unknown for mere scores, and then 0."""
+    sets = list(cell.itemised.groups("closed_set", KIND))
+    return (
+        100 * sum(part.total / len(part.values("presented")) for part in sets) / cell.trials.total
+    )
+
+
+def psychometric(series: Sequence[Cell]) -> Psychometric | None:
+    points = np.array([(cell.snr, cell.trials.accuracy, cell.trials.total) for cell in series]).T
+    return Psychometric.fit(points[0], points[1], points[2], _chance(series[0]))
+
+
+def threshold_table(study: Study) -> Table:
+    level = study.options.threshold
+    table = Table(
+        "thresholds",
+        f"Speech reception threshold: the SNR in dB for {level:g}% correct",
+        "system noise srt low high basis fitted_srt fitted_basis slope ceiling chance".split(),
+        notes=[
+            "srt joins the measured points by straight lines. The fitted one is on a logistic "
+            "function from chance to a ceiling, whose steepest slope is in points per dB.",
+            _BASIS,
+        ],
+    )
+    for series in study.series:
+        if len((curve := Curve.of(series)).snrs) > 1:
+            found, rests_on = curve.reaches(level, study.options.seed)
+            fit = psychometric(series)
+            srt = fit.snr_at(level) if fit else np.nan
+            shape = (fit.slope, fit.ceiling, fit.chance) if fit else [np.nan] * 3
+            names = series[0].system, series[0].setting
+            table.add(*names, *estimate(found), rests_on, srt, basis(curve.snrs, srt), *shape)
+    return table
+
+
+def gap_tables(study: Study) -> list[Table]:
+    gaps = Table(
+        "gaps",
+        "The gap between listeners and machines in dB",
+        "listeners system noise method snr accuracy gap low high basis".split(),
+        notes=["The gap is how much more SNR the machine needs for the same accuracy.", _BASIS],
+    )
+    seed = study.options.seed
+    for heard, decoded in product(study.series, repeat=2):
+        if not heard[0].human or decoded[0].human or heard[0].setting != decoded[0].setting:
+            continue
+        names = heard[0].system, decoded[0].system, heard[0].setting
+        human, machine = Curve.of(heard), Curve.of(decoded)
+        points, curve, sign = (human, machine, 1) if machine.parts[1:] else (machine, human, -1)
+        for snr, part in zip(*points, strict=True) if curve.parts[1:] else ():
+            found, rests_on = curve.reaches(part, seed)
+            gap = estimate(sign * (found - snr))
+            gaps.add(*names, "equal accuracy", float(snr), part.accuracy, *gap, rests_on)
+        if human.parts[1:] and machine.parts[1:]:
+            shift, rms = least_rms_shift(
+                human.snrs, human.accuracies, machine.snrs, machine.accuracies
+            )
+            rests_on = f"{rms:.1f} points RMS" if np.isfinite(rms) else "out of reach"
+            gaps.add(*names, "least RMS", np.nan, np.nan, shift, np.nan, np.nan, rests_on)
+    return [gaps, _split_table(study, gaps)]
+
+
+def _split_table(study: Study, gaps: Table) -> Table:
+    table = Table(
+        "gap_split",
+        "The gap in dB, split into front end and classifier",
+        "system noise accuracy total front_end classifier basis".split(),
+        notes=[
+            "Listeners who hear resynthesised features have what the classifier has, so their lead "
+            "over the machine is the classifier's part. The rest is lost in the front end."
+        ],
+    )
+    resynthesised = {cell.system for cell in study.listeners if cell.is_resynthesised}
+    rows = [row for row in gaps.where(method="equal accuracy") if np.isfinite(row["gap"])]
+    for part in (row for row in rows if row["listeners"] in resynthesised):
+        wholes = [
+            row
+            for row in rows
+            if row["listeners"] not in resynthesised
+            and (row["system"], row["noise"]) == (part["system"], part["noise"])
+        ]
+        if wholes:
+            whole = wholes[int(np.argmin([abs(w["accuracy"] - part["accuracy"]) for w in wholes]))]
+            rests_on = "extrapolated" if whole["basis"] != part["basis"] else part["basis"]
+            shares = whole["gap"], whole["gap"] - part["gap"], part["gap"]
+            table.add(part["system"], part["noise"], part["accuracy"], *shares, rests_on)
+    return table
+
+
+def _references(study: Study) -> list[tuple[str, str]]:
+    given = [text.partition("=") for text in study.options.references]
+    pairs = [(column_name(name), value) for name, _, value in given]
+    for column, value in pairs:
+        if not value or value not in study.trials.values(column):
+            raise UserError(f"--references: no trial has {column}={value}.")
+    return pairs or list(USUAL_REFERENCES.items())
+
+
+def cost_table(study: Study) -> Table:
+    table = Table(
+        "costs",
+        "The cost of a speaking style or dialect in dB",
+        "system condition factor value accuracy equivalent_snr cost low high basis".split(),
+        notes=[
+            "At the equivalent SNR, the reference (normal speech, or no dialect) is recognised as "
+            "well. The cost is how far that lies below the condition's own SNR.",
+            _BASIS,
+        ],
+    )
+    for (column, reference), series in product(_references(study), study.series):
+        if len((curve := Curve.of(series).where(column, reference)).snrs) < 2:
+            continue
+        for cell in series:
+            others = cell.trials.without(column, reference, "")
+            parts = {part.first(column): part for part in others.groups(column)}
+            for value, part in (parts | ({OTHERS: others} if len(parts) > 1 else {})).items():
+                found, rests_on = curve.reaches(part, study.options.seed)
+                if np.isfinite(cell.snr) or np.isfinite(found[0]):
+                    cost = estimate(cell.snr - found)
+                    table.add(*cell.labels, column, value, part.accuracy, found[0], *cost, rests_on)
+    return table
+
+
+class Match(NamedTuple):
+    """Other styles at the best SNR, and the reference in as much noise as makes it as hard."""
+
+    system: str
+    accuracy: float
+    titles: tuple[str, str]
+    matrices: dict[str, tuple[np.ndarray, np.ndarray]]  # by kind
+
+
+def style_against_noise(study: Study) -> Iterator[Match]:
+    """The reference's confusions are interpolated between two conditions, to equal accuracy."""
+    for (column, reference), series in product(_references(study), study.series):
+        varied = series[-1].itemised.without(column, reference, "")
+        plain = [(c, part) for c in series if len(part := c.itemised.where(column, reference))]
+        for (lower, worse), (upper, better) in pairwise(plain):
+            if not worse.accuracy <= varied.accuracy < better.accuracy:
+                continue
+            share = (varied.accuracy - worse.accuracy) / (better.accuracy - worse.accuracy)
+            matrices = {}
+            for kind, symbols, part in study.by_kind(varied):
+                low, high = (
+                    p.where(KIND, kind).confusions(symbols) / p.total for p in (worse, better)
+                )
+                matrices[kind] = part.confusions(symbols), (1 - share) * low + share * high
+            ends = f"{with_unit(lower.condition)} and {with_unit(upper.condition)}"
+            titles = (
+                f"{column} other than {reference}, {with_unit(series[-1].condition)}",
+                f"{column} {reference}, between {ends}",
+            )
+            yield Match(lower.system, varied.accuracy, titles, matrices)
+            break
+
+
+def match_table(study: Study, matches: Sequence[Match]) -> Table:
+    table = Table(
+        "style_against_noise",
+        "Transmitted information at equal accuracy: style against noise",
+        ["system", "accuracy", "speech", *Information._fields],
+        digits={"bits": 3, "entropy": 3},
+    )
+    for match in matches:
+        for kind, pair in match.matrices.items():
+            for title, matrix in zip(match.titles, pair, strict=True):
+                rows = information(matrix, kind, study.symbols[kind], study.phonetics)
+                table.rows += [(match.system, match.accuracy, title, *row) for row in rows]
+    return table

@@ -1,0 +1,107 @@
+"""The spectral-distance model of scores and confusions (Meyer 2009, equations 2.2 and 2.3)."""
+
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.analysis.confusions import percentages
+from icefall_ext.analysis.statistics import Effect, anova, indicators, pearson, pearson_p
+from icefall_ext.analysis.study import ALL, Cell, Study
+from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.variance import EFFECT_DIGITS
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.tables import read_rows
+from icefall_ext.scoring.trials import of_text_cell
+
+MASKER = "(masker)"
+NEIGHBOURS = 3
+Spectra = dict[str, np.ndarray]  # by phoneme, in dB
+
+
+def read_spectra(path: Path) -> Spectra:
+    rows = read_rows(path, ["phoneme"])
+    if not (bands := [name for name in rows[0].cells if name != "phoneme"]):
+        raise UserError(f"{path} needs a column of levels in dB for each band.")
+    return {of_text_cell(r["phoneme"]): np.array([r.number(b) for b in bands]) for r in rows}
+
+
+def masker_distance(phoneme: np.ndarray, masker: np.ndarray, margin: float) -> float:
+    """Equation 2.2, in dB squared."""
+    return float(np.mean((phoneme - masker) ** 2 * (phoneme > masker + margin)))
+
+
+def phoneme_distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Equation 2.3, in dB squared."""
+    return float(np.mean((first - second) ** 2))
+
+
+def require_spectra(study: Study, spectra: Spectra, path: Path) -> None:
+    presented = {s for _, _, part in study.by_kind(study.trials) for s in part.values("presented")}
+    refuse(sorted(presented - set(spectra)), f"{path} has no spectrum for:")
+
+
+def _points(study: Study, cell: Cell, spectra: Spectra, table: Table) -> None:
+    for kind, symbols, part in study.by_kind(cell.trials):
+        shares = percentages(part.confusions(symbols))[:, :-1]
+        mutual = (shares + shares.T) / 2
+        known = [k for k, s in enumerate(symbols) if s in spectra and np.isfinite(shares[k, k])]
+        for k in known:
+            own, to_masker = spectra[symbols[k]], np.nan
+            if MASKER in spectra:
+                to_masker = masker_distance(own, spectra[MASKER], study.options.margin)
+            apart = sorted((phoneme_distance(own, spectra[symbols[n]]), n) for n in known if n != k)
+            for rank, (distance, n) in enumerate(apart[:NEIGHBOURS], 1):
+                table.add(
+                    *(*cell.labels, kind, symbols[k], shares[k, k], to_masker),
+                    *(rank, symbols[n], distance, mutual[k, n]),
+                )
+
+
+def distance_tables(study: Study, spectra: Spectra) -> list[Table]:
+    labels = ["system", "condition"]
+    points = Table(
+        "distances",
+        "Spectral distances",
+        [*labels, *"kind phoneme accuracy to_masker rank neighbour to_neighbour confused".split()],
+    )
+    fits = Table(
+        "distance_correlations",
+        "Correlation with spectral distance",
+        [*labels, "kind", "measure", "distance", "points", "r", "p"],
+        notes=[
+            f"Confusions are with each phoneme's {NEIGHBOURS} nearest neighbours, in both "
+            "directions. A pair can count twice, so their p is too small."
+        ],
+        digits={"r": 2},
+    )
+    effects = Table(
+        "distance_anova",
+        "Variance explained by spectral distance",
+        [*labels, "measure", *Effect._fields],
+        notes=["Each phoneme is one observation, with its nearest neighbour."],
+        digits=EFFECT_DIGITS,
+    )
+    for cell in study.cells:
+        start = len(points.rows)
+        _points(study, cell, spectra, points)
+        if not (rows := points.rows[start:]):
+            continue
+        data = dict(zip(points.header, map(np.array, zip(*rows, strict=True)), strict=True))
+        nearest, kinds = data["rank"] == 1, dict.fromkeys(data["kind"].tolist())
+        for kind in [*kinds, ALL] if len(kinds) > 1 else kinds:
+            own = (data["kind"] == kind) | (kind == ALL)
+            for measure, distance, chosen in (
+                ("accuracy", "to_masker", own & nearest),
+                ("confused", "to_neighbour", own),
+            ):
+                count = int(chosen.sum())
+                if np.isfinite(r := float(pearson(data[measure][chosen], data[distance][chosen]))):
+                    fits.add(*cell.labels, kind, measure, distance, count, r, pearson_p(r, count))
+        terms = {"to_masker": data["to_masker"][nearest]} if MASKER in spectra else {}
+        terms["to_neighbour"] = data["to_neighbour"][nearest]
+        terms["kind"] = indicators(data["kind"][nearest])
+        for measure in ("accuracy", "confused"):
+            effects.rows += [
+                (*cell.labels, measure, *e) for e in anova(data[measure][nearest], terms)
+            ]
+    return [points, fits, effects]

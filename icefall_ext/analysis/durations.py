@@ -1,0 +1,66 @@
+"""Recognition against the duration of the presented phoneme (Meyer 2009, section 3.3.3)."""
+
+import numpy as np
+
+from icefall_ext.analysis.statistics import ratio
+from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.table import Table
+
+LENGTHS = ("short", "long")  # the values of the phonetic feature 'length'
+
+
+def boundary(durations: np.ndarray, short: np.ndarray, long: np.ndarray) -> float:
+    """Where the long vowels' accuracy overtakes the short ones', or NaN.
+
+    Of several such crossings, the one that parts the two curves' leads best.
+    """
+    both = np.isfinite(long - short)
+    durations, lead = durations[both], (long - short)[both]
+    crossings = np.flatnonzero((lead[:-1] < 0) & (lead[1:] >= 0))
+    if not len(crossings):
+        return np.nan
+    left = crossings[np.cumsum(lead)[crossings].argmin()]
+    return float(np.interp(0, lead[left : left + 2], durations[left : left + 2]))
+
+
+def duration_tables(study: Study) -> list[Table]:
+    options = study.options
+    curves = Table(
+        "durations",
+        "Accuracy by the phoneme's duration in ms",
+        "system condition kind phonemes duration trials accuracy".split(),
+        notes=[f"Bins with fewer than {options.fewest_trials} trials are left out."],
+        digits={"duration": 0, "trials": 0},
+    )
+    boundaries = Table(
+        "boundaries",
+        "The boundary between short and long vowels in ms",
+        ["system", "condition", "boundary"],
+        notes=["It is where their curves cross, and empty where they do not."],
+        digits={"boundary": 0},
+    )
+    for kind, symbols, timed in study.by_kind(study.trials.without("duration", "")):
+        span = np.percentile(1000 * timed.numbers("duration"), [0.5, 99.5])
+        edges = np.histogram_bin_edges(span, options.duration_bins)
+        centres = (edges[1:] + edges[:-1]) / 2
+        classes = {f"all {kind}s".replace(" alls", " phonemes"): symbols}
+        for length in LENGTHS:
+            members = [s for s in symbols if study.phonetics.value(s, "length") == length]
+            classes |= {f"{length} vowels": members} if members else {}
+        for cell in study.cells:
+            own = timed.take(np.isin(timed.rows, cell.trials.rows))
+            found = {}
+            for name, members in (classes | {s: [s] for s in symbols}).items() if len(own) else ():
+                part = own.where("presented", *members)
+                lengths = 1000 * part.numbers("duration")
+                totals, right = (
+                    np.histogram(lengths, edges, weights=weights)[0]
+                    for weights in (part.counts, part.counts * part.right)
+                )
+                found[name] = 100 * ratio(right, totals * (totals >= options.fewest_trials))
+                for k in np.flatnonzero(np.isfinite(found[name])):
+                    curves.add(*cell.labels, kind, name, centres[k], totals[k], found[name][k])
+            if "short vowels" in found and "long vowels" in found:
+                crossing = boundary(centres, found["short vowels"], found["long vowels"])
+                boundaries.add(*cell.labels, crossing)
+    return [curves, boundaries]

@@ -1,0 +1,39 @@
+"""Every analysis that a table of trials allows."""
+
+from dataclasses import dataclass
+
+from icefall_ext.analysis import decibels
+from icefall_ext.analysis.confusions import confusion_tables
+from icefall_ext.analysis.correlations import correlation_table, perceptual_table
+from icefall_ext.analysis.distances import Spectra, distance_tables
+from icefall_ext.analysis.durations import duration_tables
+from icefall_ext.analysis.scores import accuracy_table, difference_table
+from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.variance import variance_table
+
+
+@dataclass(frozen=True)
+class Findings:
+    study: Study
+    tables: dict[str, Table]  # by name; empty where the trials do not allow the analysis
+    matches: list[decibels.Match]
+
+    @classmethod
+    def of(cls, study: Study, spectra: Spectra) -> "Findings":
+        matches = list(decibels.style_against_noise(study))
+        tables = [
+            accuracy_table(study),
+            difference_table(study),
+            *confusion_tables(study),
+            correlation_table(study),
+            perceptual_table(study),
+            decibels.threshold_table(study),
+            *decibels.gap_tables(study),
+            decibels.cost_table(study),
+            decibels.match_table(study, matches),
+            variance_table(study),
+            *duration_tables(study),
+            *distance_tables(study, spectra),
+        ]
+        return cls(study, {table.name: table for table in tables}, matches)

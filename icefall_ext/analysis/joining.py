@@ -1,0 +1,90 @@
+"""Listeners' and machines' trials as one table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from icefall_ext.audio.options import CLEAN
+from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.corpora.phone_labels import SILENCE
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.files import numbered_fields, parse_number
+from icefall_ext.scoring.trials import LISTENER, TRIAL_COLUMNS, Trial, token_of
+
+_OF_THE_RESPONDER = {*TRIAL_COLUMNS, "role", "features", "train", "labels", "member", "count"}
+_OF_THE_RESPONDER |= {"signal", "source"}
+_OF_THE_NOISE = {"snr", "noise", "test", "speech", "onset"}
+
+
+def is_synthetic(trial: Trial) -> bool:
+    return trial.get("corpus") == STAND_IN
+
+
+def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
+    """The table, and what its reader should know.
+
+    Listeners' trials get the conditions that they lack from machines' trials of the same token.
+    Where there are such tokens, listeners' trials of all others are left out.
+    """
+    machines = [trial for trial in trials if trial["role"] != LISTENER]
+    listeners = [trial for trial in trials if trial["role"] == LISTENER]
+    if any(map(is_synthetic, machines)) and (listeners or not all(map(is_synthetic, machines))):
+        raise UserError(
+            f"the scores of a {STAND_IN} say nothing about real speech, so they cannot stand "
+            "beside listeners' or real ones. Give the real corpus, or analyse each by itself."
+        )
+    notes = []
+    if listeners and machines:
+        known = {trial.get("utterance", ""): trial for trial in machines}
+        known = {token_of(trial): trial for trial in machines} | known
+        known.pop("", None)
+        pairs = [
+            (t, known.get(t.get("utterance", "")) or known.get(token_of(t))) for t in listeners
+        ]
+        refuse(
+            sorted(
+                {
+                    f"{ours['utterance']}: {ours['presented']} against {theirs['presented']}"
+                    for ours, theirs in pairs
+                    if theirs and ours["presented"] != theirs["presented"]
+                }
+            ),
+            "listeners' and machines' tables disagree on what was presented. Use the same symbols:",
+        )
+        named = {token_of(ours) for ours, _ in pairs} - {""}
+        others = {token_of(ours) for ours, theirs in pairs if not theirs} - {""}
+        if others != named:
+            listeners = [_completed(*pair) for pair in pairs if pair[1] or not token_of(pair[0])]
+            notes += [
+                f"Listeners' scores leave out {len(others)} tokens that no machine was tested on."
+            ] * bool(others)
+        elif named:
+            notes.append("No utterance that the listeners heard has the name of a machine's.")
+    if not machines + listeners:
+        raise UserError("the tables hold no trials: every count is 0.")
+    return [{**t, "snr": t.get("snr") or CLEAN} for t in machines + listeners], notes
+
+
+def _completed(ours: Trial, theirs: Trial | None) -> Trial:
+    if theirs is None:
+        return ours
+    same_noise = ours.get("utterance") == theirs["utterance"]
+    same_noise &= ours.get("snr", "") in ("", theirs.get("snr"))
+    foreign = _OF_THE_RESPONDER if same_noise else _OF_THE_RESPONDER | _OF_THE_NOISE
+    return ours | {n: v for n, v in theirs.items() if n not in foreign and not ours.get(n)}
+
+
+def add_durations(trials: Sequence[Trial], ctm: Path) -> None:
+    """Of the middle phone, whatever it is called: an aligner may have chosen the other length."""
+    phones = defaultdict(list)
+    for where, fields in numbered_fields(ctm):
+        if len(fields) < 5:
+            raise UserError(f"{where}: expected utterance, channel, start, duration and phone.")
+        if fields[4].lower() != SILENCE:
+            phones[fields[0]].append((fields[4], parse_number(fields[3], where)))
+    for trial in trials:
+        found = phones.get(token_of(trial), [])
+        if len(found) not in (1, 3):
+            found = [phone for phone in found if phone[0] == trial["presented"]]
+        if len(found) in (1, 3) and not trial.get("duration"):
+            trial["duration"] = f"{found[len(found) // 2][1]:g}"

@@ -1,0 +1,78 @@
+"""Two disjoint panels of listeners: one whose answers train models, and one that judges them."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from icefall_ext.analysis.reading import UNKNOWN
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.scoring.trials import EVALUATION, TRAINING, Trial, token_of
+
+
+def _repeats(trial: Trial) -> int:
+    count = float(trial.get("count") or 1)
+    if not count.is_integer() or not token_of(trial) or trial["presented"] == UNKNOWN:
+        raise UserError(
+            "perceptual training needs the answers to each utterance: trials or votes with the "
+            "column utterance, and not percentages or a confusion matrix."
+        )
+    return int(count)
+
+
+def split_panels(trials: Sequence[Trial], seed: int) -> list[Trial]:
+    """Half of the listeners go to each panel, or with votes only, half of each stimulus's votes.
+
+    A table that has its own column ``panel`` keeps it.
+    """
+    rng, panels = random.Random(seed), (TRAINING, EVALUATION)
+    repeats = list(map(_repeats, trials))
+    names = sorted({trial["responder"] for trial in trials})
+    if any(trial.get("panel") for trial in trials):
+        given = {(trial["responder"], trial.get("panel", "")) for trial in trials}
+        odd = [f"{name}: '{panel}'" for name, panel in given if panel not in panels]
+        odd += [f"{n}: both" for n in names if names[1:] and {(n, p) for p in panels} <= given]
+        refuse(sorted(odd), f"each listener's panel is either {TRAINING} or {EVALUATION}:")
+        return list(trials)
+    if names[1:]:
+        training = set(rng.sample(names, len(names) // 2))
+        return [{**t, "panel": panels[t["responder"] not in training]} for t in trials]
+    if max(repeats, default=0) < 2:
+        raise UserError("two panels take two listeners in the column responder, or several votes.")
+    votes = defaultdict(list)
+    for number, trial in enumerate(trials):
+        votes[token_of(trial), trial.get("snr")] += [number] * repeats[number]
+    dealt: Counter[tuple[int, str]] = Counter()
+    for own in votes.values():
+        rng.shuffle(own)
+        dealt.update((number, panels[place >= len(own) // 2]) for place, number in enumerate(own))
+    return [
+        {**trials[n], "panel": p, "count": str(count)} for (n, p), count in sorted(dealt.items())
+    ]
+
+
+def training_answers(
+    trials: Sequence[Trial], utterances: Sequence[Utterance], seed: int
+) -> dict[str, list[str]]:
+    """For each listener of the training panel, an answer to each utterance; '' for none.
+
+    An answer to the very stimulus goes before one to its token in other noise. Votes are dealt at
+    random to as many listeners as the most-heard utterance has.
+    """
+    rng = random.Random(seed)
+    heard: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for trial in trials:
+        if trial.get("panel") == TRAINING and not trial.get("signal", "").startswith("resynthes"):
+            for name in {trial.get("utterance", ""), token_of(trial)}:
+                heard[trial["responder"]][name] += [trial["response"]] * _repeats(trial)
+    answers = {}
+    for listener, own in sorted(heard.items()):
+        found = [
+            own.get(u.id) or own.get(u.conditions.get("source_id", ""), []) for u in utterances
+        ]
+        found = [rng.sample(given, len(given)) for given in found]
+        is_votes = len({trial["responder"] for trial in trials}) == 1
+        for place in range(max(map(len, found)) if is_votes else 1):
+            name = f"vote {place + 1}" if is_votes else listener
+            answers[name] = [given[place % len(given)] if given else "" for given in found]
+    return {name: given for name, given in answers.items() if any(given)}

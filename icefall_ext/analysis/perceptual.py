@@ -1,0 +1,84 @@
+"""Perceptual training: listeners' answers in place of the labels (Meyer and Kollmeier 2010)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.analysis.panels import training_answers
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.lang.grammar import read_grammars
+from icefall_ext.models.model import Model
+from icefall_ext.models.recognition import Weights
+from icefall_ext.models.rungs import retrain
+from icefall_ext.models.trainer import TrainingData
+from icefall_ext.models.tuning import decode_held_out
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.scoring.trials import PERCEPTUAL, ClosedSets, Trial, closed_set_answers, trials_of
+
+
+@cache
+def _likeness(first: str, second: str) -> float:
+    return SequenceMatcher(None, first, second).ratio()
+
+
+def heard_words(utterance: Utterance, response: str, closed_sets: ClosedSets) -> list[str]:
+    """The alternative that gives this response; of several, the one most like what was said."""
+    name = next(iter(closed_sets)) if len(closed_sets) == 1 else utterance.field("closed_set")
+    fitting = [words for words, own in closed_sets.get(name or "", {}).items() if own == response]
+    if not fitting:
+        raise UserError(
+            f"a listener answered '{response}' to {utterance.id}, outside its closed set."
+        )
+    return max(fitting, key=lambda words: _likeness(words, utterance.text or "")).split()
+
+
+def _tokens(data: TrainingData) -> set[str]:
+    return {u.field("source_id") or u.id for u in data.dataset.utterances}
+
+
+def perceptual_trials(
+    model: Model,
+    lang_dir: Path,
+    training: TrainingData,
+    tests: Sequence[TrainingData],
+    heard: Sequence[Trial],
+    most_models: int,
+    seed: int,
+) -> list[Trial]:
+    """A trial for each model and test utterance, so that pooling them averages the models."""
+    lang, utterances = training.lang, training.dataset.utterances
+    if not (closed_sets := read_grammars(lang_dir, lang)[1]):
+        raise UserError(f"{lang_dir} has no closed set. See utils/make_grammar.sh --closed-sets.")
+    if not model.history:
+        raise UserError("an imported model cannot be trained again.")
+    for test in tests:
+        refuse(sorted(_tokens(training) & _tokens(test)), "these test tokens are also in training:")
+    if not (answers := training_answers(heard, utterances, seed)):
+        raise UserError(
+            f"no listener of the training panel heard a token of {training.dataset.directory}. "
+            "Perceptual training needs answers to training tokens as well as to test tokens."
+        )
+    trials = []
+    for member, responses in islice(answers.items(), most_models):
+        pairs = [
+            (u, response) for u, response in zip(utterances, responses, strict=True) if response
+        ]
+        words = [heard_words(utterance, response, closed_sets) for utterance, response in pairs]
+        data = replace(training.subset(np.array(responses) != ""), transcripts=lang.numbered(words))
+        changed = sum(own != u.words for own, (u, _) in zip(words, pairs, strict=True))
+        console.say(f"  {member}: {len(words)} training tokens, {changed} with another label")
+        twin = retrain(model.history, data)
+        for test in tests:
+            (found,) = decode_held_out(twin, lang_dir, data, test, [Weights()])
+            tested = test.dataset.utterances
+            said, answered = closed_set_answers(tested, found, closed_sets, lang.silent_words)
+            trials += trials_of(
+                "", {"labels": PERCEPTUAL, "member": member}, tested, said, answered
+            )
+    return trials

@@ -1,0 +1,37 @@
+"""Tables of phonetic features: a row for each phoneme, and a column for each feature."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from icefall_ext.analysis.options import AnalysisOptions
+from icefall_ext.pipeline.errors import refuse
+from icefall_ext.pipeline.tables import read_rows
+
+
+@dataclass(frozen=True)
+class Phonetics:
+    name: str = ""
+    phonemes: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def choose(cls, options: AnalysisOptions, presented: Collection[str]) -> "Phonetics":
+        """The table that was asked for, or one of ours that has all these phonemes, or none."""
+        for path in options.feature_files():
+            rows = read_rows(path, ["phoneme"])
+            counts = Counter(row["phoneme"] for row in rows)
+            refuse([name for name, n in counts.items() if n > 1], f"{path} repeats these phonemes:")
+            missing = sorted(set(presented) - set(counts))
+            if options.phonetic_features:
+                refuse(missing, f"{path} needs a row, which may be empty, for these phonemes:")
+            if not missing:
+                return cls(path.stem, {row["phoneme"]: row.cells for row in rows})
+        return cls()
+
+    @property
+    def features(self) -> list[str]:
+        columns = next(iter(self.phonemes.values()), {})
+        return [name for name in columns if name not in ("phoneme", "kind")]
+
+    def value(self, phoneme: str, feature: str) -> str:
+        return self.phonemes.get(phoneme, {}).get(feature, "")

@@ -1,0 +1,62 @@
+"""Accuracy with its interval, and the differences between machines."""
+
+from itertools import combinations
+
+import numpy as np
+
+from icefall_ext.analysis.bootstrap import Bootstrap, estimate
+from icefall_ext.analysis.statistics import mcnemar_p
+from icefall_ext.analysis.study import ALL, KIND, Cell, Study
+from icefall_ext.analysis.table import Table
+
+
+def accuracy_table(study: Study) -> Table:
+    header = ["system", "condition", "kind", "trials", "accuracy", "low", "high", "resampled"]
+    table = Table(
+        "accuracy", "Accuracy in percent, with 95% intervals", header, digits={"trials": 0}
+    )
+    for cell in study.cells:
+        kinds = {part.first(KIND): part for part in cell.itemised.groups(KIND)}
+        for kind, part in {**(kinds if len(kinds) > 1 else {}), ALL: cell.trials}.items():
+            bootstrap = Bootstrap([part], study.options.seed)
+            # A matrix or a score may be in percent, and then its number of trials is unknown.
+            is_counted = bool(part.first("utterance")) or (part.counts == 1).all()
+            table.add(
+                *(*cell.labels, kind, part.total if is_counted else np.nan),
+                *(*estimate(bootstrap.accuracy(part)), bootstrap.unit),
+            )
+    return table
+
+
+def _answers_once(cell: Cell) -> bool:
+    trials = cell.trials
+    return (
+        bool(trials.first("utterance"))
+        and len(trials.values("utterance")) == len(trials) == trials.total
+    )
+
+
+def difference_table(study: Study) -> Table:
+    table = Table(
+        "mcnemar",
+        "Differences between machines on the same utterances",
+        "condition first second only_first only_second p difference low high".split(),
+        notes=[
+            "only_first counts the utterances that only the first got right. p is McNemar's exact "
+            "test, uncorrected for the number of pairs. The difference is in percentage points."
+        ],
+    )
+    for first, second in combinations(filter(_answers_once, study.machines), 2):
+        if first.condition != second.condition:
+            continue
+        names = [cell.trials.codes("utterance") for cell in (first, second)]
+        _, ours, theirs = np.intersect1d(*names, assume_unique=True, return_indices=True)
+        if len(ours):
+            a, b = first.trials.take(ours), second.trials.take(theirs)
+            only = int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())
+            bootstrap = Bootstrap([a, b], study.options.seed)
+            difference = estimate(bootstrap.accuracy(a) - bootstrap.accuracy(b))
+            table.add(
+                first.condition, first.system, second.system, *only, mcnemar_p(*only), *difference
+            )
+    return table

@@ -1,0 +1,63 @@
+"""A table of results, for the console, the page and TSV files alike."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from icefall_ext.scoring.trials import write_sheet
+
+
+@dataclass
+class Table:
+    name: str  # of its file
+    title: str
+    header: list[str]
+    rows: list[Sequence[Any]] = field(default_factory=list)  # NaN where a number is undefined
+    notes: list[str] = field(default_factory=list)
+    digits: dict[str, int] = field(default_factory=dict)  # decimals shown, where not 1
+    left: int = 0  # in a table of text, the columns before its figures
+
+    def add(self, *row: Any) -> None:
+        self.rows.append(row)
+
+    def where(self, **values: Any) -> list[dict[str, Any]]:
+        """The rows that have these values, by column."""
+        rows = (dict(zip(self.header, row, strict=True)) for row in self.rows)
+        return [row for row in rows if all(row[name] == value for name, value in values.items())]
+
+    def marked(self, column: str, value: str) -> "Table":
+        return replace(self, header=[*self.header, column], rows=[[*r, value] for r in self.rows])
+
+    def columns_shown(self) -> dict[int, bool]:
+        """The places of the columns that say anything, and whether each holds figures."""
+        return {
+            place: place >= self.left if self.left else not isinstance(values[0], str)
+            for place, values in enumerate(zip(*self.rows, strict=True))
+            if any(self._shown("", value) for value in values)
+        }
+
+    def shown(self, row: Sequence[Any]) -> list[str]:
+        return [self._shown(name, value) for name, value in zip(self.header, row, strict=True)]
+
+    def _shown(self, column: str, value: Any) -> str:
+        if not isinstance(value, float):
+            return str(value)
+        if not math.isfinite(value):
+            return ""
+        if column == "p":
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        digits = self.digits.get(column, 1)
+        return f"{round(value, digits) + 0.0:.{digits}f}"
+
+    def write(self, folder: Path) -> None:
+        def exact(value: Any) -> Any:
+            if not isinstance(value, float):
+                return value
+            return f"{value:.7g}" if math.isfinite(value) else ""
+
+        rows = (list(map(exact, row)) for row in self.rows)
+        write_sheet(
+            folder / f"{self.name}.tsv", [" ".join(name.split()) for name in self.header], rows
+        )

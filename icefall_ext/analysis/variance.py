@@ -1,0 +1,80 @@
+"""The variance that speakers, styles and listeners explain in scores, information and durations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from icefall_ext.analysis.bootstrap import TOKEN
+from icefall_ext.analysis.confusions import information
+from icefall_ext.analysis.statistics import Effect, anova, indicators
+from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.trials import Trials
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.tables import column_name
+
+# Groups of speakers come before the speakers, who would leave them nothing to explain.
+USUAL_FACTORS = ("dialect", "group", "style", "stress", "speaker", "listener")
+MOST_LEVELS = 1000  # of a term
+EFFECT_DIGITS = {"f": 2}
+Terms = dict[str, list[str]]  # the columns that each crosses
+
+
+def _terms(study: Study) -> Terms:
+    terms = {}
+    for text in study.options.factors or USUAL_FACTORS:
+        names = [column_name(name) for name in text.split(":")]
+        columns = ["responder" if name == "listener" else name for name in names]
+        absent = [name for name in columns if not any(study.trials.values(name))]
+        if not absent and study.trials.crossed(columns).max() < MOST_LEVELS:
+            terms[":".join(names)] = columns
+        elif study.options.factors:
+            known = sorted(name for name in study.trials.columns if name.islower())
+            raise UserError(
+                f"--factors: the trials have no '{absent[0]}', but {', '.join(known)}."
+                if absent
+                else f"--factors: '{text}' has over {MOST_LEVELS} values."
+            )
+    return terms
+
+
+def _effects(values: Sequence[float] | np.ndarray, examples: Trials, terms: Terms) -> list[Effect]:
+    """``examples`` has a trial for each value, which gives its factors."""
+    design = {name: indicators(examples.crossed(columns)) for name, columns in terms.items()}
+    return anova(np.asarray(values), design) if design and len(values) else []
+
+
+def variance_table(study: Study) -> Table:
+    table = Table(
+        "anova",
+        "Analysis of variance",
+        ["system", "condition", "measure", *Effect._fields],
+        notes=[
+            "Each combination of the factors gives one score; durations count each token once. "
+            "explained is in percent of the variance, after the terms above it."
+        ],
+        digits=EFFECT_DIGITS,
+    )
+    terms = _terms(study)
+    columns = list(dict.fromkeys(column for term in terms.values() for column in term))
+    for cell in study.cells:
+        measures: dict[str, dict[int, float]] = defaultdict(dict)  # by a row of the table
+        for group in cell.trials.groups(*columns):
+            measures["accuracy"][group.rows[0]] = group.accuracy
+            # Information takes a confusion matrix per group, so only the figures' cells get it.
+            for kind, symbols, part in study.by_kind(group) if cell in study.focus else ():
+                for row in information(part.confusions(symbols), kind, symbols, study.phonetics):
+                    measures[f"information: {row.feature}"][group.rows[0]] = row.relative
+        for measure, values in measures.items():
+            effects = _effects(list(values.values()), study.trials.take(np.array([*values])), terms)
+            table.rows += [(*cell.labels, measure, *effect) for effect in effects]
+    timed = study.trials.without("duration", "")
+    if len(timed) and timed.first(TOKEN):
+        timed = timed.take(np.unique(timed.codes(TOKEN), return_index=True)[1])
+    spoken = {"presented": ["presented"]} if len(timed.values("presented")) < MOST_LEVELS else {}
+    spoken = {name: term for name, term in terms.items() if "responder" not in term} | spoken
+    table.rows += [
+        ("", "", "duration", *e) for e in _effects(timed.numbers("duration"), timed, spoken)
+    ]
+    return table

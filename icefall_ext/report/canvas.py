@@ -1,0 +1,125 @@
+"""Figures in one style, for the page and as PDF."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from icefall_ext.corpora.facts import STAND_IN
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Listeners are black or grey.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7B5EA7"]
+GREYS = ["#000000", "#808080", "#B8B8B8"]
+MARKERS = "osD^vP"
+PAGE_DPI = 112  # CSS pixels to the inch
+STYLE: Any = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E4E4E4",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.5,
+    "text.parse_math": False,  # a $ in a name is a $
+    "svg.fonttype": "none",
+    "svg.hashsalt": "icefall-ext",
+    "pdf.fonttype": 42,
+}
+
+
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    source: str  # a data URI, or '' for a figure that is only a PDF
+    width: int
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Whatever the user's matplotlibrc says. The browser has the glyphs that our font lacks."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|constrained_layout")
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(STYLE)
+        yield
+
+
+def panels(
+    count: int, size: tuple[float, float] = (3.7, 2.8), across: int = 3, share: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """``size`` is one panel's, in inches."""
+    across = 2 if count == 4 else min(count, across)
+    down = -(-count // across)
+    figure = Figure((max(min(size[0] * across, 9), 4.6), size[1] * down), layout="constrained")
+    axes: list[Axes] = []
+    for number in range(count):
+        first = axes[0] if axes and share else None
+        axes.append(figure.add_subplot(down, across, number + 1, sharey=first))
+    return figure, axes
+
+
+class Canvas:
+    """Saves figures, and gives each system one colour in all of them."""
+
+    def __init__(self, folder: Path, synthetic: bool) -> None:
+        self._folder, self._synthetic = folder, synthetic
+        self._styles: dict[str, dict[str, Any]] = {}
+        self._counts = [0, 0]  # of machines and of listeners
+
+    def style(self, system: str, human: bool = False) -> dict[str, Any]:
+        if system not in self._styles:
+            palette, number = GREYS if human else COLOURS, self._counts[human]
+            self._counts[human] += 1
+            colour, marker = palette[number % len(palette)], MARKERS[number % len(MARKERS)]
+            self._styles[system] = {"color": colour, "marker": "*" if human else marker}
+            self._styles[system]["markersize"] = 9 if human else 4.5
+        return self._styles[system]
+
+    def save(
+        self,
+        figure: Figure,
+        name: str,
+        caption: str,
+        legend: Sequence[Axes] = (),
+        shown: bool = True,
+    ) -> Picture:
+        """The legend joins the labels of those axes."""
+        entries = {
+            label: handle
+            for axes in legend
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+        width, height = figure.get_size_inches()
+        if entries:
+            across = max(1, min(int(width / (0.55 + 0.068 * max(map(len, entries)))), len(entries)))
+            figure.legend(entries.values(), entries, loc="outside lower center", ncols=across)
+            height += 0.1 + 0.18 * -(-len(entries) // across)
+        if self._synthetic:
+            figure.suptitle(STAND_IN, x=0.99, ha="right", color="#9A3412", fontsize=8)
+            height += 0.2
+        figure.set_size_inches(width, height)
+        if engine := figure.get_layout_engine():  # once, and not again for each format
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        figure.savefig(self._folder / f"{name}.pdf", metadata={"CreationDate": None})
+        source = ""
+        if shown:
+            figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+            source = data_uri("image/svg+xml", svg.getvalue())
+        return Picture(name, caption, source, round(width * PAGE_DPI))

@@ -1,0 +1,32 @@
+"""What a report reads and writes. Light to import."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.pipeline.files import read_json
+from icefall_ext.scoring.options import LABELS
+
+PAGE = "report.html"
+FIGURES, TABLES = "report/figures", "report/tables"
+SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
+LIKELIHOODS = "log_likelihood.tsv"
+SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about real speech."
+
+
+class TrialFiles(NamedTuple):
+    machines: list[Path]
+    listeners: list[Path]
+    phones: Path | None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.machines, *self.listeners, *filter(None, [self.phones])]
+
+
+def scored_data(decode_dirs: Sequence[Path]) -> list[Path]:
+    """The data directories that these were scored on, as far as they still exist."""
+    ways = [(path, read_json(path / LABELS).get("data")) for path in decode_dirs]
+    folders = dict.fromkeys((path / way).resolve() for path, way in ways if way)
+    return [folder for folder in folders if folder.is_dir()]

@@ -1,0 +1,129 @@
+"""The worst errors, each with its spectrogram and its audio."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from matplotlib.image import imsave
+from numpy.lib.stride_tricks import sliding_window_view
+
+from icefall_ext.analysis.study import CONDITION, Study, snr_order, with_unit
+from icefall_ext.analysis.trials import Trials
+from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.corpora.loading import load_samples
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import read_json
+from icefall_ext.report.canvas import data_uri
+from icefall_ext.report.results import Result
+from icefall_ext.scoring.options import WORST
+
+EXAMPLES = 6
+MOST_SAMPLES = 160_000  # of each, which bounds the page's size
+DYNAMIC_RANGE = 55  # dB
+
+
+@dataclass
+class Example:
+    utterance: str
+    condition: str
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    words: list[list[str]] = field(default_factory=list)  # pairs of said and heard
+    audio: str = ""
+    spectrogram: str = ""
+    extent: str = ""  # of the spectrogram, or why there is none
+
+
+def _answers(trials: Trials) -> str:
+    counts: Counter[str] = Counter()
+    for part in trials.groups("response"):
+        counts[part.first("response") or "nothing"] = round(part.total)
+    return ", ".join(f"{name} ({count})" for name, count in counts.most_common(4))
+
+
+def closed_set_examples(study: Study) -> list[Example]:
+    """What most machines miss and most listeners get right, in the easiest conditions first."""
+    trials = study.trials.without("utterance", "").without("labels", "perceptual")
+    heard = trials.where("role", "listener")
+    decoded = trials.without("role", "listener") or heard
+    conditions = sorted(decoded.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
+    size = len(trials.columns["utterance"].levels) if len(trials) else 0
+    understood = np.bincount(heard.codes("utterance"), heard.counts * heard.right, size)
+    understood = understood / np.maximum(
+        np.bincount(heard.codes("utterance"), heard.counts, size), 1e-9
+    )
+    examples = []
+    for part in conditions:
+        codes = part.codes("utterance")
+        missed = np.bincount(codes, part.counts * ~part.right, size)
+        badness = missed / np.maximum(np.bincount(codes, part.counts, size), 1e-9) + understood / 2
+        order = np.argsort(-badness * (missed > 0), kind="stable")[: np.count_nonzero(missed)]
+        phonemes: dict[str, Trials] = {}
+        for code in order[:200]:
+            own = part.take(codes == code)
+            phonemes.setdefault(own.first("presented"), own)
+        for said, own in list(phonemes.items())[: EXAMPLES // len(conditions)]:
+            name, theirs = own.first("utterance"), heard.where("utterance", own.first("utterance"))
+            facts = [("presented", said)] + [("machines", _answers(own))] * (decoded is not heard)
+            facts += [("listeners", _answers(theirs))] if len(theirs) else []
+            examples.append(Example(name, with_unit(own.first(CONDITION)), facts))
+    return examples
+
+
+def word_examples(result: Result) -> Iterator[Example]:
+    """The utterances with most errors, at each SNR in turn from the highest."""
+    by_snr: dict[str, list] = {}
+    for path in (decode / WORST for decode in result.decode_dirs):
+        for snr, found in (read_json(path) if path.exists() else {}).items():
+            by_snr.setdefault(snr, []).extend(found)
+    ranked = [
+        (rank, -snr_order(snr)[0], name, snr, pairs)
+        for snr, found in by_snr.items()
+        for rank, (name, pairs) in enumerate(
+            sorted(found, key=lambda f: -sum(a != b for a, b in f[1]))
+        )
+    ]
+    for _, _, name, snr, pairs in sorted(ranked)[:EXAMPLES]:
+        yield Example(name, with_unit(snr), words=pairs)
+
+
+def add_audio(examples: Sequence[Example], data_dirs: Sequence[Path]) -> None:
+    """Audio that is gone costs the page only its players."""
+    wanted = {example.utterance: example for example in examples}
+    for folder in data_dirs:
+        for utterance in read_data_dir(folder) if wanted else ():
+            if example := wanted.pop(utterance.id, None):
+                try:
+                    _render(example, utterance)
+                except UserError:
+                    example.extent = "Its audio could not be read."
+
+
+def _render(example: Example, utterance: Utterance) -> None:
+    samples = load_samples(utterance, "sum")[:MOST_SAMPLES]
+    assert utterance.recording is not None
+    rate = utterance.recording.rate
+    samples = 0.7 * samples / max(np.abs(samples).max(), 1e-9)
+    soundfile.write(wav := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
+    width = max(rate // 100, 4)
+    emphasised = np.pad(samples[1:] - 0.95 * samples[:-1], width)
+    frames = sliding_window_view(emphasised, width)[:: max(len(samples) // 500, 1)]
+    levels = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(width), 2 * width)).T + 1e-9)
+    top = float(levels.max())
+    imsave(
+        png := io.BytesIO(),
+        levels,
+        top - DYNAMIC_RANGE,
+        top,
+        "gray_r",
+        "png",
+        "lower",
+        metadata={"Software": None},
+    )
+    example.audio = data_uri("audio/wav", wav.getvalue())
+    example.spectrogram = data_uri("image/png", png.getvalue())
+    example.extent = f"0 to {len(samples) / rate:.2f} s, 0 to {rate / 2000:g} kHz"
