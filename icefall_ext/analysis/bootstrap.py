@@ -34,9 +34,10 @@ class Bootstrap:
             if named and min(len(np.unique(codes)) for codes in named) >= FEWEST_SPEAKERS:
                 self.unit, self._column = unit, column
                 self._units = np.unique(np.concatenate(named))
-                order = np.random.default_rng(seed).permutation(len(self._units))
-                self._blocks = order % MOST_UNITS
-                self._draws = _draws(min(len(order), MOST_UNITS), seed)
+                self._blocks = np.arange(len(self._units)) % MOST_UNITS
+                if len(self._units) > MOST_UNITS:
+                    np.random.default_rng(seed).shuffle(self._blocks)
+                self._draws = _draws(min(len(self._units), MOST_UNITS), seed)
                 break
 
     def sums(self, part: Trials, cells: np.ndarray, size: int) -> np.ndarray:

@@ -73,7 +73,7 @@ def confusion_tables(study: Study) -> list[Table]:
         "information",
         "Transmitted information",
         [*labels, *Information._fields],
-        notes=["relative is the share of the stimuli's entropy that was transmitted, in percent."],
+        notes=["Relative information is in percent of the stimuli's entropy."],
         digits={"bits": 3, "entropy": 3},
     )
     if study.phonetics.name:

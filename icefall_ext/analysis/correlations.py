@@ -64,7 +64,7 @@ def correlation_table(study: Study) -> Table:
         "Correlation of machines with listeners",
         "listeners heard system condition kind measure points r low high p".split(),
         notes=[
-            "scores are the phonemes' accuracies, and confusions the cells off the diagonal. "
+            "Scores are the phonemes' accuracies, and confusions the cells off the diagonal. "
             "Those cells are not independent, so they have an interval and no p."
         ],
         digits=_DIGITS,
@@ -84,8 +84,9 @@ def perceptual_table(study: Study) -> Table:
         "Correlation with listeners, without and with perceptual training",
         ["heard", "system", "condition", "kind", "measure", "labels", *_DIGITS],
         notes=[
-            "Both are held against the evaluation panel alone, from which no model has learned. "
-            "The change has an interval of its own, from the same resamples of both."
+            "All are held against the evaluation panel alone, from which no model has learned. "
+            "perceptual averages the listeners' models, and singly is the mean of their own "
+            "correlations. The change is from the intended labels, in the same resamples."
         ],
         digits=_DIGITS,
     )
@@ -95,9 +96,13 @@ def perceptual_table(study: Study) -> Table:
         heard = human.itemised.where("panel", EVALUATION)
         if not (_is_perceptual(machine) and plain and len(heard)) or human.is_resynthesised:
             continue
-        both = [plain.itemised, machine.itemised]
-        for kind, measure, _, (before, after) in _correlations(study, heard, both):
+        models = [plain.itemised, machine.itemised, *machine.itemised.groups("member")]
+        for kind, measure, _, (before, averaged, *each) in _correlations(study, heard, models):
             labels = (human.condition, *plain.labels, kind, measure)
             table.add(*labels, "intended", *estimate(before), *[np.nan] * 3)
-            table.add(*labels, PERCEPTUAL, *estimate(after), *estimate(after - before))
+            for name, after in (
+                ("perceptual, singly", np.mean(each, axis=0)),
+                (PERCEPTUAL, averaged),
+            ):
+                table.add(*labels, name, *estimate(after), *estimate(after - before))
     return table

@@ -9,6 +9,7 @@ from icefall_ext.analysis.statistics import ratio
 
 REACH = 10.0  # dB by which a curve is extended at most
 SHIFT_STEP = 0.01  # dB
+INTERPOLATED, EXTRAPOLATED = "interpolated", "extrapolated"
 
 
 def snr_at(snrs: np.ndarray, accuracies: np.ndarray, target: np.ndarray | float) -> np.ndarray:
@@ -29,7 +30,7 @@ def basis(snrs: np.ndarray, found: float) -> str:
     """What a value on a curve rests on."""
     if not np.isfinite(found):
         return "out of reach"
-    return "interpolated" if snrs[0] - 1e-9 <= found <= snrs[-1] + 1e-9 else "extrapolated"
+    return INTERPOLATED if snrs[0] - 1e-9 <= found <= snrs[-1] + 1e-9 else EXTRAPOLATED
 
 
 def least_rms_shift(

@@ -8,7 +8,15 @@ import numpy as np
 
 from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.confusions import Information, information
-from icefall_ext.analysis.curves import REACH, Psychometric, basis, least_rms_shift, snr_at
+from icefall_ext.analysis.curves import (
+    EXTRAPOLATED,
+    INTERPOLATED,
+    REACH,
+    Psychometric,
+    basis,
+    least_rms_shift,
+    snr_at,
+)
 from icefall_ext.analysis.study import KIND, Cell, Study, with_unit
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
@@ -43,7 +51,10 @@ class Curve(NamedTuple):
         curves = np.stack(np.broadcast_arrays(*map(bootstrap.accuracy, self.parts)), axis=-1)
         level = bootstrap.accuracy(target) if isinstance(target, Trials) else target
         found = snr_at(self.snrs, curves, level)
-        return found, basis(self.snrs, found[0])
+        rests_on, (_, *ends) = basis(self.snrs, found[0]), estimate(found)
+        if rests_on == INTERPOLATED and EXTRAPOLATED in (basis(self.snrs, end) for end in ends):
+            rests_on += f", interval {EXTRAPOLATED}"
+        return found, rests_on
 
 
 def _chance(cell: Cell) -> float:
@@ -66,8 +77,8 @@ def threshold_table(study: Study) -> Table:
         f"Speech reception threshold: the SNR in dB for {level:g}% correct",
         "system noise srt low high basis fitted_srt fitted_basis slope ceiling chance".split(),
         notes=[
-            "srt joins the measured points by straight lines. The fitted one is on a logistic "
-            "function from chance to a ceiling, whose steepest slope is in points per dB.",
+            "The SRT joins the measured points by straight lines. The fitted one is on a "
+            "logistic function from chance to a ceiling, with its slope in points per dB.",
             _BASIS,
         ],
     )
@@ -130,7 +141,9 @@ def _split_table(study: Study, gaps: Table) -> Table:
         ]
         if wholes:
             whole = wholes[int(np.argmin([abs(w["accuracy"] - part["accuracy"]) for w in wholes]))]
-            rests_on = "extrapolated" if whole["basis"] != part["basis"] else part["basis"]
+            rests_on = (
+                EXTRAPOLATED if EXTRAPOLATED in (whole["basis"], part["basis"]) else INTERPOLATED
+            )
             shares = whole["gap"], whole["gap"] - part["gap"], part["gap"]
             table.add(part["system"], part["noise"], part["accuracy"], *shares, rests_on)
     return table
@@ -164,7 +177,7 @@ def cost_table(study: Study) -> Table:
             parts = {part.first(column): part for part in others.groups(column)}
             for value, part in (parts | ({OTHERS: others} if len(parts) > 1 else {})).items():
                 found, rests_on = curve.reaches(part, study.options.seed)
-                if np.isfinite(cell.snr) or np.isfinite(found[0]):
+                if np.isfinite(cell.snr) or rests_on.startswith(INTERPOLATED):
                     cost = estimate(cell.snr - found)
                     table.add(*cell.labels, column, value, part.accuracy, found[0], *cost, rests_on)
     return table

@@ -28,7 +28,8 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
     """
     machines = [trial for trial in trials if trial["role"] != LISTENER]
     listeners = [trial for trial in trials if trial["role"] == LISTENER]
-    if any(map(is_synthetic, machines)) and (listeners or not all(map(is_synthetic, machines))):
+    synthetic = set(map(is_synthetic, trials))
+    if True in synthetic and (False in synthetic or (listeners and machines)):
         raise UserError(
             f"the scores of a {STAND_IN} say nothing about real speech, so they cannot stand "
             "beside listeners' or real ones. Give the real corpus, or analyse each by itself."

@@ -39,7 +39,7 @@ def split_panels(trials: Sequence[Trial], seed: int) -> list[Trial]:
         return [{**t, "panel": panels[t["responder"] not in training]} for t in trials]
     if max(repeats, default=0) < 2:
         raise UserError("two panels take two listeners in the column responder, or several votes.")
-    votes = defaultdict(list)
+    votes: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for number, trial in enumerate(trials):
         votes[token_of(trial), trial.get("snr")] += [number] * repeats[number]
     dealt: Counter[tuple[int, str]] = Counter()

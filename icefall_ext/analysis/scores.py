@@ -42,7 +42,7 @@ def difference_table(study: Study) -> Table:
         "Differences between machines on the same utterances",
         "condition first second only_first only_second p difference low high".split(),
         notes=[
-            "only_first counts the utterances that only the first got right. p is McNemar's exact "
+            "Only first: the utterances that only the first got right. p is McNemar's exact "
             "test, uncorrected for the number of pairs. The difference is in percentage points."
         ],
     )
@@ -50,7 +50,7 @@ def difference_table(study: Study) -> Table:
         if first.condition != second.condition:
             continue
         names = [cell.trials.codes("utterance") for cell in (first, second)]
-        _, ours, theirs = np.intersect1d(*names, assume_unique=True, return_indices=True)
+        _, ours, theirs = np.intersect1d(names[0], names[1], assume_unique=True, return_indices=True)
         if len(ours):
             a, b = first.trials.take(ours), second.trials.take(theirs)
             only = int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())

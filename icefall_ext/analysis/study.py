@@ -31,9 +31,9 @@ def snr_order(snr: str) -> tuple[float, str]:
 
 def with_unit(condition: str) -> str:
     """A condition's name for a caption."""
-    *names, snr = condition.split(" ")
+    *names, snr = condition.replace("_", " ").split(" ")
     if not np.isfinite(snr_order(snr)[0]):
-        return condition
+        return " ".join([*names, snr])
     return " ".join([*names, snr.replace("-", "\N{MINUS SIGN}"), "dB"])
 
 

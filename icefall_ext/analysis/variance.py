@@ -52,7 +52,7 @@ def variance_table(study: Study) -> Table:
         ["system", "condition", "measure", *Effect._fields],
         notes=[
             "Each combination of the factors gives one score; durations count each token once. "
-            "explained is in percent of the variance, after the terms above it."
+            "What a term explains is in percent of the variance, after the terms above it."
         ],
         digits=EFFECT_DIGITS,
     )

@@ -12,7 +12,7 @@ from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.joining import add_durations, is_synthetic, joined
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.analysis.study import MOST_SYMBOLS, Study
+from icefall_ext.analysis.study import MOST_SYMBOLS, Study, with_unit
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.files import read_json
@@ -170,6 +170,18 @@ def write_trials_page(
     _write(title, notes, synthetic, sections, out)
 
 
+def _heading(column: str) -> str:
+    return " ".join(
+        word.upper() if word in ("snr", "srt", "f") else word for word in column.split("_")
+    )
+
+
+def _typeset(cell: str, column: str, is_figure: bool) -> str:
+    if column in ("condition", "heard"):
+        return with_unit(cell)
+    return cell.replace("-", "\N{MINUS SIGN}") if is_figure else cell
+
+
 def _write(
     title: str, notes: list[str], synthetic: bool, sections: list[Section], out: Path
 ) -> None:
@@ -183,6 +195,7 @@ def _write(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters |= {"typeset": _typeset, "heading": _heading}
     page = environment.get_template(PAGE).render(
         title=title,
         notes=notes,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -52,15 +53,16 @@ def closed_set_examples(study: Study) -> list[Example]:
     decoded = trials.without("role", "listener") or heard
     conditions = sorted(decoded.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
     size = len(trials.columns["utterance"].levels) if len(trials) else 0
-    understood = np.bincount(heard.codes("utterance"), heard.counts * heard.right, size)
-    understood = understood / np.maximum(
-        np.bincount(heard.codes("utterance"), heard.counts, size), 1e-9
-    )
+
+    def share(part: Trials, chosen: np.ndarray) -> np.ndarray:
+        """Of each utterance's answers."""
+        totals = np.bincount(part.codes("utterance"), part.counts, size)
+        return np.bincount(part.codes("utterance"), part.counts * chosen, size) / (totals + 1e-9)
+
     examples = []
     for part in conditions:
-        codes = part.codes("utterance")
-        missed = np.bincount(codes, part.counts * ~part.right, size)
-        badness = missed / np.maximum(np.bincount(codes, part.counts, size), 1e-9) + understood / 2
+        codes, missed = part.codes("utterance"), share(part, ~part.right)
+        badness = missed + share(heard, heard.right) / 2
         order = np.argsort(-badness * (missed > 0), kind="stable")[: np.count_nonzero(missed)]
         phonemes: dict[str, Trials] = {}
         for code in order[:200]:
@@ -114,16 +116,9 @@ def _render(example: Example, utterance: Utterance) -> None:
     frames = sliding_window_view(emphasised, width)[:: max(len(samples) // 500, 1)]
     levels = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(width), 2 * width)).T + 1e-9)
     top = float(levels.max())
-    imsave(
-        png := io.BytesIO(),
-        levels,
-        top - DYNAMIC_RANGE,
-        top,
-        "gray_r",
-        "png",
-        "lower",
-        metadata={"Software": None},
-    )
+    no_address: Any = {"Software": None}
+    png = io.BytesIO()
+    imsave(png, levels, top - DYNAMIC_RANGE, top, "gray_r", "png", "lower", metadata=no_address)
     example.audio = data_uri("audio/wav", wav.getvalue())
     example.spectrogram = data_uri("image/png", png.getvalue())
     example.extent = f"0 to {len(samples) / rate:.2f} s, 0 to {rate / 2000:g} kHz"
