@@ -109,6 +109,7 @@ def test_known_gaps_costs_and_effects_are_recovered():
     )
     (found,) = tables["correlations"].where(heard="-4", condition="4", measure="scores")
     assert (found["r"], found["p"]) == pytest.approx(tuple(stats.pearsonr(ours, theirs)))
+    assert all(row["low"] < row["r"] < row["high"] for row in tables["correlations"].where())
     assert column(tables["correlations"], "points", heard="-4", condition="4") == [6, 30]
     speech = set(column(tables["style_against_noise"], "speech", system="m"))
     assert speech == {"style other than normal, 12 dB", "style normal, between 8 dB and 12 dB"}

@@ -166,9 +166,8 @@ def test_the_worst_errors_play_in_chromium(page, toy):  # noqa: F811
 @pytest.mark.slow
 @pytest.mark.shared
 def test_hillenbrands_listeners_on_the_recipes_page():
-    subprocess.run([sys.executable, SHARED / "tools/unpack_corpora.py", "corpora"], check=True)
     run = ("egs/hillenbrand/run.sh", "--work-dir")
-    shell(*run, "work", "--corpus", "corpora/hillenbrand", "--systems", "mono")
+    shell(*run, "work", "--corpus", SHARED / "data/hillenbrand", "--systems", "mono")
     everyone = tables_of(listeners=["work/data/votes.tsv"])["accuracy"].where()[0]
     tested = rows("work/exp/report/tables/accuracy.tsv")[0]
     assert [f"{float(row['accuracy']):.1f}" for row in (everyone, tested)] == ["94.6", "95.5"]

@@ -35,6 +35,14 @@ def _profiles(study: Study, trials: Trials, bootstrap: Bootstrap) -> Profiles:
     return found
 
 
+def _centred(r: np.ndarray) -> np.ndarray:
+    """Resampling adds noise to both sides, which lowers r. Undo that bias, in Fisher's z."""
+    z = np.arctanh(np.clip(r, -0.999999, 0.999999))
+    if not len(drawn := z[1:][np.isfinite(z[1:])]):
+        return r
+    return np.append(r[0], np.tanh(z[1:] + z[0] - np.median(drawn)))
+
+
 def _correlations(
     study: Study, heard: Trials, machines: Sequence[Trials]
 ) -> Iterator[tuple[str, str, int, list[np.ndarray]]]:
@@ -44,7 +52,7 @@ def _correlations(
     for key, values in human.items():
         if all(key in other for other in others):
             points = int(np.isfinite(values[0] + others[0][key][0]).sum())
-            yield *key, points, [pearson(values, other[key]) for other in others]
+            yield *key, points, [_centred(pearson(values, other[key])) for other in others]
 
 
 def _pairs(study: Study) -> Iterator[tuple[Cell, Cell]]:

@@ -13,7 +13,11 @@ from icefall_ext.analysis.table import Table
 def accuracy_table(study: Study) -> Table:
     header = ["system", "condition", "kind", "trials", "accuracy", "low", "high", "resampled"]
     table = Table(
-        "accuracy", "Accuracy in percent, with 95% intervals", header, digits={"trials": 0}
+        "accuracy",
+        "Accuracy in percent",
+        header,
+        notes=["Low and high, in any table, bound a 95% interval."],
+        digits={"trials": 0},
     )
     for cell in study.cells:
         kinds = {part.first(KIND): part for part in cell.itemised.groups(KIND)}
@@ -50,7 +54,9 @@ def difference_table(study: Study) -> Table:
         if first.condition != second.condition:
             continue
         names = [cell.trials.codes("utterance") for cell in (first, second)]
-        _, ours, theirs = np.intersect1d(names[0], names[1], assume_unique=True, return_indices=True)
+        _, ours, theirs = np.intersect1d(
+            names[0], names[1], assume_unique=True, return_indices=True
+        )
         if len(ours):
             a, b = first.trials.take(ours), second.trials.take(theirs)
             only = int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())

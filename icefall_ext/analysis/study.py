@@ -142,7 +142,9 @@ class Study:
             return []
         heard = [cell for cell in cells if cell.human and not cell.is_resynthesised]
         # Confusions say most well away from both chance and the ceiling.
-        anchor = min(heard or cells, key=lambda cell: abs(cell.trials.accuracy - 70))
+        anchor = min(
+            heard or cells, key=lambda c: (c.trials.right.all(), abs(c.trials.accuracy - 70))
+        )
 
         def distance(cell: Cell) -> tuple[bool, float]:
             apart = cell.setting != anchor.setting if heard else cell.condition != anchor.condition
@@ -171,7 +173,8 @@ def _system_names(trials: Sequence[Trial]) -> list[str]:
             parts += [features] * several_features
             parts += [f"train {trains[key]}"] * (several_trains and bool(trains[key]))
             parts += [PERCEPTUAL] * (labels == PERCEPTUAL)
-        parts += [signal] * (signal != ORIGINAL) + ["published"] * bool(source and role == LISTENER)
+        remarks = filter(None, [signal * (signal != ORIGINAL), "published" * bool(source)])
+        parts += [f"({text})"] if (text := ", ".join(remarks)) else []
         names[key] = " ".join(filter(None, parts))
     return [names[key] for key in keys]
 

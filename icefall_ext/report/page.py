@@ -38,6 +38,7 @@ TITLES = {
     "hillenbrand": "Hillenbrand's vowels",
     "consonant_challenge": "The Consonant Challenge",
 }
+CREDITS = {"hillenbrand": "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995)."}
 
 
 @dataclass
@@ -147,7 +148,8 @@ def write_recipe_page(
             sections = [Section("Worst errors", examples=examples, text=text)]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
     title = TITLES.get(corpus.name, corpus.name or "Results")
-    _write(title, summary["notes"], corpus.synthetic, [first, *sections], out)
+    notes = [*filter(None, [CREDITS.get(corpus.name)]), *summary["notes"]]
+    _write(title, notes, corpus.synthetic, [first, *sections], out)
 
 
 def write_trials_page(

@@ -47,16 +47,22 @@ def plot_side_by_side(
 ) -> None:
     """By system and condition, a value with its interval."""
     conditions = list(dict.fromkeys(name for own in values.values() for name in own))
+    ticks = conditions if conditions[1:] else list(values)
     for number, (system, own) in enumerate(values.items()):
         places = np.array([conditions.index(name) for name in own], float)
         places += 0.6 * ((number + 0.5) / len(values) - 0.5)
+        places, label = (places, system) if conditions[1:] else (np.array([number]), "")
         middle, low, high = np.array(list(own.values())).T
         style = canvas.style(system)
-        axes.plot(places, middle, linestyle="", label=system, **style)
+        axes.plot(places, middle, linestyle="", label=label, **style)
         axes.vlines(places, low, high, colors=style["color"], linewidth=0.9)
-    slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if conditions[3:] else {}
-    axes.set_xticks(range(len(conditions)), conditions, **slant)  # type: ignore[arg-type]
-    axes.set_xlim(-0.5, len(conditions) - 0.5)
+    slant = (
+        {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+        if len("".join(ticks)) > 28
+        else {}
+    )
+    axes.set_xticks(range(len(ticks)), ticks, **slant)  # type: ignore[arg-type]
+    axes.set(xlim=(-0.5, len(ticks) - 0.5), xlabel="" if conditions[1:] else "".join(conditions))
     axes.grid(axis="y")
 
 

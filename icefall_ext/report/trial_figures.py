@@ -38,7 +38,8 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     settings = list(
         {s[0].setting: None for s in study.series if np.isfinite([c.snr for c in s]).sum() > 1}
     )
-    caption = "Accuracy, with 95% intervals."
+    has_intervals = np.isfinite([low for _, low, _ in scores.values()]).any()
+    caption = "Accuracy, with 95% intervals." if has_intervals else "Accuracy."
     if settings:
         figure, all_axes = panels(min(len(settings), MOST_PANELS), (5.8, 3.2))
         for axes, setting in zip(all_axes, settings, strict=False):
@@ -154,7 +155,7 @@ def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         else:
             named = {s: {with_unit(c): v for c, v in own.items()} for s, own in values.items()}
             plot_side_by_side(axes, canvas, named)
-        axes.set(title=f"Correlation of {measure}", ylabel="r")
+        axes.set(title=f"Correlation of {measure}", ylabel="Pearson's r")
         axes.set_ylim(min(axes.get_ylim()[0], 0), 1.03)
     caption = f"Machines against {human.title}, with 95% intervals."
     yield canvas.save(figure, "correlations", caption, all_axes)
@@ -177,6 +178,8 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     figure, all_axes = panels(len(curves))
     names = list(dict.fromkeys(name for own in curves.values() for name in own))
     for axes, (cell, own) in zip(all_axes, curves.items(), strict=True):
+        if axes is not all_axes[0]:
+            axes.sharex(all_axes[0])
         for name, points in own.items():
             number = names.index(name)
             axes.plot(
