@@ -43,6 +43,8 @@ def test_trials_votes_and_matrices_agree(text):
         ("said,heard\na,b\n", "presented and response"),
         ("presented,a,b,speaker\na,1,2,ann\n", "t.csv:2: speaker"),
         ("presented,a,b\na,1,-2\n", "t.csv:2: b cannot be negative"),
+        ("presented,a,b\na,1,2\nTotal,1,2\n", "t.csv:3: no column for the response 'Total'"),
+        ("presented,a,b,Sum\na,1,2,3\n", "remove the column 'Sum'"),
         ("presented,a,a\na,1,2\n", "two columns"),
         ("presented,response,Response\na,a,b\n", "repeats these columns"),
         ("presented,response,role\na,a,cat\n", "t.csv:2: the role"),

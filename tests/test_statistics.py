@@ -1,12 +1,8 @@
 """Statistics against scipy and statsmodels, and measures against worked examples."""
 
 import numpy as np
-import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy import optimize, stats
-from statsmodels.formula.api import ols
-from statsmodels.stats.contingency_tables import mcnemar
 
 from icefall_ext.analysis.bootstrap import TOKEN, Bootstrap, estimate
 from icefall_ext.analysis.confusions import information, transmitted
@@ -30,16 +26,21 @@ def test_correlation_is_scipys_and_skips_missing_points():
 
 @pytest.mark.parametrize("only", [(0, 0), (3, 3), (2, 9), (140, 101)])
 def test_mcnemar_is_statsmodels(only):
+    from statsmodels.stats.contingency_tables import mcnemar
+
     assert mcnemar_p(*only) == pytest.approx(mcnemar([[50, only[0]], [only[1], 7]]).pvalue)
 
 
 def test_unbalanced_anova_with_interaction_and_covariate_is_statsmodels():
+    from statsmodels.formula.api import ols
+    from statsmodels.stats.anova import anova_lm
+
     rng = np.random.default_rng(1)
     a, b, x = rng.integers(0, 3, 90), rng.integers(0, 4, 90), rng.normal(500, 100, 90)
     y = a + (a == b) + x / 200 + rng.normal(size=90)
     terms = {"a": indicators(a), "b": indicators(b), "a:b": indicators(4 * a + b), "x": x}
-    frame = pd.DataFrame({"y": y, "a": a, "b": b, "x": x})
-    expected = sm.stats.anova_lm(ols("y ~ C(a) * C(b) + x", frame).fit(), typ=1)
+    frame = {"y": y, "a": a, "b": b, "x": x}
+    expected = anova_lm(ols("y ~ C(a) * C(b) + x", frame).fit(), typ=1)
     expected["sum_sq"] *= 100 / expected["sum_sq"].sum()
     ours = [effect[1:] for effect in anova(y, terms)]
     np.testing.assert_allclose(ours, expected[["df", "sum_sq", "F", "PR(>F)"]], rtol=1e-6)

@@ -93,7 +93,7 @@ def perceptual_table(study: Study) -> Table:
         ["heard", "system", "condition", "kind", "measure", "labels", *_DIGITS],
         notes=[
             "All are held against the evaluation panel alone, from which no model has learned. "
-            "perceptual averages the listeners' models, and singly is the mean of their own "
+            "Perceptual rows average the listeners' models, or singly take the mean of their own "
             "correlations. The change is from the intended labels, in the same resamples."
         ],
         digits=_DIGITS,

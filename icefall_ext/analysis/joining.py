@@ -61,9 +61,17 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
             ] * bool(others)
         elif named:
             notes.append("No utterance that the listeners heard has the name of a machine's.")
+    if names := sorted(
+        n for n in {t.get("snr") or CLEAN for t in trials} - {CLEAN} if not _is_number(n)
+    ):
+        notes.append(f"These SNRs are no numbers, and lie on no curve: {', '.join(names[:10])}.")
     if not machines + listeners:
         raise UserError("the tables hold no trials: every count is 0.")
     return [{**t, "snr": t.get("snr") or CLEAN} for t in machines + listeners], notes
+
+
+def _is_number(text: str) -> bool:
+    return text.removeprefix("-").replace(".", "", 1).isdecimal()
 
 
 def _completed(ours: Trial, theirs: Trial | None) -> Trial:

@@ -55,9 +55,23 @@ def _rows(path: Path) -> list[Row]:
     if "response" not in names:
         if names[-1] == "presented":
             raise UserError(f"{path} has no responses. {_FORMS}")
+        _require_square(rows, path)
         return rows
     refuse(sorted({n for n in names if names.count(n) > 1}), f"{path} repeats these columns:")
     return [replace(row, cells=dict(zip(names, row.cells.values(), strict=True))) for row in rows]
+
+
+def _require_square(rows: Sequence[Row], path: Path) -> None:
+    """A spreadsheet's totals would otherwise count as a phoneme."""
+    columns = list(rows[0].cells)
+    responses = columns[columns.index("presented") + 1 :]
+    problems = [
+        f"{row.where}: no column for the response '{row['presented']}'"
+        for row in rows
+        if row["presented"] not in responses
+    ]
+    problems += [f"remove the column '{n}'" for n in responses if n.lower() in ("total", "sum")]
+    refuse(problems, f"{path} has problems. {_FORMS}")
 
 
 def _trials_in(row: Row) -> Iterator[Trial]:
