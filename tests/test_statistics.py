@@ -32,6 +32,7 @@ def test_mcnemar_is_statsmodels(only):
 
 
 def test_unbalanced_anova_with_interaction_and_covariate_is_statsmodels():
+    from pandas import DataFrame
     from statsmodels.formula.api import ols
     from statsmodels.stats.anova import anova_lm
 
@@ -39,7 +40,7 @@ def test_unbalanced_anova_with_interaction_and_covariate_is_statsmodels():
     a, b, x = rng.integers(0, 3, 90), rng.integers(0, 4, 90), rng.normal(500, 100, 90)
     y = a + (a == b) + x / 200 + rng.normal(size=90)
     terms = {"a": indicators(a), "b": indicators(b), "a:b": indicators(4 * a + b), "x": x}
-    frame = {"y": y, "a": a, "b": b, "x": x}
+    frame = DataFrame({"y": y, "a": a, "b": b, "x": x})
     expected = anova_lm(ols("y ~ C(a) * C(b) + x", frame).fit(), typ=1)
     expected["sum_sq"] *= 100 / expected["sum_sq"].sum()
     ours = [effect[1:] for effect in anova(y, terms)]
