@@ -8,11 +8,8 @@ from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-import pytest
 import soundfile
 
-from icefall_ext.cli.commands import COMMANDS, Command
-from icefall_ext.cli.listening_commands import BY_MODULE
 from icefall_ext.listening.booth import Booth
 from icefall_ext.listening.journal import open_journal
 from icefall_ext.listening.plan import Plan
@@ -21,13 +18,6 @@ from tests.support import cli, write
 
 RATE = 8000
 WORDS = {"assa": "s", "ascha": "S", "adda": "d", "atta": "t"}
-
-
-@pytest.fixture(autouse=True)
-def listening_commands(monkeypatch):
-    for module, commands in BY_MODULE.items():
-        for name, summary in commands.items():
-            monkeypatch.setitem(COMMANDS, name, Command(module, summary))
 
 
 def write_tones(name, words=WORDS, takes=1, seconds=0.05, **conditions):

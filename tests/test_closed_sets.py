@@ -108,7 +108,7 @@ def test_ollo_on_its_stand_in():
         "crossed",
     )
     assert not any(
-        "baseline_mfcc_0" == step.split("/")[-1] for step in redone(shell(*run, *crossed))
+        step.split("/")[-1] == "baseline_mfcc_0" for step in redone(shell(*run, *crossed))
     )
     trials = rows("exp/trials.tsv")
     assert len({(row["features"], row["train"], row["snr"]) for row in trials}) == 8

@@ -21,11 +21,10 @@ from icefall_ext.corpora.loading import FULL_SCALE, load_samples
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Session
 from icefall_ext.pipeline.tables import read_rows
-from tests.listening_support import (  # noqa: F401
+from tests.listening_support import (
     RATE,
     WORDS,
     Client,
-    listening_commands,
     prepare,
     serving,
     write_tones,

@@ -6,9 +6,8 @@ import soundfile
 
 from icefall_ext.listening.layouts import CHALLENGE
 from tests.browser import chromium, page  # noqa: F401
-from tests.listening_support import (  # noqa: F401
+from tests.listening_support import (
     WORDS,
-    listening_commands,
     prepare,
     serving,
     write_tones,

@@ -47,7 +47,8 @@ def test_a_table_as_spreadsheets_save_it(corpus):
 
 def test_segments_splits_and_decomposed_file_names(corpus):
     (corpus / "wav/spk00-0.wav").rename(corpus / unicodedata.normalize("NFD", "wav/café.wav"))
-    text = "file;text;speaker;start;end;split\ncafé.wav;null;A B;0;0,2;Train\ncafé.wav;NA;1_2;0,2;;test\n"
+    text = "file;text;speaker;start;end;split\ncafé.wav;null;A B;0;0,2;Train\n"
+    text += "café.wav;NA;1_2;0,2;;test\n"
     write(corpus / "table.csv", text)
     prepare(corpus)
     (train,), (test,) = (read_data_dir(Path("data", part)) for part in ("train", "test"))

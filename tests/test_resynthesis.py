@@ -11,7 +11,7 @@ from scipy import signal
 from icefall_ext.audio.vocoder import Stft, pulse_train
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.features.store import FeatureStore
-from tests.listening_support import listening_commands, prepare, serving  # noqa: F401
+from tests.listening_support import prepare, serving
 from tests.support import cli, redone, refused, rows, write
 
 RATE = 8000

@@ -103,6 +103,16 @@ _BY_MODULE = {
         "report": "write and print a run's results",
         "best-wer": "print the best of some %WER lines",
     },
+    "steps.resynthesis": {
+        "train-resynthesis": "learn the map from features to spectral envelopes",
+        "resynthesise": "turn features back into WAV files",
+        "compare-feats": "print how close two sets of features are",
+    },
+    "steps.listening": {
+        "prepare-listening-test": "write a closed-set listening test",
+        "listen": "serve a listening test to one listener's browser",
+        "collect-responses": "write a listening test's trials and print its progress",
+    },
 }
 COMMANDS = {
     name: Command(module, summary)

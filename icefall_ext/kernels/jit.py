@@ -25,5 +25,6 @@ def reducing_kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A piece of a kernel's inner loop."""
-    return cast(F, numba.njit(inline="always")(function))
+    """A piece of a kernel's inner loop. It may allocate nothing, and so counts no references."""
+    compiled = numba.njit(forceinline=True, _nrt=False, error_model="numpy")
+    return cast(F, compiled(function))

@@ -1,7 +1,6 @@
 """From the listeners' stored responses to the table of trials."""
 
 import fcntl
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +14,6 @@ from icefall_ext.pipeline.files import replace_bytes
 from icefall_ext.scoring.trials import TRIAL_COLUMNS, TRIALS, write_trials
 
 OWN_COLUMNS = ("block", "trial", "response_time", "interrupted", "time")
-_FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@].", re.DOTALL)
-
-
-def as_text(cell: str) -> str:
-    """A space keeps a spreadsheet from running the cell, and ``read_rows`` takes it off again."""
-    return f" {cell}" if _FORMULA.match(cell) else cell
 
 
 class Tables:
@@ -61,7 +54,7 @@ class Tables:
         if number not in self._conditions:
             conditions = self._defaults | self._plan.stimuli[number].conditions
             self._conditions[number] = {
-                f"stimulus_{name}" if name in OWN_COLUMNS else as_text(name): as_text(value)
+                f"stimulus_{name}" if name in OWN_COLUMNS else name: value
                 for name, value in conditions.items()
             }
         return self._conditions[number]
@@ -73,19 +66,19 @@ class Tables:
                 continue
             stimulus, seconds = self._plan.stimuli[event["stimulus"]], event["seconds"]
             own = (
-                as_text(self._plan.blocks[stimulus.block - 1]),
+                self._plan.blocks[stimulus.block - 1],
                 str(trial),
                 "" if seconds is None else f"{seconds:.3f}",
                 "true" if seconds is None else "false",
                 event["time"],
             )
-            utterance = Utterance(as_text(stimulus.utterance), None, as_text(stimulus.speaker))
-            utterance.gender = as_text(stimulus.gender or "")
+            utterance = Utterance(stimulus.utterance, None, stimulus.speaker)
+            utterance.gender = stimulus.gender or ""
             utterance.conditions = self._conditions_of(event["stimulus"]).copy()
             utterance.conditions.update(zip(OWN_COLUMNS, own, strict=True))
             utterances.append(utterance)
-            presented.append(as_text(stimulus.presented))
-            answered.append(as_text(event["response"]))
+            presented.append(stimulus.presented)
+            answered.append(event["response"])
         part = self._part(session.listener)
         partial = part.with_suffix(".partial")
         write_trials(partial, session.listener, {}, utterances, presented, answered)

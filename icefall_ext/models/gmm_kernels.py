@@ -47,18 +47,31 @@ def _mixture(
 ) -> Any:
     """A vector of one pdf's log likelihoods. Those of its Gaussians are left in the workspace."""
     best = simd.filled(-3e38)
-    for g in range(low, high):
-        even = odd = simd.filled(0)
+    # Two Gaussians share each load of the frames; an odd one out takes two dimensions at a time.
+    for g in range(low, high - 1, 2):
+        one = other = simd.filled(0)
+        for d in range(scale.shape[1]):
+            frames = simd.load(work, block + d * LANES)
+            x = simd.multiply_add(frames, scale[u64(g), u64(d)], shift[u64(g), u64(d)])
+            y = simd.multiply_add(frames, scale[u64(g + 1), u64(d)], shift[u64(g + 1), u64(d)])
+            one, other = simd.multiply_add(x, x, one), simd.multiply_add(y, y, other)
+        one, other = (
+            simd.subtract(constant[u64(g)], one),
+            simd.subtract(constant[u64(g + 1)], other),
+        )
+        simd.store(work, parts + (g - low) * LANES, one)
+        simd.store(work, parts + (g + 1 - low) * LANES, other)
+        best = simd.maximum(best, simd.maximum(one, other))
+    if (high - low) % 2:
+        last, one, other = u64(high - 1), simd.filled(0), simd.filled(0)
         for d in range(0, scale.shape[1], 2):
-            x = simd.load(work, block + d * LANES)
-            x = simd.multiply_add(x, scale[u64(g), u64(d)], shift[u64(g), u64(d)])
-            even = simd.multiply_add(x, x, even)
-            x = simd.load(work, block + (d + 1) * LANES)
-            x = simd.multiply_add(x, scale[u64(g), u64(d + 1)], shift[u64(g), u64(d + 1)])
-            odd = simd.multiply_add(x, x, odd)
-        part = simd.subtract(constant[u64(g)], simd.add(even, odd))
-        simd.store(work, parts + (g - low) * LANES, part)
-        best = simd.maximum(best, part)
+            x, y = simd.load(work, block + d * LANES), simd.load(work, block + (d + 1) * LANES)
+            x = simd.multiply_add(x, scale[last, u64(d)], shift[last, u64(d)])
+            y = simd.multiply_add(y, scale[last, u64(d + 1)], shift[last, u64(d + 1)])
+            one, other = simd.multiply_add(x, x, one), simd.multiply_add(y, y, other)
+        one = simd.subtract(constant[last], simd.add(one, other))
+        simd.store(work, parts + (high - 1 - low) * LANES, one)
+        best = simd.maximum(best, one)
     if high - low > 1:
         total = simd.filled(0)
         for k in range(high - low):

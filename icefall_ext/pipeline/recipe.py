@@ -104,7 +104,7 @@ class Recipe:
 
 
 def _absolute(text: str) -> str:
-    """A recipe runs in its work directory, so a path (in ``file.py:function`` too) is made whole."""
+    """A recipe runs in its work directory, so paths (``file.py:function`` too) become whole."""
     path, colon, rest = text.partition(":")
     names_file = re.search(r"[./]", path) and Path(path).expanduser().exists()
     return f"{Path(path).expanduser().absolute()}{colon}{rest}" if names_file else text
