@@ -4,8 +4,8 @@
 # leaves data/split/folds and data/split/FOLD/{train,test}. conf/features/NAME.conf, if there is
 # one, defines the front end NAME, and conf/noise.conf has further options for steps/add_noise.sh.
 declare conf features snrs training noise snr_rule process system_list
-IFS=, read -ra _features <<<"$features"
-IFS=, read -ra _snrs <<<"$snrs"
+IFS=, read -ra _features <<<"${features//, /,}"
+IFS=, read -ra _snrs <<<"${snrs// /}"
 
 _trains() { [[ ,$training, == *,$1,* ]]; }
 

@@ -144,6 +144,7 @@ def test_lhotse_reads_our_features_and_we_read_its_manifests(data):
 @pytest.mark.parametrize(
     ("container", "subtype"),
     [
+        ("WAV", "PCM_U8"),
         ("WAV", "PCM_24"),
         ("WAV", "PCM_32"),
         ("WAV", "FLOAT"),
@@ -157,7 +158,27 @@ def test_audio_formats_read_to_one_scale(data, container, subtype):
     for path in data.glob("wav/*"):
         soundfile.write(path, soundfile.read(path)[0], 8000, subtype, format=container)
     for utterance, samples in zip(read_data_dir(data), before, strict=True):
-        np.testing.assert_allclose(load_samples(utterance), samples, atol=1.01)
+        np.testing.assert_allclose(
+            load_samples(utterance), samples, atol=256 if subtype == "PCM_U8" else 1.01
+        )
+
+
+@pytest.mark.parametrize("container", ["WAV", "NIST", "AIFF", "FLAC"])
+def test_a_header_that_claims_more_than_there_is(data, container):
+    path = data / "wav/spk00-0.wav"
+    soundfile.write(path, soundfile.read(path)[0], 8000, "PCM_16", format=container)
+    write(path, path.read_bytes()[:3000])
+    assert "has 1 problems:\n  spk00-0" in refused("validate-data-dir", data)
+
+
+def test_ids_that_sort_oddly_stay_apart(data):
+    write(data / "wav.scp", f"13_1 {data}/wav/spk00-0.wav\n1_2 {data}/wav/spk00-1.wav\n")
+    write(data / "text", "1_2 null\n13_1 NA\n")
+    write(data / "utt2spk", "1_2 1\n13_1 13\n")
+    assert [(u.id, u.speaker, u.text) for u in read_data_dir(data)] == [
+        ("13_1", "13", "NA"),
+        ("1_2", "1", "null"),
+    ]
 
 
 def test_commands_in_wav_scp_and_changed_audio(data):

@@ -21,6 +21,7 @@ from icefall_ext.corpora.loading import FULL_SCALE, load_samples
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Session
 from icefall_ext.pipeline.tables import read_rows
+from icefall_ext.scoring.trials import of_text_cell
 from tests.listening_support import (
     RATE,
     WORDS,
@@ -268,9 +269,9 @@ def test_formulas_stay_text_and_phonemes_stay_themselves():
     with serving() as client:
         for _ in words:
             client.answer(words=words)
-    assert {row["note"] for row in rows("test/trials.tsv")} == {" =1+1", " -2+3", "+5", "-7.5"}
+    assert {row["note"] for row in rows("test/trials.tsv")} == {"'=1+1", "'-2+3", "+5", "-7.5"}
     read = read_rows(Path("test/trials.tsv"), ["response"])
-    assert {row["response"] for row in read} == set(words.values())
+    assert {of_text_cell(row["response"]) for row in read} == set(words.values())
 
 
 def test_the_challenges_layout_has_one_button_for_each_consonant():

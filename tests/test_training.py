@@ -116,6 +116,21 @@ def test_a_word_with_unseen_contexts_can_be_added_after_training(toy):
     assert "A Sa" in Path("decode/hyp.txt").read_text()
 
 
+def test_a_phone_that_training_never_heard_keeps_a_sound_model(toy):
+    shutil.copytree(toy / "dict", "dict")
+    write("dict/lexicon.txt", (toy / "dict/lexicon.txt").read_text() + "so s o\n")
+    cli("prepare-lang", "dict", "", "tmp", "lang")
+    cli("make-grammar", "--loop", "lang")
+    cli("train-mono", *QUICK, toy / "train", "lang", "mono")
+    cli("align-si", toy / "train", "lang", "mono", "ali")
+    cli("train-lda-mllt", *QUICK, 40, 100, toy / "train", "lang", "ali", "tri")
+    cli("mkgraph", "lang", "tri", "graph")
+    cli("decode", "graph", toy / "test", "tri/decode")
+    assert (
+        np.isfinite(Model.read(Path("tri")).gmm.densities.constant).all() and wer("tri/decode") < 10
+    )
+
+
 def test_gender_dependent_models_tell_the_gender(toy):
     cli("train-gender", toy / "train", toy / "lang", toy / "tri1_ali", "gd")
     genders, speakers = table(toy / "test/spk2gender"), table(toy / "test/utt2spk")

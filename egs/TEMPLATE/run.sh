@@ -3,7 +3,7 @@
 # manifests, or a folder of audio with a table of file, text and speaker.
 systems=mono        # to train and score, of {baseline,mono,tri1,tri2,tri3}
 table=              # the corpus's table, if it is not the only one in its folder
-lexicon=            # if it is not lexicon.txt in the corpus
+lexicon=            # a file, if it is not lexicon.txt in the corpus
 units=auto          # without a lexicon: words or letters
 grammar=auto        # closed, loop, bigram, trigram, or an ARPA file
 split=auto          # given, speakers (a fifth are tested), loso, or a number of folds
@@ -18,6 +18,7 @@ snr_rule=speech     # measure the SNR over the speech, file or overlap, or by p5
 process=            # pass the stimuli through file.py:function or a command
 leaves=1000         # most tied states of the triphone systems
 gaussians=8000      # most Gaussians of the triphone systems
+listeners=          # for a closed set: files of listeners' trials, votes or confusions
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -62,5 +63,5 @@ if stage 7 "Compile the graphs and decode"; then
 fi
 
 if stage 8 "Score and report"; then
-  grid_report "$by"
+  grid_report "$by" --listeners "$listeners"
 fi

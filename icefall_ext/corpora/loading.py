@@ -89,8 +89,15 @@ def opened(recording: Recording) -> Iterator[Any]:
 
 
 def _require_whole(sound: Any, name: str) -> None:
-    """libsndfile reads a truncated WAV file as far as it goes, and says so only in its log."""
-    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
+    """libsndfile reads a truncated file as far as it goes, and at most notes it in its log."""
+    if sound.format == "NIST":
+        with open(name, "rb") as stream:  # noqa: PTH123
+            stated = re.search(rb"sample_count -i (\d+)", stream.read(1024))
+        if stated and int(stated[1]) > sound.frames:
+            raise UserError(f"{name}: truncated, with {sound.frames} of {int(stated[1])} samples")
+    sizes = re.search(
+        r"^ ?(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE
+    )
     streamed = 0x7FFF0000  # programs that write to a pipe put a huge size in the header
     if sizes and int(sizes[2]) < int(sizes[1]) < streamed:
         raise UserError(f"{name}: truncated, with {sizes[2]} of {sizes[1]} bytes. Copy it again")

@@ -5,6 +5,7 @@ comment, and then one ``name=default  # help`` per option. ``{a,b}`` in the help
 a list of those choices.
 """
 
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Annotated, Any, Literal
 
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.options import Limits, Seed, as_text, convert, read_config
+from icefall_ext.pipeline.options import Limits, Seed, as_text, convert, help_text, read_config
 
 LAST_STAGE = 8
 Stage = Limits(0, 100)
@@ -74,7 +75,7 @@ class Recipe:
             if value == ():
                 raise UserError(f"--{name} is empty. See --help for the choices.")
             if name not in PER_RUN and name not in REMEMBERED and isinstance(value, str):
-                given[name] = ",".join(_absolute(part.strip()) for part in value.split(","))
+                given[name] = _with_whole_paths(value, help_text(self.options[name][0]))
             if isinstance(value, tuple):
                 given[name] = tuple(dict.fromkeys(value))
         if given.get("download"):
@@ -103,11 +104,22 @@ class Recipe:
         return {n: convert(text, self.options[n][0], where) for n, (text, where) in lines.items()}
 
 
-def _absolute(text: str) -> str:
-    """A recipe runs in its work directory, so paths (``file.py:function`` too) become whole."""
-    path, colon, rest = text.partition(":")
-    names_file = re.search(r"[./]", path) and Path(path).expanduser().exists()
-    return f"{Path(path).expanduser().absolute()}{colon}{rest}" if names_file else text
+def _with_whole_paths(value: str, meaning: str) -> str:
+    """A recipe runs in its work directory, so paths (``file.py:function`` too) become whole.
+
+    A bare word is a path only if the option takes files, and its help does not offer that word.
+    """
+    takes_words = re.search(r"\b(table|lexicon|file|folder)", meaning) and "names" not in meaning
+
+    def whole(text: str) -> str:
+        script, _, function = text.rpartition(".py:")
+        path = Path(f"{script}.py" if script else text).expanduser()
+        is_path = re.search(r"[./]", text) or (takes_words and text and text not in meaning)
+        if is_path and os.path.exists(path):  # noqa: PTH110 (Path raises on a name too long)
+            return f"{path.absolute()}:{function}" if script else str(path.absolute())
+        return text
+
+    return whole(value) if whole(value) != value else ",".join(map(whole, value.split(",")))
 
 
 def shell_assignments(values: dict[str, Any]) -> str:
