@@ -23,6 +23,7 @@ from icefall_ext.search.interface import Scores
 
 NEVER = np.float32(IMPOSSIBLE)
 POSSIBLE = np.float32(IMPOSSIBLE / 2)
+ONE = np.float32(1)
 NEGLIGIBLE = np.float32(17)  # nats, below float32's precision
 
 
@@ -100,11 +101,11 @@ def _exact_forward(
     hmm_beam: float,
     rows: np.ndarray,
 ) -> Trellis:
-    """``rows`` has room for frames + 5 rows; the first four hold what the vector loop reads."""
+    """``rows`` has room for frames + 5 rows; the first two hold what the vector loop reads."""
     emitting, source, target, weight = graph.emitting, graph.source, graph.target, graph.weight
     width = -(-len(graph.final) // LANES) * LANES
     stay = simd.aligned(rows)
-    step, emission, origin = stay + width, stay + 2 * width, stay + 4 * width
+    step, origin = stay + width, stay + 3 * width
     for index in range(stay, origin + width):
         rows[u64(index)] = NEVER
     # Self loops and arcs from the node before are done in vectors, and the others one by one.
@@ -125,58 +126,52 @@ def _exact_forward(
         address[node] = graph.column[node] * stride
 
     rows[origin + graph.start] = 0
-    total, shift = 0.0, np.float32(0)
-    begins, needed = graph.begins, graph.needed
-    low, last = 0, emitting  # the emitting nodes that may be alive
+    total, begins, needed = 0.0, graph.begins, graph.needed
+    low, high = 0, emitting  # the emitting nodes that may be alive
     for t in range(frames + 1):
         now = origin + t * width
         if t:
-            before = now - width
-            for node in range(low, emitting):
-                rows[u64(emission + node)] = scores[address[u64(node)] + u64(t - 1)] - shift
-            peaks = arrivals = simd.filled(NEVER)  # the best with and without this frame's score
+            before, high = now - width, min(high + 1, emitting)
+            peaks = simd.filled(NEVER)
             for j in range(0, width, LANES):
-                if j + LANES <= low or j > last:
-                    simd.store(rows, now + j, simd.filled(NEVER))
-                    continue
-                stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
-                stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
-                both = simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)
-                arrivals = simd.maximum(arrivals, both)
-                both = simd.add(both, simd.load(rows, emission + j))
+                both = simd.filled(NEVER)
+                if low < j + LANES and j < high:
+                    stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
+                    stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
+                    both = (
+                        simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)
+                    )
+                    peaks = simd.maximum(peaks, both)
                 simd.store(rows, now + j, both)
-                peaks = simd.maximum(peaks, both)
-            total += shift
-            shift, best = simd.largest(peaks), simd.largest(arrivals)
+            best = simd.largest(peaks)
             for k in range(count):
-                node = ends[u64(k), 1]
                 value = rows[u64(before + ends[u64(k), 0])] + weights[u64(k)]
-                best = simd.maximum(best, value)
-                value += rows[u64(emission + node)]
-                shift = simd.maximum(shift, value)
-                rows[u64(now + node)] = _combine(rows[u64(now + node)], value, summing)
+                if value > POSSIBLE:
+                    node = np.int64(ends[u64(k), 1])
+                    rows[u64(now + node)] = _combine(rows[u64(now + node)], value, summing)
+                    best, high = simd.maximum(best, value), max(high, node + 1)
             if hmm_beam and t > 1:
-                cutoff, first, last = best - hmm_beam, low, emitting
+                cutoff, first, last = best - hmm_beam, low, high
                 while first < last and (
-                    needed[u64(first)] > frames - t
-                    or rows[u64(now + first)] - rows[u64(emission + first)] < cutoff
+                    needed[u64(first)] > frames - t or rows[u64(now + first)] < cutoff
                 ):
                     first += 1
-                while first < last and (
-                    rows[u64(now + last - 1)] - rows[u64(emission + last - 1)] < cutoff
-                ):
+                while first < last and rows[u64(now + last - 1)] < cutoff:
                     last -= 1
                 while not begins[u64(first)]:
                     first -= 1
-                while not begins[u64(last)]:
+                while last < high and not begins[u64(last)]:
                     last += 1
                 for node in range(low, first):
                     rows[u64(now + node)] = NEVER
-                for node in range(last, emitting):
+                for node in range(last, high):
                     rows[u64(now + node)] = NEVER
-                low = first
-            if shift < POSSIBLE:
-                shift = np.float32(0)
+                low, high = first, last
+            if best < POSSIBLE:
+                best = np.float32(0)
+            total += best
+            for node in range(low, high):
+                rows[u64(now + node)] += scores[address[u64(node)] + u64(t - 1)] - best
         for node in range(emitting, len(first_arc) - 1):
             score = rows[u64(now + node)]
             for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
@@ -437,7 +432,7 @@ def _backward(
             count += node < emitting
     null, lowest_null = size - 1, emitting  # the null nodes that may have any
 
-    t, entry = frames, used
+    t, entry, least = frames, used, np.float32(0.1 * floor + 1e-30)
     while True:
         # Pass on the posterior of a frame's emitting node, or else of the last null node.
         if entry < used:
@@ -469,19 +464,25 @@ def _backward(
             return trellis.total + ending, used
 
         low, high = first_arc[u32(node)], first_arc[u32(node + 1)]
-        best = POSSIBLE
+        if high - low == 2:  # as for most states: one exponential is enough
+            gap = rows[u64(row + source[u64(low)])] + weight[u64(low)]
+            gap -= rows[u64(row + source[u64(low + 1)])] + weight[u64(low + 1)]
+            lesser = simd.exp(-abs(gap)) if abs(gap) < 2 * NEGLIGIBLE else np.float32(0)
+            shares[0], shares[1] = (lesser, ONE) if gap < 0 else (ONE, lesser)
+            whole = ONE + lesser
+        else:
+            best, whole = POSSIBLE, np.float32(0)
+            for arc in range(low, high):
+                shares[u64(arc - low)] = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
+                best = simd.maximum(best, shares[u64(arc - low)])
+            for k in range(high - low):
+                gap = shares[u64(k)] - best
+                shares[u64(k)] = simd.exp(gap) if gap > -2 * NEGLIGIBLE else 0
+                whole += shares[u64(k)]
+        amount /= whole
         for arc in range(low, high):
-            value = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
-            shares[u64(arc - low)] = value
-            best = simd.maximum(best, value)
-        whole = np.float32(0)
-        for k in range(high - low):
-            gap = shares[u64(k)] - best
-            shares[u64(k)] = simd.exp(gap) if gap > -2 * NEGLIGIBLE else 0
-            whole += shares[u64(k)]
-        for arc in range(low, high):
-            share = amount * shares[u64(arc - low)] / whole
-            if share > 0.01 * floor + 1e-30:
+            share = amount * shares[u64(arc - low)]
+            if share > least:
                 counts[u64(arc)] += share
                 before = source[u64(arc)]
                 if before >= emitting:
