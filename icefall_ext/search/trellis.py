@@ -464,7 +464,8 @@ def _backward(
             return trellis.total + ending, used
 
         low, high = first_arc[u32(node)], first_arc[u32(node + 1)]
-        if high - low == 2:  # as for most states: one exponential is enough
+        # Most states have two arcs in. Only the start can have posterior that none of them brought.
+        if high - low == 2 and node != graph.start:
             gap = rows[u64(row + source[u64(low)])] + weight[u64(low)]
             gap -= rows[u64(row + source[u64(low + 1)])] + weight[u64(low + 1)]
             lesser = simd.exp(-abs(gap)) if abs(gap) < 2 * NEGLIGIBLE else np.float32(0)
