@@ -94,9 +94,11 @@ def test_one_report_has_every_problem(corpus):
     more = "gone.wav,sa,x,m,a\nwav/spk02-0.wav,other,spk02,m,a\nwav/spk02-1.wav,,x,m,a\n"
     write(corpus / "table.csv", (corpus / "table.csv").read_text() + more)
     write(corpus / "lexicon.txt", "sa s a\n")
+    text = (corpus / "table.csv").read_text()
+    write(corpus / "table.csv", text.replace(",spk03,", ",SPK03.,", 1))
     message = refused("check-corpus", "--grammar", "closed", corpus, "data")
     causes = ["not readable", "truncated", "not finite", "2 channels", "16000 Hz", "limit is 600 s"]
-    causes += ["csv:14: 'gone.wav'", "csv:15", "csv:16: no text", "lacks usi ("]
+    causes += ["csv:14: 'gone.wav'", "csv:15", "csv:16: no text", "lacks usi (", "SPK03. and spk03"]
     assert [cause for cause in causes if cause not in message] == []
     assert not Path("data/corpus.json").exists()
 

@@ -1,7 +1,8 @@
 """Everything that is wrong or doubtful in a corpus's audio and transcripts."""
 
-from collections import Counter
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -58,8 +59,22 @@ def check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list[
         f"{name}: {count} utterances have this id" for name, count in repeated.items() if count > 1
     ]
     problems += [f"{u.id}: has no transcript" for u in utterances if not u.words]
-    spellings: dict[str, set[str]] = {}
-    for word in {word for utterance in utterances for word in utterance.words}:
-        spellings.setdefault(word.casefold().strip(".,;!?"), set()).add(word)
-    alike = sorted(" and ".join(sorted(words)) for words in spellings.values() if len(words) > 1)
-    return problems, [f"{words} count as different words" for words in alike]
+    # One person under two names could end up on both sides of a split.
+    problems += [
+        f"the speakers {names} look like one. Spell them alike, or plainly differently"
+        for names in _look_alikes(utterance.speaker for utterance in utterances)
+    ]
+    words = _look_alikes(word for utterance in utterances for word in utterance.words)
+    doubts = [f"{names} count as different words" for names in words]
+    for field in sorted({name for utterance in utterances for name in utterance.conditions}):
+        values = _look_alikes(utterance.conditions.get(field, "") for utterance in utterances)
+        doubts += [f"{names} count as different values of {field}" for names in values]
+    return problems, doubts
+
+
+def _look_alikes(names: Iterable[str]) -> list[str]:
+    """Those that differ only in case, width or punctuation at the ends."""
+    spellings = defaultdict(list)
+    for name in sorted(set(names)):
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip(".,;!?")].append(name)
+    return [" and ".join(alike) for alike in spellings.values() if alike[1:]]
