@@ -41,7 +41,7 @@ def recipe(tmp_path_factory):
     shell(*command, folder / "whole")
     started = time.monotonic()
     shell(*command, folder / "again")
-    assert len(products(folder / "whole")) == 9
+    assert len(products(folder / "whole")) == 10
     return command, time.monotonic() - started, products(folder / "whole")
 
 

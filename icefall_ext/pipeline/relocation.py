@@ -19,26 +19,29 @@ def compress(content: bytes) -> bytes:
     return gzip.compress(content, compresslevel=1, mtime=0)
 
 
-def _spellings(directory: Path) -> list[bytes]:
-    """The start of a path as it stands in plain text, in single quotes, and either in JSON."""
-    plain = [f"{directory}/", f"{directory}/".replace("'", "'\\''")]
-    escaped = [json.dumps(text, ensure_ascii=False)[1:-1] for text in plain]
-    return [os.fsencode(text) for text in plain + escaped]
+def _spelled(directory: Path, quoted: bool, in_json: bool) -> bytes:
+    """The start of a path, perhaps within the shell's single quotes, perhaps in a JSON string."""
+    text = f"{directory}/".replace("'", "'\\''") if quoted else f"{directory}/"
+    return os.fsencode(json.dumps(text, ensure_ascii=False)[1:-1] if in_json else text)
+
+
+def _moved(content: bytes, old: Path, new: Path, in_json: bool) -> bytes:
+    for quoted, before in ((True, rb"(?<=')"), (False, rb"(?<![^\s\"\0])")):
+        pattern = before + re.escape(_spelled(old, quoted, in_json))
+        content = re.sub(pattern, _spelled(new, quoted, in_json).replace(b"\\", b"\\\\"), content)
+    return content
 
 
 def relocate(old: Path, new: Path) -> None:
-    swaps = dict(reversed(list(zip(_spellings(old), _spellings(new), strict=True))))
-    pattern = re.compile(rb"(?<![^\s\"'\0])(?:%b)" % b"|".join(map(re.escape, swaps)))
     files = [path for name in ("data", "exp") for path in (new / name).rglob("*")]
     digests = {}
     for path in files:
         if path.name.endswith((".jsonl.gz", ".scp", ".watched")):
             zipped = path.suffix == ".gz"
             content = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
-            content, changes = pattern.subn(lambda match: swaps[match[0]], content)
-            if changes:
+            if (moved := _moved(content, old, new, zipped)) != content:
                 before = content_digest(path)
-                replace_bytes(path, compress(content) if zipped else content)
+                replace_bytes(path, compress(moved) if zipped else moved)
                 digests[before.encode()] = content_digest(path).encode()
     for path in files:
         if path.parent.name == RECORDS and path.suffix == ".json":
