@@ -117,7 +117,9 @@ class Canvas:
             engine.execute(figure)
             figure.set_layout_engine(None)
         self._folder.mkdir(parents=True, exist_ok=True)
-        figure.savefig(self._folder / f"{name}.pdf", metadata={"CreationDate": None})
+        # Through memory: on a full disk, matplotlib's own writing hides the cause.
+        figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+        (self._folder / f"{name}.pdf").write_bytes(pdf.getvalue())
         source = ""
         if shown:
             figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
