@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from icefall_ext.cli import commands_lombard, commands_queries, commands_thesis
+
 
 class Command(NamedTuple):
     module: str
@@ -9,6 +11,9 @@ class Command(NamedTuple):
 
 
 _BY_MODULE = {
+    **commands_thesis.BY_MODULE,
+    **commands_lombard.BY_MODULE,
+    **commands_queries.BY_MODULE,
     "pipeline.installation": {"init": "write a recipe folder"},
     "pipeline.jobs": {"run-jobs": "run shell jobs side by side"},
     "steps.corpora": {

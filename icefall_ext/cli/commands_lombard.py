@@ -1,0 +1,3 @@
+"""The commands of the Lombard recipe."""
+
+BY_MODULE: dict[str, dict[str, str]] = {}
