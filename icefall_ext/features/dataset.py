@@ -75,10 +75,14 @@ class Dataset:
 
     @cached_property
     def speaker_moments(self) -> np.ndarray:
+        return self.moments_after(FeaturePipeline())
+
+    def moments_after(self, pipeline: FeaturePipeline) -> np.ndarray:
+        """Each speaker's, as ``moments_of`` gives them."""
         numbers, names = self.speakers
-        sums = np.zeros((len(names), 2, self.store.dim + 1))
+        sums = np.zeros((len(names), 2, pipeline.output_dim(self.store.dim) + 1))
         shards = split_by_size(self.lengths.tolist(), SHARD_FRAMES)
-        parts = self.executor.map(lambda shard: moments_of(self.stored(shard)), shards)
+        parts = self.executor.map(lambda s: moments_of(pipeline.apply(self.stored(s))), shards)
         for shard, moments in zip(shards, parts, strict=True):
             np.add.at(sums, numbers[shard.start : shard.stop], moments)
         return sums
@@ -112,7 +116,11 @@ class Frames:
         self.dataset, self.pipeline = dataset, pipeline
         self.dim = pipeline.output_dim(dataset.store.dim)
         self.shards = split_by_size(dataset.lengths.tolist(), shard_frames)
-        self._moments = dataset.speaker_moments if pipeline.cmvn == "speaker" else None
+        self._moments = None
+        if pipeline.cmvn == "speaker" and pipeline.tandem:
+            self._moments = dataset.moments_after(FeaturePipeline(tandem=pipeline.tandem))
+        elif pipeline.cmvn == "speaker":
+            self._moments = dataset.speaker_moments
         self._budget = CACHE_BYTES * cached
         self.adapt(None)
 

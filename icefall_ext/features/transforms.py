@@ -1,12 +1,16 @@
-"""What a model does to stored features: normalisation, deltas or splicing, and a projection."""
+"""What a model does to stored features: a network, normalisation, deltas, splicing, a matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
+
+if TYPE_CHECKING:
+    from icefall_ext.features.tandem import Tandem
 
 VARIANCE_FLOOR = 1e-10
 
@@ -18,14 +22,45 @@ class FeaturePipeline:
     delta_windows: tuple[int, ...] = ()
     splice: tuple[int, int] = (0, 0)  # frames to the left and right
     matrix: np.ndarray | None = None  # (output, input), such as LDA and MLLT
+    tandem: "Tandem | None" = None  # comes before all else
+
+    @property
+    def _copies(self) -> int:
+        return (1 + len(self.delta_windows)) * (1 + sum(self.splice))
 
     def output_dim(self, stored_dim: int) -> int:
         if self.matrix is not None:
             return len(self.matrix)
-        return stored_dim * (1 + len(self.delta_windows)) * (1 + sum(self.splice))
+        return (stored_dim + (self.tandem.added_dim if self.tandem else 0)) * self._copies
+
+    def stored_dim(self, output_dim: int) -> int:
+        width = output_dim if self.matrix is None else int(self.matrix.shape[1])
+        return width // self._copies - (self.tandem.added_dim if self.tandem else 0)
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Its part of a model's JSON, and of its arrays."""
+        settings = dict(vars(self))
+        matrix, tandem = settings.pop("matrix"), settings.pop("tandem")
+        arrays = {} if matrix is None else {"matrix": matrix}
+        return settings, arrays | (tandem.to_arrays() if tandem else {})
+
+    @classmethod
+    def from_stored(
+        cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]
+    ) -> "FeaturePipeline":
+        from icefall_ext.features.tandem import Tandem
+
+        given: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in settings.items()
+        }
+        tandem = Tandem.from_arrays(arrays) if "tandem.hidden" in arrays else None
+        return cls(**given, matrix=arrays.get("matrix"), tandem=tandem)
 
     def apply(self, features: Ragged, moments: np.ndarray | None = None) -> Ragged:
         """``moments`` are those of each item's speaker; without them, each stands alone."""
+        if self.tandem:
+            features = self.tandem(features)
         if self.cmvn != "none":
             features = normalise(
                 features, moments_of(features) if moments is None else moments, self.norm_vars
