@@ -11,6 +11,10 @@ import pytest
 import soundfile
 
 from icefall_ext.analysis.reading import read_trials
+from icefall_ext.analysis.table import Table
+from icefall_ext.report.additions import Addition, write_additions
+from icefall_ext.report.canvas import Canvas, panels
+from icefall_ext.report.files import FIGURES
 from tests.browser import chromium, page  # noqa: F401
 from tests.support import ROOT, SHARED, cli, redone, refused, rows, shell, write
 from tests.toy import QUICK, RATE, whistle, write_toy_dictionary
@@ -173,3 +177,18 @@ def test_hillenbrands_listeners_on_the_recipes_page():
     assert [f"{float(row['accuracy']):.1f}" for row in (everyone, tested)] == ["94.6", "95.5"]
     Path("work").rename("it's moved")
     assert redone(shell(*run, "it's moved")) == []
+
+
+def test_a_recipe_adds_its_own_sections(closed_set):
+    shutil.copytree(closed_set, ".", dirs_exist_ok=True)
+    report = ("report", "--additions", "own", ".", "exp", "exp/mono/decode")
+    assert "has no additions.json" in refused(*report)
+    picture = Canvas(Path("own", FIGURES), False).save(panels(1)[0], "ranks", "Of each query.")
+    rates = Table("rates", "Top rates", ["method", "top_1"], [[NAME, 46.25], ["b", np.nan]])
+    write_additions(Path("own"), [Addition("Retrieval", [], [picture], [rates], printed=True)])
+    assert "Top rates" in cli(*report)
+    html = Path("exp/report.html").read_text()
+    assert html.index("<h2>Accuracy") < html.index("<h2>Retrieval") < html.index("Of each query.")
+    assert Path("exp/report/figures/ranks.pdf").read_bytes().startswith(b"%PDF")
+    assert [row["top_1"] for row in rows("exp/report/tables/rates.tsv")] == ["46.25", ""]
+    assert redone(cli(*report)) == []

@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.report.files import Picture
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Listeners are black or grey.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7B5EA7"]
@@ -36,13 +37,6 @@ STYLE: Any = {
     "svg.hashsalt": "icefall-ext",
     "pdf.fonttype": 42,
 }
-
-
-class Picture(NamedTuple):
-    name: str
-    caption: str
-    source: str  # a data URI, or '' for a figure that is only a PDF
-    width: int
 
 
 def data_uri(kind: str, content: bytes) -> str:

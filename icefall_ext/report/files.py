@@ -11,8 +11,16 @@ from icefall_ext.scoring.options import LABELS
 PAGE = "report.html"
 FIGURES, TABLES = "report/figures", "report/tables"
 SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
+ADDITIONS = "additions.json"  # a recipe's own sections, in the folder of --additions
 LIKELIHOODS = "log_likelihood.tsv"
 SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about real speech."
+
+
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    source: str  # a data URI, or '' for a figure that is only a PDF
+    width: int
 
 
 class TrialFiles(NamedTuple):

@@ -1,5 +1,6 @@
 """``report.html``: one file that needs no network, with its figures and tables beside it."""
 
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.report import heat_maps, run_figures, trial_figures, worst
+from icefall_ext.report.additions import read_additions
 from icefall_ext.report.canvas import Canvas, Picture, styled
 from icefall_ext.report.files import (
     FIGURES,
@@ -35,6 +37,7 @@ TITLES = {
     "an4": "AN4",
     "aurora2": "AURORA 2",
     "ollo": "OLLO",
+    "lombard": "Normal and Lombard speech",
     "hillenbrand": "Hillenbrand's vowels",
     "consonant_challenge": "The Consonant Challenge",
 }
@@ -121,6 +124,7 @@ def write_recipe_page(
     exp: Path,
     decode_dirs: Sequence[Path],
     spectra: Path | None,
+    additions: Path | None,
     options: AnalysisOptions,
     out: Path,
 ) -> None:
@@ -149,7 +153,16 @@ def write_recipe_page(
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
     title = TITLES.get(corpus.name, corpus.name or "Results")
     notes = [*filter(None, [CREDITS.get(corpus.name)]), *summary["notes"]]
-    _write(title, notes, corpus.synthetic, [first, *sections], out)
+    added = list(_added_sections(additions, out)) if additions else []
+    _write(title, notes, corpus.synthetic, [first, *added, *sections], out)
+
+
+def _added_sections(folder: Path, out: Path) -> Iterator[Section]:
+    (out / FIGURES).mkdir(parents=True, exist_ok=True)
+    for part in read_additions(folder):
+        for name in (f"{FIGURES}/{picture.name}.pdf" for picture in part.pictures):
+            shutil.copyfile(folder / name, out / name)
+        yield Section(part.title, part.pictures, part.tables, part.folded, text=part.text)
 
 
 def write_trials_page(

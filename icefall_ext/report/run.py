@@ -11,6 +11,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report import published
+from icefall_ext.report.additions import read_additions
 from icefall_ext.report.aurora import aurora_tables
 from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles
 from icefall_ext.report.published import Score
@@ -21,7 +22,13 @@ from icefall_ext.scoring.trials import LISTENER, TRIALS, write_trial_table
 
 
 def write_report(
-    data: Path, decode_dirs: Sequence[Path], files: TrialFiles, preset: str, seed: int, out: Path
+    data: Path,
+    decode_dirs: Sequence[Path],
+    files: TrialFiles,
+    additions: Path | None,
+    preset: str,
+    seed: int,
+    out: Path,
 ) -> None:
     corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
     write_results(out / "results.tsv", results, corpus)
@@ -31,7 +38,8 @@ def write_report(
         references = _references(data, corpus, preset) if corpus.published_counts else []
         tables = [*condition_tables(results, references), accuracy_table(results, references, seed)]
     notes = [*corpus.notes, *_join_trials(files, corpus, preset, out)]
-    lines = [line for table in tables for line in ["", *as_text(table)]][1:]
+    own = [table for part in read_additions(additions) if part.printed for table in part.tables]
+    lines = [line for table in tables + own for line in ["", *as_text(table)]][1:]
     write_lines(out / "report.txt", [*lines, *notes, *[SYNTHETIC_WARNING] * corpus.synthetic])
     (out / SUMMARY).parent.mkdir()
     write_json(out / SUMMARY, {"notes": notes, "tables": list(map(asdict, tables))})

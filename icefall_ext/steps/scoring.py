@@ -19,7 +19,7 @@ from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.corpora.facts import FACTS, LISTENERS
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.step import Step
-from icefall_ext.report.files import LIKELIHOODS, PAGE, SUMMARY, TrialFiles, scored_data
+from icefall_ext.report.files import ADDITIONS, LIKELIHOODS, PAGE, SUMMARY, TrialFiles, scored_data
 from icefall_ext.scoring.options import LABELS, WORST, ScoreOptions
 from icefall_ext.scoring.trials import PERCEPTUAL, TRIALS
 
@@ -64,6 +64,7 @@ def report(
     spectra: Annotated[
         Path | None, f"the folder with icefall-ext measure-spectra's {SPECTRA}"
     ] = None,
+    additions: Annotated[Path | None, "the folder with a recipe's own sections"] = None,
     options: AnalysisOptions = AnalysisOptions(),
 ) -> None:
     """Write <exp>/results.tsv, report.txt, report.html and, for closed sets, trials.tsv.
@@ -74,13 +75,14 @@ def report(
     machines = [*(path / TRIALS for path in decode_dirs), *taught]
     files = TrialFiles(machines, listed_files(listeners), phones)
     inputs = [path / name for path in decode_dirs for name in ("counts.tsv", LABELS)]
-    inputs += [data / FACTS, data / LISTENERS, *files.paths]
+    added = [additions / ADDITIONS] if additions else []
+    inputs += [data / FACTS, data / LISTENERS, *files.paths, *added]
     step = Step("report", exp, inputs, [preset, options.seed, len(files.listeners)])
     if step.is_due():
         from icefall_ext.report.run import write_report
 
         with step.running() as out:
-            write_report(data, decode_dirs, files, preset, options.seed, out)
+            write_report(data, decode_dirs, files, additions, preset, options.seed, out)
             Step("page", exp).discard()
     spectra = spectra and spectra / SPECTRA
     inputs = [
@@ -89,6 +91,7 @@ def report(
         exp / SUMMARY,
         exp / TRIALS,
         *filter(None, [spectra]),
+        *added,
     ]
     inputs += [path / name for path in decode_dirs for name in (LABELS, WORST)]
     inputs += [path.parent / LIKELIHOODS for path in decode_dirs] + options.feature_files()
@@ -98,7 +101,7 @@ def report(
         from icefall_ext.report.page import write_recipe_page
 
         with step.running() as out:
-            write_recipe_page(data, exp, decode_dirs, spectra, options, out)
+            write_recipe_page(data, exp, decode_dirs, spectra, additions, options, out)
     print("\n" + (exp / "report.txt").read_text(encoding="utf-8"), end="")
     print(f"Figures and analyses: {(exp / PAGE).absolute()}")
 
