@@ -12,7 +12,7 @@ from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.phone_graph import transcript_graph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
-from icefall_ext.models.gmm import Gmm
+from icefall_ext.models.acoustic import Scorer
 from icefall_ext.pipeline.cache import BoundedCache
 from icefall_ext.search import herest
 from icefall_ext.search.interface import Paths, Posteriors, make_search
@@ -65,14 +65,14 @@ class Aligner:
         return ShardGraphs(mirrored, graph, hmm_beam)
 
     def viterbi(
-        self, shard: range, features: Ragged, topology: Topology, gmm: Gmm
+        self, shard: range, features: Ragged, topology: Topology, scorer: Scorer
     ) -> tuple[Graphs, Paths]:
         graphs, graph, _ = self._cache.get(shard, self._compile)
         search = make_search(graphs.weighted(topology.probabilities), self._options)
-        return graphs, search.viterbi(gmm.score(features, graphs, graph))
+        return graphs, search.viterbi(scorer.score(features, graphs, graph))
 
     def forward_backward(
-        self, shard: range, features: Ragged, topology: Topology, gmm: Gmm
+        self, shard: range, features: Ragged, topology: Topology, scorer: Scorer
     ) -> tuple[Graphs, Posteriors]:
         """Always native: it serves training, which no engine changes."""
         backwards = bool(self._herest_beams)
@@ -82,5 +82,5 @@ class Aligner:
             shard, self._compile_reversed if backwards else self._compile
         )
         search = NativeSearch(graphs.weighted(topology.probabilities), self._options, hmm_beam)
-        found = search.forward_backward(gmm.score(features, graphs, graph))
+        found = search.forward_backward(scorer.score(features, graphs, graph))
         return graphs, herest.in_order(found, len(features.values)) if backwards else found

@@ -17,6 +17,7 @@ from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import HeldFeatures
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.decoding import decoding_weights, read_model_and_graph
+from icefall_ext.models.model import Model
 from icefall_ext.models.options import DecodeOptions, FmllrOptions
 from icefall_ext.models.recognition import Decoder
 from icefall_ext.pipeline.errors import UserError
@@ -111,7 +112,7 @@ class Recognizer:
         held = HeldFeatures(Ragged.of([f.reshape(-1, dim) for f in features]), self._model.features)
         dataset = Dataset(self._directory, utterances, held, np.arange(len(features)), Executor())
         decoder = Decoder(self._model, self._graph, dataset, SearchOptions())
-        if self._model.unadapted:
+        if isinstance(self._model, Model) and self._model.unadapted:
             decoder.adapt(self._weights, FmllrOptions())
         return decoder.recognise([self._weights])[0][0].spelled(self._graph.words)
 

@@ -8,7 +8,7 @@ import numpy as np
 from icefall_ext.corpora.kaldi_dir import write_table
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
-from icefall_ext.models.model import Model
+from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.options import DecodeOptions, FmllrOptions
 from icefall_ext.models.recognition import Decoder, Hypotheses, Weights
 from icefall_ext.pipeline import console
@@ -28,8 +28,8 @@ def decoding_weights(options: DecodeOptions) -> Weights:
     )
 
 
-def read_model_and_graph(model_dir: Path, graph_dir: Path) -> tuple[Model, DecodingGraph]:
-    model, graph = Model.read(model_dir), DecodingGraph.read(graph_dir)
+def read_model_and_graph(model_dir: Path, graph_dir: Path) -> tuple[AcousticModel, DecodingGraph]:
+    model, graph = AcousticModel.read(model_dir), DecodingGraph.read(graph_dir)
     if graph.structure != structure_digest(model.topology, model.tree):
         raise UserError(
             f"{graph_dir} was made for another model. Run utils/mkgraph.sh for {model_dir}."
@@ -64,11 +64,8 @@ def decode_into(
     write(out / "hyp.txt", found)
     for setting, hypotheses in zip(sweep, swept, strict=True):
         write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
-    if len(decoder.gmms()) > 1:
-        write_table(
-            out / "utt2variant",
-            dict(zip(ids, np.array(list(model.variants))[variants], strict=True)),
-        )
+    if len(names := np.array(list(decoder.scorers()))) > 1:
+        write_table(out / "utt2variant", dict(zip(ids, names[variants], strict=True)))
     if search.engine == "k2":
         from icefall_ext.models.lattices import write_lattices
 

@@ -26,7 +26,7 @@ def write_lattices(
 ) -> None:
     search, graphs = decoder.search(weights), decoder.graph.graphs
     assert isinstance(search, K2Search)
-    flat, names, gmms = search.flat, decoder.graph.words, decoder.gmms()
+    flat, names, scorers = search.flat, decoder.graph.words, decoder.scorers().values()
     words, grammar = flat.words(graphs), flat.weights(graphs)
     scaled = weights.lm_weight * (grammar - weights.word_penalty * words.lengths)
     labels = np.where(flat.entered == FINAL, 0, graphs.nodes.pdf[flat.entered] + 1)
@@ -45,7 +45,8 @@ def write_lattices(
     def work(shard: range) -> tuple[str, str]:
         features = decoder.frames[shard]
         found = [
-            search.lattices(decoder.scores(shard, features, g), options.lattice_beam) for g in gmms
+            search.lattices(decoder.scores(shard, features, s), options.lattice_beam)
+            for s in scorers
         ]
         texts, rows = [], []
         for offset, item in enumerate(shard):

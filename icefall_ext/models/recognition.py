@@ -10,11 +10,11 @@ from icefall_ext.corpora.data_dir import groups_of
 from icefall_ext.features.dataset import SHARD_FRAMES, Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.acoustic import AcousticModel, Scorer
 from icefall_ext.models.fmllr import estimate_adaptation
-from icefall_ext.models.gmm import Gmm
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import FmllrOptions
-from icefall_ext.pipeline.errors import refuse
+from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
 from icefall_ext.search.options import (
     DEFAULT_BEAM,
@@ -47,7 +47,7 @@ class Hypotheses(NamedTuple):
 
 @dataclass
 class Decoder:
-    model: Model
+    model: AcousticModel
     graph: DecodingGraph
     dataset: Dataset
     options: SearchOptions
@@ -69,48 +69,43 @@ class Decoder:
         beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
         return make_search(graphs, replace(self.options, beam=float(beam)))
 
-    def gmms(self) -> list[Gmm]:
-        """Those that compete for each utterance."""
-        if self.frames.adaptation:
-            return [self.model.gmm]
-        return list(self.model.variants.values()) or [self.model.unadapted or self.model.gmm]
+    def scorers(self) -> dict[str, Scorer]:
+        return self.model.scorers(adapted=bool(self.frames.adaptation))
 
-    def scores(self, shard: range, features: Ragged, gmm: Gmm) -> Scores:
-        return gmm.score(features, self.graph.graphs, self._graph_of[shard.start : shard.stop])
+    def scores(self, shard: range, features: Ragged, scorer: Scorer) -> Scores:
+        return scorer.score(features, self.graph.graphs, self._graph_of[shard.start : shard.stop])
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
         """Estimate transforms on our own hypotheses, and better ones with those."""
-        search = self.search(weights)
+        model, search = self.model, self.search(weights)
+        if not isinstance(model, Model):
+            raise UserError(f"a {model.kind} model cannot adapt to speakers. Use steps/decode.sh.")
 
         def occupancy(shard: range) -> Occupancy:
-            gmm = (
-                self.model.gmm if self.frames.adaptation else self.model.unadapted or self.model.gmm
-            )
+            gmm = model.gmm if self.frames.adaptation else model.unadapted or model.gmm
             scores = self.scores(shard, self.frames[shard], gmm)
             return as_posteriors(
                 search.graphs, search.viterbi(scores), scores.frame_offsets
             ).occupancy
 
         for _ in range(ADAPTATION_PASSES):
-            self.frames.adapt(estimate_adaptation(self.frames, self.model, occupancy, options))
+            self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
 
     def recognise(self, settings: Sequence[Weights]) -> tuple[list[Hypotheses], np.ndarray]:
-        """Hypotheses for each setting, and which of ``gmms`` each utterance took in the first."""
-        searches, gmms = (
-            [self.search(weights, k > 0) for k, weights in enumerate(settings)],
-            self.gmms(),
-        )
-        known = self._known_variants() if self.known_variant and gmms[1:] else None
+        """Hypotheses for each setting, and which scorer each utterance took in the first."""
+        searches = [self.search(weights, k > 0) for k, weights in enumerate(settings)]
+        scorers = list(self.scorers().values())
+        known = self._known_variants() if self.known_variant and scorers[1:] else None
 
         def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:
             features = self.frames[shard]
-            scores = [self.scores(shard, features, gmm) for gmm in gmms]
+            scores = [self.scores(shard, features, scorer) for scorer in scorers]
             choice = None if known is None else known[shard.start : shard.stop]
             return [
                 _choose(
                     [
                         self._answered(search, shard, features, *pair)
-                        for pair in zip(gmms, scores, strict=True)
+                        for pair in zip(scorers, scores, strict=True)
                     ],
                     choice,
                 )
@@ -122,7 +117,7 @@ class Decoder:
         return found, np.concatenate([part[0][1] for part in parts])
 
     def _answered(
-        self, search: Search, shard: range, features: Ragged, gmm: Gmm, scores: Scores
+        self, search: Search, shard: range, features: Ragged, scorer: Scorer, scores: Scores
     ) -> Hypotheses:
         """A closed set demands an answer, so a token too short for any has its frames repeated."""
         found = _best_words(search, scores)
@@ -130,16 +125,17 @@ class Decoder:
             failed = np.isinf(found.totals)
             if not failed.any():
                 break
-            silence = np.zeros((1, gmm.dim))
+            silence = np.zeros((1, scorer.dim))
             slower = [
                 np.repeat(frames if len(frames) else silence, repeats * again, axis=0)
                 for frames, again in zip(features, failed, strict=True)
             ]
-            retried = _best_words(search, self.scores(shard, Ragged.of(slower), gmm))
+            retried = _best_words(search, self.scores(shard, Ragged.of(slower), scorer))
             found = _choose([found, retried], failed.astype(int))[0]
         return found
 
     def _known_variants(self) -> np.ndarray:
+        assert isinstance(self.model, Model)
         field, variants = self.model.variant_field, list(self.model.variants)
         numbers, names = groups_of(self.dataset.utterances, [field])
         refuse([name for name in names if name not in variants], f"the model has no such {field}:")

@@ -9,6 +9,7 @@ import numpy as np
 from icefall_ext.features.dataset import Dataset, Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.aligner import Aligner
 from icefall_ext.models.gmm import Gmm, sum_moments, unpack_moments
 from icefall_ext.models.model import Model
@@ -38,7 +39,7 @@ class TrainingData:
         transcripts = [self.transcripts[item] for item in np.flatnonzero(keep)]
         return replace(self, dataset=self.dataset.subset(keep), transcripts=transcripts)
 
-    def aligner(self, model: Model) -> Aligner:
+    def aligner(self, model: AcousticModel) -> Aligner:
         return Aligner(
             self.transcripts, self.lang, model.topology, model.tree, self.search, self.herest_beams
         )

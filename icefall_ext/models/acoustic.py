@@ -1,0 +1,124 @@
+"""What every kind of acoustic model has, and its directory, which holds all that it needs."""
+
+from dataclasses import asdict, dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+
+from icefall_ext.features.index import FeatureKind
+from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.topology import Topology
+from icefall_ext.lang.tree import Tree
+from icefall_ext.models.structure import FORMAT_VERSION, read_model_files, structure_of
+from icefall_ext.pipeline.arrays import write_arrays
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import write_json
+from icefall_ext.search.interface import Scores
+
+# Where each kind's class is. A module loads only for its own models, as some need torch.
+KINDS = {
+    "gmm": ("model", "Model"),
+    "discrete": ("discrete", "DiscreteModel"),
+    "network": ("neural.model", "NetworkModel"),
+}
+Arrays = dict[str, np.ndarray]
+M = TypeVar("M", bound="AcousticModel")
+
+
+class Scorer(Protocol):
+    """Frames to the scores of pdfs. Threads share it."""
+
+    @property
+    def dim(self) -> int: ...
+
+    def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
+        """Each utterance's log likelihoods for the pdfs of its graph."""
+
+
+@dataclass(frozen=True)
+class AcousticModel:
+    kind: ClassVar[str] = ""
+    features: FeatureKind
+    pipeline: FeaturePipeline
+    topology: Topology
+    tree: Tree
+    # The method and options of each training step that led here, so that they can be repeated.
+    history: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+
+    def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
+        """Those that compete for each utterance: most models have one, named ''."""
+        raise NotImplementedError
+
+    @property
+    def size(self) -> str:
+        raise NotImplementedError
+
+    def own_parts(self) -> tuple[dict[str, Any], Arrays]:
+        """What this kind adds to model.json and to model.npz."""
+        raise NotImplementedError
+
+    @classmethod
+    def own_fields(cls, stored: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+        """The reverse of ``own_parts``: the values of the fields that this kind adds."""
+        raise NotImplementedError
+
+    @property
+    def stored_dim(self) -> int:
+        """Of the features before the pipeline."""
+        pipeline = self.pipeline
+        width = next(iter(self.scorers().values())).dim
+        width = width if pipeline.matrix is None else int(pipeline.matrix.shape[1])
+        return width // ((1 + len(pipeline.delta_windows)) * (1 + sum(pipeline.splice)))
+
+    @property
+    def silence_pdfs(self) -> np.ndarray:
+        silent = self.topology.is_silence[self.topology.phone_of_state]
+        return self.tree.pdfs_under(np.flatnonzero(silent))
+
+    def write(self, directory: Path) -> None:
+        pipeline = asdict(self.pipeline)
+        matrix = pipeline.pop("matrix")
+        own, own_arrays = self.own_parts()
+        arrays = {
+            "transitions": self.topology.probabilities,
+            **{f"tree.{name}": array for name, array in self.tree._asdict().items()},
+            **({} if matrix is None else {"matrix": matrix}),
+        }
+        write_arrays(directory / "model.npz", arrays | own_arrays)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "kind": self.kind,
+            "size": self.size,
+            "features": asdict(self.features),
+            "pipeline": pipeline,
+            **own,
+            "history": self.history,
+            "topology": self.topology.to_json(),
+        }
+        write_json(directory / "model.json", description)
+
+    @classmethod
+    def read(cls: type[M], directory: Path) -> M:
+        """``AcousticModel.read`` takes any kind, and a subclass only its own."""
+        stored, arrays = read_model_files(directory)
+        if stored["kind"] not in KINDS or cls.kind not in ("", stored["kind"]):
+            raise UserError(
+                f"{directory} holds a {stored['kind']} model, and this needs one of the kind "
+                f"{cls.kind or ' or '.join(KINDS)}."
+            )
+        module, name = KINDS[stored["kind"]]
+        own: type[M] = getattr(import_module(f"icefall_ext.models.{module}"), name)
+        pipeline = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in stored["pipeline"].items()
+        }
+        return own(
+            FeatureKind(**stored["features"]),
+            FeaturePipeline(**pipeline, matrix=arrays.get("matrix")),  # type: ignore[arg-type]
+            *structure_of(stored, arrays),
+            history=stored["history"],
+            **own.own_fields(stored, arrays),
+        )
