@@ -22,7 +22,7 @@ _training_snrs() {
 
 # Cells are "FRONT_END_NUMBER SNR FOLD". A step inside one sees the variables that this sets.
 _enter() {
-  local number one
+  local number one member
   read -r number snr fold <<<"$1"
   feature=${_features[number]}
   name=${feature##*/}
@@ -31,6 +31,11 @@ _enter() {
   [[ $fold == 1 ]] || suffix+=_$fold
   train=data/$name/$fold/train_$snr
   tests=("data/$name/$fold/test_$snr")
+  # A system with a front end of its own runs once, beside the first of $features.
+  cell_systems=()
+  for member in "${system_list[@]}"; do
+    if ((number == 0)) || ! has_own_features "$member"; then cell_systems+=("$member"); fi
+  done
   if _trains crossed || [[ $snr == multi ]] || { [[ $snr == clean ]] && _trains clean; }; then
     tests=()
     for one in "${_snrs[@]}"; do tests+=("data/$name/$fold/test_$one"); done
@@ -65,7 +70,7 @@ _in_cell() {
   "$_work"
 }
 
-# in_cells FUNCTION: it may use $train, $tests, $suffix and $snr.
+# in_cells FUNCTION: it may use $train, $tests, $suffix, $snr and $cell_systems.
 in_cells() {
   _read_folds
   # shellcheck disable=SC2046
@@ -83,7 +88,9 @@ _analyse() {
       --process "$process" "${audio[@]}" --masker-data "$(_first_fold)/train" data/split/pool "$all"
   fi
   ((${rate:-0} == 0)) || audio+=(--sample-frequency "$rate" --resample true)
-  if [[ -f $conf/features/$feature.conf ]]; then
+  if [[ $feature == net-fbank || $feature == net-encoder ]]; then
+    make_network_feats "$feature" "$all" "${audio[@]}"
+  elif [[ -f $conf/features/$feature.conf ]]; then
     steps/make_feats.sh "${audio[@]}" --config "$conf/features/$feature.conf" "$all"
   else
     steps/make_feats.sh "${audio[@]}" --front-end "$feature" "$all"
@@ -106,7 +113,8 @@ _join() {
 }
 
 grid_features() {
-  local needed=("${_snrs[@]}")
+  # shellcheck disable=SC2207
+  local needed=("${_snrs[@]}") _features=("${_features[@]}" $(network_front_ends))
   if _trains clean && [[ ,$snrs, != *,clean,* ]]; then needed+=(clean); fi
   utils/combine_data.sh --union true data/split/pool "$(_first_fold)"/{train,test}
   folds=(1)
@@ -121,30 +129,32 @@ grid_features() {
   fi
 }
 
-# These three are stages 4, 5 and 7 of a cell whose systems all use one lang directory: the fold's
-# own, data/lang/FOLD, or else data/lang.
-_lang() { if [[ -d data/lang/$fold ]]; then echo "data/lang/$fold"; else echo data/lang; fi; }
-
+# Stages 4 to 7 of a cell.
 cell_monophones() {
-  train_baseline "$train" "$(_lang)" "$suffix"
-  train_monophones "$train" "$(_lang)" "$suffix"
+  train_baseline "$train" "$(lang_of baseline)" "$suffix"
+  train_monophones "$train" "$(lang_of mono)" "$suffix"
 }
 
-cell_triphones() { train_triphones "$train" "$(_lang)" "$suffix"; }
+cell_triphones() { train_triphones "$train" "$(lang_of tri1)" "$suffix"; }
+
+cell_networks() { [[ $feature != "${_features[0]}" ]] || train_networks "$train" "$(lang_of best)" "$suffix"; }
 
 cell_decode() {
-  local system tuned_on=$train
-  [[ -f $(_lang)/G.fst ]] || tuned_on=
-  for system in "${system_list[@]}"; do
-    decode_system "$system" "$suffix" "$(_lang)" "$tuned_on" "${tests[@]}"
+  local system tuned_on
+  for system in "${cell_systems[@]}"; do
+    tuned_on=$train
+    [[ -f $(lang_of "$system")/G.fst ]] || tuned_on=
+    decode_system "$system" "$suffix" "$(lang_of "$system")" "$tuned_on" "${tests[@]}"
   done
 }
 
 _score() {
-  local system test
-  for system in "${system_list[@]}"; do
+  local system test label
+  for system in "${cell_systems[@]}"; do
+    label=$name
+    ! has_own_features "$system" || label=
     for test in "${tests[@]}"; do
-      score_system "$system" "$suffix" "$test" --features "$name" --train "$snr" --test test --by "$ICEFALL_EXT_SCORE_BY"
+      score_system "$system" "$suffix" "$test" --features "$label" --train "$snr" --test test --by "$ICEFALL_EXT_SCORE_BY"
     done
   done
 }
@@ -159,6 +169,7 @@ grid_report() {
   for system in "${system_list[@]}"; do
     for cell in "${cells[@]}"; do
       _enter "$cell"
+      [[ " ${cell_systems[*]} " == *" $system "* ]] || continue
       for test in "${tests[@]}"; do decodes+=("exp/$system$suffix/decode_${test##*/}"); done
     done
   done

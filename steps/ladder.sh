@@ -4,11 +4,37 @@
 # The recipe sets $leaves and $gaussians. conf/SYSTEM.conf, if there is one, has a step's options.
 declare conf leaves gaussians
 
-wants_ladder() { wants mono tri1 tri2 tri3 trigender; }
+# shellcheck source=steps/networks.sh
+. steps/networks.sh
+
+wants_triphones() { wants tri1 tri2 tri3 trigender best pretrained; }
+wants_ladder() { wants mono || wants_triphones; }
+
+has_own_features() { is_network "$1"; }
 
 # configured NAME STEP ARGUMENT...: run a step with conf/NAME.conf.
 configured() {
   if [[ -f $conf/$1.conf ]]; then "${@:2}" --config "$conf/$1.conf"; else "${@:2}"; fi
+}
+
+# closed_set_langs SUFFIX...: data/lang$SUFFIX from data/local/dict$SUFFIX, with the closed sets.
+closed_set_langs() {
+  local name
+  for name; do
+    utils/prepare_lang.sh "data/local/dict$name" "" data/tmp "data/lang$name"
+    utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv "data/lang$name"
+  done
+}
+
+# lang_of SYSTEM: a publication's own systems may have their own lexicon, and so may a fold.
+lang_of() {
+  if [[ $1 =~ ^(baseline|gender|ratemap)$ && -d data/lang_baseline ]]; then
+    echo data/lang_baseline
+  elif [[ -n ${fold:-} && -d data/lang/$fold ]]; then
+    echo "data/lang/$fold"
+  else
+    echo data/lang
+  fi
 }
 
 # train_baseline DATA LANG SUFFIX [OPTION...]: context-free models, trained as with HTK.
@@ -25,7 +51,7 @@ train_monophones() {
 
 # train_triphones DATA LANG SUFFIX
 train_triphones() {
-  if wants tri1 tri2 tri3 trigender; then climb mono tri1 "$@" steps/train_deltas.sh "$leaves" "$gaussians"; fi
+  if wants_triphones; then climb mono tri1 "$@" steps/train_deltas.sh "$leaves" "$gaussians"; fi
   if wants tri2 tri3; then climb tri1 tri2 "$@" steps/train_lda_mllt.sh "$leaves" "$gaussians"; fi
   if wants tri3; then climb tri2 tri3 "$@" steps/train_sat.sh "$leaves" "$gaussians"; fi
 }
@@ -39,15 +65,17 @@ climb() {
 # decode_system SYSTEM SUFFIX LANG TRAIN TEST...: into exp/SYSTEM$SUFFIX/decode_TEST.
 # The weights come from held-out speakers of TRAIN. Where that is "", the grammar needs none.
 decode_system() {
-  local model=exp/$1$2 name=decode test options=(--skip-scoring true --oracle "${oracle:-false}")
+  local model=exp/$1$2 lang=$3 name=decode test options=(--skip-scoring true --oracle "${oracle:-false}")
   [[ $1 != tri3 ]] || name=decode_fmllr
-  utils/mkgraph.sh "$3" "$model" "$model/graph"
+  [[ $1 != ctc-* ]] || lang=$model/lang
+  utils/mkgraph.sh "$lang" "$model" "$model/graph"
   if [[ -n $4 ]]; then
-    configured tuning steps/tune_weights.sh "$4" "$3" "$model" "$model/tuning"
+    configured tuning steps/tune_weights.sh "$(features_for "$1" "$4")" "$lang" "$model" "$model/tuning"
     options+=(--weights "$model/tuning")
   fi
   for test in "${@:5}"; do
-    configured "$name" "steps/$name.sh" "${options[@]}" "$model/graph" "$test" "$model/decode_${test##*/}"
+    configured "$name" "steps/$name.sh" "${options[@]}" "$model/graph" "$(features_for "$1" "$test")" \
+      "$model/decode_${test##*/}"
   done
 }
 

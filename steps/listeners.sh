@@ -4,19 +4,12 @@
 # conf/perceptual.conf, if there are any, have further options for those steps.
 declare conf listeners perceptual system_list suffix train tests name snr snrs
 
-# lang_of SYSTEM: the publications' own systems have a lexicon of their own.
-lang_of() {
-  case $1 in
-    baseline | gender | ratemap) echo data/lang_baseline ;;
-    *) echo data/lang ;;
-  esac
-}
-
 split_listeners() { icefall-ext split-listeners --listeners "$listeners" data/panels; }
 
 # train_perceptual SYSTEM SUFFIX TRAIN "TEST..." [OPTION...]: into exp/SYSTEM$SUFFIX/perceptual.
 train_perceptual() {
   local folders
+  ! is_network "$1" || return 0
   read -ra folders <<<"$4"
   configured perceptual icefall-ext train-perceptual --system "$1" "${@:5}" data/panels/trials.tsv \
     "$3" "$(lang_of "$1")" "exp/$1$2" "${folders[@]}"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A recipe for your own corpus. --corpus takes Kaldi data directories (train/, test/), lhotse
 # manifests, or a folder of audio with a table of file, text and speaker.
-systems=mono        # to train and score, of {baseline,mono,tri1,tri2,tri3}
+systems=mono        # to train and score, of {baseline,mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 table=              # the corpus's table, if it is not the only one in its folder
 lexicon=            # a file, if it is not lexicon.txt in the corpus
 units=auto          # without a lexicon: words or letters
@@ -56,6 +56,10 @@ fi
 
 if stage 5 "Train triphones"; then
   in_cells cell_triphones
+fi
+
+if stage 6 "Train networks" && wants_network; then
+  in_cells cell_networks
 fi
 
 if stage 7 "Compile the graphs and decode"; then

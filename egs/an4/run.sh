@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # AN4: letters, digits and dates, from monophones to speaker-adapted triphones.
 # Without --corpus it downloads the corpus.
-systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3}
+systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 leaves=1800            # most tied states of the triphone systems
 gaussians=9000         # most Gaussians of the triphone systems
 oracle=false           # also try Kaldi's 33 weight settings on the test set, into oracle/
@@ -28,6 +28,7 @@ fi
 if stage 2 "Compute MFCCs"; then
   for part in train test; do
     steps/make_mfcc.sh --config "$conf/mfcc.conf" "data/$part"
+    network_features "data/$part"
   done
 fi
 
@@ -42,6 +43,10 @@ fi
 
 if stage 5 "Train triphones: on deltas, on LDA and MLLT, and speaker-adapted"; then
   train_triphones data/train data/lang ""
+fi
+
+if stage 6 "Train networks" && wants_network; then
+  train_networks data/train data/lang ""
 fi
 
 if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # AURORA 2: connected digits in noise, trained on clean and on multi-condition speech.
 # Without --corpus it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,complex,mono,tri1,tri2,tri3}
+systems=baseline,mono,tri1 # to train and score, of {baseline,complex,mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 training=clean,multi       # training sets, of {clean,multi}
 leaves=300                 # most tied states of the triphone systems
 gaussians=1500             # most Gaussians of the triphone systems
@@ -36,6 +36,7 @@ compute_features() {
 if stage 2 "Compute features: WI007 for whole words, MFCCs for phones"; then
   # shellcheck disable=SC2046
   side_by_side compute_features $(wants baseline complex && echo wi007) $(wants_ladder && echo mfcc)
+  for part in "${modes[@]/#/train_}" test; do network_features "data/$part"; done
 fi
 
 if stage 3 "Make the lexicons and grammars"; then
@@ -43,7 +44,7 @@ if stage 3 "Make the lexicons and grammars"; then
     utils/prepare_lang.sh --position-dependent-phones false "$conf/words" "" data/tmp data/lang_words
     utils/make_grammar.sh --fst "$conf/words/grammar.txt" data/lang_words
   fi
-  if wants_ladder; then
+  if wants_ladder || wants_network; then
     utils/prepare_lang.sh "$conf/phones" "" data/tmp data/lang_phones
     utils/make_grammar.sh --loop true data/lang_phones
   fi
@@ -64,6 +65,11 @@ fi
 train_tied() { train_triphones "data/mfcc/train_$1" data/lang_phones "_$1"; }
 if stage 5 "Train triphones"; then
   side_by_side train_tied "${modes[@]}"
+fi
+
+train_neural() { train_networks "data/mfcc/train_$1" data/lang_phones "_$1"; }
+if stage 6 "Train networks" && wants_network; then
+  side_by_side train_neural "${modes[@]}"
 fi
 
 decode() {

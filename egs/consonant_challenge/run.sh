@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The Consonant Challenge 2008: 24 consonants between vowels, in quiet and in six noises.
 # Without --corpus or --download it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,ratemap,gender,mono,tri1,tri2,tri3,trigender}
+systems=baseline,mono,tri1 # to train and score, of {baseline,ratemap,gender,mono,tri1,tri2,tri3,trigender,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 sets="test"                # to score, of {test,dev}
 channels=1                 # 1 for the mixtures, 2 for the files with noise and speech apart
 table=                     # the files' sets and labels, where they cannot be found
@@ -45,13 +45,11 @@ if stage 2 "Compute HTK's MFCCs, and ratemaps"; then
       steps/make_feats.sh --front-end "$name" --channel sum "data/$name/$part"
     done
   done
+  for part in train "${parts[@]}"; do network_features "data/$part" --channel sum; done
 fi
 
 if stage 3 "Make the lexicons and the closed set"; then
-  for name in "" _baseline; do
-    utils/prepare_lang.sh "data/local/dict$name" "" data/tmp "data/lang$name"
-    utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv "data/lang$name"
-  done
+  closed_set_langs "" _baseline
 fi
 
 if stage 4 "Train the baselines' 30 monophones, and ours, from a flat start"; then
@@ -70,6 +68,10 @@ fi
 if stage 6 "Train gender-dependent models: of the baseline, and of the triphones"; then
   if wants gender; then climb baseline gender data/htk-mfcc/train data/lang_baseline "" steps/train_gender.sh; fi
   if wants trigender; then climb tri1 trigender data/htk-mfcc/train data/lang "" steps/train_gender.sh; fi
+fi
+
+if stage 6 "Train networks" && wants_network; then
+  train_networks data/htk-mfcc/train data/lang ""
 fi
 
 features_of() { if [[ $1 == ratemap ]]; then echo data/ratemap; else echo data/htk-mfcc; fi; }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Hillenbrand's vowels: which of 12 is in /hVd/, beside the 20 listeners who heard the same tokens.
 # Without --corpus it downloads the corpus.
-systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3}
+systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 features=mfcc          # front ends: names, or files in conf/features/, or file.py:function
 snrs=clean             # in dB, or clean
 training=matched       # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
@@ -43,8 +43,7 @@ if stage 2 "Add any noise and compute features"; then
 fi
 
 if stage 3 "Make the lexicon and the closed set"; then
-  utils/prepare_lang.sh data/local/dict "" data/tmp data/lang
-  utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv data/lang
+  closed_set_langs ""
 fi
 
 if stage 4 "Train from a flat start"; then
@@ -53,6 +52,10 @@ fi
 
 if stage 5 "Train triphones"; then
   in_cells cell_triphones
+fi
+
+if stage 6 "Train networks" && wants_network; then
+  in_cells cell_networks
 fi
 
 if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # OLLO: the middle phoneme of 150 logatomes in noise, with the outer phonemes known.
 # Without --corpus it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,mono,tri1,tri2,tri3}
+systems=baseline,mono,tri1 # to train and score, of {baseline,mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 preset=none                # a publication's set-up: thesis3, thesis3_set_d, thesis4, meyer2010 or meyer2010_sd
 split=set_v                # set_v, set_d, set_s, normal, si, sd or loso
 test_speakers=             # numbers, in place of the split's; for loso, the folds to run
@@ -47,10 +47,7 @@ if stage 2 "Add the noise and compute features"; then
 fi
 
 if stage 3 "Make the lexicons and closed sets"; then
-  for name in "" _baseline _variants; do
-    utils/prepare_lang.sh "data/local/dict$name" "" data/tmp "data/lang$name"
-    utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv "data/lang$name"
-  done
+  closed_set_langs "" _baseline _variants
 fi
 
 train_flat() {
@@ -63,6 +60,10 @@ fi
 
 if stage 5 "Train pooled triphones"; then
   in_cells cell_triphones
+fi
+
+if stage 6 "Train networks" && wants_network; then
+  in_cells cell_networks
 fi
 
 if stage 6 "Label the phones: as the corpus does, or by alignment with short and long vowels" && $labels; then
@@ -78,14 +79,8 @@ if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual
   in_cells cell_perceptual
 fi
 
-decode() {
-  local system
-  for system in "${system_list[@]}"; do
-    decode_system "$system" "$suffix" "$(lang_of "$system")" "" "${tests[@]}"
-  done
-}
 if stage 7 "Choose each token's middle phoneme from its closed set"; then
-  in_cells decode
+  in_cells cell_decode
 fi
 
 if stage 8 "Score, analyse and report"; then

@@ -1,0 +1,96 @@
+"""Hidden states of a pretrained speech encoder, through transformers."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from icefall_ext.audio.filters import resampled
+from icefall_ext.corpora.loading import FULL_SCALE
+from icefall_ext.features.encoder_options import EncoderOptions
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.extras import require_extra
+
+RATE = 16_000
+SHIFT = 320  # samples: all of these encoders give a frame every 20 ms
+WINDOW = 1400  # most frames encoded at once; Whisper has positions for 1500
+OVERLAP = 100  # frames that a window hears on either side of those that it gives
+Encode = Callable[[np.ndarray], Any]  # samples -> a tensor of (samples / SHIFT, dimensions)
+
+
+class EncoderExtractor:
+    """Frame t is centred on about (t + 1/2) 20 ms. Each signal is encoded by itself."""
+
+    def __init__(self, options: EncoderOptions, rate: int) -> None:
+        self._options, self._rate = options, rate
+        self.frame_shift = round(rate * SHIFT / RATE)
+        _load(options)
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        import torch
+
+        with torch.inference_mode():
+            return Ragged.of([self._encoded(signal) for signal in signals])
+
+    def _encoded(self, signal: np.ndarray) -> np.ndarray:
+        encode = _load(self._options)
+        signal = resampled(signal, self._rate, RATE) / np.float32(FULL_SCALE)
+        frames = max(round(len(signal) / SHIFT), 1)
+        signal = np.pad(signal, (0, 2 * SHIFT))
+        parts = []
+        for start in range(0, frames, WINDOW - 2 * OVERLAP):
+            end = min(start + WINDOW - 2 * OVERLAP, frames)
+            first, last = max(start - OVERLAP, 0), min(end + OVERLAP, frames)
+            states = encode(signal[first * SHIFT : max(last, 2) * SHIFT])
+            parts.append(states[start - first : end - first].float().cpu().numpy())
+        return np.concatenate(parts)
+
+
+@cache
+def _load(options: EncoderOptions) -> Encode:
+    """Only safetensors are read, and no code of the model's is run."""
+    require_extra("pretrained", "a pretrained encoder", "torch", "transformers")
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    source: dict[str, Any] = {"revision": options.revision, "trust_remote_code": False}
+    try:
+        model = transformers.AutoModel.from_pretrained(
+            options.model, use_safetensors=True, **source
+        )
+        preparer = transformers.AutoFeatureExtractor.from_pretrained(options.model, **source)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"the encoder {options.model} could not be loaded: {str(error).splitlines()[0]}"
+        ) from None
+    is_whisper = model.config.model_type == "whisper"
+    if not is_whisper and getattr(model.config, "inputs_to_logits_ratio", 0) != SHIFT:
+        raise UserError(f"{options.model} is neither Whisper nor of wav2vec 2.0's family.")
+    layers = model.encoder.layers
+    if options.layer > len(layers):
+        raise UserError(f"{options.model} has {len(layers)} layers, so --layer is too high.")
+    if options.layer >= 0:
+        del layers[options.layer :]
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = (model.encoder if is_whisper else model).float().eval().to(device)
+
+    def whisper(samples: np.ndarray) -> Any:
+        """Its own forward pass demands 30 s, which would waste most of the time on padding."""
+        mel = preparer(samples, sampling_rate=RATE, padding="longest", return_tensors="pt")
+        gelu = torch.nn.functional.gelu
+        states = gelu(model.conv2(gelu(model.conv1(mel.input_features.to(device))))).mT
+        states = states + model.embed_positions.weight[: states.shape[1]]
+        for layer in model.layers:
+            states = layer(states, None)
+        return model.layer_norm(states)[0]
+
+    def wav2vec(samples: np.ndarray) -> Any:
+        """Its first frame takes 400 samples."""
+        wave = preparer(np.pad(samples, 40), sampling_rate=RATE, return_tensors="pt")
+        return model(wave.input_values.to(device)).last_hidden_state[0]
+
+    return whisper if is_whisper else wav2vec
