@@ -238,6 +238,34 @@ class Ratemap(FrontEnd):
 
 
 @dataclass(frozen=True)
+class Gbfb(FrontEnd):
+    """Schädler's bank of 41 spectro-temporal filters, each at a few bands."""
+
+    name = "gbfb"
+    heq: Annotated[bool, "equalise each utterance's histograms"] = False
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.gbfb import FilterBankExtractor
+
+        return FilterBankExtractor(self, rate)
+
+
+@dataclass(frozen=True)
+class Sgbfb(Gbfb):
+    """Spectral and temporal filters in turn, at two pairs of phases."""
+
+    name = "sgbfb"
+
+
+@dataclass(frozen=True)
+class MelBands(FrontEnd):
+    """The spectrogram of the thesis's robust front ends."""
+
+    low_freq: Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)] = 64.0
+    high_freq: Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"] = 0.0
+
+
+@dataclass(frozen=True)
 class UserFrontEnd(FrontEnd):
     """A function or a command of the user's."""
 
@@ -264,6 +292,7 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
     for kind in (
         *(Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp),
         *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, Ratemap),
+        *(Gbfb, Sgbfb),
     )
 }
 

@@ -1,0 +1,70 @@
+"""Gabor features: filters with a Hann envelope on the log mel spectrogram (Meyer 2009, 4.1.1)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from icefall_ext.features.front_ends import MelBands, band_limits
+from icefall_ext.features.gabor_set import BANDS, FRAME_RATE, GaborFilter
+from icefall_ext.features.modulation import Templates, centred, hann, placed
+from icefall_ext.features.spectrum import Analysis, floored_log, mel_points, triangles
+from icefall_ext.kernels.ragged import Ragged
+
+LEAST_POWER = 1.0  # on the 16-bit scale
+
+
+class MelPowers:
+    """Hamming windows of 25 ms every 10 ms, in 23 bands."""
+
+    def __init__(self, options: MelBands, rate: int) -> None:
+        low, high = band_limits(options.low_freq, options.high_freq, rate)
+        window = np.hamming(round(0.025 * rate)).astype(np.float32)
+        self.frame_shift = round(rate / FRAME_RATE)
+        self._analysis = Analysis(
+            window, self.frame_shift, 0.97, continuous=False, remove_mean=True, power=True
+        )
+        self._bank = triangles(self._analysis.frequencies(rate), mel_points(low, high, BANDS + 2))
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        return self._analysis.bands(signals, self._bank)[0]
+
+
+def log_mel(powers: Ragged) -> Ragged:
+    return powers.with_values(floored_log(powers.values, LEAST_POWER))
+
+
+def template_of(one: GaborFilter) -> np.ndarray:
+    """Complex (frames, bands). Its mean is removed after the spectrum's edges have cut it."""
+    envelope = placed(np.outer(hann(one.frames + 1), hann(one.bands + 1)), one.band, BANDS)
+    cycles = np.add.outer(
+        one.temporal_hz / FRAME_RATE * centred(len(envelope)),
+        one.cycles_per_band * (np.arange(BANDS) - one.band),
+    )
+    wave = envelope * np.exp(2j * np.pi * cycles)
+    return (wave - envelope * wave.sum() / envelope.sum()) / envelope.sum()
+
+
+class GaborFilters:
+    def __init__(self, filters: Sequence[GaborFilter]) -> None:
+        waves = list(map(template_of, filters))
+        parts = [one.part for one in filters]
+        self._moduli = np.flatnonzero(np.array(parts) == "magnitude")
+        first = [w.imag if p == "imaginary" else w.real for w, p in zip(waves, parts, strict=True)]
+        self._templates = Templates([*first, *(waves[number].imag for number in self._moduli)])
+        self._count = len(filters)
+
+    def __call__(self, spectra: Ragged, frames: np.ndarray | None = None) -> np.ndarray:
+        """(frames, filters), at all frames of a batch of log mel spectra or at those given."""
+        values, imaginary = np.split(self._templates(spectra, frames), [self._count], axis=1)
+        values[:, self._moduli] = np.sqrt(values[:, self._moduli] ** 2 + imaginary**2)
+        return np.ascontiguousarray(values)
+
+
+class GaborExtractor:
+    def __init__(self, options: MelBands, filters: Sequence[GaborFilter], rate: int) -> None:
+        self._powers, self._filters = MelPowers(options, rate), GaborFilters(filters)
+        self.frame_shift = self._powers.frame_shift
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        spectra = log_mel(self._powers(signals))
+        return spectra.with_values(self._filters(spectra))

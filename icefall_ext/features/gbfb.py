@@ -1,0 +1,145 @@
+"""The Gabor filter bank (Schädler, Meyer and Kollmeier 2012) and its separable form (2015)."""
+
+from collections.abc import Iterator
+from itertools import count, product, takewhile
+
+import numpy as np
+from scipy.special import erfinv
+
+from icefall_ext.features.front_ends import Gbfb, Sgbfb
+from icefall_ext.features.modulation import Templates, centred, hann, placed
+from icefall_ext.features.spectrum import (
+    Analysis,
+    floored_log,
+    hertz_to_mel,
+    mel_to_hertz,
+    triangles,
+)
+from icefall_ext.kernels.jit import kernel
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.errors import UserError
+
+HALF_WAVES = 3.5
+LONGEST = 40  # frames
+SPECTRAL_SPACING, TEMPORAL_SPACING = 0.3, 0.2
+FULL_SCALE_LEVEL, LOWEST_LEVEL = 130.0, -20.0  # dB
+QUANTILES = 100
+Axis = list[tuple[float, np.ndarray]]  # each modulation frequency in radians, and its envelope
+
+
+class FilterBankExtractor:
+    def __init__(self, options: Gbfb, rate: int) -> None:
+        if rate < 8000:
+            raise UserError(f"{options.name} needs audio of at least 8000 Hz, not {rate} Hz.")
+        window, self.frame_shift = np.hamming(int(0.025 * rate + 0.5)), int(0.01 * rate + 0.5)
+        window = (window / np.sqrt(np.mean(window**2))).astype(np.float32)
+        self._analysis = Analysis(
+            window, self.frame_shift, 0.0, continuous=False, remove_mean=False, power=False
+        )
+        self._bank = _mel_bank(rate, self._analysis.fft_size)
+        design = _separable_templates if isinstance(options, Sgbfb) else _templates
+        self._templates = Templates(list(design(self._bank.shape[1])))
+        self._equalise = options.heq
+
+    def log_mel(self, signals: Ragged) -> Ragged:
+        """In dB, with full scale at 130."""
+        bands, _ = self._analysis.bands(signals, self._bank)
+        levels = floored_log(bands.values, 1e-20) * np.float32(20 / np.log(10)) + FULL_SCALE_LEVEL
+        return bands.with_values(np.clip(levels, LOWEST_LEVEL, FULL_SCALE_LEVEL))
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        spectra = self.log_mel(signals)
+        features = spectra.with_values(self._templates(spectra))
+        return equalised(features) if self._equalise else features
+
+
+def _mel_bank(rate: int, fft_size: int) -> np.ndarray:
+    """The bands of 8 kHz audio, continued upwards. Each lies a bin too low, as in the original."""
+    low, usual, high = hertz_to_mel(np.array([64, 4000, min(rate / 2, 12000)]))
+    step = (usual - low) / 24
+    corners = mel_to_hertz(low + step * np.arange(int((high - low) / step + 1e-9) + 1))
+    bank = triangles(np.arange(fft_size // 2 + 1), np.round(corners * fft_size / rate) - 1)
+    return bank / np.float32(32768 * fft_size)
+
+
+def _axis(longest: int, spacing: float) -> Axis:
+    overlap = 4 * spacing / HALF_WAVES
+    falling = (np.pi / 2 * ((1 - overlap) / (1 + overlap)) ** n for n in count())
+    omegas = sorted(takewhile(lambda omega: omega > np.pi * HALF_WAVES / longest, falling))
+    return [(0.0, hann(longest)), *((w, hann(np.pi * HALF_WAVES / w)) for w in omegas)]
+
+
+def _kept_bands(taps: int, bands: int) -> range:
+    step = max(1, taps // 4)
+    return range(bands // 2 % step, bands, step)
+
+
+def _templates(bands: int) -> Iterator[np.ndarray]:
+    upward = _axis(3 * bands, SPECTRAL_SPACING)
+    both = [*((-omega, envelope) for omega, envelope in upward[:0:-1]), *upward]
+    for temporal, along in _axis(LONGEST, TEMPORAL_SPACING):
+        for spectral, across in both if temporal else upward:
+            envelope, modulated = np.outer(along, across), bool(temporal or spectral)
+            phase = np.add.outer(temporal * centred(len(along)), spectral * centred(len(across)))
+            wave = envelope * np.exp(1j * phase)
+            wave = wave - envelope * wave.sum() / envelope.sum() if modulated else wave * (1 + 1j)
+            wave /= np.abs(np.fft.fft2(wave)).max()
+            for band in _kept_bands(len(across), bands):
+                template = placed(wave[::-1, ::-1], band, bands)
+                # Cut off at the edges, a filter would respond to the level again.
+                weights = np.abs(template)
+                yield (template - modulated * template.sum() * weights / weights.sum()).real
+
+
+def _separable_templates(bands: int) -> Iterator[np.ndarray]:
+    def filters(axis: Axis, phase: float) -> Iterator[np.ndarray]:
+        for omega, envelope in axis:
+            wave = envelope * np.cos(omega * centred(len(envelope)) + phase)
+            wave = wave - envelope * wave.sum() / envelope.sum() if omega else envelope
+            yield wave[::-1] / np.abs(np.fft.fft(wave)).max()
+
+    axes = _axis(LONGEST, TEMPORAL_SPACING), _axis(3 * bands, SPECTRAL_SPACING)
+    for phase in (0, np.pi / 2):
+        for along, across in product(*(filters(axis, phase) for axis in axes)):
+            for band in _kept_bands(len(across), bands):
+                yield placed(np.outer(along, across), band, bands)
+
+
+def equalised(features: Ragged) -> Ragged:
+    """Histogram equalisation: each dimension of each item becomes Gaussian, with variance 1/2."""
+    out = np.empty_like(features.values)
+    for values, rows in zip(features, features.with_values(out), strict=True):
+        if len(values):
+            columns = np.ascontiguousarray(values.T)
+            rows[:] = erfinv(_centred_ranks(columns, np.sort(columns))).T
+    return features.with_values(out)
+
+
+@kernel
+def _centred_ranks(columns: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Each value's place between -1 and 1, by linear interpolation between the quantiles."""
+    frames = columns.shape[1]
+    out = np.zeros_like(columns)
+    quantiles, targets = np.empty(128), np.empty(128)
+    for d in range(len(columns)):
+        row, used = ordered[d], 0
+        if row[-1] - row[0] <= 1e-6 * (abs(row[0]) + FULL_SCALE_LEVEL):  # constant but for rounding
+            continue
+        quantiles[:] = np.inf
+        for number in range(QUANTILES):
+            share = number / (QUANTILES - 1)
+            place = min(max(share * frames - 0.5, 0.0), frames - 1.0)
+            below = min(int(place), frames - 2)
+            value = row[below] + (place - below) * (np.float64(row[below + 1]) - row[below])
+            if not used or value > quantiles[used - 1]:
+                quantiles[used] = value
+                targets[used] = (2 * share - 1) * (frames - 1) / (frames + 1)
+                used += 1
+        for t in range(frames):
+            x, k = columns[d, t], 0
+            for step in (64, 32, 16, 8, 4, 2, 1):  # a binary search without branches
+                k += step * (quantiles[k + step] <= x)
+            k = min(k, used - 2)
+            share = (x - quantiles[k]) / (quantiles[k + 1] - quantiles[k])
+            out[d, t] = targets[k] + share * (targets[k + 1] - targets[k])
+    return out
