@@ -20,6 +20,7 @@ from icefall_ext.report.results import aligned
 RATE = 16_000
 FILES = 2_000  # which the tokens take turns to read
 WARM_UP_TOKENS = 10
+BUILT_IN = [name for name in FRONT_ENDS if name != "encoder"]  # that one downloads a model
 
 
 def write_corpus(work: Path, tokens: int) -> None:
@@ -52,11 +53,11 @@ def main() -> None:
         taken = seconds(ours, script, "--force", "true", *rest)
         table.append([job, f"{taken:.1f}", f"{tokens / taken:.0f}"])
 
-    for name in FRONT_ENDS:  # compiles the kernels
+    for name in BUILT_IN:  # compiles the kernels
         ours("steps/make_feats.sh", "--front-end", name, work / "few")
     measure("add_noise", "steps/add_noise.sh", work / "clean", work / "noisy")
     measure("mixing and mfcc", "steps/make_feats.sh", work / "noisy")
-    for name in FRONT_ENDS:
+    for name in BUILT_IN:
         measure(name, "steps/make_feats.sh", "--front-end", name, work / "clean")
     print("\n".join(aligned(table)))
     print(f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB")

@@ -17,6 +17,7 @@ from icefall_ext.kernels.ragged import Ragged
 from tests.support import SHARED, cli, refused, shell, write
 
 REFERENCE = SHARED / "reference/front_ends"
+BUILT_IN = [name for name in FRONT_ENDS if name != "encoder"]  # that one downloads a model
 
 
 def features(front_end, samples, rate=16000):
@@ -151,7 +152,7 @@ def test_htks_energy_and_layout():
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
-@pytest.mark.parametrize("name", FRONT_ENDS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_silence_is_finite_and_neighbours_do_not_matter(name, rate):
     extractor = FRONT_ENDS[name]().extractor(rate)
     signals = [buzz(), np.zeros(4000), buzz(3), np.pad(buzz(2000, 1), 20000), np.full(900, 32767)]
@@ -161,7 +162,7 @@ def test_silence_is_finite_and_neighbours_do_not_matter(name, rate):
         assert np.allclose(extractor(Ragged.of([signal])).values, values, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", FRONT_ENDS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_the_step_runs_each_by_name(name, data):
     cli("make-feats", "--dither", 0, "--front-end", name, data)
     assert FeatureKind.read(data).front_end == name

@@ -20,6 +20,7 @@ from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor, split_by_size
+from icefall_ext.pipeline.forecast import Forecast
 
 BATCH_SAMPLES = 1 << 20
 MANY_UTTERANCES = 16  # in a batch: from here, reading them is mostly Python's own work
@@ -68,7 +69,9 @@ class Extraction:
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
         batches = [self._utterances[r.start : r.stop] for r in split_by_size(sizes, BATCH_SAMPLES)]
+        forecast = Forecast(len(batches))
         for features, problems in self._executor.map(self._compute, batches, "features"):
+            forecast.advance(sum(matrix.nbytes for _, matrix in features))
             self._problems += problems
             yield from features
         self._refuse()

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from icefall_ext.audio.hooks import Hook
+from icefall_ext.features.encoder_options import EncoderOptions
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
@@ -266,6 +267,18 @@ class MelBands(FrontEnd):
 
 
 @dataclass(frozen=True)
+class Encoder(EncoderOptions, FrontEnd):
+    """Hidden states of a pretrained speech encoder, such as wav2vec 2.0's or Whisper's."""
+
+    name = "encoder"
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.encoder import EncoderExtractor
+
+        return EncoderExtractor(self, rate)
+
+
+@dataclass(frozen=True)
 class UserFrontEnd(FrontEnd):
     """A function or a command of the user's."""
 
@@ -293,6 +306,7 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
         *(Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp),
         *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, Ratemap),
         *(Gbfb, Sgbfb),
+        Encoder,
     )
 }
 

@@ -54,8 +54,8 @@ class FeaturePipeline:
             name: tuple(value) if isinstance(value, list) else value
             for name, value in settings.items()
         }
-        tandem = Tandem.from_arrays(arrays) if "tandem.hidden" in arrays else None
-        return cls(**given, matrix=arrays.get("matrix"), tandem=tandem)
+        given["tandem"] = Tandem.from_arrays(arrays) if "tandem.hidden" in arrays else None
+        return cls(**given, matrix=arrays.get("matrix"))
 
     def apply(self, features: Ragged, moments: np.ndarray | None = None) -> Ragged:
         """``moments`` are those of each item's speaker; without them, each stands alone."""

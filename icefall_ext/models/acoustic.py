@@ -69,10 +69,7 @@ class AcousticModel:
     @property
     def stored_dim(self) -> int:
         """Of the features before the pipeline."""
-        pipeline = self.pipeline
-        width = next(iter(self.scorers().values())).dim
-        width = width if pipeline.matrix is None else int(pipeline.matrix.shape[1])
-        return width // ((1 + len(pipeline.delta_windows)) * (1 + sum(pipeline.splice)))
+        return self.pipeline.stored_dim(next(iter(self.scorers().values())).dim)
 
     @property
     def silence_pdfs(self) -> np.ndarray:
@@ -80,13 +77,12 @@ class AcousticModel:
         return self.tree.pdfs_under(np.flatnonzero(silent))
 
     def write(self, directory: Path) -> None:
-        pipeline = asdict(self.pipeline)
-        matrix = pipeline.pop("matrix")
+        pipeline, pipeline_arrays = self.pipeline.to_stored()
         own, own_arrays = self.own_parts()
         arrays = {
             "transitions": self.topology.probabilities,
             **{f"tree.{name}": array for name, array in self.tree._asdict().items()},
-            **({} if matrix is None else {"matrix": matrix}),
+            **pipeline_arrays,
         }
         write_arrays(directory / "model.npz", arrays | own_arrays)
         description = {
@@ -112,12 +108,9 @@ class AcousticModel:
             )
         module, name = KINDS[stored["kind"]]
         own: type[M] = getattr(import_module(f"icefall_ext.models.{module}"), name)
-        pipeline = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in stored["pipeline"].items()
-        }
         return own(
             FeatureKind(**stored["features"]),
-            FeaturePipeline(**pipeline, matrix=arrays.get("matrix")),  # type: ignore[arg-type]
+            FeaturePipeline.from_stored(stored["pipeline"], arrays),
             *structure_of(stored, arrays),
             history=stored["history"],
             **own.own_fields(stored, arrays),
