@@ -85,6 +85,12 @@ _BY_MODULE = {
         "align-fmllr": "align transcripts with speaker adaptation",
         "get-train-ctm": "write alignments as CTM and TextGrid",
     },
+    "steps.networks": {
+        "train-nnet": "train a network on alignments",
+        "train-ctc": "train a network with CTC",
+        "train-lfmmi": "train a network with lattice-free MMI",
+        "respell-lang": "put whole words or subwords in place of a lexicon's phones",
+    },
     "steps.htk_models": {"import-htk": "read an HTK model", "export-htk": "write an HTK model"},
     "steps.decoding": {
         "tune-weights": "choose the decoder's weights on held-out speakers",

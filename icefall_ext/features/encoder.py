@@ -55,6 +55,8 @@ def _load(options: EncoderOptions) -> Encode:
     import torch
     import transformers
 
+    from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source: dict[str, Any] = {"revision": options.revision, "trust_remote_code": False}
@@ -75,14 +77,15 @@ def _load(options: EncoderOptions) -> Encode:
         raise UserError(f"{options.model} has {len(layers)} layers, so --layer is too high.")
     if options.layer >= 0:
         del layers[options.layer :]
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    model = (model.encoder if is_whisper else model).float().eval().to(device)
+    device = device_named()
+    precision = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+    model = (model.encoder if is_whisper else model).eval().to(device, precision)
 
     def whisper(samples: np.ndarray) -> Any:
         """Its own forward pass demands 30 s, which would waste most of the time on padding."""
         mel = preparer(samples, sampling_rate=RATE, padding="longest", return_tensors="pt")
         gelu = torch.nn.functional.gelu
-        states = gelu(model.conv2(gelu(model.conv1(mel.input_features.to(device))))).mT
+        states = gelu(model.conv2(gelu(model.conv1(mel.input_features.to(device, precision))))).mT
         states = states + model.embed_positions.weight[: states.shape[1]]
         for layer in model.layers:
             states = layer(states, None)
@@ -91,6 +94,6 @@ def _load(options: EncoderOptions) -> Encode:
     def wav2vec(samples: np.ndarray) -> Any:
         """Its first frame takes 400 samples."""
         wave = preparer(np.pad(samples, 40), sampling_rate=RATE, return_tensors="pt")
-        return model(wave.input_values.to(device)).last_hidden_state[0]
+        return model(wave.input_values.to(device, precision)).last_hidden_state[0]
 
     return whisper if is_whisper else wav2vec

@@ -1,13 +1,15 @@
 """Forced alignments, and the directory that holds them beside the model that made them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from icefall_ext.features.dataset import Dataset, Frames
-from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
+from icefall_ext.kernels.ragged import Ragged, offsets_of, owners, ranges
 from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree, edge_context
 from icefall_ext.models.fmllr import estimate_adaptation
@@ -21,6 +23,7 @@ from icefall_ext.pipeline.files import write_lines
 from icefall_ext.search.interface import Occupancy, Paths, as_posteriors, emitted_nodes
 
 FRAMES, PHONE, POSITION, WORD = range(4)
+LONGEST_WINDOW = 0.1  # seconds by which two front ends may differ in the length of an utterance
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,16 @@ class Alignments:
     def aligned(self) -> np.ndarray:
         return self.states.lengths > 0
 
+    def completed(self, units: Sequence[Sequence[int]], topology: Topology) -> "Alignments":
+        """An utterance that could not be aligned gets a frame for each state of its ``units``."""
+        states, segments = list(self.states), list(self.segments)
+        for item in np.flatnonzero(~self.aligned).tolist():
+            phones, positions = np.divmod(units[item], POSITIONS)
+            sizes = topology.sizes[phones]
+            states[item] = ranges(topology.first_state[phones], sizes)
+            segments[item] = np.column_stack([sizes, phones, positions, 0 * phones])
+        return Alignments(Ragged.of(states, np.int32), Ragged.of(segments, np.int32))
+
     def contexts(self, shard: range, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
         """For each aligned frame of a shard: its state, and its (left, right, position)."""
         segments = self.segments.part(shard)
@@ -89,8 +102,13 @@ class Alignments:
         write_arrays(directory / "ali.npz", arrays)
 
     @classmethod
-    def read(cls, directory: Path, dataset: Dataset) -> tuple["Alignments", list[str]]:
-        """Those of the data set's utterances, in its order, and the words by number."""
+    def read(
+        cls, directory: Path, dataset: Dataset, frame_shift: float = 0.0
+    ) -> tuple["Alignments", list[str]]:
+        """Those of the data set's utterances, in its order, and the words by number.
+
+        Given their ``frame_shift``, they may be of other features of the same audio.
+        """
         if not (directory / "ali.npz").is_file():
             raise UserError(f"{directory} holds no alignments. Run steps/align_si.sh.")
         arrays = read_arrays(directory / "ali.npz")
@@ -100,7 +118,9 @@ class Alignments:
         refuse([name for name in ids if name not in places], mismatch)
         order = np.array([places[name] for name in ids])
         states = Ragged(arrays["states"], arrays["state_offsets"]).take(order)
-        differing = (states.lengths > 0) & (states.lengths != dataset.lengths)
+        gap = states.lengths * (frame_shift / dataset.kind.frame_shift or 1) - dataset.lengths
+        allowed = LONGEST_WINDOW / dataset.kind.frame_shift if frame_shift else 0
+        differing = (states.lengths > 0) & (np.abs(gap) > allowed)
         refuse([ids[item] for item in np.flatnonzero(differing)], mismatch)
         segments = Ragged(arrays["segments"], arrays["segment_offsets"]).take(order)
         return cls(states, segments), arrays["words"].tolist()

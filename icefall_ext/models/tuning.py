@@ -1,19 +1,21 @@
 """The language weight and insertion penalty, chosen on training speakers that were held out.
 
-The model itself has heard every training speaker. So its whole ladder is trained again without
-some of them, and that twin decodes them.
+A GMM has heard every training speaker. So its whole ladder is trained again without some of them,
+and that twin decodes them. A network takes too long for that, and holds some out from the start.
 """
 
 import tempfile
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from icefall_ext.lang.grammar import estimated_grammar, write_grammar
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.options import ESTIMATED, GRAMMAR
+from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import FmllrOptions, TuningOptions
 from icefall_ext.models.recognition import Decoder, Weights
@@ -21,6 +23,9 @@ from icefall_ext.models.rungs import retrain
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
+
+if TYPE_CHECKING:
+    from icefall_ext.models.neural.model import NetworkModel
 
 
 def held_out_parts(
@@ -48,19 +53,34 @@ def weight_grid(options: TuningOptions) -> list[Weights]:
     ]
 
 
-def decode_with_twin(
-    model: Model, lang_dir: Path, rest: TrainingData, held_out: TrainingData, grid: list[Weights]
-) -> list[list[list[str]]]:
-    """The words of each held-out utterance under each setting."""
+def twins(
+    model: AcousticModel, data: TrainingData, options: TuningOptions
+) -> Iterator[tuple[AcousticModel, TrainingData, TrainingData]]:
+    """For each run: a model like this one, what it was trained on, and speakers that it was not."""
+    if model.kind == "network":
+        speakers = cast("NetworkModel", model).held_out
+        unheard = np.isin([utterance.speaker for utterance in data.dataset.utterances], speakers)
+        if not unheard.any():
+            raise UserError(
+                f"the network held out no speaker of {data.dataset.directory}. "
+                "Train it with --held-out, or give the decoder --lm-weight."
+            )
+        yield model, data.subset(~unheard), data.subset(unheard)
+        return
     if not model.history:
         raise UserError("an imported model cannot be trained again. Give the decoder --lm-weight.")
-    return decode_held_out(retrain(model.history, rest), lang_dir, rest, held_out, grid)
+    for rest, held_out in held_out_parts(data, options):
+        yield retrain(model.history, rest), rest, held_out
 
 
 def decode_held_out(
-    twin: Model, lang_dir: Path, rest: TrainingData, held_out: TrainingData, grid: list[Weights]
+    twin: AcousticModel,
+    lang_dir: Path,
+    rest: TrainingData,
+    held_out: TrainingData,
+    grid: list[Weights],
 ) -> list[list[list[str]]]:
-    """With a model that was trained on ``rest``."""
+    """The words of each held-out utterance under each setting."""
     with tempfile.TemporaryDirectory() as folder:
         if (lang_dir / ESTIMATED).exists():  # the language model must not know them either
             order = read_json(lang_dir / ESTIMATED)["order"]
@@ -71,7 +91,7 @@ def decode_held_out(
             )
         graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
     decoder = Decoder(twin, graph, held_out.dataset, rest.search)
-    if twin.unadapted:
+    if isinstance(twin, Model) and twin.unadapted:
         settings: dict[str, Any] = twin.history[-1]["options"]
         fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
         decoder.adapt(Weights(), fmllr)

@@ -73,6 +73,11 @@ class Step:
         self._watched: list[str] = []
         self._watched_digest = stamps_digest([])
 
+    @property
+    def identity(self) -> str:
+        """Equal for steps with the same inputs and options, wherever their files are."""
+        return json.dumps([[digest for _, digest in self._inputs], self._options])
+
     def watch(self, paths: Iterable[str]) -> None:
         """Depend also on the size and time of files that only the work itself discovers."""
         self._watched = list(dict.fromkeys(paths))

@@ -5,26 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from icefall_ext.models.model import Model
+from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.options import TuningOptions
 from icefall_ext.models.trainer import TrainingData
-from icefall_ext.models.tuning import best_setting, decode_with_twin, held_out_parts, weight_grid
+from icefall_ext.models.tuning import best_setting, decode_held_out, twins, weight_grid
 from icefall_ext.pipeline import console
 from icefall_ext.scoring.counts import error_rate
 from icefall_ext.scoring.decode_dir import edits_of
 
 
 def choose_weights(
-    model: Model, data: TrainingData, lang_dir: Path, options: TuningOptions
+    model: AcousticModel, data: TrainingData, lang_dir: Path, options: TuningOptions
 ) -> dict[str, Any]:
     """The content of ``weights.json``."""
     grid = weight_grid(options)
     counts = np.zeros((len(grid), 4), int)
     speakers: list[str] = []
-    for rest, held_out in held_out_parts(data, options):
+    for twin, rest, held_out in twins(model, data, options):
         speakers += held_out.dataset.speakers[1]
         for row, hypotheses in zip(
-            counts, decode_with_twin(model, lang_dir, rest, held_out, grid), strict=True
+            counts, decode_held_out(twin, lang_dir, rest, held_out, grid), strict=True
         ):
             edits = edits_of(held_out.dataset.utterances, hypotheses, data.lang.silent_words)
             row += edits.counts.sum(axis=0)

@@ -33,17 +33,17 @@ def tune_weights(
 ) -> None:
     """Choose the language weight and insertion penalty on held-out speakers of training data.
 
-    The model's ladder is trained again without those speakers, and decodes them.
+    A GMM's ladder is trained again without those speakers. A network has held them out.
     """
     inputs = [*training_inputs(data, lang), *grammar_files(lang), *model_files(model)]
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
-        from icefall_ext.models.model import Model
+        from icefall_ext.models.acoustic import AcousticModel
         from icefall_ext.models.trainer import TrainingData
         from icefall_ext.scoring.weights import choose_weights
 
         with step.running() as out:
-            trained = Model.read(model)
+            trained = AcousticModel.read(model)
             training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
             training.dataset.require_kind(trained.features, trained.stored_dim, model)
             choice = choose_weights(trained, training, lang, options)

@@ -1,0 +1,60 @@
+"""A lexicon's words in other units: each word whole, or sentencepiece's pieces of its spelling."""
+
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.pipeline.files import write_lines
+
+USUAL_SIZE = 500
+Speller = Callable[[str], list[str]]
+
+
+def whole_word(word: str) -> list[str]:
+    return [word]
+
+
+def subword_speller(heard: Sequence[str], lang: Lang, size: int, out: Path) -> Speller:
+    """Byte-pair encoding learned from running words, with at most ``size`` pieces.
+
+    The size is raised where the letters alone need more. The model is written as ``bpe.model``.
+    """
+    import sentencepiece
+
+    silent = set(lang.silent_words)
+    letters = sorted({letter for word in set(lang.word_ids) - silent for letter in word})
+    words = [word for word in heard if word in lang.word_ids and word not in silent]
+    least = len(letters) + 2  # with the mark of a word's start, and the unknown piece
+    stream = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*words, *letters]),
+        model_writer=stream,
+        model_type="bpe",
+        vocab_size=max(size or min(least + len(set(words)), USUAL_SIZE), least),
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        normalization_rule_name="identity",
+        bos_id=-1,
+        eos_id=-1,
+        num_threads=1,
+        minloglevel=2,
+    )
+    (out / "bpe.model").write_bytes(stream.getvalue())
+    model = sentencepiece.SentencePieceProcessor(model_proto=stream.getvalue())
+    return lambda word: list(model.encode(word, out_type=str))
+
+
+def write_respelled(lang: Lang, spell: Speller, directory: Path) -> None:
+    """As a dictionary directory. Silent words keep their phones."""
+    silence, silent = lang.topology.silence, set(lang.silent_words)
+    lines = [
+        f"{entry.word} {' '.join(entry.phones)}" for entry in lang.entries if entry.word in silent
+    ]
+    for word in lang.word_ids:
+        if word not in silent:
+            # A piece that looks like a silence phone or one of Kaldi's symbols is neither.
+            lines.append(" ".join([word, *(f"[{unit}]" for unit in spell(word))]))
+    write_lines(directory / "lexicon.txt", lines)
+    write_lines(directory / "silence_phones.txt", silence)
+    write_lines(directory / "optional_silence.txt", filter(None, [lang.optional_silence]))

@@ -1,0 +1,1 @@
+"""Neural acoustic models, in torch."""

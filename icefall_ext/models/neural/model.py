@@ -1,0 +1,87 @@
+"""A network as an acoustic model."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from icefall_ext.kernels.devices import device_named
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.models.acoustic import AcousticModel, Arrays, Scorer
+from icefall_ext.models.neural.network import Network, Shape
+from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
+from icefall_ext.search.interface import Scores
+
+
+@dataclass(frozen=True)
+class NetworkModel(AcousticModel):
+    """A pdf's score is ``scale`` times its log posterior less its log prior."""
+
+    kind = "network"
+    shape: Shape
+    weights: Arrays
+    log_priors: np.ndarray
+    scale: float
+    held_out: list[str]  # the speakers of the training data that it has not heard
+
+    @property
+    def size(self) -> str:
+        parameters = sum(array.size for array in self.weights.values())
+        return f"{self.tree.num_pdfs} pdfs, {parameters} parameters"
+
+    @property
+    def dim(self) -> int:
+        return self.shape.inputs
+
+    def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
+        return {"": self}
+
+    @cached_property
+    def _network(self) -> Network:
+        network = Network(self.shape)
+        network.load_state_dict({name: torch.tensor(w) for name, w in self.weights.items()})
+        return network.to(device_named(), memory_format=torch.channels_last)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker builds its own network, on its own device."""
+        return {name: value for name, value in vars(self).items() if name != "_network"}
+
+    def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
+        return Scores.of(graphs, graph, self.frame_scores(features))
+
+    @torch.inference_mode()
+    def frame_scores(self, features: Ragged) -> list[np.ndarray]:
+        """(output frames, pdfs) for each utterance."""
+        network, lengths, stride = self._network, features.lengths, self.shape.stride
+        device = network.output.weight.device
+        matrices = [np.zeros((0, self.shape.outputs), np.float32)] * len(lengths)
+        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        for items in pieces_of(lengths, order, stride):
+            own = lengths[items]
+            frames = stretched(features.take(items), own, padded_length(own[0], stride))
+            counts = torch.from_numpy(own).to(device)
+            posteriors = network(torch.from_numpy(frames).to(device), counts).log_softmax(-1)
+            scores = (posteriors.cpu().numpy() - self.log_priors) * np.float32(self.scale)
+            ends = self.shape.output_lengths(counts).tolist()
+            for item, matrix, end in zip(items, scores, ends, strict=True):
+                matrices[item] = matrix[:end]
+        return matrices
+
+    def own_parts(self) -> tuple[dict[str, Any], Arrays]:
+        described = {"shape": asdict(self.shape), "scale": self.scale, "held_out": self.held_out}
+        arrays = {f"network.{name}": array for name, array in self.weights.items()}
+        return described, {**arrays, "log_priors": self.log_priors}
+
+    @classmethod
+    def own_fields(cls, stored: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+        names = [name for name in arrays if name.startswith("network.")]
+        return {
+            "shape": Shape(**stored["shape"]),
+            "weights": {name.removeprefix("network."): arrays[name] for name in names},
+            "log_priors": arrays["log_priors"],
+            "scale": stored["scale"],
+            "held_out": stored["held_out"],
+        }

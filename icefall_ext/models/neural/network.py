@@ -1,0 +1,136 @@
+"""The network: convolutions over frequency and time, then residual blocks over time alone."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+SPECTRAL_STRIDE = 4
+KERNEL = 9  # steps that a block hears
+LEVEL_RANGE = 12.0  # nats below an utterance's mean power at which its spectrum is floored
+
+
+@dataclass(frozen=True)
+class Shape:
+    inputs: int
+    spectral: bool  # whether the inputs are a log filter bank
+    stride: int  # input frames per step
+    subframes: int  # output frames per step
+    outputs: int
+    channels: int
+    width: int
+    blocks: int
+
+    def output_lengths(self, lengths: Tensor) -> Tensor:
+        return torch.div(
+            lengths * self.subframes + self.stride - 1, self.stride, rounding_mode="floor"
+        )
+
+
+def within(lengths: Tensor, count: int, stride: int = 1) -> Tensor:
+    """(batch, count): whether each step begins inside its utterance."""
+    return torch.arange(count, device=lengths.device) * stride < lengths[:, None]
+
+
+class SpectralFront(nn.Module):
+    """Local patterns are the same at every frequency, and noise spoils only some of them."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        narrow, wide = shape.channels, 2 * shape.channels
+        self.layers = nn.ModuleList(
+            [
+                nn.Conv2d(2, narrow, 5, 2, 2),
+                nn.Conv2d(narrow, narrow, 3, 1, 1),
+                nn.Conv2d(narrow, wide, 3, 2, 1),
+                nn.Conv2d(wide, wide, 3, 1, 1),
+            ]
+        )
+        for layer in self.layers:
+            nn.init.kaiming_normal_(layer.weight)
+        self.projection = nn.Linear(wide * -(-shape.inputs // 4), shape.width)
+
+    def normalised(self, features: Tensor, lengths: Tensor) -> Tensor:
+        """(batch, frames, bands, 2): without the utterance's level, and without its mean."""
+        inside = within(lengths, features.shape[1])[:, :, None]
+        count = lengths[:, None, None]
+        power = features.exp() * inside
+        level = power.sum((1, 2), keepdim=True) / (count * features.shape[2])
+        logs = (power / level + torch.e**-LEVEL_RANGE).log() * inside
+        centred = logs - logs.sum(1, keepdim=True) / count
+        return torch.stack([logs / 3 + 1, centred / 2], -1) * inside[..., None]
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        maps, stride = inputs.permute(0, 3, 1, 2), 1
+        for layer in self.layers:
+            stride *= layer.stride[0]
+            maps = layer(maps)
+            maps = maps.mul_(within(lengths, maps.shape[2], stride)[:, None, :, None]).relu_()
+        return self.projection(maps.permute(0, 2, 3, 1).flatten(2))
+
+
+class PlainFront(nn.Module):
+    """For any other features: the frames of a step, side by side."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape.inputs))
+        self.register_buffer("scale", torch.ones(shape.inputs))
+        self.projection = nn.Linear(shape.stride * shape.inputs, shape.width)
+
+    def normalised(self, features: Tensor, lengths: Tensor) -> Tensor:
+        inside = within(lengths, features.shape[1])[:, :, None]
+        return ((features - self.mean) * self.scale * inside)[..., None]
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        return self.projection(inputs.reshape(len(inputs), -1, self.projection.in_features))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.context = nn.Conv2d(width, width, (KERNEL, 1), 1, (KERNEL // 2, 0), groups=width)
+        self.norm = nn.LayerNorm(width)
+        self.expansion, self.reduction = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        heard = self.context(states[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, :, 0]
+        return self.reduction(functional.gelu(self.expansion(self.norm(heard))))
+
+
+class Network(nn.Module):
+    """An utterance's output does not depend on the others in its batch, or on the padding."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.front = SpectralFront(shape) if shape.spectral else PlainFront(shape)
+        self.first_norm, self.last_norm = nn.LayerNorm(shape.width), nn.LayerNorm(shape.width)
+        self.blocks = nn.ModuleList(Block(shape.width) for _ in range(shape.blocks))
+        self.output = nn.Linear(shape.width, shape.subframes * shape.outputs)
+
+    def forward(
+        self,
+        features: Tensor,
+        lengths: Tensor,
+        audible: Tensor | None = None,
+        kept: Tensor | None = None,
+    ) -> Tensor:
+        """Logits (batch, output frames, outputs) from features (batch, frames, inputs).
+
+        The frames are padded to whole steps. In training, ``audible`` masks the features, and
+        ``kept`` (blocks + 1, batch, 1, width) scales the channels of the front and of each block.
+        """
+        inputs = self.front.normalised(features, lengths)
+        states = self.front(inputs if audible is None else inputs * audible[..., None], lengths)
+        states = self.first_norm(states).float()
+        inside = within(lengths, states.shape[1], self.shape.stride)[:, :, None]
+        states = states if kept is None else states * kept[0]
+        for number, block in enumerate(self.blocks, 1):
+            change = block(states * inside)
+            states = states + (change if kept is None else change * kept[number])
+        return self.output(self.last_norm(states)).view(len(states), -1, self.shape.outputs)

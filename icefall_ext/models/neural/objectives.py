@@ -1,0 +1,208 @@
+"""What a network is trained towards: aligned states, CTC or lattice-free MMI."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.expansion import expand
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.lang_dir import POSITIONS, Lang
+from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph, transcript_graph
+from icefall_ext.lang.topology import Topology
+from icefall_ext.lang.tree import Tree
+from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.alignment import Alignments
+from icefall_ext.models.neural.network import within
+from icefall_ext.models.neural.pieces import stretched
+from icefall_ext.models.recognition import Weights
+from icefall_ext.models.trainer import TrainingData
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.search.interface import Scores, Search, make_search
+
+MOST_MMI_PHONES = 300  # the denominator has an arc for each pair
+LOGIT_PENALTY = 5e-4  # MMI alone would let the logits grow without bound
+IGNORED = -100
+
+
+class Objective:
+    """It sets the model's HMMs, and so what the network's outputs mean."""
+
+    name: str
+    topology: Topology
+    tree: Tree
+    least_frames: np.ndarray  # output frames that each utterance needs for its transcript
+    frame_shift = 0.04  # of the outputs, in seconds
+    # Trained on whole sequences, scores are on the grammar's own scale. This factor keeps the
+    # decoder's weights and beams meaning what they do for Gaussians.
+    scale = Weights().lm_weight
+
+    @property
+    def log_priors(self) -> np.ndarray:
+        return np.zeros(self.tree.num_pdfs, np.float32)
+
+    def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
+        """Summed over the utterances ``items``, whose logits are (items, frames, pdfs)."""
+        raise NotImplementedError
+
+
+class AlignedStates(Objective):
+    """Cross entropy with each frame's pdf in another model's alignments."""
+
+    name, scale = "nnet", 1.0
+
+    def __init__(self, data: TrainingData, source: AcousticModel, alignments: Alignments) -> None:
+        self.topology, self.tree = source.topology, source.tree
+        self.frame_shift = source.features.frame_shift
+        self.least_frames = np.ones(len(data.transcripts), int)
+        lang = data.lang.for_model(self.topology)
+        units = [likeliest_units(lang, words) for words in data.transcripts]
+        alignments = alignments.completed(units, self.topology)
+        shards = (range(k, min(k + 1000, len(units))) for k in range(0, len(units), 1000))
+        pdfs = [self.tree.lookup(*alignments.contexts(s, self.topology)) for s in shards]
+        self._pdfs = alignments.states.with_values(np.concatenate(pdfs, dtype=np.int32))
+
+    @property
+    def log_priors(self) -> np.ndarray:
+        counts = np.bincount(self._pdfs.values, minlength=self.tree.num_pdfs) + 10
+        return np.asarray(np.log(counts / counts.sum()), np.float32)
+
+    def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
+        pdfs = stretched(self._pdfs.take(items), lengths.cpu().numpy(), logits.shape[1])
+        targets = torch.from_numpy(pdfs).to(logits.device, torch.long)
+        targets[~within(lengths, logits.shape[1])] = IGNORED
+        return functional.cross_entropy(
+            logits.flatten(0, 1), targets.flatten(), ignore_index=IGNORED, reduction="sum"
+        )
+
+
+class Ctc(Objective):
+    """On the lexicon's phones, of each word's likeliest pronunciation. Silence is the blank."""
+
+    name = "ctc"
+
+    def __init__(self, data: TrainingData) -> None:
+        # States 1 and 3 are blanks that can be skipped.
+        labelled = _unweighted(3, (0, 1), (0, 2), (1, 1), (1, 2), (2, 2), (2, 3), (2, 4), (3, 3))
+        own = data.lang.topology
+        blanks = [(p, k) for p, silent in enumerate(own.is_silence) for k in (1, 3)[: 2 - silent]]
+        self.topology = replace(
+            own,
+            matrices=tuple(
+                _unweighted(1, (0, 1), (1, 1)) if silent else labelled for silent in own.is_silence
+            ),
+            ties=tuple((blanks[0], blank) for blank in blanks[1:]),
+        )
+        self.tree = Tree.context_independent(self.topology)
+        pdfs, first = self.tree.pdf[self.tree.root], self.topology.first_state
+        self._blank = int(pdfs[0])
+        phones = (
+            np.array(likeliest_units(data.lang, w), int) // POSITIONS for w in data.transcripts
+        )
+        self._labels = Ragged.of([pdfs[first[p[~own.is_silence[p]]] + 1] for p in phones], np.int64)
+        repeats = [np.count_nonzero(np.diff(labels) == 0) for labels in self._labels]
+        self.least_frames = self._labels.lengths + repeats
+
+    def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
+        labels = self._labels.take(items)
+        return functional.ctc_loss(
+            logits.log_softmax(-1).transpose(0, 1),
+            torch.from_numpy(labels.values).to(logits.device),
+            lengths,
+            torch.from_numpy(labels.lengths),
+            self._blank,
+            reduction="sum",
+        )
+
+
+class LatticeFreeMmi(Objective):
+    """From a flat start: the transcript's paths against those of a phone bigram (Hadian 2018).
+
+    A phone has one pdf for its first frame, and another for any further ones.
+    """
+
+    name = "lfmmi"
+
+    def __init__(self, data: TrainingData) -> None:
+        self._data, own = data, data.lang.topology
+        if len(own.phones) > MOST_MMI_PHONES:
+            raise UserError(
+                f"LF-MMI takes at most {MOST_MMI_PHONES} phones. Use steps/train_ctc.sh."
+            )
+        shape = _unweighted(2, (0, 1), (1, 2), (1, 3), (2, 2))
+        self.topology = replace(own, matrices=(shape,) * len(own.phones), ties=())
+        self.tree = Tree.context_independent(self.topology)
+        self.least_frames = np.array([len(likeliest_units(data.lang, w)) for w in data.transcripts])
+        self._rivals = self._search([phone_bigram(data.lang, data.transcripts)])
+
+    def _search(self, graphs: list[PhoneGraph]) -> Search:
+        expanded: Graphs = expand(graphs, self.topology, self.tree)
+        return make_search(expanded.weighted(self.topology.probabilities), self._data.search)
+
+    def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
+        """The search engine's posteriors are the gradient of its totals."""
+        values = logits[within(lengths, logits.shape[1])]
+        matrices = np.split(values.detach().cpu().numpy(), np.cumsum(lengths.tolist())[:-1])
+        lang, transcripts = self._data.lang, self._data.transcripts
+        truth = self._search([transcript_graph(lang, transcripts[item]) for item in items])
+        gradient, total = np.zeros(values.shape, np.float32), 0.0
+        for search, graph, sign in (
+            (self._rivals, 0 * items, 1),
+            (truth, np.arange(len(items)), -1),
+        ):
+            totals, occupancy, _ = search.forward_backward(
+                Scores.of(search.graphs, graph, matrices)
+            )
+            np.add.at(gradient, (occupancy.frame, occupancy.column), sign * occupancy.weight)
+            total += sign * float(totals.sum())
+        linear = (values * torch.from_numpy(gradient).to(values.device)).sum()
+        return linear - linear.detach() + total + LOGIT_PENALTY * values.square().sum()
+
+
+def make_objective(method: str, data: TrainingData, ali: Path | None) -> Objective:
+    if ali:
+        source = AcousticModel.read(ali)
+        alignments, _ = Alignments.read(ali, data.dataset, source.features.frame_shift)
+        return AlignedStates(data, source, alignments)
+    return {Ctc.name: Ctc, LatticeFreeMmi.name: LatticeFreeMmi}[method](data)
+
+
+def likeliest_units(lang: Lang, words: Sequence[int]) -> list[int]:
+    """Without optional silence, unless there is nothing else."""
+    units = [unit for w in words for unit in max(lang.pronunciations[w], key=lambda way: way[0])[1]]
+    return units or [lang.pause[0] if lang.pause else 0]
+
+
+def phone_bigram(lang: Lang, transcripts: Sequence[Sequence[int]]) -> PhoneGraph:
+    """Every sequence of phones is possible, so that no transcript's path is without rivals.
+
+    State 0 is the start, 1 + p follows phone p, and 1 + count + p precedes it.
+    """
+    count = len(lang.topology.phones)
+    pairs = np.full((count + 1, count + 1), 0.1)  # row and column 0 are the utterance's ends
+    for number, words in enumerate(transcripts):
+        pause = [lang.pause[0]] if lang.pause else []
+        units = list(pause)
+        for place, word in enumerate(words, 1):
+            units += likeliest_units(lang, [word])
+            units += pause if place == len(words) or (number + place) % 4 == 0 else []
+        for before, after in pairwise([0, *(unit // POSITIONS + 1 for unit in units), 0]):
+            pairs[before, after] += 1
+    weights = np.log(pairs / pairs.sum(axis=1, keepdims=True)).tolist()
+    arcs: list[Arc] = [(1 + count + p, 1 + p, p * POSITIONS, 0, 0.0, 0, 0) for p in range(count)]
+    for state, row in enumerate(weights):
+        arcs += [(state, 1 + count + p, EPSILON, 0, row[1 + p], 0, 0) for p in range(count)]
+    return PhoneGraph(1 + 2 * count, arcs, {s: row[0] for s, row in enumerate(weights) if s})
+
+
+def _unweighted(states: int, *arcs: tuple[int, int]) -> np.ndarray:
+    """An HMM whose arcs cost nothing. Its last state leads to the exit."""
+    matrix = np.zeros((states + 2, states + 2))
+    matrix[tuple(np.transpose([*arcs, (states, states + 1)]))] = 1
+    return matrix

@@ -1,0 +1,219 @@
+"""Training a network.
+
+Every random choice follows from the seed, the epoch and the piece, and the gradients of a batch's
+pieces are summed in order. So neither the number of jobs nor an interruption changes the result.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial, reduce
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tensorboardX import SummaryWriter
+
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.models.neural.augmentation import SpectralAugmenter, audible_cells, is_spectral
+from icefall_ext.models.neural.checkpoints import Checkpoint
+from icefall_ext.models.neural.model import NetworkModel
+from icefall_ext.models.neural.network import SPECTRAL_STRIDE, Network, PlainFront, Shape
+from icefall_ext.models.neural.objectives import Objective
+from icefall_ext.models.neural.optimiser import Moments
+from icefall_ext.models.neural.options import NetworkOptions
+from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import available_cores
+from icefall_ext.pipeline.forecast import Forecast
+
+STEP_SECONDS = 0.04
+COLUMNS = ("steps", "learning_rate", "loss", "held_out_loss")  # losses are per second of speech
+EPOCHS = (8, 150)  # unless they are given
+WARM_UP = 0.05  # of the training
+SAMPLE_VALUES = 6_000_000  # of features held in memory, for noise and for normalisation
+
+
+class Piece(NamedTuple):
+    items: np.ndarray
+    lengths: np.ndarray  # in input frames, after the change of tempo
+    seed: list[int] | None  # None for no augmentation
+
+
+def sample_of(dataset: Dataset, items: np.ndarray, rng: np.random.Generator) -> Ragged:
+    order = rng.permutation(items)
+    count = np.searchsorted(np.cumsum(dataset.lengths[order]) * dataset.store.dim, SAMPLE_VALUES)
+    return dataset.store.read(dataset.positions[order[: count + 1]].tolist())
+
+
+class NetworkTrainer:
+    def __init__(
+        self, dataset: Dataset, objective: Objective, held_out: float, options: NetworkOptions
+    ) -> None:
+        self._dataset, self._objective, self._options = dataset, objective, options
+        rng, kind = np.random.default_rng(options.seed), dataset.kind
+        speakers, names = dataset.speakers
+        count = min(int(np.ceil(held_out * len(names))), len(names) - 1)
+        absent = rng.permutation(len(names))[:count]
+        self._held_out_names = sorted(names[speaker] for speaker in absent)
+        self._training, self._held_out = (
+            np.flatnonzero((np.isin(speakers, absent) == side) & (dataset.lengths > 0))
+            for side in (False, True)
+        )
+        if not len(self._training):
+            raise UserError(f"{dataset.directory} leaves nothing to train on. Lower --held-out.")
+        hours = dataset.lengths[self._training].sum() * kind.frame_shift / 3600
+        self._epochs = options.epochs or int(np.clip(round(options.hours / hours), *EPOCHS))
+
+        spectral = is_spectral(kind)
+        stride = SPECTRAL_STRIDE if spectral else max(round(STEP_SECONDS / kind.frame_shift), 1)
+        self._shape = Shape(
+            *(dataset.store.dim, spectral, stride),
+            max(round(stride * kind.frame_shift / objective.frame_shift), 1),
+            *(objective.tree.num_pdfs, options.channels, options.width, options.blocks),
+        )
+        torch.manual_seed(options.seed)
+        self._network = Network(self._shape)
+        sample = sample_of(dataset, self._training, rng)
+        self._augmenter = self._spectral_augmenter(sample, rng) if spectral else None
+        if isinstance(front := self._network.front, PlainFront):
+            front.mean[:] = torch.from_numpy(sample.values.mean(axis=0))
+            front.scale[:] = torch.from_numpy(1 / (sample.values.std(axis=0) + 1e-5))
+        self._device = device_named(options.device)
+        self._network.to(self._device, memory_format=torch.channels_last)
+        self._halved = has_fast_bfloat16(self._device)
+        self._parameters = list(self._network.parameters())
+        precision = torch.bfloat16 if self._halved else torch.float32
+        self._moments = [
+            Moments(
+                p,
+                p.ndim > 1
+                and p.shape[1] > 2
+                and not n.startswith("output")
+                and not os.environ.get("ADAM"),
+                precision,
+            )
+            for n, p in self._network.named_parameters()
+        ]
+
+    def _spectral_augmenter(self, sample: Ragged, rng: np.random.Generator) -> SpectralAugmenter:
+        dataset, noise = self._dataset, None
+        if self._options.noise_data:
+            recordings = Dataset.read(self._options.noise_data, dataset.executor)
+            recordings.require_kind(dataset.kind, dataset.store.dim, dataset.directory)
+            noise = sample_of(recordings, np.flatnonzero(recordings.lengths), rng)
+        return SpectralAugmenter(dataset.kind, sample, noise, self._options)
+
+    def _pieces(self, items: np.ndarray, epoch: int | None) -> list[Piece]:
+        """Shuffled and to be augmented if there is an epoch. A short token is slowed to fit."""
+        shape, seed = self._shape, [self._options.seed, epoch or 0]
+        rng, lengths = np.random.default_rng(seed), self._dataset.lengths
+        if epoch is not None:
+            lengths = lengths * (1 + self._options.tempo) ** rng.uniform(-1, 1, len(lengths))
+        needed = self._objective.least_frames * shape.stride / shape.subframes
+        lengths = np.ceil(np.maximum(lengths, needed)).astype(int)
+        items = rng.permutation(items)
+        order = items[np.argsort(-padded_length(lengths[items], shape.stride), kind="stable")]
+        runs = list(pieces_of(lengths, order, shape.stride))
+        return [
+            Piece(runs[k], lengths[runs[k]], None if epoch is None else [*seed, k + 1])
+            for k in rng.permutation(len(runs)).tolist()
+        ]
+
+    def _loss(self, piece: Piece) -> torch.Tensor:
+        dataset, shape, options = self._dataset, self._shape, self._options
+        stored = dataset.store.read(dataset.positions[piece.items].tolist())
+        count = padded_length(piece.lengths.max(), shape.stride)
+        inputs = [stretched(stored, piece.lengths, count), piece.lengths]
+        if piece.seed:
+            rng = np.random.default_rng(piece.seed)
+            if self._augmenter:
+                inputs[0] = self._augmenter(inputs[0], piece.lengths, rng)
+            inputs.append(audible_cells(inputs[0].shape, dataset.kind.frame_shift, options, rng))
+            kept = rng.random((shape.blocks + 1, len(stored), 1, shape.width)) >= options.dropout
+            inputs.append(kept / np.float32(1 - options.dropout))
+        tensors = [torch.from_numpy(array).to(self._device) for array in inputs]
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved):
+            logits = self._network(*tensors)
+        return self._objective.loss(logits.float(), shape.output_lengths(tensors[1]), piece.items)
+
+    def _gradients(self, piece: Piece) -> tuple[float, tuple[torch.Tensor, ...]]:
+        loss = self._loss(piece)
+        if not loss.isfinite():
+            raise UserError("the network's loss is no longer finite. Lower --learning-rate.")
+        return loss.item(), torch.autograd.grad(loss, self._parameters)
+
+    @torch.no_grad()
+    def _held_out_loss(self, piece: Piece) -> float:
+        return self._loss(piece).item()
+
+    def _per_second(self, loss: float, pieces: list[Piece]) -> float:
+        frames = sum(piece.lengths.sum() for piece in pieces)
+        return float(loss / frames / self._dataset.kind.frame_shift) if frames else np.nan
+
+    def _epoch(self, epoch: int, steps: int, each: Callable[..., Iterator]) -> list[float]:
+        """The values of COLUMNS at its end."""
+        options, pieces, total = self._options, self._pieces(self._training, epoch), 0.0
+        for start in range(0, len(pieces), options.pieces):
+            batch = pieces[start : start + options.pieces]
+            losses, gradients = zip(*each(self._gradients, batch), strict=True)
+            total, steps = total + sum(losses), steps + 1
+            done = (epoch + (start + len(batch) / 2) / len(pieces)) / self._epochs
+            rate = options.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+            update = partial(_update, step=steps, rate=rate, decay=options.weight_decay)
+            list(each(update, self._moments, zip(*gradients, strict=True)))
+        unseen = self._pieces(self._held_out, None)
+        held_out = self._per_second(sum(each(self._held_out_loss, unseen)), unseen)
+        return [steps, rate, self._per_second(total, pieces), held_out]
+
+    def train(self, checkpoint: Checkpoint, events: Path) -> list[list[float]]:
+        """A row of COLUMNS per epoch."""
+        tensors = [*self._parameters, *(t for moments in self._moments for t in moments.state)]
+        rows = checkpoint.restore(tensors)
+        epochs = range(len(rows), self._epochs)
+        threads = min(self._dataset.executor.nj or available_cores(), available_cores())
+        forecast = Forecast(len(epochs))
+        with (
+            ThreadPoolExecutor(threads if self._device.type == "cpu" else 1) as pool,
+            SummaryWriter(str(events.absolute()), purge_step=len(rows) + 1) as board,
+        ):
+            for epoch in console.progress(epochs, len(epochs), "epochs"):
+                rows.append(self._epoch(epoch, int(rows[-1][0]) if rows else 0, pool.map))
+                values = dict(zip(COLUMNS[1:], rows[-1][1:], strict=True))
+                values = {name: value for name, value in values.items() if np.isfinite(value)}
+                for name, value in values.items():
+                    board.add_scalar(name, value, epoch + 1)
+                board.flush()
+                checkpoint.save(tensors, rows)
+                console.log(
+                    f"epoch {epoch + 1}: " + ", ".join(f"{n} {v:.4g}" for n, v in values.items())
+                )
+                forecast.advance()
+        return rows
+
+    def model(self) -> NetworkModel:
+        objective = self._objective
+        settings = {
+            k: str(v) if isinstance(v, Path) else v for k, v in asdict(self._options).items()
+        }
+        return NetworkModel(
+            *(self._dataset.kind, FeaturePipeline(), objective.topology, objective.tree),
+            self._shape,
+            {n: t.cpu().contiguous().numpy() for n, t in self._network.state_dict().items()},
+            objective.log_priors,
+            objective.scale,
+            self._held_out_names,
+            history=[{"method": objective.name, "arguments": [], "options": settings}],
+        )
+
+
+def _update(
+    moments: Moments, gradients: tuple[torch.Tensor, ...], step: int, rate: float, decay: float
+) -> None:
+    moments.update(reduce(torch.add, gradients), step, rate, decay)

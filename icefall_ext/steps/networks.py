@@ -1,0 +1,146 @@
+"""The steps that train networks."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Literal
+
+from icefall_ext.corpora.data_dir import description_files, read_data_dir
+from icefall_ext.features.index import feature_files
+from icefall_ext.lang.options import CLOSED_SETS, LangOptions, grammar_files, lang_files
+from icefall_ext.models.neural.options import NetworkOptions
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.extras import require_extra
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.options import Limits
+from icefall_ext.pipeline.step import Step
+from icefall_ext.search.options import SearchOptions, require_engine
+from icefall_ext.steps.training import alignment_files, training_inputs
+
+HELD_OUT = 0.1
+
+
+def _train(
+    method: str,
+    data: Path,
+    lang: Path,
+    ali: Path | None,
+    exp: Path,
+    options: NetworkOptions,
+    search: SearchOptions,
+    executor: Executor,
+) -> None:
+    if ali and ali.resolve() == exp.resolve():
+        raise UserError(f"{exp} holds the alignments. Name another directory for the new model.")
+    inputs = [*training_inputs(data, lang), *(alignment_files(ali) if ali else [])]
+    inputs += feature_files(options.noise_data) if options.noise_data else []
+    held_out = options.held_out
+    if held_out is None:
+        held_out = 0 if (lang / CLOSED_SETS).exists() else HELD_OUT
+    step = Step("model", exp, inputs, [method, held_out, options, search])
+    if step.is_due():
+        require_engine(search)
+        require_extra("neural", "a network", "torch", "tensorboardX")
+        from icefall_ext.models.alignment import list_unaligned
+        from icefall_ext.models.neural.checkpoints import Checkpoint
+        from icefall_ext.models.neural.objectives import make_objective
+        from icefall_ext.models.neural.training import COLUMNS, NetworkTrainer
+        from icefall_ext.models.trainer import TrainingData
+
+        checkpoint = Checkpoint(exp / "checkpoint.npz", step.identity)
+        with step.running() as out:
+            training = TrainingData.read(data, lang, search, executor)
+            objective = make_objective(method, training, ali)
+            trainer = NetworkTrainer(training.dataset, objective, held_out, options)
+            rows = trainer.train(checkpoint, exp / "tensorboard")
+            lines = ("\t".join(f"{v:.6g}" for v in (n, *row)) for n, row in enumerate(rows, 1))
+            write_lines(out / "losses.tsv", ["\t".join(["epoch", *COLUMNS]), *lines])
+            model = trainer.model()
+            model.write(out)
+            list_unaligned(training.dataset.lengths > 0, training.dataset, out)
+            console.log(f"reached {model.size}")
+        checkpoint.path.unlink()
+
+
+def train_nnet(
+    data: Path,
+    lang: Path,
+    ali: Path,
+    exp: Path,
+    *,
+    options: NetworkOptions = NetworkOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train a network on another model's alignments, which may be of other features."""
+    _train("nnet", data, lang, ali, exp, options, SearchOptions(), executor)
+
+
+def train_ctc(
+    data: Path,
+    lang: Path,
+    exp: Path,
+    *,
+    options: NetworkOptions = NetworkOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train a network with CTC on the lexicon's phones, or on utils/respell_lang.sh's units."""
+    _train("ctc", data, lang, None, exp, options, SearchOptions(), executor)
+
+
+def train_lfmmi(
+    data: Path,
+    lang: Path,
+    exp: Path,
+    *,
+    options: NetworkOptions = NetworkOptions(),
+    search: SearchOptions = SearchOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train a network with lattice-free MMI from a flat start, through k2 or the native engine."""
+    _train("lfmmi", data, lang, None, exp, options, search, executor)
+
+
+def respell_lang(
+    data: Path,
+    lang: Path,
+    out_lang: Path,
+    *,
+    units: Annotated[Literal["word", "bpe"], "word, or bpe for sentencepiece's pieces"] = "bpe",
+    vocab_size: Annotated[
+        int, "most pieces; 0 means one per letter and word, up to 500", Limits(0, 100_000)
+    ] = 0,
+) -> None:
+    """Copy a lang directory and its grammar, with whole words or subwords in place of phones.
+
+    The subwords are learned from the transcripts of <data>.
+    """
+    if lang.resolve() == out_lang.resolve():
+        raise UserError("the two lang directories must differ.")
+    inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
+    step = Step("lang", out_lang, inputs, [units, vocab_size])
+    if step.is_due():
+        from icefall_ext.lang.fst import write_lexicon_files
+        from icefall_ext.lang.lang_dir import Lang, write_lang
+        from icefall_ext.lang.respelling import (
+            Speller,
+            subword_speller,
+            whole_word,
+            write_respelled,
+        )
+
+        source = Lang.read(lang)
+        with step.running() as out:
+            spell: Speller = whole_word
+            if units == "bpe":
+                require_extra("neural", "--units bpe", "sentencepiece")
+                heard = [word for u in read_data_dir(data, need_text=True) for word in u.words]
+                spell = subword_speller(heard, source, vocab_size, out)
+            (out / "dict").mkdir()
+            write_respelled(source, spell, out / "dict")
+            options = LangOptions(
+                sil_prob=source.silence_probability, position_dependent_phones=False
+            )
+            write_lexicon_files(write_lang(out / "dict", source.oov or "", options, out), out)
+            for path in filter(Path.exists, grammar_files(lang)):
+                shutil.copyfile(path, out / path.name)

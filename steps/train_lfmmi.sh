@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# Train a network with lattice-free MMI. --help gives the arguments and options.
+exec "$(dirname -- "$0")/../utils/icefall-ext" train-lfmmi "$@"
