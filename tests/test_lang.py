@@ -2,18 +2,22 @@
 
 import gzip
 import math
+import shutil
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from icefall_ext.lang.contexts import with_context
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.fst import compose_lexicon
 from icefall_ext.lang.grammar import read_grammars
+from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
-from icefall_ext.lang.phone_graph import EPSILON, transcript_graph, with_context
+from icefall_ext.lang.phone_graph import EPSILON, JoinedGraphs, transcript_graph
 from icefall_ext.lang.tree import Tree
+from icefall_ext.models.structure import read_structure
 from icefall_ext.search.interface import Scores, make_search
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, refused, write
@@ -49,11 +53,12 @@ def make_lang(*options, lexicon="to t u\ntwo t u\ntoo t u\ntot t u t\nu u\nu a:\
 
 def paths(graph, most_phones):
     """(phone arcs, words, log weight) of every path."""
+    table = graph.arcs.tolist()
 
     def onwards(state, arcs, words, weight):
-        if state in graph.finals:
-            yield arcs, words, weight + graph.finals[state]
-        for arc in graph.arcs:
+        if graph.final[state] > -1e9:
+            yield arcs, words, weight + graph.final[state]
+        for arc in table:
             spoken = arcs + (arc,) * (arc[2] != EPSILON)
             if arc[0] == state and len(spoken) <= most_phones:
                 yield from onwards(
@@ -65,7 +70,7 @@ def paths(graph, most_phones):
 
 def language(lang, most_phones=4):
     """Each word sequence of lang's grammar, with the weight of its best path."""
-    (graph,) = compose_lexicon(lang, read_grammars(Path("lang"), lang)[0])
+    graph = JoinedGraphs.of(compose_lexicon(lang, read_grammars(Path("lang"), lang)[0]))
     best = {}
     for _, words, weight in sorted(paths(graph, most_phones), key=lambda path: path[2]):
         best[" ".join(lang.words[word] for word in words)] = weight
@@ -151,6 +156,7 @@ def test_contexts_are_the_true_neighbours_across_words(kind):
     graph = transcript_graph(lang, [lang.word_ids[word] for word in ("to", "u", "u")])
     if kind == "grammar":
         (graph,) = compose_lexicon(lang, read_grammars(Path("lang"), lang)[0])
+    graph = JoinedGraphs.of([graph])
     plain, expanded = paths(graph, 6), paths(with_context(graph, lang.topology), 6)
 
     def summary(found):
@@ -164,6 +170,24 @@ def test_contexts_are_the_true_neighbours_across_words(kind):
         phones = [silence, *(arc[2] // POSITIONS for arc in arcs), silence]
         for arc, left, phone, right in zip(arcs, phones, phones[1:], phones[2:], strict=False):
             assert phone == silence or arc[5:] == (left, right)
+
+
+@pytest.mark.parametrize("system", ["mono", "tri1"])
+def test_large_graphs_are_built_another_way_and_score_the_same(toy, system, monkeypatch):
+    shutil.copytree(toy / "lang", "lang")
+    cli("make-grammar", "--order", 3, "--text", toy / "train", "lang")
+    lang, (topology, tree) = Lang.read(Path("lang")), read_structure(toy / system)
+    frames = list(np.random.default_rng(0).normal(0, 3, (5, 60, tree.num_pdfs)))
+    totals = []
+    for largest, links in ((10**6, 10**6), (0, 7)):
+        monkeypatch.setattr("icefall_ext.lang.fst.LARGEST_MINIMISED", largest)
+        monkeypatch.setattr("icefall_ext.lang.expansion.LARGEST_MINIMISED", largest)
+        monkeypatch.setattr("icefall_ext.lang.expansion.LINKS_PER_PART", links)
+        graphs = DecodingGraph.compile(lang, Path("lang"), topology, tree).graphs
+        search = make_search(graphs.weighted(topology.probabilities), SearchOptions(beam=1000))
+        totals.append(search.viterbi(Scores.of(graphs, np.zeros(5, int), frames)).totals)
+    assert np.isfinite(totals).all()
+    np.testing.assert_allclose(*totals, atol=1e-2)
 
 
 def test_skips_ties_and_a_skippable_phone():

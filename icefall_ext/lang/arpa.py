@@ -1,6 +1,7 @@
 """ARPA n-gram files, checked here because kaldilm ends the process on a malformed one."""
 
 import gzip
+import math
 import re
 import zlib
 from collections import defaultdict
@@ -31,13 +32,20 @@ def read_arpa(path: Path) -> dict[int, Ngrams]:
         if line.startswith("\\") and (section := re.fullmatch(r"\\(\d+)-grams:", line)):
             order = int(section[1])
         elif order and (fields := line.split()):
-            where = f"{path}:{number}"
             if len(fields) - order not in (1, 2):
-                raise UserError(f"{where}: expected a log probability and {order} words.")
-            numbers = [fields[0], fields[-1] if fields[order + 1 :] else "0"]
-            values = [-99.0 if n.lower() == "-inf" else parse_number(n, where) for n in numbers]
-            ngrams[order][tuple(fields[1 : order + 1])] = (values[0], values[1])
+                raise UserError(f"{path}:{number}: expected a log probability and {order} words.")
+            back_off = _log10(fields.pop(), path, number) if len(fields) - order == 2 else 0.0
+            ngrams[order][tuple(fields[1:])] = (_log10(fields[0], path, number), back_off)
     raise UserError(f"{path} is truncated: it has no line \\end\\.")
+
+
+def _log10(text: str, path: Path, line: int) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    return -99.0 if text.lower() == "-inf" else parse_number(text, f"{path}:{line}")
 
 
 def arpa_lines(ngrams: dict[int, Ngrams], vocabulary: set[str], path: Path | str) -> list[str]:

@@ -1,156 +1,172 @@
 """From phone graphs to search graphs: each phone becomes the states of its HMM."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import offsets_of, owners, ranges
+from icefall_ext.kernels.ragged import offsets_of, ranges
 from icefall_ext.lang.graph import IMPOSSIBLE, NULL, Arcs, Graphs, Nodes
 from icefall_ext.lang.lang_dir import POSITIONS
-from icefall_ext.lang.phone_graph import EPSILON, PhoneGraph, with_context
+from icefall_ext.lang.phone_graph import EPSILON, LARGEST_MINIMISED, JoinedGraphs, PhoneGraph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
+
+LINKS_PER_PART = 20_000  # so that what is computed on the way stays in the cache
 
 
 def expand(graphs: Sequence[PhoneGraph], topology: Topology, tree: Tree) -> Graphs:
     """The states of the phone graphs become null nodes."""
+    return expand_joined(_in_context(JoinedGraphs.of(graphs), topology, tree), topology, tree)
+
+
+def _in_context(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> JoinedGraphs:
     if tree.uses_context:
-        graphs = [with_context(graph, topology) for graph in graphs]
-    first = offsets_of([graph.num_states for graph in graphs])
-    table = np.fromiter(chain.from_iterable(chain.from_iterable(g.arcs for g in graphs)), float)
-    table = table.reshape(-1, 7)
-    base = np.repeat(first[:-1], [len(graph.arcs) for graph in graphs])
-    source, target, unit, word, _, left, right = table.astype(np.int64).T
-    links = Arcs(source + base, target + base, table[:, 4], word, np.full(len(table), -1))
-    final = np.full(first[-1], IMPOSSIBLE)
-    for offset, graph in zip(first.tolist(), graphs, strict=False):
-        for state, weight in graph.finals.items():
-            final[offset + state] = weight
-    owner, starts, spoken = owners(first), first[:-1], unit != EPSILON
-    phone, position = np.divmod(unit[spoken], POSITIONS)
-    pdfs, row = _state_pdfs(
-        phone, np.column_stack([left[spoken], right[spoken], position]), topology, tree
-    )
-    sound = np.full(len(unit), -1)
-    sound[spoken] = row
-    if tree.uses_context:
-        kept, merged = _equivalent_states(links, [unit, sound], owner, final)
-        own = kept[merged[links.source]] == links.source
-        links = _rows(links._replace(source=merged[links.source], target=merged[links.target]), own)
-        unit, sound, spoken = unit[own], sound[own], spoken[own]
-        owner, final, starts = owner[kept], final[kept], merged[starts]
-    origin, states, hmm_arcs = _instances(
-        _rows(links, spoken), unit[spoken], sound[spoken], pdfs, topology, len(owner)
-    )
-    nulls = np.full(len(owner), NULL)
-    return Graphs.build(
-        np.concatenate([owner, owner[origin]]),
-        starts,
-        Nodes(*map(np.concatenate, zip(Nodes(nulls, final, nulls, nulls), states, strict=True))),
-        Arcs(*map(np.concatenate, zip(_rows(links, ~spoken), hmm_arcs, strict=True))),
-    )
+        from icefall_ext.lang.contexts import with_context
+
+        graphs = with_context(graphs, topology)
+    elif len(graphs.final) <= LARGEST_MINIMISED:
+        return graphs
+    arcs, owner, starts, final = graphs
+    kept, merged = _equivalent_states(arcs, _sounds(arcs, topology, tree)[1], owner, final)
+    arcs = arcs[kept[merged[arcs["source"]]] == arcs["source"]]
+    arcs["source"], arcs["target"] = merged[arcs["source"]], merged[arcs["target"]]
+    return JoinedGraphs(arcs, owner[kept], merged[starts], final[kept])
+
+
+def expand_joined(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> Graphs:
+    """For arcs that already have their contexts."""
+    arcs, owner, starts, final = graphs
+    del graphs
+    pdfs, sound = _sounds(arcs, topology, tree)
+    spoken, nulls = sound >= 0, np.full(len(owner), NULL, np.int32)
+    origin, states, parts = _instances(arcs[spoken], sound[spoken], pdfs, topology, len(owner))
+    arcs = arcs[~spoken]
+    columns = (arcs["source"], arcs["target"], arcs["weight"].astype(np.float32), arcs["word"])
+    parts.insert(0, [*columns, np.full(len(arcs), -1, np.int32)])
+    both = zip(Nodes(nulls, final.astype(np.float32), nulls, nulls), states, strict=True)
+    nodes = Nodes(*map(np.concatenate, both))
+    owner = np.concatenate([owner, owner[origin]], dtype=np.int32)
+    del both, states, origin, sound
+    # Column by column, so that a large graph is not held twice.
+    joined = (np.concatenate([part.pop(0) for part in parts]) for _ in Arcs._fields)
+    return Graphs.build(owner, starts, nodes, Arcs(*joined))
+
+
+def _sounds(arcs: np.ndarray, topology: Topology, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+    """As ``state_pdfs``, with the row -1 for arcs without a phone."""
+    spoken, sound = arcs["unit"] != EPSILON, np.full(len(arcs), -1)
+    unit, left, right = (arcs[name][spoken] for name in ("unit", "left", "right"))
+    pdfs, sound[spoken] = state_pdfs(unit, left, right, topology, tree)
+    return pdfs, sound
 
 
 def _hashed(*columns: np.ndarray) -> np.ndarray:
-    """64 well-mixed bits for each row of 64-bit values (SplitMix64)."""
+    """64 well-mixed bits for each row of numbers (SplitMix64)."""
     bits = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        bits += column.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        bits += column.astype(f"{column.dtype.kind}8", copy=False).view(np.uint64) + np.uint64(
+            0x9E3779B97F4A7C15
+        )
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return bits
 
 
 def _equivalent_states(
-    links: Arcs, labels: Sequence[np.ndarray], owner: np.ndarray, final: np.ndarray
+    arcs: np.ndarray, sound: np.ndarray, owner: np.ndarray, final: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """One of each set of states with the same arcs out, and each state's set.
 
     Most contexts sound alike to a tree, so this takes back most of the states that they added.
+    Each round merges states one phone earlier. A large graph stops once a round gains little.
     """
-    own, label = _hashed(owner, final), _hashed(*labels, links.word, links.weight.copy())
+    own, label = _hashed(owner, final), _hashed(arcs["unit"], sound, arcs["word"], arcs["weight"])
+    source, target = arcs["source"].astype(np.int64), arcs["target"].astype(np.int64)
     kept = merged = np.arange(len(owner))
     while True:
         signature = own.copy()
-        np.add.at(signature, links.source, _hashed(label, merged[links.target]))
+        np.add.at(signature, source, _hashed(label, merged[target]))
         _, fewer, sets = np.unique(signature, return_index=True, return_inverse=True)
-        if len(fewer) == len(kept):
+        if len(kept) - len(fewer) <= len(kept) // 100 * (len(kept) > LARGEST_MINIMISED):
             return kept, merged
         kept, merged = fewer, sets
 
 
-def _rows(arcs: Arcs, chosen: np.ndarray) -> Arcs:
-    return Arcs(*(column[chosen] for column in arcs))
-
-
-def _classes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """For rows of integers: the first row of each distinct kind, and each row's kind."""
-    order = np.lexsort(columns[::-1])
-    differs = np.arange(len(order)) == 0
+def classes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For rows of integers from 0: the first row of each distinct kind, and each row's kind."""
+    key, span = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        differs[1:] |= np.diff(column[order]) != 0
-    kind = np.empty_like(order)
-    kind[order] = np.cumsum(differs) - 1
-    return order[differs], kind
+        size = int(column.max(initial=0)) + 1
+        if span * size >= 2**63:
+            key, span = np.unique(key, return_inverse=True)[1], len(key)
+        key, span = key * size + column, span * size
+    if span > 4 * len(key):
+        return np.unique(key, return_index=True, return_inverse=True)[1:]
+    first = np.full(span, len(key))
+    np.minimum.at(first, key, np.arange(len(key)))
+    return first[first < len(key)], (np.cumsum(first < len(key)) - 1)[key]
 
 
-def _state_pdfs(
-    phone: np.ndarray, contexts: np.ndarray, topology: Topology, tree: Tree
+def state_pdfs(
+    unit: np.ndarray, left: np.ndarray, right: np.ndarray, topology: Topology, tree: Tree
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows of pdfs, padded to the longest HMM, and each phone's row."""
-    examples, kind = _classes([phone, *contexts.T])
+    """The distinct rows of pdfs, padded to the longest HMM, and each unit's row."""
+    phone, position = np.divmod(unit, POSITIONS)
+    examples, kind = classes([phone, left, right, position])
+    contexts = np.column_stack([left[examples], right[examples], position[examples]])
     sizes = topology.sizes[phone[examples]]
     pdfs = np.zeros((len(examples), topology.sizes.max()), np.int64)
     pdfs[np.arange(pdfs.shape[1]) < sizes[:, None]] = tree.lookup(
         ranges(topology.first_state[phone[examples]], sizes),
-        np.repeat(contexts[examples], sizes, axis=0),
+        np.repeat(contexts, sizes, axis=0),
     )
-    distinct, row = _classes(list(pdfs.T))
+    distinct, row = classes(list(pdfs.T))
     return pdfs[distinct], row[kind]
 
 
 def _instances(
-    links: Arcs, unit: np.ndarray, row: np.ndarray, pdfs: np.ndarray, topology: Topology, base: int
-) -> tuple[np.ndarray, Nodes, Arcs]:
+    links: np.ndarray, row: np.ndarray, pdfs: np.ndarray, topology: Topology, base: int
+) -> tuple[np.ndarray, Nodes, list[list[np.ndarray]]]:
     """The emitting nodes, numbered from ``base``, the state that each leaves, and their arcs.
 
-    Links that leave one state and sound the same share an HMM, and part only at its exit.
+    Links that leave one state and sound the same share an HMM, and part only at its exit. The
+    arcs come in parts, each a list of the columns of ``Arcs``.
     """
-    phone, position = np.divmod(unit, POSITIONS)
-    leaders, instance = _classes([links.source, unit, links.word, row])
+    phone, position = np.divmod(links["unit"], POSITIONS)
+    leaders, instance = classes([links["source"], links["unit"], links["word"], row])
     sizes = topology.sizes[phone[leaders]]
     first_node = offsets_of(sizes)
     leader_of_node = np.repeat(leaders, sizes)
     index = ranges(np.zeros_like(sizes), sizes)
     nodes = Nodes(
-        pdfs[row[leader_of_node], index],
-        np.full(len(index), IMPOSSIBLE),
-        topology.first_state[phone[leader_of_node]] + index,
+        pdfs.astype(np.int32)[row[leader_of_node], index],
+        np.full(len(index), IMPOSSIBLE, np.float32),
+        (topology.first_state[phone[leader_of_node]] + index).astype(np.int32),
         position[leader_of_node],
     )
 
     # The best of the shared weights is paid on entry, so that a beam sees it early.
     early = np.full(len(leaders), -np.inf)
-    np.maximum.at(early, instance, links.weight)
-    templates = topology.arcs
-    _, _, to = topology.cells[templates.values].T
-    leaves = to > np.repeat(topology.sizes, templates.lengths)
-    inner, outer = (
-        templates.where(~leaves).take(phone[leaders]),
-        templates.where(leaves).take(phone),
-    )
-    link = np.concatenate([np.repeat(leaders, inner.lengths), owners(outer.offsets)])
-    transition = np.concatenate([inner.values, outer.values])
-    _, row_of, column_of = topology.cells[transition].T
-    enters, exits = row_of == 0, np.arange(len(link)) >= len(inner.values)
-    before_first = base + first_node[instance[link]] - 1
-    paid = early[instance[link]]
-    arcs = Arcs(
-        np.where(enters, links.source[link], before_first + row_of),
-        np.where(exits, links.target[link], before_first + column_of),
-        enters * paid + exits * (links.weight[link] - paid),
-        enters * links.word[link],
-        transition,
-    )
-    return links.source[leader_of_node], nodes, arcs
+    np.maximum.at(early, instance, links["weight"])
+    _, rows, columns = topology.cells.T.copy()
+    leaves = columns[topology.arcs.values] > np.repeat(topology.sizes, topology.arcs.lengths)
+
+    def part(chosen: np.ndarray, exits: bool) -> list[np.ndarray]:
+        templates = topology.arcs.where(leaves == exits).take(phone[chosen])
+        link, transition = np.repeat(chosen, templates.lengths), templates.values
+        enters, own = rows[transition] == 0, instance[link]
+        before_first, paid = base + first_node[own] - 1, early[own]
+        return [
+            np.where(enters, links["source"][link], before_first + rows[transition]).astype("i"),
+            links["target"][link] if exits else (before_first + columns[transition]).astype("i"),
+            (enters * paid + (links["weight"][link] - paid if exits else 0)).astype("f"),
+            enters * links["word"][link],
+            transition.astype("i"),
+        ]
+
+    parts = [
+        part(chosen[start : start + LINKS_PER_PART], exits)
+        for chosen, exits in ((leaders, False), (np.arange(len(links)), True))
+        for start in range(0, len(chosen), LINKS_PER_PART)
+    ]
+    return links["source"][leader_of_node], nodes, parts

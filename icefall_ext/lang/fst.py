@@ -1,19 +1,24 @@
 """The lexicon as a transducer, and its composition with a grammar, on kaldifst."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import kaldifst
+import numpy as np
 
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
-from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph
+from icefall_ext.lang.phone_graph import EPSILON, LARGEST_MINIMISED, PhoneGraph, arc_table
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 
 Fst = Any  # kaldifst.StdVectorFst
 FstArc = tuple[int, int, int, int, float]  # source, target, input, output, cost
+_HEADER = 65  # bytes, of which the last 8 count the arcs
+_STATE = np.dtype([("final", "f4"), ("first", "u4"), ("arcs", "u4"), ("epsilons", "u4", 2)])
+_ARC = np.dtype([("input", "i4"), ("output", "i4"), ("cost", "f4"), ("target", "i4")])
 
 
 def make_fst(arcs: Iterable[FstArc], finals: Mapping[int, float]) -> Fst:
@@ -121,30 +126,45 @@ def compose_lexicon(lang: Lang, grammars: Iterable[Fst]) -> list[PhoneGraph]:
     return [_compose(lang, lexicon, grammar) for grammar in grammars]
 
 
+def _as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each state's final cost, each arc's source, and the arcs. The start becomes state 0.
+
+    They are read from the end of a ConstFst's file, as no call gives them all at once.
+    """
+    with tempfile.NamedTemporaryFile() as file:
+        if not kaldifst.StdConstFst(fst).write(file.name):
+            raise OSError(f"could not write {file.name}")
+        content = np.fromfile(file.name, np.uint8)
+    arcs_start = len(content) - content[:_HEADER][-8:].view("i8")[0] * _ARC.itemsize
+    states = content[arcs_start - fst.num_states * _STATE.itemsize : arcs_start].view(_STATE)
+    arcs, number = content[arcs_start:].view(_ARC), np.arange(fst.num_states)
+    number[[0, fst.start]] = fst.start, 0
+    arcs["target"] = number[arcs["target"]]
+    return states["final"][number], np.repeat(number, states["arcs"]), arcs
+
+
+def _is_deterministic(grammar: Fst) -> bool:
+    _, source, arcs = _as_arrays(grammar)
+    pairs = np.sort(source << 32 | arcs["input"])
+    return bool(arcs["input"].all() and np.diff(pairs).all())
+
+
 def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
-    inputs = [(arc[0], arc[2]) for arc in fst_arcs(grammar)[0]]
-    # Determinising any other grammar might never end.
-    deterministic = len(set(inputs)) == len(inputs) and all(label for _, label in inputs)
     kaldifst.arcsort(grammar, "ilabel")
     composed = kaldifst.StdVectorFst(kaldifst.compose(lexicon, grammar))
     if not composed.num_states:
         raise UserError("the grammar accepts no sequence of the lexicon's words.")
-    if deterministic:
+    if _is_deterministic(grammar):  # determinising any other might never end
         kaldifst.determinize_star(composed, delta=1e-5)
-        kaldifst.minimize_encoded(composed, delta=1e-5)
-    arcs, finals = fst_arcs(composed)
-    zero = first_disambiguator(lang)
+        if composed.num_states <= LARGEST_MINIMISED:
+            kaldifst.minimize_encoded(composed, delta=1e-5)
+    final, source, arcs = _as_arrays(composed)
     spoken = set(lang.word_ids.values()) - {lang.word_ids[word] for word in lang.silent_words}
-    phone_arcs: list[Arc] = [
-        (
-            source,
-            target,
-            label - 1 if label < zero else EPSILON,
-            word * (word in spoken),
-            -cost,
-            0,
-            0,
-        )
-        for source, target, label, word, cost in arcs
-    ]
-    return PhoneGraph(composed.num_states, phone_arcs, {s: -cost for s, cost in finals.items()})
+    unit = np.where(arcs["input"] < first_disambiguator(lang), arcs["input"] - 1, EPSILON)
+    word = arcs["output"] * np.isin(arcs["output"], list(spoken))
+    ends = np.flatnonzero(np.isfinite(final))
+    return PhoneGraph(
+        len(final),
+        arc_table(source, arcs["target"], unit, word, -arcs["cost"], 0, 0),
+        dict(zip(ends.tolist(), (-final[ends]).tolist(), strict=True)),
+    )

@@ -49,33 +49,45 @@ class Graphs(NamedTuple):
     @classmethod
     def build(cls, owner: np.ndarray, starts: np.ndarray, nodes: Nodes, arcs: Arcs) -> "Graphs":
         """From nodes in any order, each with the number of its graph, and arcs between them."""
-        emitting = nodes.pdf != NULL
-        depth = _null_depths(emitting, arcs)
-        order = np.lexsort((depth, owner))
-        place = np.empty_like(order)
+        order = np.lexsort((_null_depths(nodes.pdf != NULL, arcs), owner))
+        place = np.empty(len(order), np.int32)
         place[order] = np.arange(len(order))
+        target = place[arcs.target]
+        columns = [place[arcs.source], target, *arcs[2:]]
+        by_target, owner = np.argsort(target, kind="stable"), owner[order]
+        nodes = Nodes(*(_packed(v[order], n == "final") for n, v in nodes._asdict().items()))
+        del arcs, target, order  # so that a large graph is not held twice
+        arcs = Arcs(*(_packed(columns.pop(0)[by_target], n == "weight") for n in Arcs._fields))
+        del by_target
+        return cls._of_sorted(owner, place[starts], nodes, arcs)
+
+    @classmethod
+    def _of_sorted(
+        cls, owner: np.ndarray, starts: np.ndarray, nodes: Nodes, arcs: Arcs
+    ) -> "Graphs":
+        """The arcs still count nodes from the first graph's first."""
+        emitting = nodes.pdf != NULL
         node_offsets = offsets_of(np.bincount(owner, minlength=len(starts)))
-        local = place - node_offsets[owner]
-        by_target = np.argsort(place[arcs.target], kind="stable")
-        arcs = arcs._replace(source=local[arcs.source], target=place[arcs.target])
-        first_arc = offsets_of(np.bincount(arcs.target, minlength=len(order)))
-        arcs = arcs._replace(target=local[order][arcs.target])
-        span = int(nodes.pdf.max()) + 2
-        pairs, pair = np.unique((owner * span + nodes.pdf)[emitting], return_inverse=True)
-        pdf_offsets = np.searchsorted(pairs, np.arange(len(starts) + 1) * span)
-        column = np.zeros(len(order), np.int32)
-        column[place[emitting]] = pair - pdf_offsets[owner[emitting]]
+        first_arc = offsets_of(np.bincount(arcs.target, minlength=len(owner)))
+        null_depth = int(_null_depths(emitting, arcs).max())
+        if len(starts) > 1:
+            base = np.repeat(node_offsets[:-1], np.diff(first_arc[node_offsets])).astype(np.int32)
+            arcs = arcs._replace(source=arcs.source - base, target=arcs.target - base)
+        used = np.zeros((len(starts), nodes.pdf.max() + 2), bool)  # the last column takes NULL
+        used[owner, nodes.pdf] = True
+        used[:, NULL] = False
+        columns = (np.cumsum(used, axis=1, dtype=np.int32) - 1) * used
         return cls(
-            Nodes(*(_packed(v[order], n == "final") for n, v in nodes._asdict().items())),
-            Arcs(*(_packed(v[by_target], n == "weight") for n, v in arcs._asdict().items())),
+            nodes,
+            arcs,
             node_offsets,
             first_arc,
             np.bincount(owner[emitting], minlength=len(starts)),
-            local[starts],
-            (pairs % span).astype(np.int32),
-            pdf_offsets,
-            column,
-            int(depth.max()),
+            starts - node_offsets[:-1],
+            np.nonzero(used)[1].astype(np.int32),
+            offsets_of(used.sum(axis=1)),
+            columns[owner, nodes.pdf],
+            null_depth,
         )
 
     @property
@@ -95,10 +107,10 @@ class Graphs(NamedTuple):
         if word_penalty:
             weight = weight - np.float32(word_penalty) * (self.arcs.word > 0)
         final = self.nodes.final
+        weight = weight * np.float32(lm_weight)
+        weight += logs[self.arcs.transition]
         return self._replace(
-            arcs=self.arcs._replace(
-                weight=weight * np.float32(lm_weight) + logs[self.arcs.transition]
-            ),
+            arcs=self.arcs._replace(weight=weight),
             nodes=self.nodes._replace(
                 final=np.where(final > IMPOSSIBLE / 2, final * np.float32(lm_weight), final)
             ),
@@ -106,28 +118,30 @@ class Graphs(NamedTuple):
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arguments of ``build``, which is what a graph directory stores."""
-        owner = owners(self.node_offsets)
-        base = self.node_offsets[owner[self.entered()]].astype(np.int32)
-        arcs = self.arcs._replace(source=self.arcs.source + base, target=self.arcs.target + base)
+        owner, arcs = owners(self.node_offsets).astype(np.int32), self.arcs
+        if len(self.start) > 1:
+            sizes = np.diff(self.first_arc[self.node_offsets])
+            base = np.repeat(self.node_offsets[:-1].astype(np.int32), sizes)
+            arcs = arcs._replace(source=arcs.source + base, target=arcs.target + base)
         starts = self.start + self.node_offsets[:-1]
         return {"owner": owner, "starts": starts, **self.nodes._asdict(), **arcs._asdict()}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Graphs":
+        """The reverse of ``to_arrays``."""
         nodes = Nodes(*(arrays[name] for name in Nodes._fields))
         arcs = Arcs(*(arrays[name] for name in Arcs._fields))
-        return cls.build(arrays["owner"], arrays["starts"], nodes, arcs)
+        return cls._of_sorted(arrays["owner"], arrays["starts"], nodes, arcs)
 
 
 def _packed(values: np.ndarray, is_weight: bool) -> np.ndarray:
-    return (
-        np.maximum(values, IMPOSSIBLE).astype(np.float32) if is_weight else values.astype(np.int32)
-    )
+    values = np.maximum(values, IMPOSSIBLE) if is_weight else values
+    return values.astype(np.float32 if is_weight else np.int32, copy=False)
 
 
 def _null_depths(emitting: np.ndarray, arcs: Arcs) -> np.ndarray:
     """0 for emitting nodes; for a null node, the longest row of null nodes that ends in it."""
-    depth = (~emitting).astype(np.int64)
+    depth = (~emitting).astype(np.int32)
     between = ~emitting[arcs.source] & ~emitting[arcs.target]
     source, target = arcs.source[between], arcs.target[between]
     while len(source):

@@ -134,7 +134,9 @@ class Lang:
         return [tuple(ids.get(word, unknown) for word in words) for words in transcripts]
 
 
-def write_lang(dict_dir: Path, oov: str, options: LangOptions, out: Path) -> Lang:
+def write_lang(
+    dict_dir: Path, oov: str, options: LangOptions, out: Path, topology: Path | None = None
+) -> Lang:
     dictionary = Dictionary.read(dict_dir)
     oov = composed(oov)
     if oov and all(entry.word != oov for entry in dictionary.entries):
@@ -142,8 +144,8 @@ def write_lang(dict_dir: Path, oov: str, options: LangOptions, out: Path) -> Lan
     phones = [*dictionary.silence, *dictionary.nonsilence]
     defaults = default_commands(options.num_nonsil_states, options.num_sil_states)
     commands = [("the default topology", line.split()) for line in defaults]
-    if (dict_dir / "topology").exists():
-        commands += numbered_fields(dict_dir / "topology", comments=True)
+    if topology or (dict_dir / "topology").exists():
+        commands += numbered_fields(topology or dict_dir / "topology", comments=True)
     Topology.define(phones, dictionary.silence, commands)
     write_lines(out / "topology", (" ".join(fields) for _, fields in commands))
     write_lines(

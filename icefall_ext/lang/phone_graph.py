@@ -1,24 +1,61 @@
-"""Graphs whose arcs are whole phones: for transcripts, and with each phone's neighbours."""
+"""Graphs whose arcs are whole phones, and those of transcripts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from icefall_ext.lang.lang_dir import POSITIONS, Lang
-from icefall_ext.lang.topology import Topology
-from icefall_ext.lang.tree import edge_context
+import numpy as np
+
+from icefall_ext.kernels.ragged import offsets_of, owners
+from icefall_ext.lang.graph import IMPOSSIBLE
+from icefall_ext.lang.lang_dir import Lang
 
 EPSILON = -1
+# In states. Beyond this, a few rounds of merging gain nearly as much as minimising, far sooner.
+LARGEST_MINIMISED = 100_000
 # source, target, unit or EPSILON, word or 0, log weight, left phone, right phone
 Arc = tuple[int, int, int, int, float, int, int]
+ARC = np.dtype(
+    [(name, "i4") for name in ("source", "target", "unit", "word")]
+    + [("weight", "f8"), ("left", "i4"), ("right", "i4")]
+)
+
+
+def arc_table(*columns: np.ndarray | float) -> np.ndarray:
+    """From the fields of ``ARC``, of which the first is an array."""
+    arcs = np.empty(np.shape(columns[0]), ARC)
+    for name, column in zip(ARC.names or (), columns, strict=True):
+        arcs[name] = column
+    return arcs
 
 
 class PhoneGraph(NamedTuple):
     """State 0 is the start."""
 
     num_states: int
-    arcs: list[Arc]
+    arcs: list[Arc] | np.ndarray  # of ARC
     finals: dict[int, float]  # log weights
+
+
+class JoinedGraphs(NamedTuple):
+    """Phone graphs as arrays, with the states numbered through all of them."""
+
+    arcs: np.ndarray  # of ARC
+    owner: np.ndarray  # (states,) the graph of each
+    starts: np.ndarray  # (graphs,)
+    final: np.ndarray  # (states,) log weights
+
+    @classmethod
+    def of(cls, graphs: Sequence[PhoneGraph]) -> "JoinedGraphs":
+        first = offsets_of([graph.num_states for graph in graphs])
+        arcs = np.concatenate([np.asarray(graph.arcs, ARC) for graph in graphs])
+        base = np.repeat(first[:-1].astype(np.int32), [len(graph.arcs) for graph in graphs])
+        arcs["source"] += base
+        arcs["target"] += base
+        final = np.full(first[-1], IMPOSSIBLE)
+        for offset, graph in zip(first.tolist(), graphs, strict=False):
+            for state, weight in graph.finals.items():
+                final[offset + state] = weight
+        return cls(arcs, owners(first), first[:-1], final)
 
 
 def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:
@@ -47,45 +84,3 @@ def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:
             ]
             state, count = count, count + 1
     return PhoneGraph(count, arcs, {state: 0.0})
-
-
-def with_context(graph: PhoneGraph, topology: Topology) -> PhoneGraph:
-    """The same paths with both neighbours on each arc, across words too.
-
-    A phone, and its word label, wait in the state until the next phone is known. Silence has no
-    context and need not wait.
-    """
-    leaving = defaultdict(list)
-    for arc in graph.arcs:
-        leaving[arc[0]].append(arc)
-    edge, silent = edge_context(topology), topology.is_silence.tolist()
-    start, end = (0, edge, EPSILON, 0), (-1, edge, EPSILON, 0)
-    numbers, queue = {start: 0}, [start]
-    arcs: list[Arc] = []
-    finals = {}
-
-    def number(key: tuple[int, int, int, int]) -> int:
-        if key not in numbers:
-            numbers[key] = len(queue)
-            queue.append(key)
-        return numbers[key]
-
-    for source, (state, left, waiting, word) in enumerate(queue):
-        phone = left if waiting == EPSILON else waiting // POSITIONS
-        if waiting != EPSILON and silent[phone]:
-            arcs.append(
-                (source, number((state, phone, EPSILON, 0)), waiting, word, 0.0, edge, edge)
-            )
-            continue
-        for _, target, unit, label, weight, _, _ in leaving[state]:
-            if unit == EPSILON:
-                after = number((target, left, waiting, label or word))
-                arcs.append((source, after, EPSILON, word if label else 0, weight, edge, edge))
-            else:
-                right = unit // POSITIONS
-                after = number((target, edge if silent[right] else phone, unit, label))
-                arcs.append((source, after, waiting, word, weight, left, right))
-        if state in graph.finals:
-            arcs.append((source, number(end), waiting, word, graph.finals[state], left, edge))
-            finals[numbers[end]] = 0.0
-    return PhoneGraph(len(queue), arcs, finals)

@@ -211,10 +211,11 @@ def _beam_forward(
     summing: bool,
     beam: float,
     max_active: int,
+    rows: np.ndarray,
 ) -> Trellis:
+    """``rows`` has room for two rows, and holds NEVER before and after."""
     emitting, width = graph.emitting, len(graph.final)
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
-    rows = np.full(2 * width, NEVER, np.float32)
     waiting = np.zeros(width // 64 + 1, np.uint64)  # a bit for each null node that was reached
     offsets = np.zeros(frames + 2, np.int64)
     nodes, values = np.empty(0, np.int32), np.empty(0, np.float32)
@@ -231,14 +232,17 @@ def _beam_forward(
         if t:
             for token in range(offsets[t - 1], row_start):
                 node, score = nodes[u64(token)], values[u64(token)]
+                # Null nodes fan out into words, most of which the grammar alone rules out.
+                least = cutoff if node >= emitting else NEVER
                 for arc in range(first[u32(node)], first[u32(node + 1)]):
                     to = u32(target[u64(arc)])
                     if to >= emitting:
                         break
-                    nodes[u64(used)] = to
-                    used += rows[to] == NEVER
                     value = simd.maximum(score + weight[u64(arc)], POSSIBLE)
-                    rows[to] = _combine(rows[to], value, summing)
+                    if value >= least:
+                        nodes[u64(used)] = to
+                        used += rows[to] == NEVER
+                        rows[to] = _combine(rows[to], value, summing)
             best = NEVER
             for token in range(row_start, used):
                 to = u32(nodes[u64(token)])
@@ -295,7 +299,17 @@ def _spread(trellis: Trellis, t: int) -> int:
 
 
 @kernel
-def _forward(
+def _gather(trellis: Trellis) -> None:
+    """Take back the rows that can still be spread: the last, or after a backward pass the first."""
+    offsets = trellis.token_offsets
+    for t in (0, 1, len(offsets) - 2):
+        if 0 <= t < len(offsets) - 1:
+            for token in range(offsets[t], offsets[t + 1]):
+                trellis.rows[(t & 1) * trellis.width + trellis.token_nodes[token]] = NEVER
+
+
+@kernel
+def forward(
     graphs: Graphs,
     scores: Scores,
     item: int,
@@ -304,7 +318,7 @@ def _forward(
     outgoing: Outgoing,
     hmm_beam: HmmBeam,
     summing: bool,
-    room: np.ndarray,
+    room: tuple[np.ndarray, np.ndarray],
 ) -> tuple[Graph, Trellis, int, int]:
     """The utterance's graph and trellis, where the last row starts, and the best end or -1."""
     number = scores.graph[item]
@@ -329,34 +343,40 @@ def _forward(
         if beam:
             leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
             trellis = _beam_forward(
-                graph, leaving, values, stride, frames, summing, beam, max_active
+                graph, leaving, values, stride, frames, summing, beam, max_active, room[1]
             )
             last = _spread(trellis, frames)
         else:
             width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
-            trellis = _exact_forward(graph, values, stride, frames, summing, width, room)
+            trellis = _exact_forward(graph, values, stride, frames, summing, width, room[0])
             last = trellis.origin + frames * trellis.width
         best, end = POSSIBLE / 2, -1
-        for node in range(high - low):
+        tokens = trellis.token_offsets
+        for k in range(tokens[-1] - tokens[-2] if beam else high - low):
+            node = np.int64(trellis.token_nodes[tokens[-2] + k]) if beam else k
             if trellis.rows[last + node] + graph.final[node] > best:
                 best, end = trellis.rows[last + node] + graph.final[node], node
         attempt += 1
         if end >= 0 or attempt > (2 if beam else len(hmm_beam.widths)):
             return graph, trellis, last, end
+        _gather(trellis)
         beam, max_active = beam * (4 if attempt == 1 else 1e6), max_active * 2
 
 
 @kernel
-def _room_for(graphs: Graphs, scores: Scores, beams: np.ndarray) -> np.ndarray:
-    size = 0
+def room_for(graphs: Graphs, scores: Scores, beams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the largest exact trellis, and for the two rows of the largest search under a beam."""
+    size = widest = 0
     for item in range(len(beams)):
-        if not beams[item]:
-            number = scores.graph[item]
-            width = graphs.node_offsets[number + 1] - graphs.node_offsets[number] + LANES
+        number = scores.graph[item]
+        width = graphs.node_offsets[number + 1] - graphs.node_offsets[number] + LANES
+        if beams[item]:
+            widest = max(widest, width)
+        else:
             size = max(
                 size, width * (scores.frame_offsets[item + 1] - scores.frame_offsets[item] + 6)
             )
-    return np.empty(size, np.float32)
+    return np.empty(size, np.float32), np.full(2 * widest, NEVER, np.float32)
 
 
 @kernel
@@ -371,10 +391,10 @@ def viterbi(
     """Each utterance's best score, the arcs of all best paths, and where each path starts."""
     totals, offsets = np.full(len(beams), -np.inf), np.zeros(len(beams) + 1, np.int64)
     arcs = np.empty((scores.frame_offsets[-1] + len(beams)) * (graphs.null_depth + 1), np.int32)
-    room, used = _room_for(graphs, scores, beams), 0
+    room, used = room_for(graphs, scores, beams), 0
     source, weight = graphs.arcs.source, graphs.arcs.weight
     for item in range(len(beams)):
-        graph, trellis, row, node = _forward(
+        graph, trellis, row, node = forward(
             graphs, scores, item, beams[item], max_active, outgoing, hmm_beam, np.bool_(False), room
         )
         if node >= 0:
@@ -397,6 +417,7 @@ def viterbi(
                 early, late = offsets[item] + k, used - 1 - k
                 arcs[early], arcs[late] = arcs[late], arcs[early]
         offsets[item + 1] = used
+        _gather(trellis)
     return totals, arcs[:used].copy(), offsets
 
 
@@ -507,9 +528,9 @@ def forward_backward(
     """Each utterance's total, the frames, pdfs and weights of the occupancy, and the arc counts."""
     totals, counts = np.full(len(beams), -np.inf), np.zeros(len(graphs.arcs.weight))
     where, pdfs, weights = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
-    room, used = _room_for(graphs, scores, beams), 0
+    room, used = room_for(graphs, scores, beams), 0
     for item in range(len(beams)):
-        graph, trellis, row, end = _forward(
+        graph, trellis, row, end = forward(
             graphs, scores, item, beams[item], max_active, outgoing, hmm_beam, np.bool_(True), room
         )
         if end >= 0:
@@ -523,4 +544,5 @@ def forward_backward(
             totals[item], used = _backward(
                 graph, trellis, row, first, frames, floor, counts, (where, pdfs, weights), used
             )
+        _gather(trellis)
     return totals, where[:used], pdfs[:used], weights[:used], counts

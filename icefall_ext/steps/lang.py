@@ -23,7 +23,13 @@ from icefall_ext.pipeline.step import Step
 
 
 def prepare_lang(
-    dict_dir: Path, oov: str, tmp_dir: Path, lang: Path, *, options: LangOptions = LangOptions()
+    dict_dir: Path,
+    oov: str,
+    tmp_dir: Path,
+    lang: Path,
+    *,
+    topology: Annotated[Path | None, "a file in place of <dict_dir>/topology"] = None,
+    options: LangOptions = LangOptions(),
 ) -> None:
     """Make a lang directory from a Kaldi dictionary directory.
 
@@ -31,13 +37,14 @@ def prepare_lang(
     """
     if dict_dir.resolve() == lang.resolve():
         raise UserError("the dictionary and the lang directory must be two directories.")
-    step = Step("lang", lang, [dict_dir / name for name in dictionary.FILES], [oov, options])
+    inputs = [*(dict_dir / name for name in dictionary.FILES), *filter(None, [topology])]
+    step = Step("lang", lang, inputs, [oov, options])
     if step.is_due():
         from icefall_ext.lang.fst import write_lexicon_files
         from icefall_ext.lang.lang_dir import write_lang
 
         with step.running() as out:
-            write_lexicon_files(write_lang(dict_dir, oov, options, out), out)
+            write_lexicon_files(write_lang(dict_dir, oov, options, out, topology), out)
 
 
 def make_grammar(
