@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Install one of the checkout's environments, with pinned versions and without root.
-# usage: local/setup.sh [default|dev|k2]      Recipes and tests call this when they need it.
+# usage: local/setup.sh [default|pretrained|dev|k2]      Recipes and tests call this when they need it.
 set -euo pipefail
 root=$(CDPATH='' cd -P -- "$(dirname -- "$0")/.." && pwd)
 # shellcheck source=local/environment.sh
 . "$root/local/environment.sh"
 name=${1:-default}
-if [[ ! $name =~ ^(default|dev|k2)$ ]]; then
-  echo "usage: local/setup.sh [default|dev|k2]" >&2
+if [[ ! $name =~ ^(default|pretrained|dev|k2)$ ]]; then
+  echo "usage: local/setup.sh [default|pretrained|dev|k2]" >&2
   exit 1
 fi
 is_installed "$name" && exit 0
@@ -27,13 +27,14 @@ if [[ ! -x $venv/bin/python || $(cat "$venv/made-for" 2>/dev/null) != "$root" ]]
 fi
 install() { "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"; }
 case $name in
-  default) install -c local/pins.txt -e ".[lhotse,cluster]" ;;
-  dev) install -c local/pins.txt -e ".[lhotse,cluster,dev]" ;;
+  default) install -c local/pins.txt -e ".[lhotse,cluster,neural]" ;;
+  pretrained) install -c local/pins.txt -e ".[lhotse,cluster,pretrained]" ;;
+  dev) install -c local/pins.txt -e ".[lhotse,cluster,pretrained,dev]" ;;
   k2)
     install --no-deps --require-hashes -r local/pins-k2-wheel.txt
-    install -c local/pins-k2.txt -e ".[cluster]" torch graphviz pytest hypothesis
+    install -c local/pins-k2.txt -e ".[cluster,neural]" graphviz pytest hypothesis
     ;;
 esac
 "$venv/bin/python" -m compileall -q icefall_ext
 echo "$root" >"$venv/installed-$name"
-[[ $name != dev ]] || echo "$root" >"$venv/installed-default"
+[[ $name == k2 ]] || echo "$root" >"$venv/installed-default"

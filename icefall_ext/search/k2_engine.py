@@ -7,6 +7,7 @@ import k2
 import numpy as np
 import torch
 
+from icefall_ext.kernels.devices import device_named
 from icefall_ext.kernels.ragged import Ragged, owners
 from icefall_ext.lang.epsilon_free import FINAL, EpsilonFree
 from icefall_ext.lang.graph import Graphs
@@ -36,11 +37,10 @@ class Lattice(NamedTuple):
 
 class K2Search:
     def __init__(self, graphs: Graphs, options: SearchOptions) -> None:
-        if options.device == "cuda" and not (torch.cuda.is_available() and k2.with_cuda):
-            raise UserError("--device cuda: torch and k2 find no GPU.")
-        use_gpu = options.device != "cpu" and torch.cuda.is_available() and k2.with_cuda
+        if options.device == "cuda" and not k2.with_cuda:
+            raise UserError("--device cuda: this k2 was built without CUDA.")
         self.graphs, self._options = graphs, options
-        self._device = torch.device("cuda" if use_gpu else "cpu")
+        self._device = device_named(options.device if k2.with_cuda else "cpu")
         self.flat = flat = EpsilonFree.of(graphs)
         labels = np.where(flat.entered == FINAL, -1, graphs.column[flat.entered])
         columns = (flat.source, flat.target, labels, flat.weights(graphs))
@@ -80,9 +80,11 @@ class K2Search:
         if beam := float(self._options.beams(size, lengths[order]).max()):
             most = self._options.max_active
             return order, k2.intersect_dense_pruned(
-                fsas, dense, beam, output_beam, min(30, most - 1), most
+                fsas, dense, beam, output_beam, min(30, most - 1), most, frame_idx_name="frame"
             )
-        return order, k2.intersect_dense(fsas, dense, output_beam, 2**30, 2**30)
+        return order, k2.intersect_dense(
+            fsas, dense, output_beam, 2**30, 2**30, frame_idx_name="frame"
+        )
 
     @staticmethod
     def _arc_offsets(fsas: Any) -> np.ndarray:
@@ -110,7 +112,7 @@ class K2Search:
             weights = lattices.get_arc_post(True, True).exp().cpu().numpy()
             numbers = lattices.number.cpu().numpy()
             starts = scores.frame_offsets[order][owners(self._arc_offsets(lattices))]
-            frames = starts + np.concatenate([_times(one) for one in self._split(lattices)])
+            frames = starts + lattices.frame.cpu().numpy()
         routes = self.flat.route.take(numbers)
         counts = np.bincount(
             routes.values, np.repeat(weights, routes.lengths), len(self.graphs.arcs.word)
@@ -142,11 +144,3 @@ class K2Search:
             else ()
         )
         return {item: lattice for item, lattice in found if len(lattice.arc)}
-
-
-def _times(lattice: Lattice) -> np.ndarray:
-    """The frame of each arc."""
-    time = [0] * (int(lattice.target.max(initial=0)) + 1)
-    for source, target in zip(lattice.source.tolist(), lattice.target.tolist(), strict=True):
-        time[target] = time[source] + 1
-    return np.array(time)[lattice.source]

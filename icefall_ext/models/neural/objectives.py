@@ -27,7 +27,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Scores, Search, make_search
 
 MOST_MMI_PHONES = 300  # the denominator has an arc for each pair
-LOGIT_PENALTY = 5e-4  # MMI alone would let the logits grow without bound
+LIKELIHOOD_WEIGHT = 0.2  # beside MMI, as the cross entropy in Kaldi's chain models
 IGNORED = -100
 
 
@@ -55,7 +55,8 @@ class Objective:
 class AlignedStates(Objective):
     """Cross entropy with each frame's pdf in another model's alignments."""
 
-    name, scale = "nnet", 1.0
+    name = "nnet"
+    scale = 3.0  # its frames are many, and each repeats what its neighbours say
 
     def __init__(self, data: TrainingData, source: AcousticModel, alignments: Alignments) -> None:
         self.topology, self.tree = source.topology, source.tree
@@ -147,22 +148,22 @@ class LatticeFreeMmi(Objective):
 
     def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
         """The search engine's posteriors are the gradient of its totals."""
-        values = logits[within(lengths, logits.shape[1])]
-        matrices = np.split(values.detach().cpu().numpy(), np.cumsum(lengths.tolist())[:-1])
-        lang, transcripts = self._data.lang, self._data.transcripts
-        truth = self._search([transcript_graph(lang, transcripts[item]) for item in items])
-        gradient, total = np.zeros(values.shape, np.float32), 0.0
-        for search, graph, sign in (
-            (self._rivals, 0 * items, 1),
-            (truth, np.arange(len(items)), -1),
-        ):
-            totals, occupancy, _ = search.forward_backward(
+        scores = logits[within(lengths, logits.shape[1])].log_softmax(-1)
+        matrices = np.split(scores.detach().cpu().numpy(), np.cumsum(lengths.tolist())[:-1])
+
+        def total(search: Search, graph: np.ndarray) -> Tensor:
+            totals, (frames, pdfs, weights), _ = search.forward_backward(
                 Scores.of(search.graphs, graph, matrices)
             )
-            np.add.at(gradient, (occupancy.frame, occupancy.column), sign * occupancy.weight)
-            total += sign * float(totals.sum())
-        linear = (values * torch.from_numpy(gradient).to(values.device)).sum()
-        return linear - linear.detach() + total + LOGIT_PENALTY * values.square().sum()
+            gradient = np.zeros(scores.shape, np.float32)
+            np.add.at(gradient, (frames, pdfs), weights)
+            linear = (scores * torch.from_numpy(gradient).to(scores.device)).sum()
+            return linear - linear.detach() + float(totals.sum())
+
+        lang, transcripts = self._data.lang, self._data.transcripts
+        truth = self._search([transcript_graph(lang, transcripts[item]) for item in items])
+        numerator = total(truth, np.arange(len(items)))
+        return total(self._rivals, 0 * items) - (1 + LIKELIHOOD_WEIGHT) * numerator
 
 
 def make_objective(method: str, data: TrainingData, ali: Path | None) -> Objective:
