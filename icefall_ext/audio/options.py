@@ -1,5 +1,6 @@
 """Options for making noise and mixing it. Light to import."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -29,3 +30,24 @@ class MixingOptions:
     noise_seconds: Annotated[float, "length of a generated noise", Limits(1, 600)] = 60.0
     channel: Annotated[str, "of speech with several: a number from 0, or sum"] = ""
     seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class LombardStyle:
+    """What the simulation of Lombard speech changes, for the average talker."""
+
+    pitch: Annotated[float, "factor on the pitch", Limits(0.7, 1.6)] = 1.25
+    first_formant: Annotated[float, "rise of the first formant, in Hz", Limits(0, 300)] = 80.0
+    tilt: Annotated[float, "gain from 250 to 4000 Hz, in dB per octave", Limits(-6, 6)] = 2.0
+    lengthening: Annotated[float, "factor on the duration of long vowels", Limits(1, 2)] = 1.25
+    spread: Annotated[float, "share by which talkers differ in each change", Limits(0, 1)] = 0.4
+
+    def of_talker(self, deviations: Iterable[float]) -> "LombardStyle":
+        """The deviations of the four changes lie between -1 and 1."""
+        pitch, formant, tilt, length = (1 + self.spread * value for value in deviations)
+        return LombardStyle(
+            self.pitch**pitch,
+            self.first_formant * formant,
+            self.tilt * tilt,
+            self.lengthening**length,
+        )

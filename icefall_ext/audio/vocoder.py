@@ -30,16 +30,25 @@ class Stft:
 
     def griffin_lim(self, magnitudes: np.ndarray, start: np.ndarray, iterations: int) -> np.ndarray:
         """The signal whose spectra come near ``magnitudes`` (frames, bins), from a first guess."""
-        weight = self._overlap_add(np.tile(self._window**2, (len(magnitudes), 1)))
-        # At both ends a window's tip stands alone, and dividing by it would make a click.
-        weight = np.maximum(weight, weight.max() / 10)
-        samples = start
+        samples, weight = start, self._weight(len(magnitudes))
         for _ in range(iterations):
             spectra = self(samples)
             spectra *= magnitudes / np.maximum(np.abs(spectra), _TINY)
-            frames = scipy.fft.irfft(spectra, self.size)[:, : self.width]
-            samples = self._overlap_add(frames * self._window) / weight
+            samples = self._weighted_sum(spectra) / weight
         return samples
+
+    def inverse(self, spectra: np.ndarray) -> np.ndarray:
+        """The signal whose spectra are nearest to these."""
+        return np.asarray(self._weighted_sum(spectra) / self._weight(len(spectra)))
+
+    def _weighted_sum(self, spectra: np.ndarray) -> np.ndarray:
+        frames = scipy.fft.irfft(spectra, self.size)[:, : self.width]
+        return self._overlap_add(frames * self._window)
+
+    def _weight(self, frames: int) -> np.ndarray:
+        weight = self._overlap_add(np.tile(self._window**2, (frames, 1)))
+        # At both ends a window's tip stands alone, and dividing by it would make a click.
+        return np.maximum(weight, weight.max() / 10)
 
     def _overlap_add(self, frames: np.ndarray) -> np.ndarray:
         starts = range(0, self.width, self.shift)

@@ -1,3 +1,10 @@
 """The commands of the Lombard recipe."""
 
-BY_MODULE: dict[str, dict[str, str]] = {}
+BY_MODULE: dict[str, dict[str, str]] = {
+    "steps.lombard": {
+        "synthesise-lombard": "write the Lombard recipe's synthetic stand-in",
+        "cut-an4-words": "cut the Lombard paper's words from AN4, and simulate the style",
+        "check-lombard": "check a folder of normal and Lombard words",
+        "prepare-lombard": "write the two teams' manifests, the lexicons and the closed set",
+    },
+}

@@ -12,6 +12,7 @@ from scipy.io import savemat
 
 from icefall_ext.audio import noise
 from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.wav import write_wav
 from icefall_ext.corpora.consonant_challenge_layout import (
     CONSONANTS,
     ITEMS,
@@ -32,7 +33,6 @@ from icefall_ext.corpora.standin.syllables import (
     label_lines,
     mark,
     syllables,
-    write_wav,
 )
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.audio.wav import write_wav
 from icefall_ext.corpora.ollo_layout import (
     DIALECTS,
     LOGATOMES,
@@ -27,7 +28,6 @@ from icefall_ext.corpora.standin.syllables import (
     label_lines,
     mark,
     syllables,
-    write_wav,
 )
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines

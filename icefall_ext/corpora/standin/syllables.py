@@ -1,7 +1,6 @@
 """Synthetic syllables with the times of their phones, no two of them alike."""
 
 import ctypes
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 from scipy.signal import lfilter
 
 from icefall_ext.corpora.facts import STAND_IN_MARK
@@ -105,15 +103,6 @@ class Syllables(Synthesiser):
 def syllables(seed: int, rng: np.random.Generator) -> Iterator[Syllables]:
     with synthesiser(seed) as plain:
         yield Syllables(plain, rng)
-
-
-def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
-    """16 bits, from unit scale."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Given a name, soundfile would wait for the disk after every file.
-    content = io.BytesIO()
-    soundfile.write(content, np.round(32767 * samples).astype(np.int16), rate, format="WAV")
-    path.write_bytes(content.getvalue())
 
 
 def label_lines(segments: Sequence[Segment], shift: float = 0.0) -> list[str]:
