@@ -102,7 +102,7 @@ def _stretched(samples: np.ndarray, rate: int, old: np.ndarray, new: np.ndarray)
 
 
 def _played_faster(samples: np.ndarray, factor: float) -> np.ndarray:
-    """Through the spectrum, as a resampler's filter would leave a gap below the Nyquist frequency."""
+    """Through the spectrum, as a resampler's filter would take the highest frequencies away."""
     spectrum = scipy.fft.rfft(samples)
     return np.asarray(scipy.fft.irfft(spectrum, max(round(len(samples) / factor), 2)), np.float32)
 

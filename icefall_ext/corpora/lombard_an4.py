@@ -12,6 +12,7 @@ import numpy as np
 from icefall_ext.audio.lombard import Sound, simulate_lombard
 from icefall_ext.audio.options import LombardStyle
 from icefall_ext.audio.wav import write_wav
+from icefall_ext.corpora.ctm import read_ctm
 from icefall_ext.corpora.loading import FULL_SCALE, load_samples
 from icefall_ext.corpora.lombard import PAPERS_SPEAKERS
 from icefall_ext.corpora.lombard_words import AN4_MARK, COLUMNS, NORMAL, SIMULATED, TABLE, word_of
@@ -19,7 +20,6 @@ from icefall_ext.corpora.phone_labels import SILENCE, Segment, within
 from icefall_ext.corpora.utterance import Utterance, file_name
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import numbered_fields, parse_number
 from icefall_ext.pipeline.tables import write_rows
 
 MARGIN = 0.1  # the most seconds of an adjoining pause that a word keeps
@@ -54,16 +54,8 @@ def choose_speakers(utterances: Sequence[Utterance], which: str) -> set[str]:
     return {"balanced": balanced, "spare": everyone - balanced, "all": everyone}[which]
 
 
-def _read_ctm(path: Path) -> dict[str, list[Segment]]:
-    marks = defaultdict(list)
-    for where, (name, _, start, duration, label) in numbered_fields(path):
-        begin = parse_number(start, where)
-        marks[name].append(Segment(begin, round(begin + parse_number(duration, where), 3), label))
-    return marks
-
-
 def cuttings(utterances: Sequence[Utterance], marks: Path) -> Iterator[Cutting]:
-    words, phones = _read_ctm(marks / "ctm"), _read_ctm(marks / "phones.ctm")
+    words, phones = read_ctm(marks / "ctm"), read_ctm(marks / "phones.ctm")
     for utterance in utterances:
         own = phones[utterance.id]
         pauses = [phone for phone in own if SOUNDS.get(phone.phone) is Sound.SILENCE]

@@ -5,11 +5,18 @@ from typing import Annotated, Literal
 
 from icefall_ext.audio.options import LombardStyle
 from icefall_ext.corpora.data_dir import CUTS, description_files, read_data_dir, write_data_dir
+from icefall_ext.corpora.facts import FACTS
+from icefall_ext.corpora.lombard_words import CLASS_OF, word_of
+from icefall_ext.features.index import feature_files
+from icefall_ext.models.options import model_files
+from icefall_ext.models.similarity.options import PHONEMES, TEMPLATES, files_of
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import listing, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
+from icefall_ext.scoring.options import LABELS
+from icefall_ext.scoring.trials import TRIALS
 from icefall_ext.steps.inventory import announce, location
 
 
@@ -101,3 +108,27 @@ def prepare_lombard(data: Path, *, seed: Seed = 0) -> None:
             tokens = read_data_dir(data / "all")
             lombard.write_teams(tokens, seed, out)
             lombard.write_language(tokens, out / "local")
+
+
+def analyse_lombard(
+    data: Path,
+    dest: Path,
+    *decode_dirs: Path,
+    targets: Annotated[tuple[str, ...], "the words whose phoneme targets are plotted"] = ("g", "j"),
+    tokens: Annotated[Path | None, "for that plot: the first TC model's test set"] = None,
+    seed: Seed = 0,
+) -> None:
+    """Write the recipe's own tables and figure into <dest>, for steps/report.sh --additions."""
+    unknown = [word for word in targets if not word_of(word)]
+    refuse(unknown, f"--targets takes some of {' '.join(CLASS_OF)}, and not:")
+    words = list(dict.fromkeys(filter(None, map(word_of, targets))))
+    inputs = [data / FACTS, *(path / name for path in decode_dirs for name in (TRIALS, LABELS))]
+    for model in (path.parent for path in decode_dirs):
+        inputs += [*model_files(model), *files_of(model, TEMPLATES), *files_of(model, PHONEMES)]
+    inputs += [*description_files(tokens), *feature_files(tokens)] if tokens else []
+    step = Step("analyses", dest, inputs, [words, seed])
+    if step.is_due():
+        from icefall_ext.report.lombard import write_lombard_sections
+
+        with step.running() as out:
+            write_lombard_sections(data, decode_dirs, tokens, words, seed, out)

@@ -1,0 +1,1 @@
+"""Recognisers of isolated words that work on phoneme similarities, with templates and no HMM."""
