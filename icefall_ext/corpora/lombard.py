@@ -54,7 +54,7 @@ def read_tokens(corpus: Path, table: Path, problems: list[str]) -> list[Utteranc
     places: dict[tuple[str, float], tuple[Row, Utterance]] = {}
     for row in read_rows(table, COLUMNS, problems):
         try:
-            path = str(Path(files.find(row)).resolve())
+            path = files.find(row)
             token = _token(row, recordings.setdefault(path, Recording("", "file", path)))
         except UserError as error:
             problems.append(str(error))
@@ -168,7 +168,7 @@ def write_teams(tokens: Sequence[Utterance], seed: int, data: Path) -> None:
 
 
 def write_language(tokens: Sequence[Utterance], local: Path) -> None:
-    """The closed set, a dictionary of phones, and one of whole words with five states."""
+    """The closed set, its classes, and dictionaries of phones and of five-state words."""
     words = [word for word in CLASS_OF if word in {token.text for token in tokens}]
     write_dictionary(local / "dict", [(word, PRONUNCIATIONS[word]) for word in words])
     write_dictionary(
@@ -177,3 +177,5 @@ def write_language(tokens: Sequence[Utterance], local: Path) -> None:
         topology=["hmm 5 0.8 <nonsilence>", f"hmm 1 0.8 {SILENCE}"],
     )
     write_lines(local / "words.txt", words)
+    classes = ([word, "word", CLASS_OF[word]] for word in words)
+    write_rows(local / "vowel_classes.tsv", ["phoneme", "kind", "vowel_class"], classes)
