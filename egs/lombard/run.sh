@@ -2,7 +2,7 @@
 # Lombard speech: 21 confusable words, trained in the normal style and tested in both.
 # --corpus is your folder of words with its table, or AN4, whose words get a simulated Lombard style.
 # Without --corpus, or --download for AN4, it runs on a synthetic stand-in.
-systems=hmm1,baseline,msm,rc,tc,rctc # to train and score; baseline is HMM-3: {hmm1,baseline,msm,rc,tc,rctc,mono,tri1,tri2,best}
+systems=hmm1,baseline,msm,rc,tc,rctc # to train and score; baseline is HMM-3: {hmm1,baseline,msm,rc,tc,rctc,mono,tri1,tri2,nnet,best}
 rasta=false           # filter the features of the paper's six with RASTA
 mean_removal=false    # remove each token's mean from the features of the paper's six
 targets=g,j           # the words whose phoneme targets are plotted

@@ -8,6 +8,7 @@ BY_MODULE: dict[str, dict[str, str]] = {
         "prepare-lombard": "write the two teams' manifests, the lexicons and the closed set",
         "analyse-lombard": "write the Lombard recipe's own tables and figure",
     },
+    "steps.fusion": {"fuse-models": "join a network with the GMM that it was trained from"},
     "steps.isolated_words": {
         "train-discrete": "train HMMs with discrete densities",
         "train-phonemes": "train the models that give phoneme similarities",

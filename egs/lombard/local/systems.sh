@@ -4,12 +4,13 @@
 declare rasta mean_removal channel rate system_list
 
 wants_templates() { wants msm rc tc rctc; }
+wants_triphones() { wants tri1 tri2 nnet best; }
 
 features_of() {
   case $1 in
   hmm1 | baseline) echo plp ;;
   msm | rc | tc | rctc) echo lpcc ;;
-  best) echo fbank ;;
+  nnet | best) echo net-fbank ;;
   *) echo mfcc ;;
   esac
 }
@@ -21,11 +22,7 @@ extract() {
   local part audio=(--channel "$channel")
   ((rate == 0)) || audio+=(--sample-frequency "$rate" --resample true)
   utils/copy_data_dir.sh data/all "data/$1/all"
-  if [[ $1 == net-* ]]; then
-    make_network_feats "$1" "${audio[@]}" "data/$1/all"
-  else
-    configured "$1" steps/make_feats.sh "${audio[@]}" "${@:2}" "data/$1/all"
-  fi
+  configured "$1" steps/make_feats.sh "${audio[@]}" "${@:2}" "data/$1/all"
   for part in {a,b}/{train,test}; do
     utils/subset_data_dir.sh --like "data/split/$part" "data/$1/all" "data/$1/$part"
   done
@@ -39,7 +36,7 @@ compute_features() {
     extract lpcc --front-end lpcc --rasta-pole $pole --sample-frequency 8000 --resample true
   fi
   if wants_ladder || wants_templates; then extract mfcc --front-end mfcc; fi
-  if wants best; then extract net-fbank; fi
+  if wants nnet best; then extract net-fbank --front-end fbank; fi
 }
 
 team_hmms() {
@@ -71,15 +68,21 @@ team_templates() {
   done
 }
 
-team_network() { train_networks "data/mfcc/$1/train" data/lang "_$1"; }
+team_network() {
+  wants nnet best || return 0
+  steps/align_si.sh "data/mfcc/$1/train" data/lang "exp/tri1_$1" "exp/tri1_$1_ali"
+  configured nnet steps/train_nnet.sh "data/net-fbank/$1/train" data/lang "exp/tri1_$1_ali" "exp/nnet_$1"
+  if wants best; then configured best steps/fuse_models.sh "exp/nnet_$1" "exp/tri1_$1" "exp/best_$1"; fi
+}
 
 team_decode() {
-  local system
+  local system test
   for system in "${system_list[@]}"; do
+    test=data/$(features_of "$system")/$1/test
     case $(features_of "$system") in
-    plp) decode_system "$system" "_$1" data/lang_words "" "data/plp/$1/test" ;;
-    lpcc) steps/decode_templates.sh --skip-scoring true "data/lpcc/$1/test" "exp/${system}_$1/decode_test" ;;
-    *) decode_system "$system" "_$1" data/lang "" "data/mfcc/$1/test" ;;
+    plp) decode_system "$system" "_$1" data/lang_words "" "$test" ;;
+    lpcc) steps/decode_templates.sh --skip-scoring true "$test" "exp/${system}_$1/decode_test" ;;
+    *) decode_system "$system" "_$1" data/lang "" "$test" ;;
     esac
   done
 }
@@ -93,7 +96,7 @@ score_teams() {
       if $mean_removal; then features+=-cmn; fi
     fi
     for team; do
-      score_system "$system" "_$team" "data/split/$team/test" --train normal --features "$features"
+      score_system "$system" "_$team" "data/split/$team/test" --train normal --features "${features#net-}"
     done
   done
 }
