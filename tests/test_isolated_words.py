@@ -1,4 +1,4 @@
-"""Discrete HMMs, and the recognisers of phoneme similarities."""
+"""Discrete HMMs, the recognisers of phoneme similarities, and a network fused with its GMM."""
 
 import shutil
 from functools import cache
@@ -7,14 +7,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from scipy.signal import lfilter
 
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.features.front_ends import LpcCepstra
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.models.decoding import read_model_and_graph
 from icefall_ext.models.discrete import nearest, regression
 from icefall_ext.models.discrete_training import train_codebook
+from icefall_ext.models.recognition import Decoder
 from icefall_ext.models.similarity.model_speech import WARPING_COST, ModelSpeech
 from icefall_ext.models.similarity.options import TemplateOptions
 from icefall_ext.models.similarity.phonemes import word_span
 from icefall_ext.models.similarity.regions import Regions, TargetCongruence
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.search.options import SearchOptions
 from tests.support import ROOT, cli, redone, refused, rows, table, wer, write
 
 
@@ -134,10 +141,6 @@ def test_labels_that_fit_nothing_are_refused(work):
 
 
 def test_lpc_cepstra_are_those_of_the_filter_that_made_the_sound():
-    from scipy.signal import lfilter
-
-    from icefall_ext.features.front_ends import LpcCepstra
-
     noise = np.random.default_rng(0).normal(0, 1000, 80000)
     signals = Ragged.of([lfilter([1], [1, -0.6], noise)])
     plain, rasta = (
@@ -158,3 +161,30 @@ def test_models_of_format_1_decode_as_they_did():
         cli("decode-templates", "data", f"{method}/again")
     for name in ("discrete", "msm", "rctc"):
         assert table(f"{name}/again/hyp.txt") == table(f"{name}/hyp.txt")
+
+
+@pytest.mark.slow
+def test_a_fused_model_scores_as_its_network_and_gmm_together(work):
+    lang = work / "lang"
+    for name in ("mfcc", "fbank"):
+        cli("copy-data-dir", work / "split/a/train", name)
+        cli(f"make-{name}", "--config", ROOT / "egs/lombard/conf/mfcc.conf", name)
+    cli("train-mono", "--num-iters", 8, "--cmvn", "utterance", "mfcc", lang, "gmm")
+    cli("align-si", "mfcc", lang, "gmm", "gmm")
+    small = ("--epochs", 1, "--width", 16, "--channels", 4, "--blocks", 0)
+    cli("train-nnet", *small, "fbank", lang, "gmm", "nnet")
+    assert "the GMM on mfcc" in refused("fuse-models", "nnet", work / "mono", "fused")
+    assert "holds one of the two" in refused("fuse-models", "nnet", "gmm", "gmm")
+    cli("fuse-models", "--gmm-weight", 0.25, "nnet", "gmm", "fused")
+    shutil.copytree(lang, "lang")
+    cli("make-grammar", "--closed-set", work / "local/words.txt", "lang")
+    cli("mkgraph", "lang", "fused", "fused/graph")
+
+    def scores(name, data):
+        model, graph = read_model_and_graph(Path(name), Path("fused/graph"))
+        decoder = Decoder(model, graph, Dataset.read(Path(data), Executor()), SearchOptions())
+        return decoder.scores(range(3), decoder.frames[range(3)], decoder.scorers()[""]).rows(2)
+
+    expected = scores("nnet", "fbank") + 0.25 * scores("gmm", "mfcc")
+    assert scores("fused", "fbank") == pytest.approx(expected, abs=0.01)
+    assert cli("recognize", "fused", work / "words/normal/f01-x.wav").split()[-1] == "x"
