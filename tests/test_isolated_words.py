@@ -165,6 +165,8 @@ def test_models_of_format_1_decode_as_they_did():
 
 @pytest.mark.slow
 def test_a_fused_model_scores_as_its_network_and_gmm_together(work):
+    from icefall_ext.models.neural.objectives import AlignedStates  # loads torch
+
     lang = work / "lang"
     for name in ("mfcc", "fbank"):
         cli("copy-data-dir", work / "split/a/train", name)
@@ -185,6 +187,6 @@ def test_a_fused_model_scores_as_its_network_and_gmm_together(work):
         decoder = Decoder(model, graph, Dataset.read(Path(data), Executor()), SearchOptions())
         return decoder.scores(range(3), decoder.frames[range(3)], decoder.scorers()[""]).rows(2)
 
-    expected = scores("nnet", "fbank") + 0.25 * scores("gmm", "mfcc")
+    expected = scores("nnet", "fbank") + 0.25 * AlignedStates.scale * scores("gmm", "mfcc")
     assert scores("fused", "fbank") == pytest.approx(expected, abs=0.01)
     assert cli("recognize", "fused", work / "words/normal/f01-x.wav").split()[-1] == "x"

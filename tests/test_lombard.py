@@ -1,6 +1,5 @@
 """The Lombard recipe: its corpus, the simulated style, its analyses, and whole runs."""
 
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from icefall_ext.corpora.lombard_an4 import choose_speakers
 from icefall_ext.corpora.lombard_words import CLASS_OF
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError
-from tests.support import cli, redone, refused, rows, shell, write
+from tests.support import cli, refused, rows, shell, write
 
 RATE = 16000
 HEADER = "file,word,speaker,gender,style\n"
@@ -210,6 +209,4 @@ def test_the_recipe_on_a_small_stand_in():
     strongest = {r["prototype"]: r["phoneme"] for r in reversed(rows(tables / "targets.tsv"))}
     assert len(strongest) == 4 and strongest["normal 'j'"] in ("JH", "EY")
     assert Path("work/exp/report/figures/targets.pdf").is_file()
-    shutil.move("work", "moved")
-    again = shell("egs/lombard/run.sh", "--work-dir", "moved", "--stage", 8, "--targets", "3")
-    assert redone(again) == ["analyses in exp/lombard", "report in exp", "page in exp"]
+    assert "and not:\n  q" in refused("analyse-lombard", "--targets", "g,q", "work/data", "out")

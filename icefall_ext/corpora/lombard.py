@@ -19,7 +19,7 @@ from icefall_ext.corpora.lombard_words import (
     TEAMS,
     word_of,
 )
-from icefall_ext.corpora.own import _AudioFiles, _utterance
+from icefall_ext.corpora.own import AudioFiles, utterance_of
 from icefall_ext.corpora.phone_labels import SILENCE
 from icefall_ext.corpora.task_files import write_dictionary
 from icefall_ext.corpora.utterance import Recording, Utterance
@@ -49,7 +49,7 @@ def find_table(corpus: Path, given: str) -> Path:
 
 def read_tokens(corpus: Path, table: Path, problems: list[str]) -> list[Utterance]:
     """A speaker's repetitions of a word in a style are numbered in the order of their files."""
-    files = _AudioFiles(corpus, table)
+    files = AudioFiles(corpus, table)
     recordings: dict[str, Recording] = {}
     places: dict[tuple[str, float], tuple[Row, Utterance]] = {}
     for row in read_rows(table, COLUMNS, problems):
@@ -84,7 +84,7 @@ def _token(row: Row, recording: Recording) -> Utterance:
         raise UserError(f"{row.where}: style is '{row['style']}', not one of {', '.join(STYLES)}")
     conditions = {"test": style, "style": style, "vowel_class": CLASS_OF[word]}
     return replace(
-        _utterance(row, recording), id="", text=word, gender=gender, conditions=conditions
+        utterance_of(row, recording), id="", text=word, gender=gender, conditions=conditions
     )
 
 

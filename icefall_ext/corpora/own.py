@@ -106,7 +106,7 @@ def _located(utterances: list[Utterance], folders: list[Path]) -> list[Utterance
     return utterances
 
 
-class _AudioFiles:
+class AudioFiles:
     """A table may give a path from the corpus or from the table, or a name that occurs once."""
 
     def __init__(self, corpus: Path, table: Path) -> None:
@@ -132,7 +132,7 @@ class _AudioFiles:
 
 
 def _read_table(table: Path, corpus: Path, problems: list[str]) -> Parts:
-    files, parts = _AudioFiles(corpus, table), defaultdict(list)
+    files, parts = AudioFiles(corpus, table), defaultdict(list)
     recordings: dict[str, Recording] = {}
     first_row: dict[str, Row] = {}
     for row in read_rows(table, REQUIRED, problems):
@@ -140,7 +140,9 @@ def _read_table(table: Path, corpus: Path, problems: list[str]) -> Parts:
             path = files.find(row)
             stem = re.sub(r"[\s/]+", "_", composed(path).removeprefix(f"{composed(str(corpus))}/"))
             stem = stem.removesuffix(".wav").strip("._")
-            utterance = _utterance(row, recordings.setdefault(path, Recording(stem, "file", path)))
+            utterance = utterance_of(
+                row, recordings.setdefault(path, Recording(stem, "file", path))
+            )
             part = row["split"].lower() if "split" in row.cells else "all"
             if "split" in row.cells and part not in ("train", "test"):
                 raise UserError(f"{row.where}: split is '{row['split']}', not train or test")
@@ -155,7 +157,7 @@ def _read_table(table: Path, corpus: Path, problems: list[str]) -> Parts:
     return parts
 
 
-def _utterance(row: Row, recording: Recording) -> Utterance:
+def utterance_of(row: Row, recording: Recording) -> Utterance:
     speaker = "_".join(row["speaker"].split())
     start = row.number("start") if row["start"] else 0.0
     duration = round(row.number("end") - start, 8) if row["end"] else None

@@ -219,6 +219,22 @@ class RastaPlp(BarkPlp):
 
 
 @dataclass(frozen=True)
+class LpcCepstra(Framed):
+    """Linear prediction: c0, the log of the residual power, and up to the model's order."""
+
+    name = "lpcc"
+    frame_length: Milliseconds = 20.0
+    preemphasis_coefficient: Annotated[float, "0 turns it off", Limits(0, 1)] = 0.97
+    lpc_order: LpcOrder = 12
+    rasta_pole: Annotated[float, "of RASTA's filter along time; 0 for none", Limits(0, 0.999)] = 0.0
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.lpc import LpcExtractor
+
+        return LpcExtractor(self, rate)
+
+
+@dataclass(frozen=True)
 class Ratemap(FrontEnd):
     """Auditory nerve firing rates, from low channels to high."""
 
@@ -304,7 +320,7 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
     kind.name: kind
     for kind in (
         *(Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp),
-        *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, Ratemap),
+        *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, LpcCepstra, Ratemap),
         *(Gbfb, Sgbfb),
         Encoder,
     )

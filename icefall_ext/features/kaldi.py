@@ -32,7 +32,7 @@ class KaldiExtractor:
             power=True,
         )
         self._bank = _mel_bank(options, framing, rate)
-        self._basis = _cepstral_basis(options) if isinstance(options, Mfcc) else None
+        self._basis = cepstral_basis(options) if isinstance(options, Mfcc) else None
 
     def __call__(self, signals: Ragged) -> Ragged:
         if not self._options.snip_edges:
@@ -72,7 +72,7 @@ def _mel_bank(options: KaldiSpectrum, framing: object, rate: int) -> np.ndarray:
     return np.ascontiguousarray(bank.T)
 
 
-def _cepstral_basis(options: Mfcc) -> np.ndarray:
+def cepstral_basis(options: Mfcc) -> np.ndarray:
     if options.num_ceps > options.num_mel_bins:
         raise UserError("--num-ceps cannot exceed --num-mel-bins.")
     basis = cosine_basis(options.num_ceps, options.num_mel_bins)

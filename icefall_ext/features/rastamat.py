@@ -89,12 +89,12 @@ class BarkExtractor:
         bands, _ = self._analysis.bands(signals, self._bank)
         powers = bands.values + self._offset
         if isinstance(self._options, RastaPlp):
-            powers = np.exp(_rasta(np.log(powers), bands.offsets, self._options.rasta_pole))
+            powers = np.exp(rasta_filtered(np.log(powers), bands.offsets, self._options.rasta_pole))
         return bands.with_values(self._plp(powers))
 
 
 @kernel
-def _rasta(logs: np.ndarray, offsets: np.ndarray, pole: float) -> np.ndarray:
+def rasta_filtered(logs: np.ndarray, offsets: np.ndarray, pole: float) -> np.ndarray:
     """The band-pass along time. Each item's first four frames only fill its memory."""
     out = np.zeros_like(logs)
     for item in range(len(offsets) - 1):

@@ -24,6 +24,7 @@ KINDS = {
     "gmm": ("model", "Model"),
     "discrete": ("discrete", "DiscreteModel"),
     "network": ("neural.model", "NetworkModel"),
+    "fused": ("neural.fused", "FusedModel"),
 }
 Arrays = dict[str, np.ndarray]
 M = TypeVar("M", bound="AcousticModel")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from icefall_ext.features.front_ends import Fbank, KaldiSpectrum, Mfcc
-from icefall_ext.features.kaldi import _cepstral_basis
+from icefall_ext.features.kaldi import cepstral_basis
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
@@ -30,7 +30,7 @@ class FusedModel(NetworkModel):
     cepstra: np.ndarray  # (bands, cepstra): from the network's features to the GMM's
     gmm_pipeline: FeaturePipeline
     gmm: Gmm
-    gmm_weight: float
+    gmm_weight: float  # beside the network's scores before their scale
 
     @classmethod
     def of(cls, network: NetworkModel, source: Model, gmm_weight: float) -> "FusedModel":
@@ -51,7 +51,7 @@ class FusedModel(NetworkModel):
         refuse(differing, "the GMM's MFCCs must be of the network's filter bank. These differ:")
         own = {field.name: getattr(network, field.name) for field in fields(network)}
         own["history"] = []  # no ladder repeats it
-        basis = _cepstral_basis(Mfcc(**cepstra.options))
+        basis = cepstral_basis(Mfcc(**cepstra.options))
         return cls(
             **own,
             cepstra=basis,
@@ -71,7 +71,7 @@ class FusedModel(NetworkModel):
             self.gmm.score(frames, graphs, graph),
         )
         for item in range(len(features)):
-            scores.rows(item)[:] += np.float32(self.gmm_weight) * added.rows(item)
+            scores.rows(item)[:] += np.float32(self.scale * self.gmm_weight) * added.rows(item)
         return scores
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:

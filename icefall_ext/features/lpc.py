@@ -1,0 +1,31 @@
+"""Cepstra of plain linear prediction, by the autocorrelation method."""
+
+import numpy as np
+
+from icefall_ext.features.all_pole import AllPoleCepstrum
+from icefall_ext.features.front_ends import LpcCepstra
+from icefall_ext.features.rastamat import rasta_filtered
+from icefall_ext.features.spectrum import Analysis
+from icefall_ext.kernels.ragged import Ragged
+
+
+class LpcExtractor:
+    def __init__(self, options: LpcCepstra, rate: int) -> None:
+        length, self.frame_shift = options.framing(rate, round)
+        window = np.hamming(length).astype(np.float32)
+        self._analysis = Analysis(
+            window, self.frame_shift, options.preemphasis_coefficient, True, True, power=True
+        )
+        # The all-pole model fills in the bins at 0 and at the Nyquist frequency by itself.
+        self._bins = np.eye(self._analysis.fft_size // 2 + 1, dtype=np.float32)[:, 1:-1].copy()
+        self._floor = np.float32(window @ window / 12)  # of rounding to 16 bits
+        order = options.lpc_order
+        self._all_pole = AllPoleCepstrum(self._bins.shape[1], order, np.ones(order + 1))
+        self._pole = options.rasta_pole
+
+    def __call__(self, signals: Ragged) -> Ragged:
+        powers, _ = self._analysis.bands(signals, self._bins)
+        cepstra = self._all_pole(powers.values + self._floor)
+        if self._pole:  # a cepstrum is linear in the log spectrum, which RASTA filters
+            cepstra = rasta_filtered(cepstra, powers.offsets, self._pole)
+        return powers.with_values(cepstra)
