@@ -1,9 +1,10 @@
 """Time each front end through its step, and mixing plus MFCCs, on synthetic tokens.
 
-usage: python -m benchmarks.front_ends WORK_DIR [--tokens 27000]
+usage: python -m benchmarks.front_ends WORK_DIR [--tokens 27000] [--front-ends gabor,gbfb]
 """
 
 import argparse
+import os
 import resource
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from benchmarks.timing import ours, seconds
 from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.data_dir import write_data_dir
 from icefall_ext.corpora.utterance import Recording, Utterance
-from icefall_ext.features.front_ends import FRONT_ENDS
+from icefall_ext.features.front_ends import FRONT_ENDS, Gbfb
 from icefall_ext.report.results import aligned
 
 RATE = 16_000
@@ -44,21 +45,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--tokens", type=int, default=27_000)
+    parser.add_argument("--front-ends", default=",".join(BUILT_IN))
     arguments = parser.parse_args()
+    names = arguments.front_ends.split(",")
     work, tokens = arguments.work.resolve(), arguments.tokens
     write_corpus(work, tokens)
-    table = [["job", "s", "times real time"]]
+    table = [["job", "s", "times real time", "CPU s", "times real time per core"]]
 
     def measure(job: str, script: str, *rest: str | Path) -> None:
-        taken = seconds(ours, script, "--force", "true", *rest)
-        table.append([job, f"{taken:.1f}", f"{tokens / taken:.0f}"])
+        before = sum(os.times()[2:4])
+        taken = seconds(ours, script, "--force", "true", *rest), sum(os.times()[2:4]) - before
+        table.append([job, *(cell for t in taken for cell in (f"{t:.1f}", f"{tokens / t:.0f}"))])
 
-    for name in BUILT_IN:  # compiles the kernels
+    for name in names:  # compiles the kernels
         ours("steps/make_feats.sh", "--front-end", name, work / "few")
     measure("add_noise", "steps/add_noise.sh", work / "clean", work / "noisy")
     measure("mixing and mfcc", "steps/make_feats.sh", work / "noisy")
-    for name in BUILT_IN:
+    for name in names:
         measure(name, "steps/make_feats.sh", "--front-end", name, work / "clean")
+        if issubclass(FRONT_ENDS[name], Gbfb):
+            options = ("--front-end", name, "--heq", "true")
+            measure(f"{name} --heq", "steps/make_feats.sh", *options, work / "clean")
     print("\n".join(aligned(table)))
     print(f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB")
 

@@ -3,7 +3,7 @@
 # The recipe has the options features, snrs, training, noise, snr_rule and process, and its stage 1
 # leaves data/split/folds and data/split/FOLD/{train,test}. conf/features/NAME.conf, if there is
 # one, defines the front end NAME, and conf/noise.conf has further options for steps/add_noise.sh.
-declare conf features snrs training noise snr_rule process system_list
+declare conf features snrs training noise snr_rule process system_list compared
 IFS=, read -ra _features <<<"${features//, /,}"
 IFS=, read -ra _snrs <<<"${snrs// /}"
 
@@ -90,6 +90,8 @@ _analyse() {
   ((${rate:-0} == 0)) || audio+=(--sample-frequency "$rate" --resample true)
   if [[ $feature == net-fbank || $feature == net-encoder ]]; then
     make_network_feats "$feature" "$all" "${audio[@]}"
+  elif is_thesis "$feature"; then
+    make_thesis_feats "$feature" "$all" "${audio[@]}"
   elif [[ -f $conf/features/$feature.conf ]]; then
     steps/make_feats.sh "${audio[@]}" --config "$conf/features/$feature.conf" "$all"
   else
@@ -114,7 +116,10 @@ _join() {
 
 grid_features() {
   # shellcheck disable=SC2207
-  local needed=("${_snrs[@]}") _features=("${_features[@]}" $(network_front_ends))
+  local needed=("${_snrs[@]}") _features=("${_features[@]}" $(network_front_ends)) own
+  for own in $(thesis_front_ends); do
+    [[ " ${_features[*]} " == *" $own "* ]] || _features+=("$own")
+  done
   if _trains clean && [[ ,$snrs, != *,clean,* ]]; then needed+=(clean); fi
   utils/combine_data.sh --union true data/split/pool "$(_first_fold)"/{train,test}
   folds=(1)
@@ -138,6 +143,24 @@ cell_monophones() {
 cell_triphones() { train_triphones "$train" "$(lang_of tri1)" "$suffix"; }
 
 cell_networks() { [[ $feature != "${_features[0]}" ]] || train_networks "$train" "$(lang_of best)" "$suffix"; }
+
+# grid_thesis [OPTION...]: the tandem's labels come from each fold's clean training set.
+job_variables+=(_word_options)
+_word_options=()
+grid_thesis() {
+  local _features=("${_features[0]}") _word_options=("$@")
+  _read_folds
+  _cells clean
+  if trains_tandem; then _run _label_fold; fi
+  in_cells _train_thesis
+}
+
+_label_fold() { label_phones "data/split/$fold/train" "$(lang_of mono)" "_$fold"; }
+
+_train_thesis() {
+  if trains_tandem; then train_tandem "$train" "_$fold" "$suffix"; fi
+  train_thesis steps/baseline.schedule "$train" "$(lang_of gabor)" "$suffix" "$suffix" "${_word_options[@]}"
+}
 
 cell_decode() {
   local system tuned_on
@@ -173,5 +196,6 @@ grid_report() {
       for test in "${tests[@]}"; do decodes+=("exp/$system$suffix/decode_${test##*/}"); done
     done
   done
-  steps/report.sh "$@" data/split exp "${decodes[@]}"
+  compare_streams "${decodes[@]}"
+  steps/report.sh "$@" "${compared[@]}" data/split exp "${decodes[@]}"
 }

@@ -6,11 +6,13 @@ declare conf leaves gaussians
 
 # shellcheck source=steps/networks.sh
 . steps/networks.sh
+# shellcheck source=steps/thesis.sh
+. steps/thesis.sh
 
 wants_triphones() { wants tri1 tri2 tri3 trigender best pretrained; }
 wants_ladder() { wants mono || wants_triphones; }
 
-has_own_features() { is_network "$1"; }
+has_own_features() { is_network "$1" || is_thesis "$1"; }
 
 # configured NAME STEP ARGUMENT...: run a step with conf/NAME.conf.
 configured() {
@@ -28,7 +30,7 @@ closed_set_langs() {
 
 # lang_of SYSTEM: a publication's own systems may have their own lexicon, and so may a fold.
 lang_of() {
-  if [[ $1 =~ ^(baseline|gender|ratemap)$ && -d data/lang_baseline ]]; then
+  if [[ -d data/lang_baseline ]] && { [[ $1 =~ ^(baseline|gender|ratemap)$ ]] || is_thesis "$1"; }; then
     echo data/lang_baseline
   elif [[ -n ${fold:-} && -d data/lang/$fold ]]; then
     echo "data/lang/$fold"

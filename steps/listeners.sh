@@ -9,7 +9,7 @@ split_listeners() { icefall-ext split-listeners --listeners "$listeners" data/pa
 # train_perceptual SYSTEM SUFFIX TRAIN "TEST..." [OPTION...]: into exp/SYSTEM$SUFFIX/perceptual.
 train_perceptual() {
   local folders
-  ! is_network "$1" || return 0
+  ! has_own_features "$1" || return 0
   read -ra folders <<<"$4"
   configured perceptual icefall-ext train-perceptual --system "$1" "${@:5}" data/panels/trials.tsv \
     "$3" "$(lang_of "$1")" "exp/$1$2" "${folders[@]}"

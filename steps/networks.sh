@@ -22,6 +22,8 @@ features_for() {
     _with_front_end net-encoder "$2"
   elif is_network "$1"; then
     _with_front_end net-fbank "$2"
+  elif is_thesis "$1"; then
+    thesis_data "$1" "$2"
   else
     echo "$2"
   fi

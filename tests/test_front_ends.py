@@ -63,6 +63,11 @@ def stored(data):
         ("bark-plp", {}, "rastamat/barkplp12_8k"),
         ("rasta-plp", {}, "rastamat/rastaplp12_16k"),
         ("rasta-plp", {}, "rastamat/rastaplp12_8k"),
+        ("gbfb", {}, "gbfb/gbfb_8k"),
+        ("gbfb", {}, "gbfb/gbfb_16k"),
+        ("gbfb", {"heq": True}, "gbfb/gbfb_heq_8k"),
+        ("sgbfb", {}, "gbfb/sgbfb_8k"),
+        ("sgbfb", {"heq": True}, "gbfb/sgbfb_heq_8k"),
         ("ratemap", {}, "ratemap/ratemap64_16k"),
         ("ratemap", {"num_channels": 32}, "ratemap/ratemap32_8k"),
     ],
@@ -167,6 +172,14 @@ def test_the_step_runs_each_by_name(name, data):
     cli("make-feats", "--dither", 0, "--front-end", name, data)
     assert FeatureKind.read(data).front_end == name
     assert_close(stored(data)[1], features(FRONT_ENDS[name](), buzz()).values)
+
+
+def test_equalisation_gives_gaussians_and_leaves_silence_at_zero():
+    signals = Ragged.of([buzz(32000), np.zeros(4000), buzz(3), buzz(400), buzz(600)])
+    speech, silence, *short = FRONT_ENDS["gbfb"](heq=True).extractor(16000)(signals)
+    assert np.allclose(speech.mean(axis=0), 0, atol=0.05)
+    assert np.allclose(speech.var(axis=0), 0.5, atol=0.05)
+    assert not silence.any() and all(np.isfinite(values).all() for values in short)
 
 
 def test_the_options_are_those_of_the_front_end(data):

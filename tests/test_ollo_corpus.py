@@ -246,7 +246,7 @@ def test_published_scores_fit_their_presets():
     recipe = Recipe.read(ROOT / "egs/ollo/run.sh")
     for name, scores in published.OLLO.items():
         machine, preset = (
-            [s for s in scores if s.responder != published.LISTENERS],
+            [s for s in scores if s.responder not in (published.LISTENERS, published.TANDEM)],
             recipe.preset(name),
         )
         assert {score.snr for score in machine} <= set(preset["snrs"].split(","))

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # AURORA 2: connected digits in noise, trained on clean and on multi-condition speech.
 # Without --corpus it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,complex,mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
+systems=baseline,mono,tri1 # to train and score, of {baseline,complex,mono,tri1,tri2,tri3,gabor,gabor-direct,denoised,combined,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 training=clean,multi       # training sets, of {clean,multi}
 leaves=300                 # most tied states of the triphone systems
 gaussians=1500             # most Gaussians of the triphone systems
+filters=                   # a table of Gabor filters, in place of ours
+tandem=                    # the folder of a tandem network, in place of training one
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -36,15 +38,19 @@ compute_features() {
 if stage 2 "Compute features: WI007 for whole words, MFCCs for phones"; then
   # shellcheck disable=SC2046
   side_by_side compute_features $(wants baseline complex && echo wi007) $(wants_ladder && echo mfcc)
-  for part in "${modes[@]/#/train_}" test; do network_features "data/$part"; done
+  for part in "${modes[@]/#/train_}" test; do
+    network_features "data/$part"
+    for name in $(thesis_front_ends); do thesis_features "$name" "data/$part"; done
+  done
+  if trains_tandem && [[ $training != *multi* ]]; then thesis_features gabor data/train_multi; fi
 fi
 
 if stage 3 "Make the lexicons and grammars"; then
-  if wants baseline complex; then
+  if wants baseline complex || wants_thesis; then
     utils/prepare_lang.sh --position-dependent-phones false "$conf/words" "" data/tmp data/lang_words
     utils/make_grammar.sh --fst "$conf/words/grammar.txt" data/lang_words
   fi
-  if wants_ladder || wants_network; then
+  if wants_ladder || wants_network || trains_tandem; then
     utils/prepare_lang.sh "$conf/phones" "" data/tmp data/lang_phones
     utils/make_grammar.sh --loop true data/lang_phones
   fi
@@ -67,6 +73,15 @@ if stage 5 "Train triphones"; then
   side_by_side train_tied "${modes[@]}"
 fi
 
+train_robust() { train_thesis "$conf/baseline.schedule" "data/train_$1" data/lang_words "_$1" ""; }
+if stage 6 "Train the thesis's systems. The tandem network hears the multi-condition set" && wants_thesis; then
+  if trains_tandem; then
+    label_phones data/train_multi data/lang_phones ""
+    train_tandem data/train_multi "" ""
+  fi
+  side_by_side train_robust "${modes[@]}"
+fi
+
 train_neural() { train_networks "data/mfcc/train_$1" data/lang_phones "_$1"; }
 if stage 6 "Train networks" && wants_network; then
   side_by_side train_neural "${modes[@]}"
@@ -75,7 +90,7 @@ fi
 decode() {
   for system in "${system_list[@]}"; do
     case $system in
-      baseline | complex) decode_system "$system" "_$1" data/lang_words "" data/wi007/test ;;
+      baseline | complex | gabor* | denoised | combined) decode_system "$system" "_$1" data/lang_words "" data/wi007/test ;;
       *) decode_system "$system" "_$1" data/lang_phones "data/mfcc/train_$1" data/mfcc/test ;;
     esac
   done
@@ -90,5 +105,6 @@ if stage 8 "Score and report"; then
   for system in "${system_list[@]}"; do
     for mode in "${modes[@]}"; do scored+=("exp/${system}_$mode/decode_test"); done
   done
-  steps/report.sh data exp "${scored[@]}"
+  compare_streams "${scored[@]}"
+  steps/report.sh "${compared[@]}" data exp "${scored[@]}"
 fi

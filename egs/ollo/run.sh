@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # OLLO: the middle phoneme of 150 logatomes in noise, with the outer phonemes known.
 # Without --corpus it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
+systems=baseline,mono,tri1 # to train and score, of {baseline,mono,tri1,tri2,tri3,gabor,gabor-direct,denoised,combined,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
 preset=none                # a publication's set-up: thesis3, thesis3_set_d, thesis4, meyer2010 or meyer2010_sd
 split=set_v                # set_v, set_d, set_s, normal, si, sd or loso
 test_speakers=             # numbers, in place of the split's; for loso, the folds to run
@@ -14,6 +14,8 @@ process=                   # pass the stimuli through file.py:function or a comm
 mixtures=8                 # Gaussians per state of the baseline
 leaves=600                 # most tied states of the triphone systems
 gaussians=6000             # most Gaussians of the triphone systems
+filters=                   # a table of Gabor filters, in place of ours
+tandem=                    # the folder of a tandem network, in place of training one
 labels=true                # write every token's phones with their times
 listeners=                 # listeners' trials, votes or confusions: files, with commas
 perceptual=false           # also train on half of the listeners' answers, in stage 6
@@ -60,6 +62,10 @@ fi
 
 if stage 5 "Train pooled triphones"; then
   in_cells cell_triphones
+fi
+
+if stage 6 "Train the thesis's systems per outer phoneme" && wants_thesis; then
+  grid_thesis --gaussians-per-state "$mixtures"
 fi
 
 if stage 6 "Train networks" && wants_network; then

@@ -1,19 +1,25 @@
 """The front ends and their options. Light to import: the arithmetic loads on first use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.features.encoder_options import EncoderOptions
+from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from icefall_ext.kernels.ragged import Ragged
 
 Milliseconds = Annotated[float, "in ms", Limits(1, 1000)]
 LpcOrder = Annotated[int, "poles of the model", Limits(1, 100)]
+Stream = Callable[["Ragged"], "np.ndarray"]  # mel powers -> (frames of all items, dimensions)
 _HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
 
 
@@ -281,6 +287,14 @@ class MelBands(FrontEnd):
     low_freq: Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)] = 64.0
     high_freq: Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"] = 0.0
 
+    def streams(self) -> list[Stream]:
+        raise NotImplementedError
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.gabor import StreamsExtractor
+
+        return StreamsExtractor(self, rate)
+
 
 @dataclass(frozen=True)
 class Encoder(EncoderOptions, FrontEnd):
@@ -292,6 +306,74 @@ class Encoder(EncoderOptions, FrontEnd):
         from icefall_ext.features.encoder import EncoderExtractor
 
         return EncoderExtractor(self, rate)
+
+
+@dataclass(frozen=True)
+class LogMel(MelBands):
+    """What the Gabor filters see, and what they are selected on."""
+
+    name = "log-mel"
+
+    def streams(self) -> list[Stream]:
+        from icefall_ext.features.gabor import log_mel
+
+        return [log_mel]
+
+
+@dataclass(frozen=True)
+class Gabor(MelBands):
+    """A value for each filter of a set."""
+
+    name = "gabor"
+    filter_set: Annotated[Path | None, "a table of filters (default: our 80)"] = None
+    # As a model directory holds them, so that it needs no table.
+    filters: Sequence[Sequence[Any]] = field(default=(), kw_only=True)
+
+    @cached_property
+    def chosen(self) -> list[GaborFilter]:
+        return [GaborFilter(*row) for row in self.filters] or read_filters(
+            self.filter_set or SHIPPED
+        )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings = {**asdict(self), "filters": [list(one) for one in self.chosen]}
+        del settings["filter_set"]
+        return settings
+
+    def streams(self) -> list[Stream]:
+        from icefall_ext.features.gabor import GaborFilters
+
+        return [GaborFilters(self.chosen).of_powers]
+
+
+@dataclass(frozen=True)
+class Denoised(MelBands):
+    """Cepstra after spectral subtraction and noise masking. c0 comes first."""
+
+    name = "denoised"
+    num_ceps: Annotated[int, "cepstra, with c0", Limits(1, BANDS)] = 13
+    noise_share: Annotated[float, "of the frames: the quietest are noise", Limits(0, 1)] = 0.2
+    over_subtraction: Annotated[float, "factor on the noise at 0 dB SNR", Limits(1, 10)] = 1.3
+    spectral_floor: Annotated[
+        float, "least gain in power; 1 subtracts nothing", Limits(1e-4, 1)
+    ] = 0.15
+    masking_db: Annotated[float, "the masker's level below the speech", Limits(0, 200)] = 25.0
+
+    def streams(self) -> list[Stream]:
+        from icefall_ext.features.denoising import Denoiser
+
+        return [Denoiser(self)]
+
+
+@dataclass(frozen=True)
+class Combined(Denoised, Gabor):
+    """Gabor features, then denoised cepstra."""
+
+    name = "combined"
+
+    def streams(self) -> list[Stream]:
+        return [*Gabor.streams(self), *Denoised.streams(self)]
 
 
 @dataclass(frozen=True)
@@ -321,8 +403,7 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
     for kind in (
         *(Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp),
         *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, LpcCepstra, Ratemap),
-        *(Gbfb, Sgbfb),
-        Encoder,
+        *(Gbfb, Sgbfb, LogMel, Gabor, Denoised, Combined, Encoder),
     )
 }
 

@@ -13,24 +13,25 @@ from icefall_ext.kernels.ragged import Ragged
 LEAST_POWER = 1.0  # on the 16-bit scale
 
 
-class MelPowers:
-    """Hamming windows of 25 ms every 10 ms, in 23 bands."""
+class StreamsExtractor:
+    """Mel powers in 23 bands, from Hamming windows of 25 ms. The streams stand side by side."""
 
     def __init__(self, options: MelBands, rate: int) -> None:
         low, high = band_limits(options.low_freq, options.high_freq, rate)
         window = np.hamming(round(0.025 * rate)).astype(np.float32)
-        self.frame_shift = round(rate / FRAME_RATE)
+        self.frame_shift, self._streams = round(rate / FRAME_RATE), options.streams()
         self._analysis = Analysis(
             window, self.frame_shift, 0.97, continuous=False, remove_mean=True, power=True
         )
         self._bank = triangles(self._analysis.frequencies(rate), mel_points(low, high, BANDS + 2))
 
     def __call__(self, signals: Ragged) -> Ragged:
-        return self._analysis.bands(signals, self._bank)[0]
+        powers, _ = self._analysis.bands(signals, self._bank)
+        return powers.with_values(np.hstack([stream(powers) for stream in self._streams]))
 
 
-def log_mel(powers: Ragged) -> Ragged:
-    return powers.with_values(floored_log(powers.values, LEAST_POWER))
+def log_mel(powers: Ragged) -> np.ndarray:
+    return floored_log(powers.values, LEAST_POWER)
 
 
 def template_of(one: GaborFilter) -> np.ndarray:
@@ -59,12 +60,5 @@ class GaborFilters:
         values[:, self._moduli] = np.sqrt(values[:, self._moduli] ** 2 + imaginary**2)
         return np.ascontiguousarray(values)
 
-
-class GaborExtractor:
-    def __init__(self, options: MelBands, filters: Sequence[GaborFilter], rate: int) -> None:
-        self._powers, self._filters = MelPowers(options, rate), GaborFilters(filters)
-        self.frame_shift = self._powers.frame_shift
-
-    def __call__(self, signals: Ragged) -> Ragged:
-        spectra = log_mel(self._powers(signals))
-        return spectra.with_values(self._filters(spectra))
+    def of_powers(self, powers: Ragged) -> np.ndarray:
+        return self(powers.with_values(log_mel(powers)))

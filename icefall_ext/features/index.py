@@ -42,6 +42,11 @@ class FeatureKind:
         )
         for name, value in mine.items():
             if name != "dither" and yours.get(name, value) != value:
+                if isinstance(value, list):
+                    raise UserError(
+                        f"{ours} and {theirs} have different {name}. "
+                        f"Compute the features of {theirs} again."
+                    )
                 remedy = f" with --sample-frequency {value} --resample true"
                 raise UserError(
                     f"the {name} is {value} in {ours} and {yours[name]} in {theirs}. "

@@ -1,16 +1,19 @@
 """A phone classifier's outputs as features: the tandem of Hermansky, Ellis and Sharma (2000)."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.features.front_ends import Combined, Gabor
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.pipeline.arrays import read_arrays
-from icefall_ext.pipeline.files import read_versioned
+from icefall_ext.pipeline.arrays import read_arrays, write_arrays
+from icefall_ext.pipeline.files import read_versioned, write_json
 
 FORMAT_VERSION = 1
 BLOCK = 256  # frames at a time, so that the hidden layer stays in the cache
@@ -62,40 +65,63 @@ class Tandem:
     """Replaces the first columns of the features. Any others, a second stream, stay as they are."""
 
     input: NetworkInput
-    network: Perceptron  # with the PCA in its last layer, the largest component first
+    network: Perceptron
+    softening: np.ndarray  # the temperature of the softmax, and the floor added to its posteriors
+    components: np.ndarray  # (classes, dim) float32: the PCA, the largest component first
 
     @property
-    def added_dim(self) -> int:
-        return len(self.network.output_bias) - len(self.input.mean)
+    def dims(self) -> tuple[int, int]:
+        """How many columns it takes, and how many it gives."""
+        return len(self.input.mean), self.components.shape[1]
+
+    def log_posteriors(self, inputs: np.ndarray) -> np.ndarray:
+        """Floored, as noise changes most of all how unlikely the unlikely phones are."""
+        temperature, floor = self.softening.astype(np.float32)
+        return np.log(softmax(self.network(inputs) / temperature) + floor)
 
     def __call__(self, features: Ragged) -> Ragged:
-        outputs = self.network(self.input(features).values)
-        return features.with_values(
-            np.hstack([outputs, features.values[:, len(self.input.mean) :]])
-        )
+        outputs = self.log_posteriors(self.input(features).values) @ self.components
+        return features.with_values(np.hstack([outputs, features.values[:, self.dims[0] :]]))
 
-    def first(self, components: int) -> "Tandem":
-        hidden, hidden_bias, output, output_bias = vars(self.network).values()
-        kept = np.ascontiguousarray(output[:, :components]), output_bias[:components]
-        return Tandem(self.input, Perceptron(hidden, hidden_bias, *kept))
+    def first(self, dim: int) -> "Tandem":
+        return replace(self, components=np.ascontiguousarray(self.components[:, :dim]))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {f"tandem.{k}": v for k, v in (vars(self.input) | vars(self.network)).items()}
+        own = {"softening": self.softening, "components": self.components}
+        return {f"tandem.{k}": v for k, v in (vars(self.input) | vars(self.network) | own).items()}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Tandem":
-        def values(part: type) -> list[np.ndarray]:
-            return [arrays[f"tandem.{field.name}"] for field in fields(part)]
+        def values(part: type, start: int = 0) -> list[np.ndarray]:
+            return [arrays[f"tandem.{field.name}"] for field in fields(part)[start:]]
 
-        return cls(NetworkInput(*values(NetworkInput)), Perceptron(*values(Perceptron)))
+        return cls(
+            NetworkInput(*values(NetworkInput)), Perceptron(*values(Perceptron)), *values(cls, 2)
+        )
 
 
-def read_tandem(directory: Path) -> tuple[Tandem, FeatureKind]:
-    """A network's directory, and the features that it takes."""
+def softmax(outputs: np.ndarray) -> np.ndarray:
+    """Never so small as to be subnormal, which would be slow."""
+    shares = np.exp(np.maximum(outputs - outputs.max(axis=1, keepdims=True), -30))
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def write_tandem(directory: Path, tandem: Tandem, kind: FeatureKind, facts: dict[str, Any]) -> None:
+    write_arrays(directory / "tandem.npz", tandem.to_arrays())
+    description = {"format_version": FORMAT_VERSION, **facts, "features": asdict(kind)}
+    write_json(directory / "tandem.json", description)
+
+
+def tandem_for(dataset: Dataset, directory: Path) -> Tandem:
+    """The network of a directory. The data set has its features, alone or as the first stream."""
     remedy = "Run steps/train_tandem.sh."
     stored = read_versioned(directory / "tandem.json", "tandem network", FORMAT_VERSION, remedy)
-    arrays = read_arrays(directory / "tandem.npz")
-    return Tandem.from_arrays(arrays), FeatureKind(**stored["features"])
+    tandem = Tandem.from_arrays(read_arrays(directory / "tandem.npz"))
+    kind, dim = FeatureKind(**stored["features"]), tandem.dims[0]
+    if (kind.front_end, dataset.kind.front_end) == (Gabor.name, Combined.name):
+        kind, dim = replace(kind, front_end=Combined.name), dataset.store.dim
+    dataset.require_kind(kind, dim, directory)
+    return tandem
 
 
 @kernel

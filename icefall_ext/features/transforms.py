@@ -22,20 +22,25 @@ class FeaturePipeline:
     delta_windows: tuple[int, ...] = ()
     splice: tuple[int, int] = (0, 0)  # frames to the left and right
     matrix: np.ndarray | None = None  # (output, input), such as LDA and MLLT
-    tandem: "Tandem | None" = None  # comes before all else
+    tandem: "Tandem | None" = (
+        None  # comes first. Its outputs get no deltas, as its inputs have them
+    )
 
     @property
-    def _copies(self) -> int:
-        return (1 + len(self.delta_windows)) * (1 + sum(self.splice))
+    def _tandem_dims(self) -> tuple[int, int]:
+        return self.tandem.dims if self.tandem else (0, 0)
 
     def output_dim(self, stored_dim: int) -> int:
         if self.matrix is not None:
             return len(self.matrix)
-        return (stored_dim + (self.tandem.added_dim if self.tandem else 0)) * self._copies
+        taken, given = self._tandem_dims
+        frame = given + (stored_dim - taken) * (1 + len(self.delta_windows))
+        return frame * (1 + sum(self.splice))
 
     def stored_dim(self, output_dim: int) -> int:
+        taken, given = self._tandem_dims
         width = output_dim if self.matrix is None else int(self.matrix.shape[1])
-        return width // self._copies - (self.tandem.added_dim if self.tandem else 0)
+        return taken + (width // (1 + sum(self.splice)) - given) // (1 + len(self.delta_windows))
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Its part of a model's JSON, and of its arrays."""
@@ -66,7 +71,7 @@ class FeaturePipeline:
                 features, moments_of(features) if moments is None else moments, self.norm_vars
             )
         if self.delta_windows:
-            features = add_deltas(features, self.delta_windows)
+            features = add_deltas(features, self.delta_windows, self._tandem_dims[1])
         if any(self.splice):
             features = features.with_values(
                 _splice(features.values, features.offsets, *self.splice)
@@ -91,9 +96,12 @@ def normalise(features: Ragged, moments: np.ndarray, variance: bool) -> Ragged:
     return features.with_values(values)
 
 
-def add_deltas(features: Ragged, windows: Sequence[int]) -> Ragged:
-    """Append regression slopes, each of the block before, with the end frames repeated (HTK)."""
-    blocks = [features.values]
+def add_deltas(features: Ragged, windows: Sequence[int], skipped: int = 0) -> Ragged:
+    """Append regression slopes, each of the block before, with the end frames repeated (HTK).
+
+    The first ``skipped`` columns get none.
+    """
+    blocks = [features.values[:, :skipped], np.ascontiguousarray(features.values[:, skipped:])]
     for window in windows:
         blocks.append(_slopes(blocks[-1], features.offsets, window))
     return features.with_values(np.hstack(blocks))

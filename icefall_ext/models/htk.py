@@ -253,6 +253,8 @@ def mmf_lines(model: Model) -> Iterator[str]:
     pipeline, topology, gmm = model.pipeline, model.topology, model.gmm
     if (model.tree.key != LEAF).any() or pipeline.matrix is not None:
         raise UserError("only whole-word and monophone models can be written for HTK.")
+    if pipeline.tandem:
+        raise UserError("HTK cannot apply this model's tandem network.")
     kind = with_deltas(model.features.htk_kind, len(pipeline.delta_windows))
     if pipeline.cmvn != "none":
         plain = pipeline.cmvn == "utterance" and not pipeline.norm_vars and "_E" not in kind

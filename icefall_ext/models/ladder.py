@@ -21,7 +21,7 @@ from icefall_ext.models.options import (
     SatOptions,
     TreeOptions,
 )
-from icefall_ext.models.projections import estimate_lda, estimate_mllt
+from icefall_ext.models.projections import apply_mllt, estimate_lda
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData
 from icefall_ext.models.tree_building import build_tree, context_statistics
 from icefall_ext.models.whole_word import flat_start
@@ -64,8 +64,7 @@ def _iterate(
 
 
 def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
-    pipeline = FeaturePipeline(options.cmvn, options.norm_vars, options.delta_windows)
-    trainer = flat_start(data, pipeline, _floors(options))
+    trainer = flat_start(data, options, _floors(options))
     if options.init_segments:
         start_from_labels(trainer, options.init_segments)
     # Best paths through identical states would be arbitrary, so a flat start sums over all.
@@ -98,15 +97,18 @@ def _start_triphones(
     return trainer
 
 
-def _pipeline(aligner: Model, options: DeltasOptions) -> FeaturePipeline:
+def _pipeline(data: TrainingData, aligner: Model, options: DeltasOptions) -> FeaturePipeline:
+    """The aligner's tandem network is kept, unless the features are others."""
+    tandem = aligner.pipeline.tandem if aligner.features == data.dataset.kind else None
     norm_vars = aligner.pipeline.norm_vars if options.norm_vars is None else options.norm_vars
-    return FeaturePipeline(options.cmvn or aligner.pipeline.cmvn, norm_vars, options.delta_windows)
+    cmvn = options.cmvn or aligner.pipeline.cmvn
+    return FeaturePipeline(cmvn, norm_vars, options.delta_windows, tandem=tandem)
 
 
 def train_deltas(
     data: TrainingData, source: Source, sizes: Sizes, options: DeltasOptions
 ) -> Trainer:
-    frames = Frames(data.dataset, _pipeline(source[0], options), cached=True)
+    frames = Frames(data.dataset, _pipeline(data, source[0], options), cached=True)
     trainer = _start_triphones(data, frames, source, sizes[0], options)
     _iterate(trainer, options, sizes[1])
     return trainer
@@ -117,7 +119,7 @@ def train_lda_mllt(
 ) -> Trainer:
     aligner, alignments = source
     spliced = replace(
-        _pipeline(aligner, options), splice=(options.left_context, options.right_context)
+        _pipeline(data, aligner, options), splice=(options.left_context, options.right_context)
     )
     matrix = estimate_lda(
         Frames(data.dataset, spliced),
@@ -132,12 +134,7 @@ def train_lda_mllt(
 
     def rotate(iteration: int) -> None:
         if iteration in options.mllt_iters:
-            model = trainer.model
-            rotation = estimate_mllt(trainer.frames, model, trainer.occupancy)
-            pipeline = replace(model.pipeline, matrix=rotation @ model.pipeline.matrix)
-            gmm = replace(model.gmm, means=model.gmm.means @ rotation.T)
-            trainer.model = replace(model, pipeline=pipeline, gmm=gmm)
-            trainer.frames = Frames(data.dataset, pipeline, cached=True)
+            apply_mllt(trainer)
 
     _iterate(trainer, options, sizes[1], before_update=rotate)
     return trainer

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from icefall_ext.features.options import FeatureOptions, Normalisation
-from icefall_ext.pipeline.options import Limits, Seed
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.options import Limits, Seed, flag_of
 
 Iterations = tuple[int, ...]
 VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
@@ -18,11 +19,27 @@ def model_files(model: Path) -> list[Path]:
     return [model / "model.json", model / "model.npz"]
 
 
+def tandem_files(network: Path) -> list[Path]:
+    return [network / "tandem.json", network / "tandem.npz"]
+
+
 @dataclass(frozen=True)
-class WordOptions(FeatureOptions):
+class FlatStartOptions(FeatureOptions):
+    tandem: Annotated[
+        Path | None, "output of steps/train_tandem.sh, to pass the features through"
+    ] = None
+    tandem_dim: Annotated[int, "most of its principal components to keep", Limits(1, 1000)] = 24
+
+
+@dataclass(frozen=True)
+class WordOptions(FlatStartOptions):
     cmvn: Normalisation = "none"
     variance_floor: VarianceFloor = 0.01
     gaussians_per_state: Annotated[int, "where the schedule's 'grow' ends", Limits(1, 1024)] = 8
+    lda_dim: Annotated[
+        int, "after the schedule, project to so many by LDA; 0 for none", Limits(0, 1000)
+    ] = 0
+    lda_context: Annotated[int, "frames spliced on each side for that", Limits(0, 50)] = 0
     init_segments: InitSegments = None
 
 
@@ -42,7 +59,7 @@ class EmOptions:
 
 
 @dataclass(frozen=True)
-class MonoOptions(FeatureOptions, EmOptions):
+class MonoOptions(FlatStartOptions, EmOptions):
     num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 40
     max_iter_inc: Annotated[int, "last iteration that adds Gaussians", Limits(1, 1000)] = 30
     realign_iters: Annotated[Iterations, "where Viterbi training aligns again"] = (
@@ -103,6 +120,56 @@ class VariantOptions:
     by: Annotated[str, "the field whose values get their own Gaussians"] = "gender"
     num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 4
     prior: Annotated[float, "frames per Gaussian from the pooled model", Limits(1, 1e9)] = 10.0
+
+
+@dataclass(frozen=True)
+class MmiOptions:
+    num_iters: Annotated[int, "iterations", Limits(1, 100)] = 4
+    acoustic_scale: Annotated[float, "on all log likelihoods", Limits(0.001, 1)] = 0.2
+    boost: Annotated[float, "head start per wrong frame for competitors", Limits(0, 10)] = 0.0
+    lm_weight: Annotated[float, "of the grammar", Limits(0, 1000)] = 12.0
+    tau: Annotated[float, "frames that pull towards maximum likelihood", Limits(0, 1e6)] = 50.0
+
+
+Parts = Annotated[int, "classes per label: equal parts of its segments", Limits(1, 20)]
+
+
+@dataclass(frozen=True)
+class TandemOptions:
+    hidden_units: Annotated[int, "of the network", Limits(1, 10_000)] = 1000
+    parts: Parts = 3
+    time_constant: Annotated[float, "of the online normalisation, in s", Limits(0.1, 1e6)] = 2.0
+    delta_windows: Annotated[
+        tuple[int, ...], "frames each side for the input's deltas, ...", Limits(1, 50)
+    ] = (2, 2)
+    num_epochs: Annotated[int, "passes; more where data is scarce", Limits(1, 1000)] = 3
+    learning_rate: Annotated[float, "at the start", Limits(1e-6, 0.1)] = 0.003
+    weight_decay: Annotated[float, "per update, times the rate", Limits(0, 5)] = 0.1
+    temperature: Annotated[float, "of the softmax that gives the features", Limits(0.1, 100)] = 1.5
+    posterior_floor: Annotated[float, "added before the logarithm", Limits(1e-12, 1)] = 0.02
+    max_frames: Annotated[int, "drawn at random; 1 kB of memory each", Limits(100, 10**8)] = 10**6
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class SelectionOptions:
+    num_filters: Annotated[int, "to select", Limits(1, 500)] = 80
+    substitutions: Annotated[int, "random filters to try", Limits(0, 10**6)] = 5000
+    temporal_hz: Annotated[tuple[float, ...], "lowest and highest", Limits(0.5, 50)] = (2, 50)
+    cycles_per_band: Annotated[tuple[float, ...], "lowest and highest", Limits(0.005, 0.5)] = (
+        0.015,
+        0.13,
+    )
+    parts: Parts = 3
+    max_frames: Annotated[int, "drawn at random", Limits(100, 10**7)] = 40_000
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        for name in ("temporal_hz", "cycles_per_band"):
+            if len(limits := getattr(self, name)) != 2 or limits[0] > limits[1]:
+                raise UserError(
+                    f"{flag_of(name)} takes the lowest and the highest, as in LOW,HIGH."
+                )
 
 
 @dataclass(frozen=True)

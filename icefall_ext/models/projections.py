@@ -1,6 +1,7 @@
 """Linear feature transforms for all speakers: LDA, and MLLT (Gales 1999, semi-tied covariances)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from icefall_ext.models import gmm_kernels
 from icefall_ext.models.gmm import Gmm, sum_moments
 from icefall_ext.models.model import Model
 from icefall_ext.models.row_updates import optimise_rows, weighted_scatters
+from icefall_ext.models.trainer import Trainer
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy
 
@@ -28,12 +30,18 @@ def frame_sums(shares: Occupancy, table: np.ndarray, frames: int) -> np.ndarray:
     return gmm_kernels.weighted_rows(*shares, table, frames)
 
 
-def estimate_lda(frames: Frames, classes: OccupancyOf, silence: np.ndarray, dim: int) -> np.ndarray:
-    """(dim, input dim): the directions that best part the pdfs of speech, whitened within."""
+def estimate_lda(
+    frames: Frames, classes: OccupancyOf, silence: np.ndarray, dim: int, smoothing: float = 0.0
+) -> np.ndarray:
+    """(dim, input dim): the directions that best part the pdfs of speech, whitened within.
+
+    ``smoothing`` times each input's variance is added to its variance within the pdfs.
+    """
 
     def work(shard: range) -> list[np.ndarray]:
         values, speech = frames[shard].values, weigh_silence(classes(shard), silence, 0.0)
-        rows = values[speech.frame].astype(np.float64)
+        weights = np.bincount(speech.frame, speech.weight, len(values))
+        rows = values[weights > 0] * np.sqrt(weights[weights > 0, None])
         return [sum_moments(values, speech, len(silence))[:, : 1 + frames.dim], rows.T @ rows]
 
     moments, scatter = frames.total(work)
@@ -43,11 +51,15 @@ def estimate_lda(frames: Frames, classes: OccupancyOf, silence: np.ndarray, dim:
     mean = sums.sum(axis=0) / counts.sum()
     explained = sums.T @ (sums / counts[:, None]) / counts.sum()
     within, between = scatter / counts.sum() - explained, explained - np.outer(mean, mean)
+    within += smoothing * np.diag(np.diag(within + between))
     within += 1e-6 * (np.trace(within) / len(within) + 1e-6) * np.eye(len(within))
     whiten = np.linalg.inv(np.linalg.cholesky(within))
     _, directions = np.linalg.eigh(whiten @ between @ whiten.T)
-    matrix = directions[:, ::-1][:, :dim].T @ whiten
-    # An eigenvector's sign is arbitrary, and the direction of a Gaussian's split follows it.
+    return with_fixed_signs(directions[:, ::-1][:, :dim].T @ whiten)
+
+
+def with_fixed_signs(matrix: np.ndarray) -> np.ndarray:
+    """An eigenvector's sign is arbitrary, and the direction of a Gaussian's split follows it."""
     return matrix * np.sign(matrix[np.arange(len(matrix)), np.abs(matrix).argmax(axis=1)])[:, None]
 
 
@@ -72,3 +84,43 @@ def estimate_mllt(frames: Frames, model: Model, occupancy: OccupancyOf) -> np.nd
         scatter -= cross + cross.T
         scatter += 1e-4 * counts.sum() * np.diag(precisions[:, row].mean() * gmm.variances.mean(0))
     return optimise_rows(scatters, np.zeros((gmm.dim, gmm.dim)), counts.sum())
+
+
+def apply_mllt(trainer: Trainer) -> None:
+    """Rotate the features and the means. The variances follow with the next update."""
+    model = trainer.model
+    rotation = estimate_mllt(trainer.frames, model, trainer.occupancy)
+    pipeline = replace(model.pipeline, matrix=rotation @ model.pipeline.matrix)
+    gmm = replace(model.gmm, means=model.gmm.means @ rotation.T)
+    trainer.model = replace(model, pipeline=pipeline, gmm=gmm)
+    trainer.frames = Frames(trainer.data.dataset, pipeline, cached=True)
+
+
+def apply_lda(trainer: Trainer, dim: int, context: int) -> None:
+    """Go on with spliced and projected features. Each Gaussian keeps its frames.
+
+    The variance floor stands for noise that training has not heard. So LDA counts it within the
+    pdfs, and from here on the floor is that share of the variance within them.
+    """
+    model, before, dataset = trainer.model, trainer.frames, trainer.data.dataset
+    spliced = replace(model.pipeline, splice=(context, context), matrix=None)
+    occupancy = dict(zip(before.shards, before.map(trainer.occupancy), strict=True))
+    matrix = estimate_lda(
+        Frames(dataset, spliced),
+        occupancy.__getitem__,
+        model.silence_pdfs,
+        dim,
+        trainer.floors.variance,
+    )
+    after = Frames(dataset, replace(spliced, matrix=matrix), cached=True)
+
+    def work(shard: range) -> list[np.ndarray]:
+        shares, _ = model.gmm.share_out(before[shard].values, occupancy[shard])
+        return [sum_moments(after[shard].values, shares, len(model.gmm.weights))]
+
+    (moments,) = after.total(work)
+    flat = Gmm.flat(len(moments), moments.sum(axis=0))
+    gmm = replace(model.gmm, means=flat.means, variances=flat.variances)
+    trainer.model, trainer.frames = replace(model, pipeline=after.pipeline, gmm=gmm), after
+    trainer.floors = replace(trainer.floors, whitened=True)
+    trainer.maximise(moments)

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.models import ladder, options, variants, whole_word
+from icefall_ext.models import ladder, mmi, options, variants, whole_word
 from icefall_ext.models.alignment import align
 from icefall_ext.models.model import Model
 from icefall_ext.models.trainer import Trainer, TrainingData
@@ -18,9 +18,10 @@ METHODS: dict[str, tuple[Callable[..., Trainer], type]] = {
     "deltas": (ladder.train_deltas, options.DeltasOptions),
     "lda_mllt": (ladder.train_lda_mllt, options.LdaOptions),
     "sat": (ladder.train_sat, options.SatOptions),
+    "mmi": (mmi.train_mmi, options.MmiOptions),
     "variants": (variants.train_variants, options.VariantOptions),
 }
-FILE_OPTIONS = ("init_segments", "questions")
+FILE_OPTIONS = ("init_segments", "questions", "tandem")
 
 
 def make_rung(method: str, settings: Any, *arguments: Any) -> Rung:
@@ -28,7 +29,8 @@ def make_rung(method: str, settings: Any, *arguments: Any) -> Rung:
     return {"method": method, "arguments": arguments, "options": values}
 
 
-def climb(rung: Rung, data: TrainingData, source: ladder.Source | None) -> Trainer:
+def climb(rung: Rung, data: TrainingData, source: ladder.Source | Model | None) -> Trainer:
+    """From nothing, from a model's alignments, or for MMI from the model alone."""
     function, kind = METHODS[rung["method"]]
     values = {
         name: Path(value) if value and name in FILE_OPTIONS else value
@@ -36,7 +38,8 @@ def climb(rung: Rung, data: TrainingData, source: ladder.Source | None) -> Train
     }
     settings = kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
     trainer = function(data, *([source] if source else []), *rung["arguments"], settings)
-    history = [*(source[0].history if source else []), rung]
+    below = source[0] if isinstance(source, tuple) else source
+    history = [*(below.history if below else []), rung]
     trainer.model = replace(trainer.model, history=history)
     return trainer
 
@@ -45,5 +48,6 @@ def retrain(history: list[Rung], data: TrainingData) -> Model:
     """The same ladder from the start, on other data."""
     model = climb(history[0], data, None).model
     for rung in history[1:]:
-        model = climb(rung, data, (model, align(data, model))).model
+        source = model if rung["method"] == "mmi" else (model, align(data, model))
+        model = climb(rung, data, source).model
     return model

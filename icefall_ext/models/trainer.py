@@ -26,6 +26,7 @@ class TrainingData:
     lang: Lang
     transcripts: list[tuple[int, ...]]
     search: SearchOptions
+    lang_dir: Path
     herest_beams: tuple[float, ...] = ()
 
     @classmethod
@@ -33,7 +34,8 @@ class TrainingData:
         cls, data: Path, lang_dir: Path, search: SearchOptions, executor: Executor
     ) -> "TrainingData":
         dataset, lang = Dataset.read(data, executor, need_text=True), Lang.read(lang_dir)
-        return cls(dataset, lang, lang.numbered(u.words for u in dataset.utterances), search)
+        transcripts = lang.numbered(u.words for u in dataset.utterances)
+        return cls(dataset, lang, transcripts, search, lang_dir)
 
     def subset(self, keep: np.ndarray) -> "TrainingData":
         transcripts = [self.transcripts[item] for item in np.flatnonzero(keep)]
@@ -53,6 +55,7 @@ class Floors:
     transition: float
     occupancy: float  # below which a Gaussian is removed
     variance_smoothing: float = 0.0
+    whitened: bool = False  # the variance's floor is then a share of 1
 
 
 def global_moments(frames: Frames) -> np.ndarray:
@@ -175,10 +178,13 @@ class Trainer:
         return moments
 
     def variance_floor(self, moments: np.ndarray) -> np.ndarray:
-        return self.floors.variance * unpack_moments(moments.sum(axis=0))[2]
+        whole = unpack_moments(moments.sum(axis=0))[2]
+        return self.floors.variance * (np.ones_like(whole) if self.floors.whitened else whole)
 
     def update(self) -> None:
-        moments = self.accumulate()
+        self.maximise(self.accumulate())
+
+    def maximise(self, moments: np.ndarray) -> None:
         gmm = self.model.gmm.reestimated(
             moments,
             self.variance_floor(moments),

@@ -17,13 +17,15 @@ from dataclasses import replace
 import numpy as np
 
 from icefall_ext.features.dataset import Frames
+from icefall_ext.features.tandem import tandem_for
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.gmm import Gmm
 from icefall_ext.models.labelled_start import start_from_labels
 from icefall_ext.models.model import Model
-from icefall_ext.models.options import WordOptions
+from icefall_ext.models.options import FlatStartOptions, WordOptions
+from icefall_ext.models.projections import apply_lda
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError
@@ -31,10 +33,17 @@ from icefall_ext.pipeline.files import parse_count
 
 Schedule = Sequence[tuple[str, list[str]]]  # each line's place and fields
 FRAMES_PER_GAUSSIAN = 3
+PASSES_AFTER_LDA = 2
 
 
-def flat_start(data: TrainingData, pipeline: FeaturePipeline, floors: Floors) -> Trainer:
+def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
     """Every state has the global mean and variance."""
+    tandem = None
+    if options.tandem:
+        tandem = tandem_for(data.dataset, options.tandem).first(options.tandem_dim)
+    pipeline = FeaturePipeline(
+        options.cmvn, options.norm_vars, options.delta_windows, tandem=tandem
+    )
     frames = Frames(data.dataset, pipeline, cached=True)
     tree = Tree.context_independent(data.lang.topology)
     gmm = Gmm.flat(tree.num_pdfs, global_moments(frames))
@@ -44,8 +53,7 @@ def flat_start(data: TrainingData, pipeline: FeaturePipeline, floors: Floors) ->
 
 def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) -> Trainer:
     steps = _checked_steps(_without_growth(schedule, options.gaussians_per_state), data.lang)
-    pipeline = FeaturePipeline(options.cmvn, options.norm_vars, options.delta_windows)
-    trainer = flat_start(data, pipeline, Floors(options.variance_floor, 1e-6, occupancy=0.5))
+    trainer = flat_start(data, options, Floors(options.variance_floor, 1e-6, occupancy=0.5))
     if options.init_segments:
         start_from_labels(trainer, options.init_segments)
     fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
@@ -71,7 +79,21 @@ def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) ->
             fillers[command] = (data.lang.word_ids[values[0]],)
             filled = [_filled(words, **fillers) for words in data.transcripts]
             trainer.restructure(replace(trainer.data, transcripts=filled), model)
+    if options.lda_dim:
+        apply_lda(trainer, options.lda_dim, options.lda_context)
+        for _ in range(PASSES_AFTER_LDA):
+            trainer.update()
     return trainer
+
+
+def with_fillers(data: TrainingData, model: Model) -> TrainingData:
+    """With the transcripts as the schedule that began the model, if any, left them."""
+    first = model.history[0] if model.history else {}
+    fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
+    for _, (command, *values) in first["arguments"][0] if first.get("method") == "words" else ():
+        if command in fillers:
+            (fillers[command],) = data.lang.numbered([values])
+    return replace(data, transcripts=[_filled(words, **fillers) for words in data.transcripts])
 
 
 def _filled(

@@ -12,17 +12,29 @@ from icefall_ext.pipeline.errors import refuse
 from icefall_ext.report.results import Result
 from icefall_ext.scoring.counts import error_rate
 
-# MFCC baseline, 0 to 20 dB. B. T. Meyer, thesis, Oldenburg 2009, table 4.3: the ten noises, then
-# sets A, B and C and the average.
-PUBLISHED = {
-    "multi": (
+# 0 to 20 dB, from B. T. Meyer's thesis (Oldenburg 2009), by system and training. Table 4.3 has the
+# ten noises, then sets A, B and C and the average. Table 4.6 has only the average.
+PUBLISHED: dict[tuple[str, str], tuple[list[float], list[float]]] = {
+    ("baseline", "multi"): (
         [89.1, 88.4, 86.8, 88.0, 86.6, 87.8, 88.3, 86.2, 83.5, 85.7],
         [88.1, 87.2, 84.6, 87.0],
     ),
-    "clean": (
+    ("baseline", "clean"): (
         [66.7, 47.8, 58.1, 62.4, 50.1, 60.7, 49.6, 53.1, 65.3, 66.7],
         [58.7, 53.4, 66.0, 58.1],
     ),
+    ("gabor", "multi"): (
+        [89.9, 89.1, 88.9, 89.3, 87.2, 88.7, 89.6, 87.8, 88.1, 87.3],
+        [89.3, 88.3, 87.7, 88.6],
+    ),
+    ("gabor", "clean"): (
+        [86.1, 79.1, 84.7, 83.9, 75.4, 83.4, 80.4, 82.5, 85.5, 82.7],
+        [83.5, 80.4, 84.1, 82.4],
+    ),
+    ("denoised", "multi"): ([], [91.4]),
+    ("denoised", "clean"): ([], [89.8]),
+    ("combined", "multi"): ([], [93.4]),
+    ("combined", "clean"): ([], [90.7]),
 }
 COLUMNS = [
     (name, number) for name, noises in NOISES.items() for number in range(1, len(noises) + 1)
@@ -49,8 +61,7 @@ def _figures(values: Sequence[float], digits: int = 2) -> list[str]:
 
 
 def _published(result: Result, corpus: CorpusFacts) -> tuple[list[float], list[float]] | None:
-    comparable = corpus.published_counts and result.system == "baseline"
-    return PUBLISHED.get(result.train) if comparable else None
+    return PUBLISHED.get((result.system, result.train)) if corpus.published_counts else None
 
 
 def _noise_table(result: Result, corpus: CorpusFacts) -> Table:
@@ -61,7 +72,7 @@ def _noise_table(result: Result, corpus: CorpusFacts) -> Table:
         [*TEST_SNRS, "0-20"], [*table, table[AVERAGED].mean(axis=0)], strict=True
     ):
         rows.append([label, *_figures([*row, *set_averages(row)])])
-    if published := _published(result, corpus):
+    if (published := _published(result, corpus)) and published[0]:
         rows.append(["thesis", *_figures([*published[0], *published[1]], 1)])
     return Table(
         file_name("_".join(["results", *result.labels])),
@@ -91,7 +102,7 @@ def aurora_tables(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> 
         )
     title = f"Word accuracy over 0 to 20 dB. Intervals resample {results[0].counts.unit}s."
     if any(_published(result, corpus) for result in results):
-        notes = ["thesis: the MFCC baseline in B. T. Meyer's thesis (Oldenburg 2009), table 4.3."]
+        notes = ["thesis: B. T. Meyer's own system (Oldenburg 2009), tables 4.3 and 4.6."]
         yield Table("results", title, rows[0], [*rows[1:]], notes, left=2)
     else:
         yield Table("results", title, rows[0][:-1], [row[:-1] for row in rows[1:]], left=2)

@@ -13,6 +13,7 @@ FILE_TO_SPEECH_SNR = 3.8  # dB
 LISTENERS = "listeners"
 RESYNTHESISED = "resynthesised"  # listeners who heard speech made from MFCCs
 OVERALL = "all"
+TANDEM = "gabor-tandem"
 
 
 class Score(NamedTuple):
@@ -52,6 +53,7 @@ def _by_front_end(rows: dict[str, Sequence[float]], source: str) -> list[Score]:
 _STYLES = [f"style={style}" for style in ("normal", "fast", "slow", "loud", "soft", "question")]
 _DIALECTS = [f"dialect={dialect}" for dialect in ("NO", "EF", "BV", "EP", "FR")]
 _TABLE_3_4 = "Meyer 2009, table 3.4"
+_TABLES_4_4_AND_4_5 = "Meyer 2009, tables 4.4 and 4.5"
 _PAPER = "Meyer and Kollmeier 2010"
 
 # By the SNRs that the table prints.
@@ -80,6 +82,12 @@ _NORMAL_TRAINING: dict[str, Sequence[float]] = {
     "5": (76.2, 62.7, 72.1, 54.3, 59.1, 56.2),
     "0": (70.2, 53.2, 61.7, 50.0, 47.2, 53.1),
     "-5": (46.4, 37.6, 37.7, 37.6, 27.0, 33.6),
+}
+_NORMAL_TRAINING_GABOR: dict[str, Sequence[float]] = {
+    "clean": (78.6, 65.6, 69.6, 67.3, 66.4, 70.6),
+    "5": (75.9, 58.2, 62.2, 55.2, 61.8, 58.2),
+    "0": (69.3, 52.1, 56.1, 50.3, 51.1, 50.4),
+    "-5": (56.2, 41.4, 44.8, 40.1, 37.5, 37.5),
 }
 _SI: dict[str, Sequence[float]] = {
     "rastamat-mfcc": (40.9, 63.1, 75.2, 81.1, 84.4, 85.1),
@@ -118,7 +126,10 @@ OLLO = {
         *_table(LISTENERS, [OVERALL, *_DIALECTS], _SET_D_LISTENERS, _TABLE_3_4),
         *_table("thesis-mfcc", [OVERALL, *_DIALECTS], _SET_D, _TABLE_3_4),
     ],
-    "thesis4": _table("rastamat-mfcc", _STYLES, _NORMAL_TRAINING, "Meyer 2009, tables 4.4 and 4.5"),
+    "thesis4": [
+        *_table("rastamat-mfcc", _STYLES, _NORMAL_TRAINING, _TABLES_4_4_AND_4_5),
+        *_table(TANDEM, _STYLES, _NORMAL_TRAINING_GABOR, _TABLES_4_4_AND_4_5),
+    ],
     "meyer2010": [
         Score(LISTENERS, OVERALL, "-6", 75.5, f"{_PAPER}, section 3.1"),
         *_by_front_end(_SI, f"{_PAPER}, table 2"),

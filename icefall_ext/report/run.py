@@ -59,6 +59,8 @@ def _references(data: Path, corpus: CorpusFacts, preset: str) -> list[Reference]
     accuracy = {score[:3]: score.accuracy for score in scores}
 
     def machine(result: Result, subset: str, snr: str) -> float | None:
+        if result.system == "gabor":
+            return accuracy.get((published.TANDEM, subset, snr))
         is_theirs = result.system in ("baseline", "ratemap")
         return accuracy.get((result.features, subset, snr)) if is_theirs else None
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from icefall_ext.corpora.data_dir import description_files
 from icefall_ext.features.index import feature_files
-from icefall_ext.lang.options import lang_files
+from icefall_ext.lang.options import grammar_files, lang_files
 from icefall_ext.models.options import (
     BoostSilence,
     Count,
@@ -17,6 +17,7 @@ from icefall_ext.models.options import (
     VariantOptions,
     WordOptions,
     model_files,
+    tandem_files,
 )
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -34,7 +35,7 @@ def alignment_files(ali: Path) -> list[Path]:
     return [*model_files(ali), ali / "ali.npz"]
 
 
-def _train(
+def run_training(
     method: str,
     data: Path,
     lang: Path,
@@ -46,19 +47,30 @@ def _train(
     executor: Executor,
 ) -> None:
     if ali and ali.resolve() == exp.resolve():
-        raise UserError(f"{exp} holds the alignments. Name another directory for the new model.")
-    inputs = [*training_inputs(data, lang), *(alignment_files(ali) if ali else [])]
-    inputs += [value for value in vars(options).values() if isinstance(value, Path)]
+        raise UserError(
+            f"{exp} holds the model to start from. Name another directory for this one."
+        )
+    inputs = training_inputs(data, lang)
+    if ali:
+        inputs += (
+            model_files(ali) + grammar_files(lang) if method == "mmi" else alignment_files(ali)
+        )
+    for name, value in vars(options).items():
+        if isinstance(value, Path):
+            inputs += tandem_files(value) if name == "tandem" else [value]
     step = Step("model", exp, inputs, [method, arguments, options, search])
     if step.is_due():
         from icefall_ext.models.alignment import Alignments, list_unaligned
+        from icefall_ext.models.ladder import Source
         from icefall_ext.models.model import Model
         from icefall_ext.models.rungs import climb, make_rung
         from icefall_ext.models.trainer import TrainingData
 
         with step.running() as out:
             training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
-            source = (Model.read(ali), Alignments.read(ali, training.dataset)[0]) if ali else None
+            source: Source | Model | None = Model.read(ali) if ali else None
+            if ali and isinstance(source, Model) and method != "mmi":
+                source = source, Alignments.read(ali, training.dataset)[0]
             trainer = climb(make_rung(method, options, *arguments), training, source)
             trainer.model.write(out)
             passes = (f"{n}\t{value:.5f}" for n, value in enumerate(trainer.log_likelihoods, 1))
@@ -80,7 +92,7 @@ def train_words(
     """Train whole-word (or any context-free) models from a flat start, as HERest and HHEd do."""
     commands = numbered_fields(schedule, comments=True)
     lines = [(where.rpartition("/")[2], fields) for where, fields in commands]
-    _train("words", data, lang, None, exp, [lines], options, search, executor)
+    run_training("words", data, lang, None, exp, [lines], options, search, executor)
 
 
 def train_mono(
@@ -93,7 +105,7 @@ def train_mono(
     executor: Executor = Executor(),
 ) -> None:
     """Train monophones, from a flat start or from a few labelled segments."""
-    _train("mono", data, lang, None, exp, [], options, search, executor)
+    run_training("mono", data, lang, None, exp, [], options, search, executor)
 
 
 def train_deltas(
@@ -109,7 +121,7 @@ def train_deltas(
     executor: Executor = Executor(),
 ) -> None:
     """Train tied-state triphones on features with deltas. The two sizes are ceilings."""
-    _train("deltas", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
+    run_training("deltas", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
 
 
 def train_lda_mllt(
@@ -125,7 +137,7 @@ def train_lda_mllt(
     executor: Executor = Executor(),
 ) -> None:
     """Train triphones on spliced frames, projected by LDA and rotated by MLLT."""
-    _train("lda_mllt", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
+    run_training("lda_mllt", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
 
 
 def train_sat(
@@ -141,7 +153,7 @@ def train_sat(
     executor: Executor = Executor(),
 ) -> None:
     """Train triphones on the aligner's features, adapted to each speaker by fMLLR."""
-    _train("sat", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
+    run_training("sat", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
 
 
 def train_gender(
@@ -154,7 +166,7 @@ def train_gender(
     executor: Executor = Executor(),
 ) -> None:
     """Give the model that made the alignments its own Gaussians for each gender."""
-    _train("variants", data, lang, ali, exp, [], options, BeamOptions(), executor)
+    run_training("variants", data, lang, ali, exp, [], options, BeamOptions(), executor)
 
 
 def _align(

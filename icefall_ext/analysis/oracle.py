@@ -1,0 +1,116 @@
+"""How far two systems' errors overlap (Meyer 2009, section 4.3.4).
+
+An oracle knows at each word which system to believe, so only their shared errors remain.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.analysis.table import Table
+from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.files import numbered_lines, read_json
+from icefall_ext.scoring.counts import Counts, Key
+from icefall_ext.scoring.options import LABELS
+
+ALIGNMENTS = "per_utt"
+POOLED = "all"
+HEADER = [
+    *("first", "second", "train", "snr", "N", "first\naccuracy", "second\naccuracy"),
+    *("second's\ncut", "cut\nlow", "cut\nhigh", "oracle\naccuracy", "oracle\nlow", "oracle\nhigh"),
+    "oracle's\ncut",
+]
+NOTES = [
+    "The oracle errs only where both systems do. Low and high bound 95% intervals.",
+    "Cuts are in percent: the second's of the first's errors, the oracle's of the better one's.",
+]
+Scored = dict[str, tuple[list[str], list[str]]]  # by utterance: its words, and each C, S, D or I
+
+
+def errors_of(operations: Sequence[str]) -> Counter[tuple[int, bool]]:
+    """By the number of words said before, and whether it is an insertion."""
+    errors: Counter[tuple[int, bool]] = Counter()
+    said = 0
+    for operation in operations:
+        errors[said, operation == "I"] += operation != "C"
+        said += operation != "I"
+    return errors
+
+
+def _scored(decode: Path) -> Scored:
+    lines: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for _, line in numbered_lines(decode / ALIGNMENTS):
+        name, kind, *values = line.split()
+        lines[name][kind] = values
+    return {
+        name: ([w for w, op in zip(own["ref"], own["op"], strict=False) if op != "I"], own["op"])
+        for name, own in lines.items()
+    }
+
+
+def _counts(first: Path, second: Path) -> Counts:
+    """The words, and the errors of the first, of the second and of both."""
+    one, other = _scored(first), _scored(second)
+    refuse(
+        sorted(
+            n for n in one | other if n not in one or n not in other or one[n][0] != other[n][0]
+        ),
+        f"{first} and {second} were not scored on the same utterances and words. These differ:",
+    )
+    data = first / read_json(first / LABELS)["data"]
+    utterances = {utterance.id: utterance for utterance in read_data_dir(data)}
+    refuse(sorted(one.keys() - utterances.keys()), f"{data} has lost these. Score {first} again:")
+    keys, values = [], []
+    for name, (said, operations) in one.items():
+        utterance, errors = utterances[name], (errors_of(operations), errors_of(other[name][1]))
+        keys.append(Key("", utterance.conditions.get("snr", "clean"), utterance.speaker, name))
+        values.append([len(said), *(own.total() for own in (*errors, errors[0] & errors[1]))])
+    return Counts(keys, np.array(values))
+
+
+def _percent_left(errors: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return 100 * (1 - errors / np.where(whole > 0, whole, np.nan))
+
+
+def _figures(counts: Counts, seed: int) -> Iterator[float]:
+    def share(part: int, whole: int) -> Iterator[float]:
+        def statistic(totals: np.ndarray) -> np.ndarray:
+            return _percent_left(totals[..., part].sum(axis=-1), totals[..., whole].sum(axis=-1))
+
+        yield float(statistic(counts.totals()))
+        yield from counts.interval(statistic, seed)
+
+    words, first, second, both = counts.values.sum(axis=0)
+    yield from (int(words), *_percent_left(np.array([first, second]), words).tolist())
+    yield from (*share(2, 1), *share(3, 0), float(_percent_left(both, min(first, second))))
+
+
+def oracle_table(pairs: Sequence[tuple[Path, Path]], snrs: Sequence[str], seed: int) -> Table:
+    """Pairs with the same names, such as folds, are pooled. ``snrs`` are those of the last row."""
+    parts = defaultdict(list)
+    for pair in pairs:
+        labels = [read_json(decode / LABELS) for decode in pair]
+        by_features = labels[0]["system"] == labels[1]["system"]
+        names = [own["system"] + f" ({own['features']})" * by_features for own in labels]
+        train = " / ".join(dict.fromkeys(own["train"] for own in labels))
+        parts[(*names, train)].append(_counts(*pair))
+    table = Table("oracle", "The oracle of two systems", HEADER, notes=NOTES, left=4)
+    for group, own in parts.items():
+        counts = Counts.pooled(own)
+        present = sorted({key.snr for key in counts.keys}, key=_loudest_last)
+        if missing := [snr for snr in snrs if snr not in present]:
+            raise UserError(f"--snrs: no test is at {missing[0]}. There are {', '.join(present)}.")
+        rows = {snr: [snr] for snr in present}
+        if len(snrs or present) > 1:
+            rows[",".join(snrs) or POOLED] = list(snrs or present)
+        for name, chosen in rows.items():
+            part = counts.rows([n for n, key in enumerate(counts.keys) if key.snr in chosen])
+            table.add(*group, name, *_figures(part, seed))
+    return table
+
+
+def _loudest_last(snr: str) -> tuple[float, str]:
+    return -float(snr) if snr.lstrip("-").replace(".", "", 1).isdecimal() else -np.inf, snr

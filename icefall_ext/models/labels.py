@@ -1,0 +1,77 @@
+"""The labelled segments of a CTM file, as frames of a data set."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.kernels.ragged import Ragged, offsets_of
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import numbered_fields, parse_number
+
+UNLABELLED = -1
+
+
+class Segment(NamedTuple):
+    item: int  # the utterance's place in the data set
+    first: int
+    end: int  # may lie past the utterance's last frame
+    label: str
+    where: str
+
+    def dealt(self, parts: int, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """Its frames in an utterance of this length, and the equal part that each lies in."""
+        times = np.arange(self.first, min(self.end, length))
+        return times, (times - self.first) * parts // max(self.end - self.first, 1)
+
+
+def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
+    """A noisy copy takes its source's labels. Labels of other utterances are ignored."""
+    segments = [s for s in _segments(ctm, dataset) if s.first < min(s.end, dataset.lengths[s.item])]
+    if not segments:
+        raise UserError(f"{ctm} labels no frame of {dataset.directory}. Are its times in seconds?")
+    return segments
+
+
+def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
+    places = defaultdict(list)
+    for place, utterance in enumerate(dataset.utterances):
+        places[utterance.id].append((place, 0.0))
+        if source := utterance.conditions.get("source_id"):
+            places[source].append((place, float(utterance.conditions.get("onset", 0))))
+    shift = dataset.kind.frame_shift
+    for where, fields in numbered_fields(ctm):
+        if fields[0].startswith((";;", "#")):
+            continue
+        if len(fields) not in (5, 6):
+            raise UserError(f"{where}: expected 'utterance channel start duration phone'.")
+        start, duration = (parse_number(text, where) for text in fields[2:4])
+        if start < 0 or duration < 0:
+            raise UserError(f"{where}: a time is negative.")
+        for place, onset in places.get(fields[0], ()):
+            first, end = (round((onset + t) / shift) for t in (start, start + duration))
+            yield Segment(place, first, end, fields[4], where)
+
+
+def frame_classes(ctm: Path, dataset: Dataset, parts: int) -> tuple[Ragged, list[str]]:
+    """Each frame's class or UNLABELLED, and the classes' names. A label has ``parts`` classes."""
+    segments = read_segments(ctm, dataset)
+    labels = {label: n for n, label in enumerate(sorted({s.label for s in segments}))}
+    if len(labels) < 2:
+        raise UserError(f"{ctm} has only one label for {dataset.directory}: nothing to tell apart.")
+    classes = Ragged(np.full(dataset.lengths.sum(), UNLABELLED), offsets_of(dataset.lengths))
+    for segment in segments:
+        times, part = segment.dealt(parts, dataset.lengths[segment.item])
+        classes[segment.item][times] = labels[segment.label] * parts + part
+    return classes, [f"{label}.{part + 1}" for label in labels for part in range(parts)]
+
+
+def sampled(classes: Ragged, most: int, rng: np.random.Generator) -> Ragged:
+    """With at most so many frames left labelled."""
+    labelled = np.flatnonzero(classes.values != UNLABELLED)
+    values = classes.values.copy()
+    values[rng.permutation(labelled)[most:]] = UNLABELLED
+    return classes.with_values(values)
