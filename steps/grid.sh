@@ -3,7 +3,7 @@
 # The recipe has the options features, snrs, training, noise, snr_rule and process, and its stage 1
 # leaves data/split/folds and data/split/FOLD/{train,test}. conf/features/NAME.conf, if there is
 # one, defines the front end NAME, and conf/noise.conf has further options for steps/add_noise.sh.
-declare conf features snrs training noise snr_rule process system_list compared
+declare conf features snrs training noise snr_rule process system_list compared phone_decodes
 IFS=, read -ra _features <<<"${features//, /,}"
 IFS=, read -ra _snrs <<<"${snrs// /}"
 
@@ -197,5 +197,5 @@ grid_report() {
     done
   done
   compare_streams "${decodes[@]}"
-  steps/report.sh "$@" "${compared[@]}" data/split exp "${decodes[@]}"
+  steps/report.sh "$@" "${compared[@]}" data/split exp "${decodes[@]}" "${phone_decodes[@]}"
 }

@@ -224,6 +224,10 @@ def test_a_new_recipe_with_noise_a_bigram_and_the_users_own_front_end():
     assert {"lang", "model", "graph", "hypotheses", "scores"} <= products
     assert not products & {"audio", "features", "feature_cuts", "data"}
 
+    assert "Phone recognition" in shell(run, "--phones", "--snrs", "clean", "--training", "clean")
+    results = rows("my recipe/exp/results.tsv")
+    assert {r["unit"] for r in results if float(r["accuracy"]) > 80} == {"word", "phone"}
+
 
 @pytest.mark.slow
 @pytest.mark.shared

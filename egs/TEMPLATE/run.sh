@@ -18,6 +18,7 @@ snr_rule=speech     # measure the SNR over the speech, file or overlap, or by p5
 process=            # pass the stimuli through file.py:function or a command
 leaves=1000         # most tied states of the triphone systems
 gaussians=8000      # most Gaussians of the triphone systems
+phones=false        # also recognise and score phones
 listeners=          # for a closed set: files of listeners' trials, votes or confusions
 
 # shellcheck source=path.sh
@@ -28,6 +29,8 @@ listeners=          # for a closed set: files of listeners' trials, votes or con
 . steps/ladder.sh
 # shellcheck source=steps/grid.sh
 . steps/grid.sh
+# shellcheck source=steps/phones.sh
+. steps/phones.sh
 reading=(--table "$table" --lexicon "$lexicon" --units "$units" --grammar "$grammar" --channel "$channel" --rate "$rate")
 
 if stage 0 "Check the corpus"; then
@@ -64,8 +67,10 @@ fi
 
 if stage 7 "Compile the graphs and decode"; then
   in_cells cell_decode
+  if $phones; then in_cells cell_phones; fi
 fi
 
 if stage 8 "Score and report"; then
-  grid_report "$by" --listeners "$listeners"
+  grid_phones "$by"
+  grid_report "$by" --listeners "$listeners" "${phone_section[@]}"
 fi

@@ -5,6 +5,7 @@ systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3,best,ctc,ct
 leaves=1800            # most tied states of the triphone systems
 gaussians=9000         # most Gaussians of the triphone systems
 oracle=false           # also try Kaldi's 33 weight settings on the test set, into oracle/
+phones=false           # also recognise and score phones
 
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
@@ -12,6 +13,8 @@ oracle=false           # also try Kaldi's 33 weight settings on the test set, in
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh"
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
+# shellcheck source=steps/phones.sh
+. steps/phones.sh
 
 if stage 0 "Fetch and check the corpus"; then
   if [[ -z $corpus ]]; then
@@ -50,14 +53,18 @@ if stage 6 "Train networks" && wants_network; then
 fi
 
 if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
+  phone_text "" data/lang data/train data/test
   for system in "${system_list[@]}"; do
     decode_system "$system" "" data/lang data/train data/test
+    decode_phones "$system" "" data/lang data/train data/test
   done
 fi
 
 if stage 8 "Score and report"; then
   for system in "${system_list[@]}"; do
     score_system "$system" "" data/test
+    score_phones "$system" "" data/test
   done
-  steps/report.sh data exp "${decodes[@]}"
+  report_phones data
+  steps/report.sh "${phone_section[@]}" data exp "${decodes[@]}" "${phone_decodes[@]}"
 fi

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.corpora.speeds import SPEED
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError
@@ -29,7 +30,7 @@ class Segment(NamedTuple):
 
 
 def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
-    """A noisy copy takes its source's labels. Labels of other utterances are ignored."""
+    """A noisy or faster copy takes its source's labels. Labels of other utterances are ignored."""
     segments = [s for s in _segments(ctm, dataset) if s.first < min(s.end, dataset.lengths[s.item])]
     if not segments:
         raise UserError(f"{ctm} labels no frame of {dataset.directory}. Are its times in seconds?")
@@ -39,9 +40,10 @@ def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
 def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
     places = defaultdict(list)
     for place, utterance in enumerate(dataset.utterances):
-        places[utterance.id].append((place, 0.0))
+        places[utterance.id].append((place, 0.0, 1.0))
         if source := utterance.conditions.get("source_id"):
-            places[source].append((place, float(utterance.conditions.get("onset", 0))))
+            onset, speed = utterance.conditions.get("onset", 0), utterance.conditions.get(SPEED, 1)
+            places[source].append((place, float(onset), float(speed)))
     shift = dataset.kind.frame_shift
     for where, fields in numbered_fields(ctm):
         if fields[0].startswith((";;", "#")):
@@ -51,8 +53,8 @@ def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
         start, duration = (parse_number(text, where) for text in fields[2:4])
         if start < 0 or duration < 0:
             raise UserError(f"{where}: a time is negative.")
-        for place, onset in places.get(fields[0], ()):
-            first, end = (round((onset + t) / shift) for t in (start, start + duration))
+        for place, delay, pace in places.get(fields[0], ()):
+            first, end = (round((delay + t) / pace / shift) for t in (start, start + duration))
             yield Segment(place, first, end, fields[4], where)
 
 

@@ -80,7 +80,7 @@ def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
     caption = "Responses in percent of each presented phoneme."
     return [
         Comparison(
-            choices, shown, _drawn(canvas, "confusions", caption, [choices[n] for n in shown])
+            choices, shown, drawn(canvas, "confusions", caption, [choices[n] for n in shown])
         )
     ]
 
@@ -101,12 +101,12 @@ def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Com
     if not choices:
         return []
     caption = "The confusions of other styles or dialects, beside those of noise at equal accuracy."
-    return [
-        Comparison(choices, [0, 1], _drawn(canvas, "style_against_noise", caption, choices[:2]))
-    ]
+    return [Comparison(choices, [0, 1], drawn(canvas, "style_against_noise", caption, choices[:2]))]
 
 
-def _drawn(canvas: Canvas, name: str, caption: str, sides: Sequence[Choice]) -> Picture:
+def drawn(
+    canvas: Canvas, name: str, caption: str, sides: Sequence[Choice], shown: bool = False
+) -> Picture:
     """Symbols are plain text and not ticks, which would take most of a report's time."""
     maps = [(side.title, one) for side in sides for one in side.maps]
     maps.sort(key=lambda pair: pair[1].kind)
@@ -127,4 +127,4 @@ def _drawn(canvas: Canvas, name: str, caption: str, sides: Sequence[Choice]) -> 
         axes.set_xlabel("Response", labelpad=20)
         axes.set_ylabel("Presented", labelpad=20)
         axes.spines[:].set(visible=True, color="#BBBBBB")
-    return canvas.save(figure, name, caption, shown=False)
+    return canvas.save(figure, name, caption, shown=shown)

@@ -29,7 +29,7 @@ from icefall_ext.report.files import (
     TrialFiles,
     scored_data,
 )
-from icefall_ext.report.results import read_results
+from icefall_ext.report.results import of_first_unit, read_results
 from icefall_ext.scoring.trials import LISTENER, TRIALS, Trial
 
 MOST_ROWS = 400  # of a table on the page
@@ -39,9 +39,13 @@ TITLES = {
     "ollo": "OLLO",
     "lombard": "Normal and Lombard speech",
     "hillenbrand": "Hillenbrand's vowels",
+    "english_ccc": "Spoken queries",
     "consonant_challenge": "The Consonant Challenge",
 }
-CREDITS = {"hillenbrand": "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995)."}
+CREDITS = {
+    "hillenbrand": "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995).",
+    "english_ccc": "Recordings: Marxer, Barker, Cooke and Garcia Lecumberri (2016), CC BY 4.0.",
+}
 
 
 @dataclass
@@ -128,7 +132,7 @@ def write_recipe_page(
     options: AnalysisOptions,
     out: Path,
 ) -> None:
-    corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
+    corpus, results = CorpusFacts.read(data), of_first_unit(read_results(decode_dirs))
     summary, canvas = read_json(exp / SUMMARY), Canvas(out / FIGURES, corpus.synthetic)
     *details, overall = (Table(**table) for table in summary["tables"])
     with styled():

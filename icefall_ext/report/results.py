@@ -51,6 +51,11 @@ def read_results(decode_dirs: Sequence[Path]) -> list[Result]:
     ]
 
 
+def of_first_unit(results: Sequence[Result]) -> list[Result]:
+    """Phones that were recognised beside words have a section of their own."""
+    return [result for result in results if result.unit == results[0].unit]
+
+
 def write_results(path: Path, results: Sequence[Result], corpus: CorpusFacts) -> None:
     """A stand-in is named in a column that identifies the row, so it never pools with real rows."""
     mark = f" ({STAND_IN})" if corpus.synthetic else ""

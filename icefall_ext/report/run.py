@@ -16,7 +16,7 @@ from icefall_ext.report.aurora import aurora_tables
 from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles
 from icefall_ext.report.published import Score
 from icefall_ext.report.published_trials import published_listeners
-from icefall_ext.report.results import Result, as_text, read_results, write_results
+from icefall_ext.report.results import Result, as_text, of_first_unit, read_results, write_results
 from icefall_ext.report.tables import Reference, accuracy_table, condition_tables
 from icefall_ext.scoring.trials import LISTENER, TRIALS, write_trial_table
 
@@ -32,6 +32,7 @@ def write_report(
 ) -> None:
     corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
     write_results(out / "results.tsv", results, corpus)
+    results = of_first_unit(results)
     if corpus.name == "aurora2":
         tables = list(aurora_tables(results, corpus, seed))
     else:

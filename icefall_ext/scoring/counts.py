@@ -83,14 +83,20 @@ class Counts:
 
         A speaker is drawn with all of their conditions, as those share voices and strings.
         """
-        names, member = np.unique(
-            [k.utterance or k.speaker for k in self.keys], return_inverse=True
-        )
+        counts = self
+        if self.unit == "utterance" and len(self.conditions) == 1:
+            # Utterances with equal counts are drawn as one, which is the same and much quicker.
+            _, rows, sizes = np.unique(self.values, True, return_counts=True, axis=0)
+            counts, member = self.rows(rows.tolist()), np.arange(len(rows))
+        else:
+            units = [key.utterance or key.speaker for key in self.keys]
+            names, member = np.unique(units, return_inverse=True)
+            sizes = np.ones(len(names), int)
         rng = np.random.default_rng(seed)
         values = []
         for _ in range(RESAMPLES // 100):
-            draws = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), 100)
-            values.append(statistic(self.totals(draws[:, member])))
+            draws = rng.multinomial(sizes.sum(), sizes / sizes.sum(), 100)
+            values.append(statistic(counts.totals(draws[:, member])))
         defined = np.concatenate(values)
         defined = defined[np.isfinite(defined)]
         low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)

@@ -36,7 +36,7 @@ def edits_of(
     return Edits.between(said, heard, costs)
 
 
-def _read_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[str]]:
+def read_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[str]]:
     """A missing one is empty: its words count as deleted."""
     problems: list[str] = []
     table = read_table(path, problems)
@@ -84,7 +84,7 @@ def score_decode_dir(
     }
 
     def edits_in(path: Path, trials: Path | None = None) -> Edits:
-        hypotheses = _read_hypotheses(path, utterances)
+        hypotheses = read_hypotheses(path, utterances)
         if not closed_sets:
             return edits_of(utterances, hypotheses, silent, options.costs)
         said, heard = closed_set_answers(utterances, hypotheses, closed_sets, silent)
@@ -103,7 +103,7 @@ def score_decode_dir(
     by_phone = any(
         words != response for own in closed_sets.values() for words, response in own.items()
     )
-    unit = "phone" if by_phone else "word"
+    unit = "phone" if by_phone else options.unit
     described = {"system": options.system, **labels, "unit": unit, "by": options.by, "data": data}
     write_json(out / LABELS, described)
     if not closed_sets:

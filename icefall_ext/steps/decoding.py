@@ -8,7 +8,6 @@ from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import DecodeOptions, FmllrOptions, TuningOptions, model_files
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.step import Step
@@ -123,19 +122,10 @@ def recognize(
     front_end: Annotated[str, "your own, if the model was trained on it"] = "",
 ) -> None:
     """Print each audio file's name, a tab, and the words in it."""
-    from icefall_ext.corpora.loading import FULL_SCALE, load_samples
-    from icefall_ext.corpora.utterance import Recording, Utterance
     from icefall_ext.models.api import Recognizer
 
-    recognizer, features, problems = Recognizer(model_dir, graph, front_end, resample), [], []
-    for path in console.progress(files, len(files), "features"):
-        recording = Recording("", "file", str(path))
-        try:
-            samples = load_samples(Utterance("", recording, ""), channel) / FULL_SCALE
-            features.append(recognizer.features(samples, recording.rate, str(path)))
-        except UserError as error:
-            problems.append(str(error))
-    refuse(problems, "these files cannot be recognised:")
+    recognizer = Recognizer(model_dir, graph, front_end, resample)
+    features = recognizer.file_features(files, channel)
     for path, words in zip(
         files, recognizer.decode(features, closed_set, same_speaker), strict=True
     ):

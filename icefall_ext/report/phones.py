@@ -1,0 +1,129 @@
+"""The report's section on phone recognition."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.analysis.table import Table
+from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.pipeline.files import read_json
+from icefall_ext.report.additions import Addition
+from icefall_ext.report.canvas import Canvas, Picture, styled
+from icefall_ext.report.files import FIGURES
+from icefall_ext.report.heat_maps import Choice, HeatMap, drawn
+from icefall_ext.report.results import Result, read_results
+from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
+from icefall_ext.scoring.decode_dir import read_hypotheses
+from icefall_ext.scoring.edits import Edits
+from icefall_ext.scoring.options import LABELS, loop_dir
+from icefall_ext.scoring.phones import (
+    NOTHING,
+    Confusions,
+    confusions_of,
+    merged_strings,
+    percent_correct,
+    read_merges,
+)
+
+MOST_DRAWN = 80  # phones
+Strings = tuple[list[list[str]], list[list[str]]]  # said and heard
+PUBLISHED = (
+    "Beun (1995), on Dutch sentences of 20 unseen talkers: 41.7 without and 48.2 with the bigram "
+    "for 5 states, 41.9 and 48.4 for 3 states, and 52.5 at best."
+)
+
+
+def _strings_by_snr(result: Result) -> dict[str, Strings]:
+    found: dict[str, Strings] = {}
+    for decode in result.decode_dirs:
+        utterances = read_data_dir(decode / read_json(decode / LABELS)["data"])
+        for u, heard in zip(
+            utterances, read_hypotheses(decode / "hyp.txt", utterances), strict=True
+        ):
+            own = found.setdefault(u.conditions.get("snr", "clean"), ([], []))
+            own[0].append(u.words)
+            own[1].append(heard)
+    return found
+
+
+def _at(counts: Counts, snr: str) -> Counts:
+    return counts.rows([row for row, key in enumerate(counts.keys) if key.snr == snr])
+
+
+def _gain(with_model: Counts, loop: Counts, seed: int) -> tuple[float, float, float]:
+    """In points of accuracy, with its interval. Both were scored on the same utterances."""
+    saved = loop.values - with_model.values
+    saved[:, 0] = loop.values[:, 0]
+    paired = Counts(loop.keys, saved)
+    return with_model.accuracy - loop.accuracy, *paired.interval(pooled_error_rate, seed)
+
+
+def phone_section(
+    decode_dirs: Sequence[Path], merge: Path | None, corpus: CorpusFacts, seed: int, out: Path
+) -> Addition:
+    """Also writes phones.tsv and phone_confusions.tsv into ``out``, and a figure in sections/."""
+    names = ["system", "features", "train", "snr"]
+    figures = ["N", "correct", "accuracy", "low", "high", "loop", "gain", "gain_low", "gain_high"]
+    table = Table("phones", "Phone recognition in percent", names + figures, left=len(names))
+    table.header += ["merged"] * bool(merge)
+    pairs = Table("phone_confusions", "Phone confusions", [*names, "said", "heard", "count"])
+    ranked = []
+    for result in read_results(decode_dirs):
+        loop = Counts.pooled([Counts.read(loop_dir(decode)) for decode in result.decode_dirs])
+        for snr, strings in _strings_by_snr(result).items():
+            counts, confusions = _at(result.counts, snr), confusions_of(Edits.between(*strings))
+            totals, (low, high) = (
+                counts.values.sum(axis=0),
+                counts.interval(pooled_error_rate, seed),
+            )
+            row = [*result.labels, snr, int(totals[0]), percent_correct(totals), counts.accuracy]
+            row += [
+                100 - high,
+                100 - low,
+                _at(loop, snr).accuracy,
+                *_gain(counts, _at(loop, snr), seed),
+            ]
+            if merge:
+                merged = read_merges(merge, [phone for pair in confusions for phone in pair])
+                said, heard = (merged_strings(side, merged) for side in strings)
+                edits = Edits.between(said, heard)
+                row.append(float(100 - error_rate(edits.counts.sum(axis=0))))
+            table.add(*row)
+            pairs.rows += [[*result.labels, snr, *p, n] for p, n in sorted(confusions.items())]
+            ranked.append((counts.accuracy, f"{', '.join(result.labels)}, {snr}", confusions))
+    table.notes = [
+        "correct forgives insertions. loop is the accuracy without the n-gram model, and gain what "
+        f"that adds. The 95% intervals resample {counts.unit}s.",
+        *["merged is the accuracy after merging phones."] * bool(merge),
+        *[PUBLISHED] * (corpus.published_counts and not corpus.synthetic),
+    ]
+    for written in (table, pairs):
+        (written.marked("corpus", STAND_IN) if corpus.synthetic else written).write(out)
+    _, title, confusions = max(ranked, key=lambda one: one[0])
+    with styled():
+        pictures = _matrix(Canvas(out / "sections" / FIGURES, corpus.synthetic), title, confusions)
+    folded = [_commonest(title, confusions)]
+    return Addition("Phones", pictures=pictures, tables=[table], folded=folded, printed=True)
+
+
+def _commonest(title: str, confusions: Confusions) -> Table:
+    errors = Counter({pair: count for pair, count in confusions.items() if pair[0] != pair[1]})
+    rows = [[*pair, count] for pair, count in errors.most_common(50)]
+    heading = f"The commonest errors of {title}"
+    return Table("commonest_phone_errors", heading, ["said", "heard", "count"], [*rows], left=2)
+
+
+def _matrix(canvas: Canvas, title: str, confusions: Confusions) -> list[Picture]:
+    phones = sorted({phone for pair in confusions for phone in pair} - {NOTHING})
+    if len(phones) > MOST_DRAWN:
+        return []
+    counts = np.array(
+        [[confusions[said, heard] for heard in [*phones, NOTHING]] for said in phones]
+    )
+    percent = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    caption = "What each phone was heard as, in percent. The last column is its deletions."
+    side = Choice(title, [HeatMap("phones", phones, percent)])
+    return [drawn(canvas, "phone_confusions", caption, [side], shown=True)]

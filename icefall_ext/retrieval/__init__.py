@@ -1,0 +1,1 @@
+"""Indexes of terms, and their ranking for a spoken query."""

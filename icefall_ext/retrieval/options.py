@@ -1,0 +1,31 @@
+"""The options and the files of retrieval. Light to import."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from icefall_ext.pipeline.options import Limits
+from icefall_ext.scoring.options import CONFUSIONS
+
+Method = Literal["trigram", "dp", "learned", "graph"]
+METHODS: tuple[Method, ...] = get_args(Method)
+# In a model directory: what the methods that match recognised phones need.
+PHONE_GRAPH, PHONE_TUNING = "graph_phones", "tuning_phones"
+RANKS = "ranks.tsv"
+LISTED = 25  # terms, as in the paper
+
+
+@dataclass(frozen=True)
+class RankingOptions:
+    merge: Annotated[Path | None, "for trigram and dp: lines of phones that count as one"] = None
+    beam: Annotated[float, "for graph: as in Kaldi", Limits(1, 1e9)] = 40.0
+    max_active: Annotated[int, "for graph: most states kept per frame", Limits(100, 2**29)] = 3000
+
+
+def index_files(index: Path) -> list[Path]:
+    return [index / "index.json", index / "index.npz"]
+
+
+def phone_recogniser_files(model: Path) -> list[Path]:
+    graph, tuning = model / PHONE_GRAPH, model / PHONE_TUNING
+    return [graph / "graph.json", graph / "graph.npz", tuning / "weights.json", tuning / CONFUSIONS]

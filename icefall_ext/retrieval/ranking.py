@@ -1,0 +1,107 @@
+"""The best terms of an index for each utterance, by each method."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.decoding import decoding_weights, read_model_and_graph
+from icefall_ext.models.model import Model
+from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.recognition import Decoder, Weights
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.retrieval.acoustic import GraphMatcher
+from icefall_ext.retrieval.index import Index, best_first
+from icefall_ext.retrieval.matching import EditMatcher, TrigramMatcher
+from icefall_ext.retrieval.options import (
+    METHODS,
+    PHONE_GRAPH,
+    PHONE_TUNING,
+    RankingOptions,
+    phone_recogniser_files,
+)
+from icefall_ext.scoring.options import CONFUSIONS
+from icefall_ext.scoring.phones import read_confusions, read_merges
+from icefall_ext.search.options import BeamOptions, SearchOptions
+
+
+class Hit(NamedTuple):
+    term: str
+    score: float  # higher is better, on the method's own scale
+
+
+class Ranker:
+    def __init__(
+        self, model_dir: Path, index_dir: Path, methods: Sequence[str], options: RankingOptions
+    ) -> None:
+        if not methods or not set(methods) <= set(METHODS):
+            raise UserError(f"the method must be one of {', '.join(METHODS)}.")
+        self.model = model = AcousticModel.read(model_dir)
+        self.index = index = Index.read(index_dir)
+        refuse(
+            [phone for phone in index.phones if phone not in model.topology.phones],
+            f"{index_dir} needs a lexicon in the phones of {model_dir}. For stress digits, make it "
+            "with --strip-stress true. The model lacks:",
+        )
+        beam = BeamOptions(options.beam, options.max_active)
+        self._lexicon = (
+            GraphMatcher(index, model.topology, model.tree, beam) if "graph" in methods else None
+        )
+        tuning, merged = model_dir / PHONE_TUNING, read_merges(options.merge, model.topology.phones)
+        makers: dict[str, Callable[[], Callable[[Sequence[str]], np.ndarray]]] = {
+            "trigram": lambda: TrigramMatcher(index, merged),
+            "dp": lambda: EditMatcher.plain(index, merged),
+            "learned": lambda: EditMatcher.learned(index, read_confusions(tuning / CONFUSIONS)),
+        }
+        if makers.keys() & methods:
+            refuse(
+                [str(path) for path in phone_recogniser_files(model_dir) if not path.exists()],
+                "every method but graph needs a phone recogniser. Run the model's recipe with "
+                "--phones true, for these files:",
+            )
+            self._phones = read_model_and_graph(model_dir, model_dir / PHONE_GRAPH)[1]
+            self._weights = decoding_weights(DecodeOptions(weights=tuning))
+        self._matchers = {method: makers[method]() for method in methods if method in makers}
+
+    def rank(self, dataset: Dataset, count: int) -> dict[str, list[list[Hit]]]:
+        """By method and utterance, at most ``count`` terms."""
+        found = {}
+        if self._matchers:
+            decoder = self._decoder(self._phones, self._weights, dataset)
+            strings = decoder.recognise([self._weights])[0][0].spelled(self._phones.words)
+            for method, matcher in self._matchers.items():
+                found[method] = [self._hits(matcher(s), count) if s else [] for s in strings]
+        if self._lexicon:
+            found["graph"] = self._decode(self._lexicon, dataset, count)
+        return found
+
+    def _decoder(self, graph: DecodingGraph, weights: Weights, dataset: Dataset) -> Decoder:
+        """A speaker-adapted model adapts where it has more than one query of a speaker."""
+        decoder = Decoder(self.model, graph, dataset, SearchOptions())
+        adapts = isinstance(self.model, Model) and self.model.unadapted
+        if adapts and len(dataset.speakers[1]) < len(dataset.utterances):
+            decoder.adapt(weights, FmllrOptions())
+        return decoder
+
+    def _decode(self, lexicon: GraphMatcher, dataset: Dataset, count: int) -> list[list[Hit]]:
+        """Where the model has variants, such as genders, each term takes its best."""
+        decoder = self._decoder(lexicon.graph, Weights(), dataset)
+
+        def work(shard: range) -> list[list[Hit]]:
+            features = decoder.frames[shard]
+            scores = [decoder.scores(shard, features, one) for one in decoder.scorers().values()]
+            return [
+                self._hits(np.max([lexicon(own, item) for own in scores], axis=0), count)
+                for item in range(len(shard))
+            ]
+
+        label = "searching" * (len(decoder.frames.shards) > 1)
+        return [hits for part in decoder.frames.map(work, label) for hits in part]
+
+    def _hits(self, scores: np.ndarray, count: int) -> list[Hit]:
+        terms = self.index.terms
+        return [Hit(terms[k], float(scores[k]) + 0.0) for k in best_first(scores, count).tolist()]

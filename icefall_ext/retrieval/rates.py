@@ -1,0 +1,87 @@
+"""How often the spoken term was found: the ranks of a test set, and their rates."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.analysis.table import Table
+from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.pipeline.tables import Row, read_rows
+from icefall_ext.report.additions import Addition
+from icefall_ext.retrieval.options import LISTED, RANKS
+from icefall_ext.retrieval.ranking import Hit
+from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
+from icefall_ext.scoring.trials import write_sheet
+
+COLUMNS = ("system", "method", "terms", "utterance", "speaker", "words", "said", "rank", "first")
+PUBLISHED = (
+    "Beun (1995), top 1 and top 25 of 10,500 terms: trigram 20.7 and 45.2, dp 46.2 and 73.9. Its "
+    "words were nearly three times as long as these, and its talkers were in training."
+)
+
+
+def write_ranks(
+    out: Path,
+    system: str,
+    terms: int,
+    utterances: Sequence[Utterance],
+    trained: set[str] | None,
+    found: Mapping[str, Sequence[Sequence[Hit]]],
+) -> None:
+    """A term that is not among the hits has no rank. ``trained`` has the words of training."""
+    rows = []
+    for method, lists in found.items():
+        for u, hits in zip(utterances, lists, strict=True):
+            said, listed = " ".join(u.words), [hit.term for hit in hits]
+            kind = "" if trained is None else "heard" if trained.issuperset(u.words) else "new"
+            rank = listed.index(said) + 1 if said in listed else ""
+            rows.append([system, method, terms, u.id, u.speaker, kind, said, rank, *listed[:1]])
+    write_sheet(out / RANKS, COLUMNS, rows)
+
+
+def _rates(rows: Sequence[Row], seed: int) -> list[float]:
+    """In percent, at the first place and among those listed, each with its interval."""
+    keys = [Key("", "", row["speaker"], row["utterance"]) for row in rows]
+    ranks, figures = np.array([int(row["rank"] or LISTED + 1) for row in rows]), []
+    for most in (1, LISTED):
+        counts = Counts.gather(keys, np.outer(ranks > most, [0, 1, 0, 0]) + np.array([1, 0, 0, 0]))
+        low, high = counts.interval(pooled_error_rate, seed)
+        figures += [counts.accuracy, 100 - high, 100 - low]
+    return figures
+
+
+def retrieval_section(
+    folders: Sequence[Path], corpus: CorpusFacts, seed: int, out: Path
+) -> Addition:
+    """Pools folds, and also writes retrieval.tsv into ``out``."""
+    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for folder in folders:
+        for row in read_rows(folder / RANKS, COLUMNS[:5]):
+            groups[row["system"], row["method"], row["terms"]].append(row)
+    tops = [f"top{n}{end}" for n in (1, LISTED) for end in ("", "_low", "_high")]
+    whole = Table("retrieval", "", [*COLUMNS[:3], "words", "N", *tops])
+    title = "Spoken terms found, in percent"
+    header = [*COLUMNS[:3], "N", *tops[:4], "top1_heard", "top1_new"]
+    shown = Table("retrieval_rates", title, header, left=2)
+    speakers = sorted({row["speaker"] for rows in groups.values() for row in rows})
+    by_speaker = Table(
+        "retrieval_by_speaker", "Top 1 by speaker", [*COLUMNS[:2], *speakers], left=2
+    )
+    for names, rows in groups.items():
+        parts = {kind: [row for row in rows if row["words"] == kind] for kind in ("heard", "new")}
+        parts = {kind: own for kind, own in {"all": rows, **parts}.items() if own}
+        rates = {kind: _rates(own, seed) for kind, own in parts.items()}
+        whole.rows += [[*names, kind, len(parts[kind]), *rates[kind]] for kind in parts]
+        firsts = (rates.get(kind, [np.nan])[0] for kind in ("heard", "new"))
+        shown.add(*names, len(rows), *rates["all"][:4], *firsts)
+        hits = ([row["rank"] == "1" for row in rows if row["speaker"] == one] for one in speakers)
+        by_speaker.add(*names[:2], *(100 * sum(own) / len(own) if own else np.nan for own in hits))
+    shown.notes = [
+        "heard words were said by other talkers in training, and new ones were not.",
+        *[PUBLISHED] * (corpus.name == "english_ccc" and corpus.published_counts),
+    ]
+    (whole.marked("corpus", STAND_IN) if corpus.synthetic else whole).write(out)
+    return Addition("Retrieval", tables=[shown], folded=[by_speaker], printed=True)
