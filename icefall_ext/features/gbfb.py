@@ -1,6 +1,7 @@
 """The Gabor filter bank (Schädler, Meyer and Kollmeier 2012) and its separable form (2015)."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import count, product, takewhile
 
 import numpy as np
@@ -15,7 +16,7 @@ from icefall_ext.features.spectrum import (
     mel_to_hertz,
     triangles,
 )
-from icefall_ext.kernels.jit import kernel
+from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 
@@ -24,6 +25,7 @@ LONGEST = 40  # frames
 SPECTRAL_SPACING, TEMPORAL_SPACING = 0.3, 0.2
 FULL_SCALE_LEVEL, LOWEST_LEVEL = 130.0, -20.0  # dB
 QUANTILES = 100
+TABLE_STEP = 1 / 64
 Axis = list[tuple[float, np.ndarray]]  # each modulation frequency in radians, and its envelope
 
 
@@ -107,39 +109,57 @@ def _separable_templates(bands: int) -> Iterator[np.ndarray]:
 
 def equalised(features: Ragged) -> Ragged:
     """Histogram equalisation: each dimension of each item becomes Gaussian, with variance 1/2."""
-    out = np.empty_like(features.values)
+    out = np.zeros_like(features.values)
     for values, rows in zip(features, features.with_values(out), strict=True):
-        if len(values):
+        if len(values) > 1:
             columns = np.ascontiguousarray(values.T)
-            rows[:] = erfinv(_centred_ranks(columns, np.sort(columns))).T
+            rows[:] = _inverse_erf(_centred_ranks(columns, np.sort(columns))).T
     return features.with_values(out)
 
 
-@kernel
+def _inverse_erf(x: np.ndarray) -> np.ndarray:
+    """Within 1e-5 of scipy's, and several times as fast."""
+    places = np.log((1 - x) * (1 + x)) * np.float32(-1 / TABLE_STEP)
+    whole = places.astype(np.intp)
+    ratios, slopes = _erf_table()
+    return x * (ratios[whole] + (places - np.trunc(places)) * slopes[whole])
+
+
+@cache
+def _erf_table() -> tuple[np.ndarray, np.ndarray]:
+    """erfinv(x) / x, which is smooth in -log(1 - x²), and its rise from step to step."""
+    x = np.sqrt(-np.expm1(-np.arange(1e-12, 18, TABLE_STEP)))
+    ratios = erfinv(x) / x
+    return ratios.astype(np.float32), np.diff(ratios).astype(np.float32)
+
+
+@reducing_kernel
 def _centred_ranks(columns: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """Each value's place between -1 and 1, by linear interpolation between the quantiles."""
     frames = columns.shape[1]
-    out = np.zeros_like(columns)
-    quantiles, targets = np.empty(128), np.empty(128)
+    shares = np.linspace(0, 1, QUANTILES)
+    places = np.minimum(np.maximum(shares * frames - 0.5, 0), frames - 1)
+    below = np.minimum(places.astype(np.int64), frames - 2)
+    beyond = (places - below).astype(np.float32)
+    ranks = ((2 * shares - 1) * (frames - 1) / (frames + 1)).astype(np.float32)
+    quantiles, targets = np.empty(QUANTILES, np.float32), np.empty(QUANTILES, np.float32)
+    out, limits = np.zeros_like(columns), np.empty(128, np.float32)
     for d in range(len(columns)):
-        row, used = ordered[d], 0
+        row, values, used = ordered[d], columns[d], 0
         if row[-1] - row[0] <= 1e-6 * (abs(row[0]) + FULL_SCALE_LEVEL):  # constant but for rounding
             continue
-        quantiles[:] = np.inf
-        for number in range(QUANTILES):
-            share = number / (QUANTILES - 1)
-            place = min(max(share * frames - 0.5, 0.0), frames - 1.0)
-            below = min(int(place), frames - 2)
-            value = row[below] + (place - below) * (np.float64(row[below + 1]) - row[below])
+        for n in range(QUANTILES):
+            value = row[below[n]] + beyond[n] * (row[below[n] + 1] - row[below[n]])
             if not used or value > quantiles[used - 1]:
-                quantiles[used] = value
-                targets[used] = (2 * share - 1) * (frames - 1) / (frames + 1)
+                quantiles[used], targets[used] = value, ranks[n]
                 used += 1
+        limits[:] = np.inf
+        for n in range(used - 2):
+            limits[n] = quantiles[n + 1]
         for t in range(frames):
-            x, k = columns[d, t], 0
-            for step in (64, 32, 16, 8, 4, 2, 1):  # a binary search without branches
-                k += step * (quantiles[k + step] <= x)
-            k = min(k, used - 2)
-            share = (x - quantiles[k]) / (quantiles[k + 1] - quantiles[k])
+            k = np.int32(0)
+            for n in range(128):  # in vectors, counting beats a binary search
+                k = np.int32(k + np.int32(limits[n] <= values[t]))
+            share = min((values[t] - quantiles[k]) / (quantiles[k + 1] - quantiles[k]), 1)
             out[d, t] = targets[k] + share * (targets[k + 1] - targets[k])
     return out
