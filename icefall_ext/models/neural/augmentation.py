@@ -24,8 +24,13 @@ def is_spectral(kind: FeatureKind) -> bool:
     return kind.front_end == Fbank.name and not kind.options["use_energy"]
 
 
-def _interpolation(places: np.ndarray, count: int) -> np.ndarray:
-    """(..., count, places): the matrix that reads ``count`` values at these fractional places."""
+def warpings(kind: FeatureKind, factors: np.ndarray) -> np.ndarray:
+    """(factors, bands, bands): matrices that read each band at its frequency times a factor."""
+    bank = Fbank(**kind.options)
+    count, limits = bank.num_mel_bins, band_limits(bank.low_freq, bank.high_freq, kind.sample_rate)
+    centres = mel_points(*limits, count + 2)[1:-1]
+    mels = hertz_to_mel(centres)
+    places = (hertz_to_mel(centres * factors[:, None]) - mels[0]) / (mels[1] - mels[0])
     distances = np.abs(np.clip(places, 0, count - 1)[..., None, :] - np.arange(count)[:, None])
     return np.asarray(np.maximum(1 - distances, 0), np.float32)
 
@@ -54,10 +59,9 @@ class SpectralAugmenter:
     def __init__(
         self, kind: FeatureKind, speech: Ragged, noise: Ragged | None, options: Augmentation
     ) -> None:
-        self._options, self._shift = options, kind.frame_shift
+        self._options, self._kind = options, kind
         bank, rate = Fbank(**kind.options), kind.sample_rate
-        limits = band_limits(bank.low_freq, bank.high_freq, rate)
-        self._centres = mel_points(*limits, bank.num_mel_bins + 2)[1:-1]
+        self._shift, self._bands = kind.frame_shift, bank.num_mel_bins
         hiss = np.random.default_rng(0).normal(0, 1000, WHITE_SECONDS * rate)
         white = np.exp(bank.extractor(rate)(Ragged.of([hiss])).values)
         self._white = white / white.mean(axis=0)
@@ -76,11 +80,9 @@ class SpectralAugmenter:
             self._makers += [self._recording] * len(self._makers)
 
     def __call__(self, features: np.ndarray, lengths: np.ndarray, rng: Rng) -> np.ndarray:
-        options, (batch, frames, bands) = self._options, features.shape
-        mels = hertz_to_mel(self._centres)
-        scaled = hertz_to_mel(self._centres * (1 + options.warp) ** rng.uniform(-1, 1, (batch, 1)))
-        features = features @ _interpolation((scaled - mels[0]) / (mels[1] - mels[0]), bands)
-        power = np.exp(features)
+        options, (batch, frames, _) = self._options, features.shape
+        factors = (1 + options.warp) ** rng.uniform(-1, 1, batch)
+        power = np.exp(features @ warpings(self._kind, factors))
         noisy = np.flatnonzero(rng.random(batch) < options.noise_share)
         chosen = rng.integers(len(self._makers), size=len(noisy))
         for number in np.unique(chosen):
@@ -93,12 +95,12 @@ class SpectralAugmenter:
         return np.asarray(np.log(power * self._response(rng, batch, options.colour)))
 
     def _response(self, rng: Rng, batch: int, decibels: float, knots: int = 4) -> np.ndarray:
-        curves = _smooth(rng, (batch, 1), len(self._centres), knots)
+        curves = _smooth(rng, (batch, 1), self._bands, knots)
         return np.asarray(np.exp(curves * np.float32(decibels * NATS_PER_DB)))
 
     def _synthetic(self, rng: Rng, batch: int, frames: int) -> np.ndarray:
         """Coloured noise whose level and spectrum wander, and now and then a clatter."""
-        seconds, bands = frames * self._shift, len(self._centres)
+        seconds, bands = frames * self._shift, self._bands
         spectra = self._spectrum ** rng.uniform(0, 1, (batch, 1, 1)).astype(np.float32)
         spectra = spectra * self._response(rng, batch, 6, int(rng.integers(2, 16)))
         courses = _smooth(rng, (batch, 3), frames, 1 + int(seconds * rng.uniform(1, 12)))

@@ -11,6 +11,7 @@ from icefall_ext.kernels.devices import device_named
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.acoustic import AcousticModel, Arrays, Scorer
+from icefall_ext.models.neural.augmentation import warpings
 from icefall_ext.models.neural.network import Network, Shape
 from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
 from icefall_ext.search.interface import Scores
@@ -18,13 +19,18 @@ from icefall_ext.search.interface import Scores
 
 @dataclass(frozen=True)
 class NetworkModel(AcousticModel):
-    """A pdf's score is ``scale`` times its log posterior less its log prior."""
+    """A pdf's score is ``scale`` times its log posterior less its log prior.
+
+    A filter bank is heard once with each scaling of frequency in ``warps``, and the outputs
+    are averaged.
+    """
 
     kind = "network"
     shape: Shape
     weights: Arrays
     log_priors: np.ndarray
     scale: float
+    warps: list[float]
     held_out: list[str]  # the speakers of the training data that it has not heard
 
     @property
@@ -45,6 +51,10 @@ class NetworkModel(AcousticModel):
         network.load_state_dict({name: torch.tensor(w) for name, w in self.weights.items()})
         return network.to(device_named(), memory_format=torch.channels_last)
 
+    @cached_property
+    def _warpings(self) -> np.ndarray:
+        return warpings(self.features, np.array(self.warps))
+
     def __getstate__(self) -> dict[str, Any]:
         """A worker builds its own network, on its own device."""
         return {name: value for name, value in vars(self).items() if name != "_network"}
@@ -63,7 +73,9 @@ class NetworkModel(AcousticModel):
             own = lengths[items]
             frames = stretched(features.take(items), own, padded_length(own[0], stride))
             counts = torch.from_numpy(own).to(device)
-            posteriors = network(torch.from_numpy(frames).to(device), counts).log_softmax(-1)
+            views = list(frames @ self._warpings[:, None]) if self.warps else [frames]
+            logits = [network(torch.from_numpy(view).to(device), counts) for view in views]
+            posteriors = torch.stack(logits).mean(0).log_softmax(-1)
             scores = (posteriors.cpu().numpy() - self.log_priors) * np.float32(self.scale)
             ends = self.shape.output_lengths(counts).tolist()
             for item, matrix, end in zip(items, scores, ends, strict=True):
@@ -71,7 +83,12 @@ class NetworkModel(AcousticModel):
         return matrices
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:
-        described = {"shape": asdict(self.shape), "scale": self.scale, "held_out": self.held_out}
+        described = {
+            "shape": asdict(self.shape),
+            "scale": self.scale,
+            "warps": self.warps,
+            "held_out": self.held_out,
+        }
         arrays = {f"network.{name}": array for name, array in self.weights.items()}
         return described, {**arrays, "log_priors": self.log_priors}
 
@@ -83,5 +100,6 @@ class NetworkModel(AcousticModel):
             "weights": {name.removeprefix("network."): arrays[name] for name in names},
             "log_priors": arrays["log_priors"],
             "scale": stored["scale"],
+            "warps": stored["warps"],
             "held_out": stored["held_out"],
         }

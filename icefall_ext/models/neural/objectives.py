@@ -89,17 +89,8 @@ class Ctc(Objective):
     name = "ctc"
 
     def __init__(self, data: TrainingData) -> None:
-        # States 1 and 3 are blanks that can be skipped.
-        labelled = _unweighted(3, (0, 1), (0, 2), (1, 1), (1, 2), (2, 2), (2, 3), (2, 4), (3, 3))
         own = data.lang.topology
-        blanks = [(p, k) for p, silent in enumerate(own.is_silence) for k in (1, 3)[: 2 - silent]]
-        self.topology = replace(
-            own,
-            matrices=tuple(
-                _unweighted(1, (0, 1), (1, 1)) if silent else labelled for silent in own.is_silence
-            ),
-            ties=tuple((blanks[0], blank) for blank in blanks[1:]),
-        )
+        self.topology = with_blanks(own)
         self.tree = Tree.context_independent(self.topology)
         pdfs, first = self.tree.pdf[self.tree.root], self.topology.first_state
         self._blank = int(pdfs[0])
@@ -123,10 +114,7 @@ class Ctc(Objective):
 
 
 class LatticeFreeMmi(Objective):
-    """From a flat start: the transcript's paths against those of a phone bigram (Hadian 2018).
-
-    A phone has one pdf for its first frame, and another for any further ones.
-    """
+    """From a flat start: the transcript's paths against those of a phone bigram (Hadian 2018)."""
 
     name = "lfmmi"
 
@@ -136,8 +124,7 @@ class LatticeFreeMmi(Objective):
             raise UserError(
                 f"LF-MMI takes at most {MOST_MMI_PHONES} phones. Use steps/train_ctc.sh."
             )
-        shape = _unweighted(2, (0, 1), (1, 2), (1, 3), (2, 2))
-        self.topology = replace(own, matrices=(shape,) * len(own.phones), ties=())
+        self.topology = with_blanks(own)
         self.tree = Tree.context_independent(self.topology)
         self.least_frames = np.array([len(likeliest_units(data.lang, w)) for w in data.transcripts])
         self._rivals = self._search([phone_bigram(data.lang, data.transcripts)])
@@ -200,6 +187,18 @@ def phone_bigram(lang: Lang, transcripts: Sequence[Sequence[int]]) -> PhoneGraph
     for state, row in enumerate(weights):
         arcs += [(state, 1 + count + p, EPSILON, 0, row[1 + p], 0, 0) for p in range(count)]
     return PhoneGraph(1 + 2 * count, arcs, {s: row[0] for s, row in enumerate(weights) if s})
+
+
+def with_blanks(topology: Topology) -> Topology:
+    """CTC's HMMs. A phone's state lies between two blanks that can be skipped; silence is blank."""
+    phone = _unweighted(3, (0, 1), (0, 2), (1, 1), (1, 2), (2, 2), (2, 3), (2, 4), (3, 3))
+    pause, silent = _unweighted(1, (0, 1), (1, 1)), topology.is_silence.tolist()
+    blanks = [(p, k) for p, is_pause in enumerate(silent) for k in ([1] if is_pause else [1, 3])]
+    return replace(
+        topology,
+        matrices=tuple(pause if is_pause else phone for is_pause in silent),
+        ties=tuple((blanks[0], blank) for blank in blanks[1:]),
+    )
 
 
 def _unweighted(states: int, *arcs: tuple[int, int]) -> np.ndarray:

@@ -33,6 +33,9 @@ class NetworkOptions(Augmentation):
     learning_rate: Annotated[float, "at its peak", Limits(1e-6, 1)] = 0.003
     weight_decay: Annotated[float, "decoupled, as in AdamW", Limits(0, 10)] = 0.1
     pieces: Annotated[int, "of 20 s in a batch; each can take a core", Limits(1, 256)] = 2
+    test_warps: Annotated[
+        tuple[float, ...], "scalings of frequency whose scores the model averages", Limits(0.5, 2)
+    ] = (0.94, 1.0, 1.06)
     held_out: Annotated[
         float | None,
         "share of the speakers kept for tuning (default: 0.1, or 0 for closed sets)",

@@ -4,7 +4,6 @@ Every random choice follows from the seed, the epoch and the piece, and the grad
 pieces are summed in order. So neither the number of jobs nor an interruption changes the result.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -90,16 +89,11 @@ class NetworkTrainer:
         self._halved = has_fast_bfloat16(self._device)
         self._parameters = list(self._network.parameters())
         precision = torch.bfloat16 if self._halved else torch.float32
+        # Not the first convolution, the filters of single channels, or the output.
+        output = self._network.output.weight
+        hidden = [p.ndim > 1 and p.shape[1] > 2 and p is not output for p in self._parameters]
         self._moments = [
-            Moments(
-                p,
-                p.ndim > 1
-                and p.shape[1] > 2
-                and not n.startswith("output")
-                and not os.environ.get("ADAM"),
-                precision,
-            )
-            for n, p in self._network.named_parameters()
+            Moments(*pair, precision) for pair in zip(self._parameters, hidden, strict=True)
         ]
 
     def _spectral_augmenter(self, sample: Ragged, rng: np.random.Generator) -> SpectralAugmenter:
@@ -208,6 +202,7 @@ class NetworkTrainer:
             {n: t.cpu().contiguous().numpy() for n, t in self._network.state_dict().items()},
             objective.log_priors,
             objective.scale,
+            list(self._options.test_warps) if self._shape.spectral else [],
             self._held_out_names,
             history=[{"method": objective.name, "arguments": [], "options": settings}],
         )
