@@ -49,18 +49,19 @@ network_features() {
 
 # train_networks DATA LANG SUFFIX: stage 6. DATA is what tri1 was trained on.
 train_networks() {
-  local system model data
+  local system model data options
   if wants best pretrained; then steps/align_si.sh "$1" "$2" "exp/tri1$3" "exp/tri1$3_ali"; fi
   for system in best ctc ctc-word ctc-bpe lfmmi pretrained; do
     wants "$system" || continue
-    model=exp/$system$3 data=$(features_for "$system" "$1")
+    model=exp/$system$3 data=$(features_for "$system" "$1") options=$system
+    [[ -f $conf/$system.conf ]] || options=networks
     case $system in
-      best | pretrained) configured "$system" steps/train_nnet.sh "$data" "$2" "exp/tri1$3_ali" "$model" ;;
-      lfmmi) configured "$system" steps/train_lfmmi.sh "$data" "$2" "$model" ;;
-      ctc) configured "$system" steps/train_ctc.sh "$data" "$2" "$model" ;;
+      best | pretrained) configured "$options" steps/train_nnet.sh "$data" "$2" "exp/tri1$3_ali" "$model" ;;
+      lfmmi) configured "$options" steps/train_lfmmi.sh "$data" "$2" "$model" ;;
+      ctc) configured "$options" steps/train_ctc.sh "$data" "$2" "$model" ;;
       ctc-*)
         utils/respell_lang.sh --units "${system#ctc-}" "$data" "$2" "$model/lang"
-        configured "$system" steps/train_ctc.sh "$data" "$model/lang" "$model"
+        configured "$options" steps/train_ctc.sh "$data" "$model/lang" "$model"
         ;;
     esac
   done

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +13,18 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
-from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph, transcript_graph
+from icefall_ext.lang.phone_graph import PhoneGraph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.alignment import Alignments
+from icefall_ext.models.neural.denominator import PhoneNgram
 from icefall_ext.models.neural.network import within
 from icefall_ext.models.neural.pieces import stretched
 from icefall_ext.models.recognition import Weights
 from icefall_ext.models.trainer import TrainingData
-from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Scores, Search, make_search
 
-MOST_MMI_PHONES = 300  # the denominator has an arc for each pair
 LIKELIHOOD_WEIGHT = 0.2  # beside MMI, as the cross entropy in Kaldi's chain models
 IGNORED = -100
 
@@ -114,24 +112,23 @@ class Ctc(Objective):
 
 
 class LatticeFreeMmi(Objective):
-    """From a flat start: the transcript's paths against those of a phone bigram (Hadian 2018)."""
+    """From a flat start: the transcript's paths against those of a phone n-gram (Hadian 2018)."""
 
     name = "lfmmi"
 
     def __init__(self, data: TrainingData) -> None:
-        self._data, own = data, data.lang.topology
-        if len(own.phones) > MOST_MMI_PHONES:
-            raise UserError(
-                f"LF-MMI takes at most {MOST_MMI_PHONES} phones. Use steps/train_ctc.sh."
-            )
-        self.topology = with_blanks(own)
+        self._options = data.search
+        self.topology = with_blanks(data.lang.topology)
         self.tree = Tree.context_independent(self.topology)
-        self.least_frames = np.array([len(likeliest_units(data.lang, w)) for w in data.transcripts])
-        self._rivals = self._search([phone_bigram(data.lang, data.transcripts)])
+        lang = data.lang.without_positions()
+        self._units = [likeliest_units(lang, words) for words in data.transcripts]
+        self.least_frames = np.array([len(units) for units in self._units])
+        self._ngram = PhoneNgram.of(self._units)
+        self._rivals = self._search([self._ngram.graph()])
 
     def _search(self, graphs: list[PhoneGraph]) -> Search:
         expanded: Graphs = expand(graphs, self.topology, self.tree)
-        return make_search(expanded.weighted(self.topology.probabilities), self._data.search)
+        return make_search(expanded.weighted(self.topology.probabilities), self._options)
 
     def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
         """The search engine's posteriors are the gradient of its totals."""
@@ -147,8 +144,7 @@ class LatticeFreeMmi(Objective):
             linear = (scores * torch.from_numpy(gradient).to(scores.device)).sum()
             return linear - linear.detach() + float(totals.sum())
 
-        lang, transcripts = self._data.lang, self._data.transcripts
-        truth = self._search([transcript_graph(lang, transcripts[item]) for item in items])
+        truth = self._search([self._ngram.path(self._units[item]) for item in items])
         numerator = total(truth, np.arange(len(items)))
         return total(self._rivals, 0 * items) - (1 + LIKELIHOOD_WEIGHT) * numerator
 
@@ -165,28 +161,6 @@ def likeliest_units(lang: Lang, words: Sequence[int]) -> list[int]:
     """Without optional silence, unless there is nothing else."""
     units = [unit for w in words for unit in max(lang.pronunciations[w], key=lambda way: way[0])[1]]
     return units or [lang.pause[0] if lang.pause else 0]
-
-
-def phone_bigram(lang: Lang, transcripts: Sequence[Sequence[int]]) -> PhoneGraph:
-    """Every sequence of phones is possible, so that no transcript's path is without rivals.
-
-    State 0 is the start, 1 + p follows phone p, and 1 + count + p precedes it.
-    """
-    count = len(lang.topology.phones)
-    pairs = np.full((count + 1, count + 1), 0.1)  # row and column 0 are the utterance's ends
-    for number, words in enumerate(transcripts):
-        pause = [lang.pause[0]] if lang.pause else []
-        units = list(pause)
-        for place, word in enumerate(words, 1):
-            units += likeliest_units(lang, [word])
-            units += pause if place == len(words) or (number + place) % 4 == 0 else []
-        for before, after in pairwise([0, *(unit // POSITIONS + 1 for unit in units), 0]):
-            pairs[before, after] += 1
-    weights = np.log(pairs / pairs.sum(axis=1, keepdims=True)).tolist()
-    arcs: list[Arc] = [(1 + count + p, 1 + p, p * POSITIONS, 0, 0.0, 0, 0) for p in range(count)]
-    for state, row in enumerate(weights):
-        arcs += [(state, 1 + count + p, EPSILON, 0, row[1 + p], 0, 0) for p in range(count)]
-    return PhoneGraph(1 + 2 * count, arcs, {s: row[0] for s, row in enumerate(weights) if s})
 
 
 def with_blanks(topology: Topology) -> Topology:

@@ -26,12 +26,12 @@ class Augmentation:
 class NetworkOptions(Augmentation):
     channels: Annotated[int, "of the convolutions over frequency", Limits(4, 256)] = 32
     width: Annotated[int, "of the blocks over time", Limits(8, 2048)] = 192
-    blocks: Annotated[int, "over time; each hears 160 ms more either way", Limits(0, 48)] = 5
+    blocks: Annotated[int, "over time; each hears 160 ms more either way", Limits(0, 48)] = 4
     dropout: Annotated[float, "share of each block's channels", Limits(0, 0.9)] = 0.1
     epochs: Annotated[int, "0 means as many as make --hours, from 8 to 150", Limits(0, 10**4)] = 0
-    hours: Annotated[float, "of speech heard in all", Limits(0.001, 1e6)] = 60.0
-    learning_rate: Annotated[float, "at its peak", Limits(1e-6, 1)] = 0.003
-    weight_decay: Annotated[float, "decoupled, as in AdamW", Limits(0, 10)] = 0.1
+    hours: Annotated[float, "of speech heard in all", Limits(0.001, 1e6)] = 30.0
+    learning_rate: Annotated[float, "at its peak", Limits(1e-6, 1)] = 0.004
+    weight_decay: Annotated[float, "decoupled, as in AdamW", Limits(0, 10)] = 0.5
     pieces: Annotated[int, "of 20 s in a batch; each can take a core", Limits(1, 256)] = 2
     test_warps: Annotated[
         tuple[float, ...], "scalings of frequency whose scores the model averages", Limits(0.5, 2)
