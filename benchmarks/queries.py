@@ -34,7 +34,7 @@ def main() -> None:
     terms += rng.sample(others, max(SIZES) - len(terms))
     utterances = rng.sample(read_data_dir(given.work_dir / "data/s1/test_s1"), QUERIES)
     signals = [load_samples(utterance) / FULL_SCALE for utterance in utterances]
-    rows = [["terms", "method", "loading s", "median ms", "slowest ms", "top 1"]]
+    rows = [["terms", "method", "loading s", "median ms", "slowest ms"]]
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             write_lines(listed := Path(folder, "terms.txt"), terms[:size])
@@ -43,13 +43,12 @@ def main() -> None:
                 start = time.process_time()
                 retriever = Retriever(given.work_dir / "exp/tri2_s1", folder, method)
                 retriever.query(signals[0], retriever.sample_rate)
-                marks, found = [time.process_time()], 0
-                for utterance, signal in zip(utterances, signals, strict=True):
-                    hits = retriever.query(signal, retriever.sample_rate)
+                marks = [time.process_time()]
+                for signal in signals:
+                    retriever.query(signal, retriever.sample_rate)
                     marks.append(time.process_time())
-                    found += [hit.term for hit in hits[:1]] == utterance.words
                 taken = 1000 * np.diff(marks)
-                figures = marks[0] - start, np.median(taken), taken.max(), 100 * found / QUERIES
+                figures = marks[0] - start, np.median(taken), taken.max()
                 rows.append([str(size), method, *(f"{figure:.1f}" for figure in figures)])
     print("\n".join(aligned(rows, 2)))
 

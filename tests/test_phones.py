@@ -110,6 +110,23 @@ def test_a_file_is_answered_with_ranked_terms(phone_model, method):
     assert [line[2] for line in lines[::3]] == list(LEXICON)
 
 
+@pytest.mark.slow
+def test_a_network_recognises_phones_and_answers_queries(toy):
+    from tests.test_networks import train  # needs torch
+
+    make_index()
+    cli("copy-data-dir", toy / "train", "banks")
+    cli("make-fbank", "banks")
+    train("nnet", "banks", toy / "lang", toy, "net", "--epochs", 16)
+    cli("get-phone-text", toy / "train", toy / "lang", toy / "mono", "text")
+    cli("make-phone-graph", "text", toy / "lang", "net", "net/graph_phones")
+    cli("tune-phones", "banks", "text", toy / "lang", "net", "net/tuning_phones")
+    for method in ("graph", "learned"):
+        printed = cli("query", "--method", method, "--top", 1, "net", "index", *write_queries())
+        found = [line.split("\t")[2] for line in printed.splitlines()]
+        assert np.mean(np.equal(found, list(LEXICON))) >= 0.8
+
+
 def test_a_copy_at_another_speed_keeps_its_speaker_and_labels(toy):
     cli("subset-data-dir", toy / "train", 24, "few")
     cli("perturb-data-dir-speed", "0.5,1", "few", "both")

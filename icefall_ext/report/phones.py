@@ -98,7 +98,7 @@ def phone_section(
         "correct forgives insertions. loop is the accuracy without the n-gram model, and gain what "
         f"that adds. The 95% intervals resample {counts.unit}s.",
         *["merged is the accuracy after merging phones."] * bool(merge),
-        *[PUBLISHED] * (corpus.published_counts and not corpus.synthetic),
+        *[PUBLISHED] * (corpus.name == "english_ccc" and corpus.published_counts),
     ]
     for written in (table, pairs):
         (written.marked("corpus", STAND_IN) if corpus.synthetic else written).write(out)
