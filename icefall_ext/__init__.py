@@ -7,7 +7,11 @@ def __getattr__(name: str) -> object:
     """The documented API, loaded on first use so that commands start quickly."""
     from importlib import import_module
 
-    homes = {"Recognizer": "models.api", "UserError": "pipeline.errors"}
+    homes = {
+        "Recognizer": "models.api",
+        "Retriever": "retrieval.api",
+        "UserError": "pipeline.errors",
+    }
     if name not in homes:
         raise AttributeError(f"module 'icefall_ext' has no attribute '{name}'")
     return getattr(import_module(f"icefall_ext.{homes[name]}"), name)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from icefall_ext.cli import commands_lombard, commands_queries, commands_thesis
-
 
 class Command(NamedTuple):
     module: str
@@ -11,9 +9,6 @@ class Command(NamedTuple):
 
 
 _BY_MODULE = {
-    **commands_thesis.BY_MODULE,
-    **commands_lombard.BY_MODULE,
-    **commands_queries.BY_MODULE,
     "pipeline.installation": {"init": "write a recipe folder"},
     "pipeline.jobs": {"run-jobs": "run shell jobs side by side"},
     "steps.corpora": {
@@ -97,6 +92,46 @@ _BY_MODULE = {
         "recognize": "print the words in audio files",
         "decode": "recognise and score",
         "decode-fmllr": "recognise with speaker adaptation, and score",
+    },
+    "steps.tandem": {
+        "select-gabor-filters": "choose Gabor filters with the feature-finding network",
+        "draw-gabor-filters": "draw a set of Gabor filters",
+        "train-tandem": "train a tandem network on phone labels",
+    },
+    "steps.oracle": {"compare-errors": "count the errors that two systems share"},
+    "steps.discriminative": {"train-mmi": "train a model further by boosted MMI"},
+    "steps.lombard": {
+        "synthesise-lombard": "write the Lombard recipe's synthetic stand-in",
+        "cut-an4-words": "cut the Lombard paper's words from AN4, and simulate the style",
+        "check-lombard": "check a folder of normal and Lombard words",
+        "prepare-lombard": "write the two teams' manifests, the lexicons and the closed set",
+        "analyse-lombard": "write the Lombard recipe's own tables and figure",
+    },
+    "steps.fusion": {"fuse-models": "join a network with the GMM that it was trained from"},
+    "steps.isolated_words": {
+        "train-discrete": "train HMMs with discrete densities",
+        "train-phonemes": "train the models that give phoneme similarities",
+        "train-templates": "make word templates of phoneme similarities",
+        "decode-templates": "recognise words by their templates, and score",
+    },
+    "steps.english_ccc": {
+        "download-english-ccc": "fetch the English Consistent Confusion Corpus",
+        "download-cmudict": "fetch Carnegie Mellon's pronouncing dictionary",
+        "check-english-ccc": "check a copy of the English confusion corpus",
+        "prepare-english-ccc": "write that corpus's manifest, lexicon and list of terms",
+    },
+    "steps.speeds": {"perturb-data-dir-speed": "copy a data directory at other speeds"},
+    "steps.phones": {
+        "get-phone-text": "write a data directory's transcripts as phones",
+        "make-phone-graph": "compile a graph for recognising phones",
+        "tune-phones": "choose its weights, and count its confusions, on held-out speakers",
+        "report-phones": "write the tables of phone recognition",
+    },
+    "steps.retrieval": {
+        "make-index": "make an index of terms from a word list and a lexicon",
+        "query": "print the likeliest terms of an index for audio files",
+        "retrieve": "find a data directory's utterances in an index",
+        "report-queries": "write the tables of retrieval",
     },
     "steps.k2": {
         "check-k2": "make sure that k2 is ready",
