@@ -171,16 +171,19 @@ cell_decode() {
   done
 }
 
-_score() {
+# cell_score FUNCTION CONDITIONS: score_system or score_phones, for each system and test set.
+cell_score() {
   local system test label
   for system in "${cell_systems[@]}"; do
     label=$name
     ! has_own_features "$system" || label=
     for test in "${tests[@]}"; do
-      score_system "$system" "$suffix" "$test" --features "$label" --train "$snr" --test test --by "$ICEFALL_EXT_SCORE_BY"
+      "$1" "$system" "$suffix" "$test" --features "$label" --train "$snr" --test test --by "$2"
     done
   done
 }
+
+_score() { cell_score score_system "$ICEFALL_EXT_SCORE_BY"; }
 
 # grid_report CONDITIONS [OPTION...]: score by those conditions. The options are steps/report.sh's.
 grid_report() {

@@ -19,14 +19,16 @@ configured() {
   if [[ -f $conf/$1.conf ]]; then "${@:2}" --config "$conf/$1.conf"; else "${@:2}"; fi
 }
 
-# closed_set_langs SUFFIX...: data/lang$SUFFIX from data/local/dict$SUFFIX, with the closed sets.
-closed_set_langs() {
+# make_langs GRAMMAR_OPTION FILE SUFFIX...: data/lang$SUFFIX from data/local/dict$SUFFIX.
+make_langs() {
   local name
-  for name; do
+  for name in "${@:3}"; do
     utils/prepare_lang.sh "data/local/dict$name" "" data/tmp "data/lang$name"
-    utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv "data/lang$name"
+    utils/make_grammar.sh "$1" "$2" "data/lang$name"
   done
 }
+
+closed_set_langs() { make_langs --closed-sets data/local/closed_sets.tsv "$@"; }
 
 # lang_of SYSTEM: a publication's own systems may have their own lexicon, and so may a fold.
 lang_of() {

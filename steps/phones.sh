@@ -59,7 +59,7 @@ report_phones() {
 }
 
 # In a grid (steps/grid.sh): in_cells cell_phones in stage 7, and grid_phones CONDITIONS in stage 8.
-declare train tests suffix name snr cell_systems cells system_list
+declare train tests suffix cell_systems cells
 cell_phones() {
   local system
   phone_text "$suffix" "$(lang_of mono)" "$train" "${tests[@]}"
@@ -69,16 +69,10 @@ cell_phones() {
 }
 
 grid_phones() {
-  local cell system test label
+  local cell
   for cell in "${cells[@]}"; do
     _enter "$cell"
-    for system in "${cell_systems[@]}"; do
-      label=$name
-      ! has_own_features "$system" || label=
-      for test in "${tests[@]}"; do
-        score_phones "$system" "$suffix" "$test" --features "$label" --train "$snr" --by "$1"
-      done
-    done
+    cell_score score_phones "$1"
   done
   report_phones data/split
 }

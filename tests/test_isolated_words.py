@@ -176,7 +176,7 @@ def test_a_fused_model_scores_as_its_network_and_gmm_together(work):
     small = ("--epochs", 1, "--width", 16, "--channels", 4, "--blocks", 0)
     cli("train-nnet", *small, "fbank", lang, "gmm", "nnet")
     assert "the GMM on mfcc" in refused("fuse-models", "nnet", work / "mono", "fused")
-    assert "holds one of the two" in refused("fuse-models", "nnet", "gmm", "gmm")
+    assert "both read and written" in refused("fuse-models", "nnet", "gmm", "gmm")
     cli("fuse-models", "--gmm-weight", 0.25, "nnet", "gmm", "fused")
     shutil.copytree(lang, "lang")
     cli("make-grammar", "--closed-set", work / "local/words.txt", "lang")

@@ -48,10 +48,7 @@ if stage 2 "Compute PLP and LPC cepstra, and MFCCs"; then
 fi
 
 if stage 3 "Make the lexicons of phones and of whole words, and the closed set"; then
-  for name in "" _words; do
-    utils/prepare_lang.sh "data/local/dict$name" "" data/tmp "data/lang$name"
-    utils/make_grammar.sh --closed-set data/local/words.txt "data/lang$name"
-  done
+  make_langs --closed-set data/local/words.txt "" _words
 fi
 
 if stage 4 "Train discrete HMMs and monophones on each team's normal speech"; then

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from icefall_ext.corpora.facts import STAND_IN
 from icefall_ext.scoring.trials import write_sheet
 
 
@@ -27,8 +28,12 @@ class Table:
         rows = (dict(zip(self.header, row, strict=True)) for row in self.rows)
         return [row for row in rows if all(row[name] == value for name, value in values.items())]
 
-    def marked(self, column: str, value: str) -> "Table":
-        return replace(self, header=[*self.header, column], rows=[[*r, value] for r in self.rows])
+    def marked(self, synthetic: bool) -> "Table":
+        """With a column that says so, if its figures are of a stand-in."""
+        if not synthetic:
+            return self
+        rows: list[Sequence[Any]] = [[*row, STAND_IN] for row in self.rows]
+        return replace(self, header=[*self.header, "corpus"], rows=rows)
 
     def columns_shown(self) -> dict[int, bool]:
         """The places of the columns that say anything, and whether each holds figures."""

@@ -9,6 +9,7 @@ from icefall_ext.pipeline.options import Limits, Seed
 FROM_SPEECH = ("speech-shaped", "modulated", "talker", "babble")
 GENERATED = ("icra1", *FROM_SPEECH)
 CLEAN = "clean"
+Channel = Annotated[str, "of audio with several: a number from 0, or sum"]
 
 
 @dataclass(frozen=True)

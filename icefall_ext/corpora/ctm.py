@@ -1,16 +1,25 @@
 """Words or phones with their times, from a CTM file."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from icefall_ext.corpora.phone_labels import Segment
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_fields, parse_number
 
 
-def read_ctm(path: Path) -> dict[str, list[Segment]]:
-    """By utterance, in order of time; empty for one that the file lacks."""
-    marks: dict[str, list[Segment]] = defaultdict(list)
+class Mark(NamedTuple):
+    utterance: str
+    start: float  # seconds
+    end: float
+    label: str
+    where: str
+
+
+def read_marks(path: Path) -> Iterator[Mark]:
+    """In the file's order."""
     for where, fields in numbered_fields(path):
         if fields[0].startswith((";;", "#")):
             continue
@@ -19,7 +28,14 @@ def read_ctm(path: Path) -> dict[str, list[Segment]]:
         start, duration = (parse_number(text, where) for text in fields[2:4])
         if start < 0 or duration < 0:
             raise UserError(f"{where}: a time is negative.")
-        marks[fields[0]].append(Segment(start, round(start + duration, 6), fields[4]))
+        yield Mark(fields[0], start, start + duration, fields[4], where)
+
+
+def read_ctm(path: Path) -> dict[str, list[Segment]]:
+    """By utterance, in order of time; empty for one that the file lacks."""
+    marks: dict[str, list[Segment]] = defaultdict(list)
+    for mark in read_marks(path):
+        marks[mark.utterance].append(Segment(mark.start, round(mark.end, 6), mark.label))
     for segments in marks.values():
         segments.sort()
     return marks

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.pipeline.options import Limits, Seed
 
 
@@ -10,7 +11,7 @@ from icefall_ext.pipeline.options import Limits, Seed
 class AudioOptions:
     sample_frequency: Annotated[int, "in Hz; 0 means the first file's", Limits(0, 384_000)] = 0
     resample: Annotated[bool, "convert audio at other rates instead of refusing it"] = False
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = ""
+    channel: Channel = ""
     seed: Seed = 0
 
 

@@ -26,3 +26,7 @@ def lang_files(lang: Path) -> list[Path]:
 
 def grammar_files(lang: Path) -> list[Path]:
     return [lang / GRAMMAR, lang / CLOSED_SETS, lang / ESTIMATED]
+
+
+def graph_files(graph: Path) -> list[Path]:
+    return [graph / "graph.json", graph / "graph.npz"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.pipeline.options import Limits, Seed
 
 INVERSE_FILES = ("inverse.json", "inverse.npz")
@@ -11,8 +12,6 @@ PLAN = "test.json"
 RESPONSES = "responses"
 # The condition that tells resynthesised stimuli from their originals, whose ids they keep.
 SIGNAL, ORIGINAL, RESYNTHESISED = "signal", "original", "resynthesised"
-
-Channel = Annotated[str, "of audio with several: a number from 0, or sum"]
 
 
 @dataclass(frozen=True)

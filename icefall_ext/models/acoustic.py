@@ -55,6 +55,11 @@ class AcousticModel:
         raise NotImplementedError
 
     @property
+    def is_speaker_adapted(self) -> bool:
+        """Whether it expects features that fMLLR has adapted."""
+        return False
+
+    @property
     def size(self) -> str:
         raise NotImplementedError
 

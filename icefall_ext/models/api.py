@@ -18,7 +18,6 @@ from icefall_ext.features.store import HeldFeatures
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.decoding import decoding_weights, read_model_and_graph
-from icefall_ext.models.model import Model
 from icefall_ext.models.options import DecodeOptions, FmllrOptions
 from icefall_ext.models.recognition import Decoder
 from icefall_ext.pipeline import console
@@ -137,7 +136,7 @@ class Recognizer(Hearing):
             return []
         dataset = self.dataset(features, same_speaker, {"closed_set": closed_set})
         decoder = Decoder(self._model, self._graph, dataset, SearchOptions())
-        if isinstance(self._model, Model) and self._model.unadapted:
+        if self._model.is_speaker_adapted:
             decoder.adapt(self._weights, FmllrOptions())
         return decoder.recognise([self._weights])[0][0].spelled(self._graph.words)
 

@@ -9,7 +9,13 @@ from icefall_ext.corpora.kaldi_dir import write_table
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.options import (
+    DECODE_FACTS,
+    HYPOTHESES,
+    WEIGHTS,
+    DecodeOptions,
+    FmllrOptions,
+)
 from icefall_ext.models.recognition import Decoder, Hypotheses, Weights
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
@@ -21,7 +27,7 @@ KALDI_SWEEP = [Weights(*pair) for pair in product(range(7, 18), (0.0, 0.5, 1.0))
 
 
 def decoding_weights(options: DecodeOptions) -> Weights:
-    tuned = read_json(options.weights / "weights.json") if options.weights else Weights()._asdict()
+    tuned = read_json(options.weights / WEIGHTS) if options.weights else Weights()._asdict()
     given = (options.lm_weight, options.word_ins_penalty)
     return Weights(
         *(tuned[n] if v is None else v for n, v in zip(Weights._fields, given, strict=True))
@@ -61,7 +67,7 @@ def decode_into(
         decoder.adapt(weights, fmllr)
     sweep = KALDI_SWEEP if options.oracle else []
     (found, *swept), variants = decoder.recognise([weights, *sweep])
-    write(out / "hyp.txt", found)
+    write(out / HYPOTHESES, found)
     for setting, hypotheses in zip(sweep, swept, strict=True):
         write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
     if len(names := np.array(list(decoder.scorers()))) > 1:
@@ -81,4 +87,4 @@ def decode_into(
         "silent_words": graph.silent_words,
         "closed_sets": graph.closed_sets,
     }
-    write_json(out / "decode.json", facts)
+    write_json(out / DECODE_FACTS, facts)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.corpora.ctm import read_marks
 from icefall_ext.corpora.speeds import SPEED
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import numbered_fields, parse_number
 
 UNLABELLED = -1
 
@@ -45,17 +45,10 @@ def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
             onset, speed = utterance.conditions.get("onset", 0), utterance.conditions.get(SPEED, 1)
             places[source].append((place, float(onset), float(speed)))
     shift = dataset.kind.frame_shift
-    for where, fields in numbered_fields(ctm):
-        if fields[0].startswith((";;", "#")):
-            continue
-        if len(fields) not in (5, 6):
-            raise UserError(f"{where}: expected 'utterance channel start duration phone'.")
-        start, duration = (parse_number(text, where) for text in fields[2:4])
-        if start < 0 or duration < 0:
-            raise UserError(f"{where}: a time is negative.")
-        for place, delay, pace in places.get(fields[0], ()):
-            first, end = (round((delay + t) / pace / shift) for t in (start, start + duration))
-            yield Segment(place, first, end, fields[4], where)
+    for mark in read_marks(ctm):
+        for place, delay, pace in places.get(mark.utterance, ()):
+            first, end = (round((delay + t) / pace / shift) for t in (mark.start, mark.end))
+            yield Segment(place, first, end, mark.label, mark.where)
 
 
 def frame_classes(ctm: Path, dataset: Dataset, parts: int) -> tuple[Ragged, list[str]]:

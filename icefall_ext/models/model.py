@@ -23,6 +23,10 @@ class Model(AcousticModel):
         return {**self.variants} or {"": self.unadapted or self.gmm}
 
     @property
+    def is_speaker_adapted(self) -> bool:
+        return self.unadapted is not None
+
+    @property
     def size(self) -> str:
         return f"{self.tree.num_pdfs} pdfs, {len(self.gmm.weights)} Gaussians"
 

@@ -8,6 +8,11 @@ from icefall_ext.features.options import FeatureOptions, Normalisation
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits, Seed, flag_of
 
+LIKELIHOODS = "log_likelihood.tsv"  # in a model directory
+WEIGHTS = "weights.json"  # in a tuning directory
+# In a decode directory.
+HYPOTHESES, DECODE_FACTS = "hyp.txt", "decode.json"
+
 Iterations = tuple[int, ...]
 VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
 BoostSilence = Annotated[float, "factor on silence's likelihood in alignment", Limits(0.01, 100)]

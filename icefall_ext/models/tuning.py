@@ -16,7 +16,6 @@ from icefall_ext.lang.grammar import estimated_grammar, write_grammar
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.options import ESTIMATED, GRAMMAR
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.model import Model
 from icefall_ext.models.options import FmllrOptions, TuningOptions
 from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.models.rungs import retrain
@@ -91,7 +90,7 @@ def decode_held_out(
             )
         graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
     decoder = Decoder(twin, graph, held_out.dataset, rest.search)
-    if isinstance(twin, Model) and twin.unadapted:
+    if twin.is_speaker_adapted:
         settings: dict[str, Any] = twin.history[-1]["options"]
         fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
         decoder.adapt(Weights(), fmllr)

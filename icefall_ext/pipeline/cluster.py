@@ -12,19 +12,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+import dask
+import distributed
+
 from icefall_ext import __version__
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.queues import Queue
-
-try:
-    import cloudpickle
-    import dask
-    import distributed
-except ImportError:
-    raise UserError(
-        "this --cmd needs Dask. Install icefall-ext with the extra [cluster]."
-    ) from None
 
 DEFAULT_JOBS = 4
 PATIENCE = 5.0  # seconds between looks at a cluster that gives no result

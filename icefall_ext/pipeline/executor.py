@@ -34,6 +34,11 @@ class Executor:
     def is_local(self) -> bool:
         return Queue.parse(self.cmd).kind == "local"
 
+    @property
+    def threads(self) -> int:
+        """On this machine, where jobs beyond the cores would add memory and no speed."""
+        return min(self.nj or available_cores(), available_cores())
+
     def map(self, work: Callable[[T], R], items: Sequence[T], label: str = "") -> Iterator[R]:
         """``work(item)`` in the order of the items, with few results waiting at a time.
 
@@ -47,8 +52,7 @@ class Executor:
     def _in_threads(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         from concurrent.futures import Future, ThreadPoolExecutor
 
-        # Jobs beyond the cores would add memory and no speed.
-        threads = min(self.nj or available_cores(), available_cores(), len(items))
+        threads = min(self.threads, len(items))
         if threads <= 1:
             yield from map(work, items)
             return
@@ -61,9 +65,14 @@ class Executor:
             pool.shutdown(cancel_futures=True)
 
     def _on_dask(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        from icefall_ext.pipeline.extras import require_extra
+
+        queue = Queue.parse(self.cmd)
+        submits = ["dask_jobqueue"] * (queue.kind != "scheduler")
+        require_extra("cluster", "this --cmd", "dask", "distributed", *submits)
         from icefall_ext.pipeline.cluster import connect
 
-        cluster = connect(Queue.parse(self.cmd), self.nj)
+        cluster = connect(queue, self.nj)
         return _in_order(cluster.submitter(work), cluster.result, items, lambda: cluster.width)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from icefall_ext.pipeline.console import NO_BARS, say
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.executor import Executor, available_cores
+from icefall_ext.pipeline.executor import Executor
 
 
 def run_jobs(script: str, *items: str, executor: Executor = Executor()) -> None:
@@ -14,7 +14,7 @@ def run_jobs(script: str, *items: str, executor: Executor = Executor()) -> None:
     folder, local = Path.cwd(), executor.is_local
     passed = {k: v for k, v in os.environ.items() if k.startswith("ICEFALL_EXT_") or k == "PATH"}
     # A job keeps to its machine, and to its share of the cores.
-    cores = min(executor.nj or available_cores(), available_cores()) if local else 1
+    cores = executor.threads if local else 1
     passed |= {"ICEFALL_EXT_CMD": "run.pl", "ICEFALL_EXT_NJ": str(max(cores // len(items), 1))}
 
     def run(job: tuple[int, str]) -> tuple[int, bytes]:

@@ -12,7 +12,6 @@ PAGE = "report.html"
 FIGURES, TABLES = "report/figures", "report/tables"
 SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
 ADDITIONS = "additions.json"  # a recipe's own sections, in the folder of --additions
-LIKELIHOODS = "log_likelihood.tsv"
 SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about real speech."
 
 

@@ -15,7 +15,7 @@ from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.reading import read_trials
 from icefall_ext.analysis.study import MOST_SYMBOLS, Study, with_unit
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.report import heat_maps, run_figures, trial_figures, worst
 from icefall_ext.report.additions import read_additions
@@ -206,7 +206,7 @@ def _write(
 ) -> None:
     (out / TABLES).mkdir(parents=True)
     for table in (table for section in sections for table in (*section.tables, *section.folded)):
-        (table.marked("corpus", STAND_IN) if synthetic else table).write(out / TABLES)
+        table.marked(synthetic).write(out / TABLES)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

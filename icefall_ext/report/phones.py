@@ -8,7 +8,8 @@ import numpy as np
 
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.corpora.facts import CorpusFacts
+from icefall_ext.models.options import HYPOTHESES
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.report.additions import Addition
 from icefall_ext.report.canvas import Canvas, Picture, styled
@@ -41,7 +42,7 @@ def _strings_by_snr(result: Result) -> dict[str, Strings]:
     for decode in result.decode_dirs:
         utterances = read_data_dir(decode / read_json(decode / LABELS)["data"])
         for u, heard in zip(
-            utterances, read_hypotheses(decode / "hyp.txt", utterances), strict=True
+            utterances, read_hypotheses(decode / HYPOTHESES, utterances), strict=True
         ):
             own = found.setdefault(u.conditions.get("snr", "clean"), ([], []))
             own[0].append(u.words)
@@ -101,7 +102,7 @@ def phone_section(
         *[PUBLISHED] * (corpus.name == "english_ccc" and corpus.published_counts),
     ]
     for written in (table, pairs):
-        (written.marked("corpus", STAND_IN) if corpus.synthetic else written).write(out)
+        written.marked(corpus.synthetic).write(out)
     _, title, confusions = max(ranked, key=lambda one: one[0])
     with styled():
         pictures = _matrix(Canvas(out / "sections" / FIGURES, corpus.synthetic), title, confusions)

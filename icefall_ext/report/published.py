@@ -22,7 +22,6 @@ class Score(NamedTuple):
     snr: str  # by the SNR rule of the preset
     accuracy: float
     source: str
-    standard_error: float | None = None
 
 
 def _table(
@@ -138,15 +137,13 @@ OLLO = {
 }
 
 _CHALLENGE = "Cooke and Scharenborg 2008"
-# 23 native listeners, with the standard error, in test sets 1 to 7.
-_HEARD = (93.8, 79.5, 76.5, 72.2, 66.7, 79.2, 71.4), (0.57, 0.78, 0.79, 0.75, 0.77, 0.61, 0.74)
+# 23 native listeners in test sets 1 to 7.
+_HEARD = (93.8, 79.5, 76.5, 72.2, 66.7, 79.2, 71.4)
 # The paper scores its baselines only on the clean set.
 CONSONANT_CHALLENGE = [
     *(
-        Score(
-            LISTENERS, f"test={Group('test', n).name}", snr, mean, f"{_CHALLENGE}, table 2", error
-        )
-        for (n, (_, snr)), mean, error in zip(SETS.items(), *_HEARD, strict=True)
+        Score(LISTENERS, f"test={Group('test', n).name}", snr, mean, f"{_CHALLENGE}, table 2")
+        for (n, (_, snr)), mean in zip(SETS.items(), _HEARD, strict=True)
     ),
     Score("htk-mfcc", "test=test1", "clean", 88.5, f"{_CHALLENGE}, section 4.1"),
     Score("ratemap", "test=test1", "clean", 84.4, f"{_CHALLENGE}, section 4.1"),

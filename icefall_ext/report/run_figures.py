@@ -8,9 +8,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from icefall_ext.analysis.study import snr_order, with_unit
+from icefall_ext.models.options import LIKELIHOODS
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.canvas import Canvas, Picture, panels
-from icefall_ext.report.files import LIKELIHOODS
 from icefall_ext.report.results import Result
 from icefall_ext.scoring.counts import pooled_error_rate
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
+from icefall_ext.lang.options import graph_files
+from icefall_ext.models.options import WEIGHTS
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.scoring.options import CONFUSIONS
 
@@ -28,4 +30,4 @@ def index_files(index: Path) -> list[Path]:
 
 def phone_recogniser_files(model: Path) -> list[Path]:
     graph, tuning = model / PHONE_GRAPH, model / PHONE_TUNING
-    return [graph / "graph.json", graph / "graph.npz", tuning / "weights.json", tuning / CONFUSIONS]
+    return [*graph_files(graph), tuning / WEIGHTS, tuning / CONFUSIONS]

@@ -10,7 +10,6 @@ from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.decoding import decoding_weights, read_model_and_graph
-from icefall_ext.models.model import Model
 from icefall_ext.models.options import DecodeOptions, FmllrOptions
 from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -82,8 +81,7 @@ class Ranker:
     def _decoder(self, graph: DecodingGraph, weights: Weights, dataset: Dataset) -> Decoder:
         """A speaker-adapted model adapts where it has more than one query of a speaker."""
         decoder = Decoder(self.model, graph, dataset, SearchOptions())
-        adapts = isinstance(self.model, Model) and self.model.unadapted
-        if adapts and len(dataset.speakers[1]) < len(dataset.utterances):
+        if self.model.is_speaker_adapted and len(dataset.speakers[1]) < len(dataset.utterances):
             decoder.adapt(weights, FmllrOptions())
         return decoder
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.pipeline.tables import Row, read_rows
 from icefall_ext.report.additions import Addition
@@ -83,5 +83,5 @@ def retrieval_section(
         "heard words were said by other talkers in training, and new ones were not.",
         *[PUBLISHED] * (corpus.name == "english_ccc" and corpus.published_counts),
     ]
-    (whole.marked("corpus", STAND_IN) if corpus.synthetic else whole).write(out)
+    whole.marked(corpus.synthetic).write(out)
     return Addition("Retrieval", tables=[shown], folded=[by_speaker], printed=True)

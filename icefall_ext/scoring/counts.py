@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.pipeline.tables import write_rows
+from icefall_ext.scoring.options import COUNTS
 
-COUNTS = "counts.tsv"
 RESAMPLES = 1000
 FEWEST_SPEAKERS = 5  # for resampling speakers; with fewer, utterances are resampled
 COLUMNS = ("N", "S", "D", "I")

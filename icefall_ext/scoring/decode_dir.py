@@ -9,6 +9,7 @@ import numpy as np
 from icefall_ext.corpora.data_dir import groups_of
 from icefall_ext.corpora.kaldi_dir import read_table
 from icefall_ext.corpora.utterance import Utterance, file_name
+from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import composed, read_json, write_json, write_lines
@@ -74,9 +75,9 @@ def score_decode_dir(
 
     ``data`` is the way from the decode directory to the utterances' own.
     """
-    if not (decode / "hyp.txt").is_file():
+    if not (decode / HYPOTHESES).is_file():
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
-    facts = read_json(decode / "decode.json") if (decode / "decode.json").exists() else {}
+    facts = read_json(decode / DECODE_FACTS) if (decode / DECODE_FACTS).exists() else {}
     silent, closed_sets = facts.get("silent_words", []), facts.get("closed_sets", {})
     labels = {
         "features": options.features or facts.get("features", "external"),
@@ -92,7 +93,7 @@ def score_decode_dir(
             write_trials(trials, options.system, labels, utterances, said, heard)
         return Edits.between([[one] for one in said], [[one] * bool(one) for one in heard])
 
-    edits = edits_in(decode / "hyp.txt", out / TRIALS)
+    edits = edits_in(decode / HYPOTHESES, out / TRIALS)
     listings = Listings([u.id for u in utterances], [u.speaker for u in utterances], edits)
     if not listings.counts[:, 0].any():
         raise UserError("the transcripts have no words to score.")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from icefall_ext.models.options import TuningOptions
 from icefall_ext.pipeline.options import Limits, Seed
 
+COUNTS = "counts.tsv"
 LABELS = "scores.json"
 WORST = "worst.json"
 CONFUSIONS = "confusions.tsv"

@@ -10,8 +10,7 @@ import numpy as np
 from icefall_ext.corpora.speeds import SPEED
 from icefall_ext.lang.phone_loop import phone_decoding_graph
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.model import Model
-from icefall_ext.models.options import FmllrOptions, TuningOptions
+from icefall_ext.models.options import WEIGHTS, FmllrOptions, TuningOptions
 from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.models.tuning import best_setting, twins, weight_grid
@@ -40,7 +39,7 @@ class _Sweep:
             console.log(f"order {self.order}, {weights}: {rate:.2f}% errors")
         out.mkdir(exist_ok=True)
         facts = {"held_out_per": float(rates[best]), "held_out_phones": int(counts[best, 0])}
-        write_json(out / "weights.json", {**grid[best]._asdict(), **facts, "speakers": speakers})
+        write_json(out / WEIGHTS, {**grid[best]._asdict(), **facts, "speakers": speakers})
         confusions = sum((confusions_of(run[best]) for run in self.runs), Counter())
         write_confusions(out / CONFUSIONS, confusions)
         return float(rates[best])
@@ -69,7 +68,7 @@ def choose_phone_weights(
         for sweep in sweeps:
             graph = phone_decoding_graph(data.lang, known, sweep.order, twin.topology, twin.tree)
             decoder = Decoder(twin, graph, tested, data.search)
-            if isinstance(twin, Model) and twin.unadapted:
+            if twin.is_speaker_adapted:
                 decoder.adapt(Weights(7), FmllrOptions())
             found = decoder.recognise(weight_grid(sweep.options))[0]
             sweep.runs.append([Edits.between(said, one.spelled(graph.words)) for one in found])

@@ -13,7 +13,6 @@ from icefall_ext.analysis.options import (
     listed_files,
 )
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
-from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
@@ -23,9 +22,9 @@ from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.report.files import PAGE, TrialFiles
 from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, TRIALS, write_trial_table
-from icefall_ext.search.options import BeamOptions, SearchOptions
+from icefall_ext.search.options import BeamOptions
+from icefall_ext.steps.inputs import dataset_files, training_inputs
 from icefall_ext.steps.scoring import names_of
-from icefall_ext.steps.training import training_inputs
 
 
 def analyse(
@@ -130,24 +129,22 @@ def train_perceptual(
         *grammar_files(lang),
         *model_files(model),
     ]
-    inputs += [path for test in tests for path in (*description_files(test), *feature_files(test))]
+    inputs += [path for test in tests for path in dataset_files(test)]
     own_system, own_train = names_of(model)
     names = {"responder": system or own_system, "features": features, "train": train or own_train}
     step = Step("trials", model / PERCEPTUAL, inputs, [names, most_models, seed, search])
     if step.is_due():
         from icefall_ext.analysis.perceptual import perceptual_trials
         from icefall_ext.analysis.reading import read_trials
+        from icefall_ext.models.directories import read_data_for
         from icefall_ext.models.model import Model
-        from icefall_ext.models.trainer import TrainingData
 
         with step.running() as out:
             trained = Model.read(model)
             parts = [
-                TrainingData.read(path, lang, SearchOptions(**vars(search)), executor)
+                read_data_for(trained, model, path, lang, search, executor)
                 for path in (data, *tests)
             ]
-            for part in parts:
-                part.dataset.require_kind(trained.features, trained.stored_dim, model)
             names["features"] = features or trained.features.front_end
             heard = read_trials([panels], LISTENER)
             trials = perceptual_trials(trained, lang, parts[0], parts[1:], heard, most_models, seed)

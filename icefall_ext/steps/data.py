@@ -13,6 +13,7 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step, invocation
+from icefall_ext.steps.inputs import require_apart
 
 
 def _files(data: Path) -> list[Path]:
@@ -20,8 +21,7 @@ def _files(data: Path) -> list[Path]:
 
 
 def _deriving(sources: Sequence[Path], dest: Path, options: object, *lists: Path | None) -> Step:
-    if dest.resolve() in [source.resolve() for source in sources]:
-        raise UserError(f"{dest} is both read and written. Name another directory for the output.")
+    require_apart(dest, *sources)
     inputs = [*(path for source in sources for path in _files(source)), *filter(None, lists)]
     return Step("data", dest, inputs, options)
 

@@ -3,19 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.corpora.data_dir import description_files
 from icefall_ext.features.index import feature_files
-from icefall_ext.lang.options import grammar_files
-from icefall_ext.models.options import DecodeOptions, FmllrOptions, TuningOptions, model_files
+from icefall_ext.lang.options import grammar_files, graph_files
+from icefall_ext.models.options import (
+    WEIGHTS,
+    DecodeOptions,
+    FmllrOptions,
+    TuningOptions,
+    model_files,
+)
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
 from icefall_ext.steps import scoring
-from icefall_ext.steps.training import training_inputs
+from icefall_ext.steps.inputs import training_inputs
 
-WEIGHTS = "weights.json"
 ModelDir = Annotated[Path | None, "the model's directory (default: the one above the output)"]
 SkipScoring = Annotated[bool, "only write the hypotheses"]
 
@@ -38,13 +44,12 @@ def tune_weights(
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
         from icefall_ext.models.acoustic import AcousticModel
-        from icefall_ext.models.trainer import TrainingData
+        from icefall_ext.models.directories import read_data_for
         from icefall_ext.scoring.weights import choose_weights
 
         with step.running() as out:
             trained = AcousticModel.read(model)
-            training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
-            training.dataset.require_kind(trained.features, trained.stored_dim, model)
+            training = read_data_for(trained, model, data, lang, search, executor)
             choice = choose_weights(trained, training, lang, options)
             write_json(out / WEIGHTS, choice)
             console.say(
@@ -65,7 +70,7 @@ def _decode(
     executor: Executor,
 ) -> None:
     model = model or out_dir.absolute().parent
-    inputs = [graph / "graph.json", graph / "graph.npz", *model_files(model), *feature_files(data)]
+    inputs = [*graph_files(graph), *model_files(model), *feature_files(data)]
     inputs += [path for path in description_files(data) if path.name != "text"]
     inputs += [options.weights / WEIGHTS] if options.weights else []
     step = Step("hypotheses", out_dir, inputs, [options, fmllr, search])
@@ -118,7 +123,7 @@ def recognize(
     closed_set: Annotated[str, "which, if the graph has several"] = "",
     same_speaker: Annotated[bool, "normalise and adapt over all the files together"] = False,
     resample: Annotated[bool, "convert audio at other rates instead of refusing it"] = False,
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = "",
+    channel: Channel = "",
     front_end: Annotated[str, "your own, if the model was trained on it"] = "",
 ) -> None:
     """Print each audio file's name, a tab, and the words in it."""

@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.corpora.data_dir import audio_files, description_files, read_data_dir
+from icefall_ext.corpora.data_dir import audio_files, read_data_dir
 from icefall_ext.features.front_ends import (
     FRONT_ENDS,
     Fbank,
@@ -14,11 +14,12 @@ from icefall_ext.features.front_ends import (
     Wi007,
     front_end_named,
 )
-from icefall_ext.features.index import FeatureKind, feature_files
+from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inputs import dataset_files
 
 FEATURE_CUTS = "cuts_with_feats.jsonl.gz"
 
@@ -48,9 +49,7 @@ def make_features(
             extraction.kind.write(out)
         Step("cmvn", data).discard()
 
-    step = Step(
-        "feature_cuts", data, [*description_files(data), *feature_files(data)], None, log_dir
-    )
+    step = Step("feature_cuts", data, dataset_files(data), None, log_dir)
     if step.is_due():
         from icefall_ext.corpora.cuts import write_cuts
         from icefall_ext.corpora.loading import probe_all
@@ -136,9 +135,7 @@ def compute_cmvn_stats(
 ) -> None:
     """Write each speaker's sums as cmvn.scp, for Kaldi's tools. Our steps compute their own."""
     archive = _archive(data, cmvn_dir, "cmvn")
-    step = Step(
-        "cmvn", data, [*description_files(data), *feature_files(data)], str(archive), log_dir
-    )
+    step = Step("cmvn", data, dataset_files(data), str(archive), log_dir)
     if step.is_due():
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.features.store import write_archive
@@ -157,7 +154,7 @@ def export_htk_feats(
     executor: Executor = Executor(),
 ) -> None:
     """Write an HTK file per utterance, and their list as htk.scp."""
-    step = Step("htk", dest, [*description_files(data), *feature_files(data)], delta_windows)
+    step = Step("htk", dest, dataset_files(data), delta_windows)
     if step.is_due():
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.features.htk_folders import write_htk_folder

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.models.options import model_files
-from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inputs import require_apart
 
 
 def fuse_models(
@@ -23,8 +23,7 @@ def fuse_models(
 
     It reads the network's filter bank, of which the GMM's MFCCs must be the cepstra.
     """
-    if exp.resolve() in (network.resolve(), gmm.resolve()):
-        raise UserError(f"{exp} holds one of the two. Name another directory for the new model.")
+    require_apart(exp, network, gmm)
     step = Step("model", exp, [*model_files(network), *model_files(gmm)], ["fused", gmm_weight])
     if step.is_due():
         require_extra("neural", "a network", "torch")

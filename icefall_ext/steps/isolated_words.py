@@ -5,6 +5,7 @@ from pathlib import Path
 from icefall_ext.corpora.data_dir import description_files
 from icefall_ext.features.index import feature_files
 from icefall_ext.models.discrete_options import DiscreteOptions
+from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.models.similarity.options import (
     PHONEMES,
     TEMPLATES,
@@ -13,13 +14,12 @@ from icefall_ext.models.similarity.options import (
     files_of,
 )
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import write_json, write_lines
+from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.step import Step
-from icefall_ext.report.files import LIKELIHOODS
 from icefall_ext.search.options import SearchOptions
 from icefall_ext.steps import scoring
 from icefall_ext.steps.decoding import ModelDir, SkipScoring
-from icefall_ext.steps.training import training_inputs
+from icefall_ext.steps.inputs import dataset_files, training_inputs
 
 
 def train_discrete(
@@ -34,16 +34,14 @@ def train_discrete(
     step = Step("model", exp, training_inputs(data, lang), ["discrete", options])
     if step.is_due():
         from icefall_ext.models import discrete_training
-        from icefall_ext.models.alignment import list_unaligned
+        from icefall_ext.models.directories import write_trained
         from icefall_ext.models.trainer import TrainingData
 
         with step.running() as out:
             training = TrainingData.read(data, lang, SearchOptions(), executor)
-            model, log_likelihoods, aligned = discrete_training.train_discrete(training, options)
-            model.write(out)
-            passes = (f"{n}\t{value:.5f}" for n, value in enumerate(log_likelihoods, 1))
-            write_lines(out / LIKELIHOODS, ["pass\tlog_likelihood", *passes])
-            list_unaligned(aligned, training.dataset, out)
+            write_trained(
+                *discrete_training.train_discrete(training, options), training.dataset, out
+            )
 
 
 def train_phonemes(
@@ -55,7 +53,7 @@ def train_phonemes(
     executor: Executor = Executor(),
 ) -> None:
     """Train the models that give phoneme similarities, on the phones that <ctm> labels."""
-    step = Step("phonemes", exp, [*description_files(data), *feature_files(data), ctm], options)
+    step = Step("phonemes", exp, [*dataset_files(data), ctm], options)
     if step.is_due():
         from icefall_ext.corpora.ctm import read_ctm
         from icefall_ext.features.dataset import Dataset
@@ -74,7 +72,7 @@ def train_templates(
     executor: Executor = Executor(),
 ) -> None:
     """Make a template of each word from its phoneme similarities: MSM, RC, TC or RC-TC."""
-    inputs = [*description_files(data), *feature_files(data), *files_of(phonemes, PHONEMES)]
+    inputs = [*dataset_files(data), *files_of(phonemes, PHONEMES)]
     step = Step("templates", exp, inputs, options)
     if step.is_due():
         from icefall_ext.features.dataset import Dataset
@@ -109,10 +107,10 @@ def decode_templates(
             templates, dataset = Templates.read(model), Dataset.read(data, executor)
             dataset.require_kind(templates.phonemes.features, templates.phonemes.stored_dim, model)
             ids = [utterance.id for utterance in dataset.utterances]
-            write_table(out / "hyp.txt", dict(zip(ids, templates.recognise(dataset), strict=True)))
+            write_table(out / HYPOTHESES, dict(zip(ids, templates.recognise(dataset), strict=True)))
             closed_sets = {"words": {word: word for word in templates.words}}
             facts = {"features": dataset.kind.front_end, "closed_sets": closed_sets}
-            write_json(out / "decode.json", facts)
+            write_json(out / DECODE_FACTS, facts)
             Step("scores", decode_dir).discard()
     if not skip_scoring:
         scoring.score(data, model, decode_dir)

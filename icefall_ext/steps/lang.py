@@ -20,6 +20,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inputs import require_apart
 
 
 def prepare_lang(
@@ -35,8 +36,7 @@ def prepare_lang(
 
     <oov> stands for words outside the lexicon; '' makes those an error. <tmp_dir> is not used.
     """
-    if dict_dir.resolve() == lang.resolve():
-        raise UserError("the dictionary and the lang directory must be two directories.")
+    require_apart(lang, dict_dir)
     inputs = [*(dict_dir / name for name in dictionary.FILES), *filter(None, [topology])]
     step = Step("lang", lang, inputs, [oov, options])
     if step.is_due():

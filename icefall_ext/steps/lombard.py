@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from icefall_ext.audio.options import LombardStyle
+from icefall_ext.audio.options import Channel, LombardStyle
 from icefall_ext.corpora.data_dir import CUTS, description_files, read_data_dir, write_data_dir
 from icefall_ext.corpora.facts import FACTS
 from icefall_ext.corpora.lombard_words import CLASS_OF, word_of
-from icefall_ext.features.index import feature_files
 from icefall_ext.models.options import model_files
 from icefall_ext.models.similarity.options import PHONEMES, TEMPLATES, files_of
 from icefall_ext.pipeline import console
@@ -17,6 +16,7 @@ from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.scoring.options import LABELS
 from icefall_ext.scoring.trials import TRIALS
+from icefall_ext.steps.inputs import dataset_files
 from icefall_ext.steps.inventory import announce, location
 
 
@@ -70,7 +70,7 @@ def check_lombard(
     data: Path,
     *,
     table: Annotated[str, "the corpus's table, if it is not the only one in its folder"] = "",
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = "",
+    channel: Channel = "",
     rate: Annotated[int, "in Hz, if the audio is to be converted", Limits(0, 384_000)] = 0,
     executor: Executor = Executor(),
 ) -> None:
@@ -125,7 +125,7 @@ def analyse_lombard(
     inputs = [data / FACTS, *(path / name for path in decode_dirs for name in (TRIALS, LABELS))]
     for model in (path.parent for path in decode_dirs):
         inputs += [*model_files(model), *files_of(model, TEMPLATES), *files_of(model, PHONEMES)]
-    inputs += [*description_files(tokens), *feature_files(tokens)] if tokens else []
+    inputs += dataset_files(tokens) if tokens else []
     step = Step("analyses", dest, inputs, [words, seed])
     if step.is_due():
         from icefall_ext.report.lombard import write_lombard_sections

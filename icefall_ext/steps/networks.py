@@ -9,14 +9,13 @@ from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import CLOSED_SETS, LangOptions, grammar_files, lang_files
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import SearchOptions, require_engine
-from icefall_ext.steps.training import alignment_files, training_inputs
+from icefall_ext.steps.inputs import alignment_files, require_apart, training_inputs
 
 HELD_OUT = 0.1
 
@@ -31,8 +30,7 @@ def _train(
     search: SearchOptions,
     executor: Executor,
 ) -> None:
-    if ali and ali.resolve() == exp.resolve():
-        raise UserError(f"{exp} holds the alignments. Name another directory for the new model.")
+    require_apart(exp, ali)
     inputs = [*training_inputs(data, lang), *(alignment_files(ali) if ali else [])]
     inputs += feature_files(options.noise_data) if options.noise_data else []
     held_out = options.held_out
@@ -115,8 +113,7 @@ def respell_lang(
 
     The subwords are learned from the transcripts of <data>.
     """
-    if lang.resolve() == out_lang.resolve():
-        raise UserError("the two lang directories must differ.")
+    require_apart(out_lang, lang)
     inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
     step = Step("lang", out_lang, inputs, [units, vocab_size])
     if step.is_due():

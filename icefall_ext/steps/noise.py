@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.audio.hooks import Hook
-from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, MixingOptions
+from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions
 from icefall_ext.corpora.data_dir import description_files, read_data_dir, write_data_dir
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.fingerprints import stamp
 from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inputs import require_apart
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
 
@@ -72,7 +73,7 @@ def export_wavs(
     data: Path,
     dest: Path,
     *,
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = "",
+    channel: Channel = "",
     executor: Executor = Executor(),
 ) -> None:
     """Write each utterance as float WAV in <dest>/wav, and make <dest> their data directory."""
@@ -89,8 +90,7 @@ def export_wavs(
 
 
 def audio_step(sources: Sequence[Path], dest: Path, options: object) -> Step:
-    if dest.resolve() in [source.resolve() for source in sources]:
-        raise UserError(f"{dest} is both read and written. Name another directory for the output.")
+    require_apart(dest, *sources)
     if (dest / "wav.scp").exists():
         raise UserError(f"{dest} is a Kaldi data directory. Name another directory for the output.")
     return Step(

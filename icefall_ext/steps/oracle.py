@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.corpora.data_dir import description_files
-from icefall_ext.corpora.facts import FACTS, STAND_IN, CorpusFacts
+from icefall_ext.corpora.facts import FACTS, CorpusFacts
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
@@ -39,7 +39,7 @@ def compare_errors(
             pairs = list(zip(decode_dirs[::2], decode_dirs[1::2], strict=True))
             table = oracle_table(pairs, snrs, seed)
             synthetic = any(map(_is_stand_in, scored_data(decode_dirs)))
-            (table.marked("corpus", STAND_IN) if synthetic else table).write(out)
+            table.marked(synthetic).write(out)
             write_lines(out / "oracle.txt", [*as_text(table), *[SYNTHETIC_WARNING] * synthetic])
             write_additions(out, [Addition("Oracle", tables=[table], printed=True)])
     if not quiet:

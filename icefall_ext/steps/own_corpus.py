@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.corpora.data_dir import CUTS, read_data_dir, write_data_dir
 from icefall_ext.corpora.facts import FACTS, LISTENERS, CorpusFacts, shared_speaker_notes
 from icefall_ext.corpora.folds import tested_speakers
@@ -27,7 +28,7 @@ class Reading:
     lexicon: Annotated[str, "if it is not lexicon.txt in the corpus"] = ""
     units: Annotated[Literal["auto", "words", "letters"], "auto, words or letters"] = "auto"
     grammar: Annotated[str, "auto, closed, loop, bigram, trigram or an ARPA file"] = "auto"
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = ""
+    channel: Channel = ""
     rate: Annotated[int, "in Hz, if the audio is to be converted", Limits(0, 384_000)] = 0
 
 

@@ -10,13 +10,13 @@ from icefall_ext.corpora.facts import FACTS, CorpusFacts
 from icefall_ext.lang.options import lang_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
-from icefall_ext.scoring.options import LABELS, PhoneOrder, PhoneTuningOptions, loop_dir
-from icefall_ext.search.options import BeamOptions, SearchOptions
-from icefall_ext.steps.training import training_inputs
+from icefall_ext.scoring.options import COUNTS, LABELS, PhoneOrder, PhoneTuningOptions, loop_dir
+from icefall_ext.search.options import BeamOptions
+from icefall_ext.steps.inputs import require_apart, training_inputs
 
 Merge = Annotated[Path | None, "lines of phones that count as one"]
 
@@ -25,20 +25,16 @@ def get_phone_text(
     data: Path, lang: Path, model: Path, dest: Path, *, executor: Executor = Executor()
 ) -> None:
     """Write a data directory whose transcripts are phones. The model picks among pronunciations."""
-    if dest.resolve() == data.resolve():
-        raise UserError(f"{dest} is both read and written. Name another directory for the output.")
+    require_apart(dest, data)
     step = Step("data", dest, [*training_inputs(data, lang), *model_files(model)])
     if step.is_due():
+        from icefall_ext.models.directories import read_data_for
         from icefall_ext.models.model import Model
         from icefall_ext.models.phone_text import spoken_phones
-        from icefall_ext.models.trainer import TrainingData
 
         with step.running() as out:
-            aligner, words = (
-                Model.read(model),
-                TrainingData.read(data, lang, SearchOptions(), executor),
-            )
-            words.dataset.require_kind(aligner.features, aligner.stored_dim, model)
+            aligner = Model.read(model)
+            words = read_data_for(aligner, model, data, lang, BeamOptions(), executor)
             pairs = zip(words.dataset.utterances, spoken_phones(words, aligner), strict=True)
             utterances = [replace(u, text=" ".join(phones)) for u, phones in pairs]
             write_data_dir(out, sorted(utterances, key=lambda u: u.id), is_lhotse(data))
@@ -89,13 +85,12 @@ def tune_phones(
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
         from icefall_ext.models.acoustic import AcousticModel
-        from icefall_ext.models.trainer import TrainingData
+        from icefall_ext.models.directories import read_data_for
         from icefall_ext.scoring.phone_weights import choose_phone_weights
 
         with step.running() as out:
             trained = AcousticModel.read(model)
-            training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
-            training.dataset.require_kind(trained.features, trained.stored_dim, model)
+            training = read_data_for(trained, model, data, lang, search, executor)
             text = _read_phone_text(phone_data, training.lang.topology.phones)
             errors, loop = choose_phone_weights(trained, training, text, options, out)
             console.say(
@@ -105,8 +100,8 @@ def tune_phones(
 
 
 def phone_report_inputs(data: Path, decode_dirs: Sequence[Path], merge: Path | None) -> list[Path]:
-    inputs = [path / name for path in decode_dirs for name in ("counts.tsv", LABELS, "per_utt")]
-    inputs += [loop_dir(path) / "counts.tsv" for path in decode_dirs]
+    inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS, "per_utt")]
+    inputs += [loop_dir(path) / COUNTS for path in decode_dirs]
     return [*inputs, data / FACTS, *filter(None, [merge])]
 
 

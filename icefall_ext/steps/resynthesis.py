@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.corpora.data_dir import audio_files, read_data_dir, write_data_dir
 from icefall_ext.features.index import feature_files
-from icefall_ext.listening.options import INVERSE_FILES, Channel, SynthesisOptions
+from icefall_ext.listening.options import INVERSE_FILES, SynthesisOptions
 from icefall_ext.listening.provenance import read_marked
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor

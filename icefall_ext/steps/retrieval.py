@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.features.index import feature_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
@@ -21,6 +21,7 @@ from icefall_ext.retrieval.options import (
     index_files,
     phone_recogniser_files,
 )
+from icefall_ext.steps.inputs import dataset_files
 from icefall_ext.steps.phones import Merge, phone_report_inputs
 from icefall_ext.steps.scoring import names_of
 
@@ -57,7 +58,7 @@ def query(
     same_speaker: Annotated[bool, "normalise and adapt over all the files together"] = False,
     trim: Annotated[bool, "drop the silence before and after the query"] = True,
     resample: Annotated[bool, "convert audio at other rates instead of refusing it"] = False,
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = "",
+    channel: Channel = "",
     front_end: Annotated[str, "your own, if the model was trained on it"] = "",
     options: RankingOptions = RankingOptions(),
 ) -> None:
@@ -86,7 +87,7 @@ def retrieve(
     executor: Executor = Executor(),
 ) -> None:
     """Write <dest>/ranks.tsv: where each method lists the term that is each utterance's text."""
-    inputs = [*index_files(index), *description_files(data), *feature_files(data)]
+    inputs = [*index_files(index), *dataset_files(data)]
     inputs += [*model_files(model), *phone_recogniser_files(model), *filter(None, [options.merge])]
     inputs += description_files(train) if train else []
     system = system or names_of(model)[0]

@@ -17,10 +17,11 @@ from icefall_ext.analysis.options import (
 )
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.corpora.facts import FACTS, LISTENERS
+from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES, LIKELIHOODS
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.step import Step
-from icefall_ext.report.files import ADDITIONS, LIKELIHOODS, PAGE, SUMMARY, TrialFiles, scored_data
-from icefall_ext.scoring.options import LABELS, WORST, ScoreOptions
+from icefall_ext.report.files import ADDITIONS, PAGE, SUMMARY, TrialFiles, scored_data
+from icefall_ext.scoring.options import COUNTS, LABELS, WORST, ScoreOptions
 from icefall_ext.scoring.trials import PERCEPTUAL, TRIALS
 
 
@@ -34,7 +35,7 @@ def score(
     data: Path, graph: Path, decode_dir: Path, *, options: ScoreOptions = ScoreOptions()
 ) -> None:
     """Score <decode_dir>/hyp.txt against the transcripts. <graph> is not used."""
-    inputs = [*description_files(data), decode_dir / "hyp.txt", decode_dir / "decode.json"]
+    inputs = [*description_files(data), decode_dir / HYPOTHESES, decode_dir / DECODE_FACTS]
     inputs += sorted(decode_dir.glob("oracle/hyp_*.txt"))
     system, train = names_of(decode_dir.absolute().parent)
     options = replace(
@@ -74,7 +75,7 @@ def report(
     taught = existing([path.parent / PERCEPTUAL / TRIALS for path in decode_dirs] * perceptual)
     machines = [*(path / TRIALS for path in decode_dirs), *taught]
     files = TrialFiles(machines, listed_files(listeners), phones)
-    inputs = [path / name for path in decode_dirs for name in ("counts.tsv", LABELS)]
+    inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS)]
     added = [additions / ADDITIONS] if additions else []
     inputs += [data / FACTS, data / LISTENERS, *files.paths, *added]
     step = Step("report", exp, inputs, [preset, options.seed, len(files.listeners)])

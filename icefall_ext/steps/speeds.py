@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.audio.options import Channel
 from icefall_ext.corpora.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
 from icefall_ext.corpora.speeds import at_speed
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inputs import require_apart
 
 
 def perturb_data_dir_speed(
@@ -16,14 +18,15 @@ def perturb_data_dir_speed(
     data: Path,
     dest: Path,
     *,
-    channel: Annotated[str, "of audio with several: a number from 0, or sum"] = "",
+    channel: Channel = "",
 ) -> None:
     """Write each utterance at each of <speeds>, such as 0.9,1,1.1, with new audio in <dest>/wav.
 
     Unlike in Kaldi a copy keeps its speaker, so that speakers can still be held out.
     """
-    if not speeds or data.resolve() == dest.resolve():
-        raise UserError("give one or more speeds, and two different directories.")
+    if not speeds:
+        raise UserError("give one or more speeds.")
+    require_apart(dest, data)
     step = Step("data", dest, description_files(data), [speeds, channel])
     if step.is_due():
         from icefall_ext.corpora.loading import all_files_read, probe_all

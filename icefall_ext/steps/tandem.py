@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.analysis.options import existing
-from icefall_ext.corpora.data_dir import description_files
 from icefall_ext.features.front_ends import LogMel
 from icefall_ext.features.gabor_set import SHIPPED, read_filters, write_filters
-from icefall_ext.features.index import FeatureKind, feature_files
+from icefall_ext.features.index import FeatureKind
 from icefall_ext.models.options import SelectionOptions, TandemOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -15,6 +14,7 @@ from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import write_rows
+from icefall_ext.steps.inputs import dataset_files
 
 FILTERS = "filters.tsv"
 
@@ -30,7 +30,7 @@ def select_gabor_filters(
 
     <data> has the features of the front end log-mel.
     """
-    inputs = [*description_files(data), *feature_files(data), *existing([labels] if labels else [])]
+    inputs = [*dataset_files(data), *existing([labels] if labels else [])]
     step = Step("filters", dest, inputs, options)
     if not step.is_due():
         return
@@ -75,7 +75,7 @@ def train_tandem(
 
     Other training steps take the result as --tandem, for this corpus or any other.
     """
-    inputs = [*description_files(data), *feature_files(data), *existing([labels])]
+    inputs = [*dataset_files(data), *existing([labels])]
     step = Step("network", dest, inputs, options)
     if step.is_due():
         from icefall_ext.features.dataset import Dataset

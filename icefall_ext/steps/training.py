@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from icefall_ext.corpora.data_dir import description_files
-from icefall_ext.features.index import feature_files
-from icefall_ext.lang.options import grammar_files, lang_files
+from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import (
     BoostSilence,
     Count,
@@ -20,19 +18,11 @@ from icefall_ext.models.options import (
     tandem_files,
 )
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import numbered_fields, write_lines
+from icefall_ext.pipeline.files import numbered_fields
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
-
-
-def training_inputs(data: Path, lang: Path) -> list[Path]:
-    return [*description_files(data), *feature_files(data), *lang_files(lang)]
-
-
-def alignment_files(ali: Path) -> list[Path]:
-    return [*model_files(ali), ali / "ali.npz"]
+from icefall_ext.steps.inputs import alignment_files, dataset_files, require_apart, training_inputs
 
 
 def run_training(
@@ -46,10 +36,7 @@ def run_training(
     search: BeamOptions,
     executor: Executor,
 ) -> None:
-    if ali and ali.resolve() == exp.resolve():
-        raise UserError(
-            f"{exp} holds the model to start from. Name another directory for this one."
-        )
+    require_apart(exp, ali)
     inputs = training_inputs(data, lang)
     if ali:
         inputs += (
@@ -60,7 +47,8 @@ def run_training(
             inputs += tandem_files(value) if name == "tandem" else [value]
     step = Step("model", exp, inputs, [method, arguments, options, search])
     if step.is_due():
-        from icefall_ext.models.alignment import Alignments, list_unaligned
+        from icefall_ext.models.alignment import Alignments
+        from icefall_ext.models.directories import write_trained
         from icefall_ext.models.ladder import Source
         from icefall_ext.models.model import Model
         from icefall_ext.models.rungs import climb, make_rung
@@ -72,10 +60,9 @@ def run_training(
             if ali and isinstance(source, Model) and method != "mmi":
                 source = source, Alignments.read(ali, training.dataset)[0]
             trainer = climb(make_rung(method, options, *arguments), training, source)
-            trainer.model.write(out)
-            passes = (f"{n}\t{value:.5f}" for n, value in enumerate(trainer.log_likelihoods, 1))
-            write_lines(out / "log_likelihood.tsv", ["pass\tlog_likelihood", *passes])
-            list_unaligned(trainer.aligned, training.dataset, out)
+            write_trained(
+                trainer.model, trainer.log_likelihoods, trainer.aligned, training.dataset, out
+            )
             console.log(f"reached {trainer.model.size}")
 
 
@@ -184,12 +171,12 @@ def _align(
     if step.is_due():
         require_engine(search)
         from icefall_ext.models.alignment import align, list_unaligned
+        from icefall_ext.models.directories import read_data_for
         from icefall_ext.models.model import Model
-        from icefall_ext.models.trainer import TrainingData
 
         with step.running() as out:
-            model, training = Model.read(src), TrainingData.read(data, lang, search, executor)
-            training.dataset.require_kind(model.features, model.stored_dim, src)
+            model = Model.read(src)
+            training = read_data_for(model, src, data, lang, search, executor)
             alignments = align(training, model, boost_silence, fmllr)
             alignments.write(out, training.dataset, training.lang.words)
             if ali.resolve() != src.resolve():
@@ -236,7 +223,7 @@ def get_train_ctm(
     prefer: Annotated[Path | None, "a CTM whose utterances keep their phones in phones.ctm"] = None,
 ) -> None:
     """Write alignments with times: ctm (words), phones.ctm and textgrids/, in <dest> or <ali>."""
-    inputs = [*description_files(data), *feature_files(data), *alignment_files(ali)]
+    inputs = [*dataset_files(data), *alignment_files(ali)]
     step = Step("time_marks", dest or ali, [*inputs, *filter(None, [prefer])], textgrids)
     if step.is_due():
         from icefall_ext.features.dataset import Dataset

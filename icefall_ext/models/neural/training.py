@@ -6,7 +6,6 @@ pieces are summed in order. So neither the number of jobs nor an interruption ch
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
@@ -27,9 +26,9 @@ from icefall_ext.models.neural.objectives import Objective
 from icefall_ext.models.neural.optimiser import Moments
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
+from icefall_ext.models.rungs import make_rung
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.executor import available_cores
 from icefall_ext.pipeline.forecast import Forecast
 
 STEP_SECONDS = 0.04
@@ -171,7 +170,7 @@ class NetworkTrainer:
         tensors = [*self._parameters, *(t for moments in self._moments for t in moments.state)]
         rows = checkpoint.restore(tensors)
         epochs = range(len(rows), self._epochs)
-        threads = min(self._dataset.executor.nj or available_cores(), available_cores())
+        threads = self._dataset.executor.threads
         forecast = Forecast(len(epochs))
         with (
             ThreadPoolExecutor(threads if self._device.type == "cpu" else 1) as pool,
@@ -193,9 +192,6 @@ class NetworkTrainer:
 
     def model(self) -> NetworkModel:
         objective = self._objective
-        settings = {
-            k: str(v) if isinstance(v, Path) else v for k, v in asdict(self._options).items()
-        }
         return NetworkModel(
             *(self._dataset.kind, FeaturePipeline(), objective.topology, objective.tree),
             self._shape,
@@ -204,7 +200,7 @@ class NetworkTrainer:
             objective.scale,
             list(self._options.test_warps) if self._shape.spectral else [],
             self._held_out_names,
-            history=[{"method": objective.name, "arguments": [], "options": settings}],
+            history=[make_rung(objective.name, self._options)],
         )
 
 

@@ -1,0 +1,43 @@
+"""How the steps that use a model begin, and how those that train one end."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.alignment import list_unaligned
+from icefall_ext.models.options import LIKELIHOODS
+from icefall_ext.models.trainer import TrainingData
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.search.options import BeamOptions, SearchOptions
+
+
+def read_data_for(
+    model: AcousticModel,
+    model_dir: Path,
+    data: Path,
+    lang: Path,
+    search: BeamOptions,
+    executor: Executor,
+) -> TrainingData:
+    """Transcribed data, which must have the model's kind of features."""
+    training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
+    training.dataset.require_kind(model.features, model.stored_dim, model_dir)
+    return training
+
+
+def write_trained(
+    model: AcousticModel,
+    log_likelihoods: Sequence[float],
+    aligned: np.ndarray,
+    dataset: Dataset,
+    out: Path,
+) -> None:
+    """The model, the course of its training, and the utterances that were left out."""
+    model.write(out)
+    passes = (f"{n}\t{value:.5f}" for n, value in enumerate(log_likelihoods, 1))
+    write_lines(out / LIKELIHOODS, ["pass\tlog_likelihood", *passes])
+    list_unaligned(aligned, dataset, out)
