@@ -1,5 +1,6 @@
 """The order of the packages, as docs/architecture.md lists them."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -27,3 +28,15 @@ def test_commands_load_without_numpy():
         "print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"
+
+
+def test_no_module_imports_a_private_name():
+    private = [
+        f"{path} imports {name.name}"
+        for path in (ROOT / "icefall_ext").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom)
+        for name in node.names
+        if re.match("_[^_]", name.name)
+    ]
+    assert private == []

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.queues import Queue
 from tests.support import ENVIRONMENT, ROOT, cli, shell, write
 from tests.test_interruptions import products
@@ -35,6 +36,12 @@ def test_kaldis_commands_are_understood():
 def test_other_commands_are_refused(cmd):
     with pytest.raises(UserError, match="--cmd"):
         Queue.parse(cmd)
+
+
+def test_a_queue_without_its_library_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", None)
+    with pytest.raises(UserError, match=r"needs dask_jobqueue.*\[cluster\]"):
+        Executor(cmd="slurm.pl").map(abs, [1])
 
 
 @pytest.fixture

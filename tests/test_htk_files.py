@@ -85,6 +85,10 @@ def test_a_model_and_its_features_go_to_htk_and_back(toy):
         cli("mkgraph", toy / "lang", name, f"{name}/graph")
         cli("decode", f"{name}/graph", data, f"{name}/decode")
         assert table(f"{name}/decode/hyp.txt") == table("before/hyp.txt")
+    cli("align-si", toy / "test", toy / "lang", "statics", "ali")
+    cli("train-gender", "--num-iters", 1, toy / "test", toy / "lang", "ali", "gender")
+    for name in ("statics", "gender"):
+        assert "imported" in refused("tune-weights", toy / "test", toy / "lang", name, "tuning")
     assert "only whole-word and monophone" in refused("export-htk", toy / "tri1", "htk")
 
 

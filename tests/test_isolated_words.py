@@ -157,6 +157,7 @@ def test_models_of_format_1_decode_as_they_did():
     cli("make-grammar", "--loop", "lang")
     cli("mkgraph", "lang", "discrete", "graph")
     cli("decode", "graph", "data", "discrete/again")
+    assert "a discrete model" in refused("tune-weights", "data", "lang", "discrete", "tuning")
     for method in ("msm", "rctc"):
         cli("decode-templates", "data", f"{method}/again")
     for name in ("discrete", "msm", "rctc"):

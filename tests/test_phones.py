@@ -133,6 +133,9 @@ def test_a_copy_at_another_speed_keeps_its_speaker_and_labels(toy):
     original, slow = read_data_dir(Path("both"))[:2]
     sizes = [soundfile.info(u.recording.source).frames for u in (original, slow)]
     assert (slow.speaker, slow.text, sizes[1]) == (original.speaker, original.text, 2 * sizes[0])
+    cli("make-mfcc", "both")
+    cli("perturb-data-dir-speed", "2,1", "few", "both")
+    assert not Path("both/feats.scp").exists()
     assert "outside 0.5 to 2" in refused("perturb-data-dir-speed", "90", "few", "x")
 
     cli("perturb-data-dir-speed", "0.5", "few", "slow")

@@ -14,7 +14,7 @@ from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.models.model import Model
 from icefall_ext.models.recognition import Weights
-from icefall_ext.models.rungs import retrain
+from icefall_ext.models.rungs import require_repeatable, retrain
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.models.tuning import decode_held_out
 from icefall_ext.pipeline import console
@@ -55,8 +55,7 @@ def perceptual_trials(
     lang, utterances = training.lang, training.dataset.utterances
     if not (closed_sets := read_grammars(lang_dir, lang)[1]):
         raise UserError(f"{lang_dir} has no closed set. See utils/make_grammar.sh --closed-sets.")
-    if not model.history:
-        raise UserError("an imported model cannot be trained again.")
+    require_repeatable(model)
     for test in tests:
         refuse(sorted(_tokens(training) & _tokens(test)), "these test tokens are also in training:")
     if not (answers := training_answers(heard, utterances, seed)):

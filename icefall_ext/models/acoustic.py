@@ -16,6 +16,7 @@ from icefall_ext.lang.tree import Tree
 from icefall_ext.models.structure import FORMAT_VERSION, read_model_files, structure_of
 from icefall_ext.pipeline.arrays import write_arrays
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.search.interface import Scores
 
@@ -58,6 +59,11 @@ class AcousticModel:
     def is_speaker_adapted(self) -> bool:
         """Whether it expects features that fMLLR has adapted."""
         return False
+
+    @property
+    def unheard_speakers(self) -> list[str] | None:
+        """Those that its training held out; None for a kind that hears them all."""
+        return None
 
     @property
     def size(self) -> str:
@@ -113,6 +119,8 @@ class AcousticModel:
                 f"{cls.kind or ' or '.join(KINDS)}."
             )
         module, name = KINDS[stored["kind"]]
+        if module.startswith("neural."):
+            require_extra("neural", f"the network in {directory}", "torch")
         own: type[M] = getattr(import_module(f"icefall_ext.models.{module}"), name)
         return own(
             FeatureKind(**stored["features"]),

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext.models import ladder, mmi, options, variants, whole_word
+from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.alignment import align
 from icefall_ext.models.model import Model
 from icefall_ext.models.trainer import Trainer, TrainingData
+from icefall_ext.pipeline.errors import UserError
 
 Rung = dict[str, Any]
 # The function, and the type of its last argument.
@@ -21,6 +23,7 @@ METHODS: dict[str, tuple[Callable[..., Trainer], type]] = {
     "mmi": (mmi.train_mmi, options.MmiOptions),
     "variants": (variants.train_variants, options.VariantOptions),
 }
+FLAT_STARTS = ("words", "mono")
 FILE_OPTIONS = ("init_segments", "questions", "tandem")
 
 
@@ -42,6 +45,16 @@ def climb(rung: Rung, data: TrainingData, source: ladder.Source | Model | None) 
     history = [*(below.history if below else []), rung]
     trainer.model = replace(trainer.model, history=history)
     return trainer
+
+
+def require_repeatable(model: AcousticModel, remedy: str = "") -> None:
+    """``retrain`` needs a ladder that begins with a flat start."""
+    if not isinstance(model, Model):
+        raise UserError(f"a {model.kind} model cannot be trained again.{remedy}")
+    if not model.history or model.history[0]["method"] not in FLAT_STARTS:
+        raise UserError(
+            f"an imported model cannot be trained again, nor one that started from it.{remedy}"
+        )
 
 
 def retrain(history: list[Rung], data: TrainingData) -> Model:

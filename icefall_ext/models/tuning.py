@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +18,10 @@ from icefall_ext.lang.options import ESTIMATED, GRAMMAR
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.options import FmllrOptions, TuningOptions
 from icefall_ext.models.recognition import Decoder, Weights
-from icefall_ext.models.rungs import retrain
+from icefall_ext.models.rungs import require_repeatable, retrain
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
-
-if TYPE_CHECKING:
-    from icefall_ext.models.neural.model import NetworkModel
 
 
 def held_out_parts(
@@ -56,8 +53,7 @@ def twins(
     model: AcousticModel, data: TrainingData, options: TuningOptions
 ) -> Iterator[tuple[AcousticModel, TrainingData, TrainingData]]:
     """For each run: a model like this one, what it was trained on, and speakers that it was not."""
-    if model.kind == "network":
-        speakers = cast("NetworkModel", model).held_out
+    if (speakers := model.unheard_speakers) is not None:
         unheard = np.isin([utterance.speaker for utterance in data.dataset.utterances], speakers)
         if not unheard.any():
             raise UserError(
@@ -66,8 +62,7 @@ def twins(
             )
         yield model, data.subset(~unheard), data.subset(unheard)
         return
-    if not model.history:
-        raise UserError("an imported model cannot be trained again. Give the decoder --lm-weight.")
+    require_repeatable(model, " Give the decoder --lm-weight.")
     for rest, held_out in held_out_parts(data, options):
         yield retrain(model.history, rest), rest, held_out
 

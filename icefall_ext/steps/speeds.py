@@ -11,6 +11,7 @@ from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.steps.inputs import require_apart
+from icefall_ext.steps.noise import discard_features
 
 
 def perturb_data_dir_speed(
@@ -43,3 +44,4 @@ def perturb_data_dir_speed(
                 for copy in (at_speed(utterance, speed, channel, *folders) for speed in speeds)
             }
             write_data_dir(out, [copies[name] for name in sorted(copies)], is_lhotse(data))
+        discard_features(dest)

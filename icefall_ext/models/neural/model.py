@@ -34,6 +34,10 @@ class NetworkModel(AcousticModel):
     held_out: list[str]  # the speakers of the training data that it has not heard
 
     @property
+    def unheard_speakers(self) -> list[str]:
+        return self.held_out
+
+    @property
     def size(self) -> str:
         parameters = sum(array.size for array in self.weights.values())
         return f"{self.tree.num_pdfs} pdfs, {parameters} parameters"
