@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from icefall_ext.pipeline.installation import ROOT
 from icefall_ext.report.results import aligned
@@ -43,7 +44,23 @@ def seconds(work: Callable[..., object], *arguments: object, **keywords: object)
     return time.perf_counter() - start
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # of the largest process
+
+
+def measured(line: str, folder: Path) -> Cost:
+    timed = ["/usr/bin/time", "-f", "%e %U %S %M", "bash", "-c", f"set -e; {line}"]
+    clock, user, system, kilobytes = map(float, run(timed, cwd=folder).split()[-4:])
+    return Cost(clock, user + system, kilobytes / 1024)
+
+
+def print_table(table: list[list[str]]) -> None:
+    print("\n".join(aligned(table)), flush=True)
+
+
 def print_ratios(peer: str, rows: Sequence[tuple[str, float, float]]) -> None:
     table = [["job", f"{peer} s", "icefall-ext s", "ratio"]]
     table += [[job, f"{a:.1f}", f"{b:.1f}", f"{a / b:.1f}"] for job, a, b in rows]
-    print("\n".join(aligned(table)), flush=True)
+    print_table(table)

@@ -47,21 +47,23 @@ network_features() {
   done
 }
 
+# _as SYSTEM STEP ARGUMENT...: with conf/networks.conf, and conf/SYSTEM.conf on top of it.
+_as() { configured "$1" configured networks "${@:2}"; }
+
 # train_networks DATA LANG SUFFIX: stage 6. DATA is what tri1 was trained on.
 train_networks() {
-  local system model data options
+  local system model data
   if wants best pretrained; then steps/align_si.sh "$1" "$2" "exp/tri1$3" "exp/tri1$3_ali"; fi
   for system in best ctc ctc-word ctc-bpe lfmmi pretrained; do
     wants "$system" || continue
-    model=exp/$system$3 data=$(features_for "$system" "$1") options=$system
-    [[ -f $conf/$system.conf ]] || options=networks
+    model=exp/$system$3 data=$(features_for "$system" "$1")
     case $system in
-      best | pretrained) configured "$options" steps/train_nnet.sh "$data" "$2" "exp/tri1$3_ali" "$model" ;;
-      lfmmi) configured "$options" steps/train_lfmmi.sh "$data" "$2" "$model" ;;
-      ctc) configured "$options" steps/train_ctc.sh "$data" "$2" "$model" ;;
+      best | pretrained) _as "$system" steps/train_nnet.sh "$data" "$2" "exp/tri1$3_ali" "$model" ;;
+      lfmmi) _as "$system" steps/train_lfmmi.sh "$data" "$2" "$model" ;;
+      ctc) _as "$system" steps/train_ctc.sh "$data" "$2" "$model" ;;
       ctc-*)
         utils/respell_lang.sh --units "${system#ctc-}" "$data" "$2" "$model/lang"
-        configured "$options" steps/train_ctc.sh "$data" "$model/lang" "$model"
+        _as "$system" steps/train_ctc.sh "$data" "$model/lang" "$model"
         ;;
     esac
   done

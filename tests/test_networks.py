@@ -216,3 +216,12 @@ def test_a_recipe_runs_a_network_once_beside_several_front_ends():
         *(("best", "fbank"), ("ctc-word", "fbank")),
     }
     assert float(results["best", "fbank"]["accuracy"]) > 80
+
+
+def test_later_config_files_win(banks):
+    first = write("first.conf", "front_end=fbank\nnum_mel_bins=12\nlow_freq=100\n")
+    cli("copy-data-dir", banks / "test", "data")
+    cli("make-feats", "--config", first, "--config", write("last.conf", "num_mel_bins=9"), "data")
+    kind = read_json(Path("data/feats.json"))
+    assert (kind["front_end"], kind["options"]["low_freq"]) == ("fbank", 100)
+    assert kind["options"]["num_mel_bins"] == 9

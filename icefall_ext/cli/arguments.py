@@ -21,7 +21,9 @@ from icefall_ext.pipeline.options import (
 )
 from icefall_ext.pipeline.recipe import Declared
 
-CONFIG: Declared = {"config": (Annotated[Path, "file of name=value lines; flags win"], None)}
+CONFIG: Declared = {
+    "config": (Annotated[Path, "file of name=value lines; later files and flags win"], None)
+}
 
 
 def wants_help(arguments: Sequence[str]) -> bool:
@@ -31,6 +33,7 @@ def wants_help(arguments: Sequence[str]) -> bool:
 def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any], list[str]]:
     """The options that were given, converted, and the positional arguments."""
     texts: dict[str, tuple[str, str]] = {}
+    configured: dict[str, tuple[str, str]] = {}
     positionals = []
     rest = list(arguments)
     while rest:
@@ -46,9 +49,11 @@ def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any],
         value = attached if equals else rest.pop(0) if rest else None
         if value is None or (not equals and value.startswith("--") and "=" not in value):
             raise UserError(f"{flag} needs a value.")
-        texts[option_name(flag)] = (value, flag)
-    if "config" in texts:
-        texts = {**read_config(convert(texts.pop("config")[0], Path, "--config")), **texts}
+        if option_name(flag) in CONFIG:
+            configured |= read_config(convert(value, Path, flag))
+        else:
+            texts[option_name(flag)] = (value, flag)
+    texts = configured | texts
     for name, (_, where) in texts.items():
         _require_known(name, where, declared)
     values = {
@@ -59,14 +64,15 @@ def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any],
 
 def _given(name: str, arguments: Sequence[str]) -> str | None:
     """An option's last value, found before the others are declared."""
-    value = None
+    value = configured = None
     for argument, following in zip(arguments, [*arguments[1:], "--"], strict=False):
         flag, equals, attached = argument.partition("=")
+        given = attached if equals else None if following.startswith("--") else following
         if flag.startswith("--") and option_name(flag) == name:
-            value = attached if equals else None if following.startswith("--") else following
-    if value is None and name != "config" and (config := _given("config", arguments)):
-        return read_config(convert(config, Path, "--config")).get(name, (None, ""))[0]
-    return value
+            value = given
+        elif flag == "--config" and given:
+            configured = read_config(convert(given, Path, flag)).get(name, (configured, ""))[0]
+    return configured if value is None else value
 
 
 def _require_known(name: str, where: str, declared: Declared) -> None:
@@ -82,7 +88,7 @@ def describe(declared: Declared) -> str:
     lines = ["options:"]
     for name, (annotation, default) in {**declared, **CONFIG}.items():
         shown = "" if default in (None, "", ()) else f" (default: {as_text(default)})"
-        lines.append(f"  {flag_of(name):<26}{help_text(annotation)}{shown}")
+        lines.append(f"  {flag_of(name):<25} {help_text(annotation)}{shown}")
     return "\n".join(lines)
 
 

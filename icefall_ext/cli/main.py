@@ -1,7 +1,9 @@
 """``icefall-ext COMMAND``: find the command, parse its arguments, and report its errors."""
 
+import ctypes
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -19,8 +21,11 @@ def main() -> None:
         os.environ[variable] = "1"
     # Manifests make millions of small objects without cycles; collecting would triple the time.
     gc.set_threshold(1_000_000)
-    if "ICEFALL_EXT_SEED" in os.environ and sys.platform == "linux":
-        _die_with_the_recipe()
+    if sys.platform == "linux":
+        library = ctypes.CDLL(None)
+        _reuse_freed_memory(library)
+        if "ICEFALL_EXT_SEED" in os.environ:
+            _die_with_the_recipe(library)
     try:
         dispatch(sys.argv[1:])
     except UserError as error:
@@ -36,13 +41,18 @@ def main() -> None:
     gc.freeze()  # spares the collection at exit
 
 
-def _die_with_the_recipe() -> None:
-    """Or a step would go on, and hold the work directory, after a kill of run.sh alone."""
-    import ctypes
-    import signal
+def _reuse_freed_memory(library: ctypes.CDLL) -> None:
+    """Or glibc would hand each shard's arrays back, and the next one fault them in page by page."""
+    trim_threshold, mmap_threshold = -1, -3
+    if hasattr(library, "mallopt"):
+        library.mallopt(trim_threshold, 64 << 20)
+        library.mallopt(mmap_threshold, 32 << 20)
 
+
+def _die_with_the_recipe(library: ctypes.CDLL) -> None:
+    """Or a step would go on, and hold the work directory, after a kill of run.sh alone."""
     set_parent_death_signal = 1
-    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+    library.prctl(set_parent_death_signal, signal.SIGKILL)
 
 
 def dispatch(arguments: list[str]) -> None:

@@ -16,7 +16,7 @@ from icefall_ext.search.interface import POSTERIOR_FLOOR, Occupancy, Paths, Post
 from icefall_ext.search.options import NATS_PER_BEAM, SearchOptions
 
 BEST_PATH_BEAM = 1.0  # nats around the best path that a lattice keeps
-POSTERIOR_BEAM = 60.0
+POSTERIOR_BEAM = 20.0
 
 
 def make_fsa(source: Any, target: Any, labels: Any, scores: Any) -> Any:
@@ -113,10 +113,9 @@ class K2Search:
             numbers = lattices.number.cpu().numpy()
             starts = scores.frame_offsets[order][owners(self._arc_offsets(lattices))]
             frames = starts + lattices.frame.cpu().numpy()
-        routes = self.flat.route.take(numbers)
-        counts = np.bincount(
-            routes.values, np.repeat(weights, routes.lengths), len(self.graphs.arcs.word)
-        )
+        routes = self.flat.route
+        uses = np.repeat(np.bincount(numbers, weights, len(routes)), routes.lengths)
+        counts = np.bincount(routes.values, uses, len(self.graphs.arcs.word))
         nodes = self.flat.entered[numbers]
         keep = (nodes != FINAL) & (weights > floor)
         pdfs = self.graphs.nodes.pdf[nodes[keep]]

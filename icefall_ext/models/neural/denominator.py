@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from icefall_ext.lang.phone_graph import Arc, PhoneGraph
+from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph
 from icefall_ext.pipeline.errors import UserError
 
 HIGHEST_ORDER = 4
@@ -39,16 +39,21 @@ class PhoneNgram:
         raise UserError(f"LF-MMI takes at most {MOST_NGRAMS} pairs of phones. Use CTC.")
 
     def graph(self) -> PhoneGraph:
-        """The first history that was counted is the start."""
+        """Each history has one HMM, of its last phone, and a state before and after that.
+
+        The first history that was counted is the start.
+        """
         histories = dict.fromkeys(ngram[:-1] for ngram in self.weights)
         states = {history: number for number, history in enumerate(histories)}
-        arcs: list[Arc] = [
-            (states[ngram[:-1]], states[ngram[1:]], ngram[-1], 0, weight, 0, 0)
+        before = len(states) - 1
+        arcs: list[Arc] = [(before + s, s, h[-1], 0, 0.0, 0, 0) for h, s in states.items() if s]
+        arcs += [
+            (states[ngram[:-1]], before + states[ngram[1:]], EPSILON, 0, weight, 0, 0)
             for ngram, weight in self.weights.items()
             if ngram[-1] != EDGE
         ]
         ends = {states[n[:-1]]: weight for n, weight in self.weights.items() if n[-1] == EDGE}
-        return PhoneGraph(len(states), arcs, ends)
+        return PhoneGraph(before + len(states), arcs, ends)
 
     def path(self, units: Sequence[int]) -> PhoneGraph:
         """The one of ``graph`` that spells these."""
