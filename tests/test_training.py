@@ -235,3 +235,15 @@ def test_bad_schedules(toy, text, message):
     assert message in refused(
         "train-words", write("schedule", text), toy / "train", toy / "lang", "exp"
     )
+
+
+def test_preferred_labels_are_read_as_any_ctm(toy):
+    step = ("get-train-ctm", "--textgrids", "false", "--prefer", "own.ctm")
+    folders = (toy / "train", toy / "lang", toy / "mono_ali", "marks")
+    write("own.ctm", ";; by hand\nspk00-0 1 0.00 0.5 a\n")
+    cli(*step, *folders)
+    origins = table("marks/origins.txt")
+    assert origins.keys() == table(toy / "train/text").keys() and origins["spk00-0"] == "corpus"
+    assert Path("marks/phones.ctm").read_text().startswith("spk00-0 1 0.00 0.5 a\nspk00-1 ")
+    write("own.ctm", "spk00-0 0.00 a\n")
+    assert "own.ctm:1: expected" in refused(*step, *folders)

@@ -14,9 +14,8 @@ from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_lines, read_json
 from icefall_ext.scoring.counts import Counts, Key
-from icefall_ext.scoring.options import LABELS
+from icefall_ext.scoring.options import LABELS, PER_UTT
 
-ALIGNMENTS = "per_utt"
 POOLED = "all"
 HEADER = [
     *("first", "second", "train", "snr", "N", "first\naccuracy", "second\naccuracy"),
@@ -42,7 +41,7 @@ def errors_of(operations: Sequence[str]) -> Counter[tuple[int, bool]]:
 
 def _scored(decode: Path) -> Scored:
     lines: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for _, line in numbered_lines(decode / ALIGNMENTS):
+    for _, line in numbered_lines(decode / PER_UTT):
         name, kind, *values = line.split()
         lines[name][kind] = values
     return {
@@ -66,7 +65,7 @@ def _counts(first: Path, second: Path) -> Counts:
     keys, values = [], []
     for name, (said, operations) in one.items():
         utterance, errors = utterances[name], (errors_of(operations), errors_of(other[name][1]))
-        keys.append(Key("", utterance.conditions.get("snr", "clean"), utterance.speaker, name))
+        keys.append(Key("", utterance.snr, utterance.speaker, name))
         values.append([len(said), *(own.total() for own in (*errors, errors[0] & errors[1]))])
     return Counts(keys, np.array(values))
 
@@ -107,7 +106,7 @@ def oracle_table(pairs: Sequence[tuple[Path, Path]], snrs: Sequence[str], seed: 
         if len(snrs or present) > 1:
             rows[",".join(snrs) or POOLED] = list(snrs or present)
         for name, chosen in rows.items():
-            part = counts.rows([n for n, key in enumerate(counts.keys) if key.snr in chosen])
+            part = counts.where("snr", *chosen)
             table.add(*group, name, *_figures(part, seed))
     return table
 

@@ -42,7 +42,7 @@ def write_spectra(utterances: Sequence[Utterance], noise: Path | None, path: Pat
     tokens, noises = defaultdict(list), []
     for utterance in sorted(utterances, key=lambda u: u.id):
         mixture = parse_mixture(utterance.recording) if utterance.recording else None
-        if mixture or utterance.conditions.get("snr", CLEAN) == CLEAN:
+        if mixture or utterance.snr == CLEAN:
             phoneme = utterance.conditions.get("target") or utterance.text or ""
             tokens[phoneme].append(mixture.speech if mixture else utterance)
             noises += [mixture.noise] if mixture and mixture.noise else []

@@ -17,7 +17,7 @@ from icefall_ext.corpora.aurora2_layout import (
     RATE,
     Folder,
 )
-from icefall_ext.corpora.facts import STAND_IN_MARK, CorpusFacts, shared_speaker_notes
+from icefall_ext.corpora.facts import CorpusFacts, in_stand_in, shared_speaker_notes
 from icefall_ext.corpora.headerless import ByteOrder, wav_command
 from icefall_ext.corpora.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, listing, refuse
@@ -155,7 +155,7 @@ def read_inventory(path: Path) -> list[AudioFile]:
 
 
 def corpus_facts(corpus: Path, files: list[AudioFile]) -> CorpusFacts:
-    synthetic = any((root / STAND_IN_MARK).exists() for root in (corpus, corpus.resolve().parent))
+    synthetic = in_stand_in(corpus)
     strings = Counter(file.folder for file in files)
     test_sizes = {count for name, count in strings.items() if FOLDERS[name].part == "test"}
     clean, multi = (

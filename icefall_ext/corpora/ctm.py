@@ -16,6 +16,7 @@ class Mark(NamedTuple):
     end: float
     label: str
     where: str
+    line: str
 
 
 def read_marks(path: Path) -> Iterator[Mark]:
@@ -28,7 +29,7 @@ def read_marks(path: Path) -> Iterator[Mark]:
         start, duration = (parse_number(text, where) for text in fields[2:4])
         if start < 0 or duration < 0:
             raise UserError(f"{where}: a time is negative.")
-        yield Mark(fields[0], start, start + duration, fields[4], where)
+        yield Mark(fields[0], start, start + duration, fields[4], where, " ".join(fields))
 
 
 def read_ctm(path: Path) -> dict[str, list[Segment]]:

@@ -26,6 +26,12 @@ class CorpusFacts:
         write_json(data / FACTS, asdict(self))
 
 
+def in_stand_in(folder: Path) -> bool:
+    """Whether it is a stand-in's folder, or lies in one."""
+    place = folder.resolve()
+    return any((above / STAND_IN_MARK).exists() for above in (place, *place.parents))
+
+
 def shared_speaker_notes(train: set[str], test: set[str]) -> list[str]:
     shared = sorted(train & test)
     more = ", ..." if shared[10:] else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.corpora.facts import STAND_IN_MARK
+from icefall_ext.corpora.facts import STAND_IN_MARK, in_stand_in
 from icefall_ext.pipeline.errors import UserError, listing
 
 UNPACKED = "unpacked"  # in the data directory
@@ -73,8 +73,8 @@ class FileTree:
     @property
     def synthetic(self) -> bool:
         """Whether this is a stand-in, or a part of one."""
-        marked_above = any((folder / STAND_IN_MARK).exists() for folder in self.corpus.parents)
-        return marked_above or any(file.name.endswith(STAND_IN_MARK) for file in self.files)
+        marked = any(file.name.endswith(STAND_IN_MARK) for file in self.files)
+        return marked or in_stand_in(self.corpus)
 
     def contents(self) -> str:
         """For a message: each folder with its number of files, and the first of them."""

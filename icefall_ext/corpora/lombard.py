@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from icefall_ext.corpora.data_dir import write_data_dir
-from icefall_ext.corpora.facts import STAND_IN_MARK, CorpusFacts
+from icefall_ext.corpora.facts import CorpusFacts, in_stand_in
 from icefall_ext.corpora.lombard_words import (
     AN4_MARK,
     CLASS_OF,
@@ -19,7 +19,7 @@ from icefall_ext.corpora.lombard_words import (
     TEAMS,
     word_of,
 )
-from icefall_ext.corpora.own import AudioFiles, utterance_of
+from icefall_ext.corpora.own import AudioFiles, tables_among, utterance_of
 from icefall_ext.corpora.phone_labels import SILENCE
 from icefall_ext.corpora.task_files import write_dictionary
 from icefall_ext.corpora.utterance import Recording, Utterance
@@ -35,9 +35,7 @@ DEALS = 1000  # tried, for one in which both teams say every word
 
 def find_table(corpus: Path, given: str) -> Path:
     visible = sorted(corpus.glob("[!.]*"))
-    tables = (
-        [Path(given)] if given else [p for p in visible if p.suffix.lower() in (".csv", ".tsv")]
-    )
+    tables = [Path(given)] if given else tables_among(visible)
     if len(tables) == 1:
         return tables[0].resolve()
     names = [path.name for path in tables or visible]
@@ -109,7 +107,7 @@ def faults_of(tokens: Sequence[Utterance]) -> Iterator[str]:
 
 def facts_of(corpus: Path, tokens: Sequence[Utterance]) -> CorpusFacts:
     """The paper's table is shown beside a corpus of its design, and beside our cut of AN4."""
-    synthetic = any((folder / STAND_IN_MARK).exists() for folder in (corpus, *corpus.parents))
+    synthetic = in_stand_in(corpus)
     styles = {token.conditions["style"] for token in tokens}
     genders = Counter({token.speaker: token.gender for token in tokens}.values())
     said = {(token.speaker, token.text, token.conditions["style"]) for token in tokens}

@@ -22,7 +22,7 @@ def read_own_corpus(
 ) -> tuple[Parts, list[Path]]:
     """The utterances, and the files and folders that describe them."""
     visible = sorted(corpus.glob("[!.]*"))
-    tables = [table] if table else [p for p in visible if p.suffix.lower() in (".csv", ".tsv")]
+    tables = [table] if table else tables_among(visible)
     folders = {p.name.lower(): p for p in visible if p.name.lower() in ("train", "test")}
     folders = {part: folder for part, folder in folders.items() if _is_described(folder)}
     if not table and len(folders) == 2:
@@ -52,6 +52,10 @@ def read_own_corpus(
         "manifests, and no Kaldi data directories train/ and test/. "
         f"It holds:{listing([path.name for path in visible] or ['nothing'], 8)}"
     )
+
+
+def tables_among(paths: list[Path]) -> list[Path]:
+    return [path for path in paths if path.suffix.lower() in (".csv", ".tsv")]
 
 
 def _manifests(folder: Path, part: str = "") -> list[Path]:

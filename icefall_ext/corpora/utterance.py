@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from icefall_ext.audio.options import CLEAN
+
 # Features and trellises are held per utterance. Longer recordings need segments.
 LONGEST_UTTERANCE = 600.0  # seconds
 
@@ -42,6 +44,10 @@ class Utterance:
             return self.duration
         assert self.recording is not None
         return self.recording.num_samples / self.recording.rate - self.start
+
+    @property
+    def snr(self) -> str:
+        return self.conditions.get("snr", CLEAN)
 
     def field(self, name: str) -> str | None:
         """A condition, or the speaker, gender or utterance id."""

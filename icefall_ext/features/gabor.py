@@ -6,7 +6,7 @@ import numpy as np
 
 from icefall_ext.features.front_ends import MelBands, band_limits
 from icefall_ext.features.gabor_set import BANDS, FRAME_RATE, GaborFilter
-from icefall_ext.features.modulation import Templates, centred, hann, placed
+from icefall_ext.features.modulation import Templates, centred, hann, placed, without_mean
 from icefall_ext.features.spectrum import Analysis, floored_log, mel_points, triangles
 from icefall_ext.kernels.ragged import Ragged
 
@@ -42,7 +42,7 @@ def template_of(one: GaborFilter) -> np.ndarray:
         one.cycles_per_band * (np.arange(BANDS) - one.band),
     )
     wave = envelope * np.exp(2j * np.pi * cycles)
-    return (wave - envelope * wave.sum() / envelope.sum()) / envelope.sum()
+    return without_mean(wave, envelope) / envelope.sum()
 
 
 class GaborFilters:

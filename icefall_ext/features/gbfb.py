@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import erfinv
 
 from icefall_ext.features.front_ends import Gbfb, Sgbfb
-from icefall_ext.features.modulation import Templates, centred, hann, placed
+from icefall_ext.features.modulation import Templates, centred, hann, placed, without_mean
 from icefall_ext.features.spectrum import (
     Analysis,
     floored_log,
@@ -84,7 +84,7 @@ def _templates(bands: int) -> Iterator[np.ndarray]:
             envelope, modulated = np.outer(along, across), bool(temporal or spectral)
             phase = np.add.outer(temporal * centred(len(along)), spectral * centred(len(across)))
             wave = envelope * np.exp(1j * phase)
-            wave = wave - envelope * wave.sum() / envelope.sum() if modulated else wave * (1 + 1j)
+            wave = without_mean(wave, envelope) if modulated else wave * (1 + 1j)
             wave /= np.abs(np.fft.fft2(wave)).max()
             for band in _kept_bands(len(across), bands):
                 template = placed(wave[::-1, ::-1], band, bands)
@@ -97,7 +97,7 @@ def _separable_templates(bands: int) -> Iterator[np.ndarray]:
     def filters(axis: Axis, phase: float) -> Iterator[np.ndarray]:
         for omega, envelope in axis:
             wave = envelope * np.cos(omega * centred(len(envelope)) + phase)
-            wave = wave - envelope * wave.sum() / envelope.sum() if omega else envelope
+            wave = without_mean(wave, envelope) if omega else envelope
             yield wave[::-1] / np.abs(np.fft.fft(wave)).max()
 
     axes = _axis(LONGEST, TEMPORAL_SPACING), _axis(3 * bands, SPECTRAL_SPACING)

@@ -21,6 +21,11 @@ def centred(length: int) -> np.ndarray:
     return np.arange(length) - length // 2
 
 
+def without_mean(wave: np.ndarray, envelope: np.ndarray) -> np.ndarray:
+    """So that the filter does not respond to the level."""
+    return np.asarray(wave - envelope * wave.sum() / envelope.sum())
+
+
 def placed(template: np.ndarray, centre: int, bands: int) -> np.ndarray:
     """(frames, any odd number) -> (frames, bands) around a band. What lies outside is cut off."""
     start = bands + template.shape[1] // 2 - centre

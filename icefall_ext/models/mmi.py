@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from icefall_ext.features.dataset import SHARD_FRAMES, Frames, sums_of
+from icefall_ext.features.dataset import Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.gmm import Gmm, sum_moments, unpack_moments
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import MmiOptions
-from icefall_ext.models.recognition import SCORES_PER_SHARD
+from icefall_ext.models.recognition import shard_frames_for
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData
 from icefall_ext.models.whole_word import with_fillers
 from icefall_ext.pipeline import console
@@ -59,8 +59,7 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
         raise UserError("MMI starts from a model without speaker adaptation or variants.")
     graph = DecodingGraph.compile(data.lang, data.lang_dir, model.topology, model.tree)
     graph_of = graph.graph_of(data.dataset.utterances)
-    shard_frames = min(SCORES_PER_SHARD // np.diff(graph.graphs.pdf_offsets).max(), SHARD_FRAMES)
-    frames = Frames(data.dataset, model.pipeline, shard_frames, cached=True)
+    frames = Frames(data.dataset, model.pipeline, shard_frames_for(graph), cached=True)
     trainer = Trainer(with_fillers(data, model), frames, model, Floors(0, 0, 0))
     trainer.realign()
     topology = replace(model.topology, matrices=tuple(m**scale for m in model.topology.matrices))

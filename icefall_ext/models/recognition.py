@@ -45,6 +45,10 @@ class Hypotheses(NamedTuple):
         return [[words[number] for number in numbers.tolist()] for numbers in self.words]
 
 
+def shard_frames_for(graph: DecodingGraph) -> int:
+    return int(min(SCORES_PER_SHARD // np.diff(graph.graphs.pdf_offsets).max(), SHARD_FRAMES))
+
+
 @dataclass
 class Decoder:
     model: AcousticModel
@@ -54,9 +58,7 @@ class Decoder:
     known_variant: bool = False
 
     def __post_init__(self) -> None:
-        shard_frames = min(
-            SCORES_PER_SHARD // np.diff(self.graph.graphs.pdf_offsets).max(), SHARD_FRAMES
-        )
+        shard_frames = shard_frames_for(self.graph)
         self._graph_of = self.graph.graph_of(self.dataset.utterances)
         self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
 

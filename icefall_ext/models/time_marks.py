@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.corpora.ctm import read_marks
 from icefall_ext.corpora.kaldi_dir import write_table
 from icefall_ext.corpora.utterance import file_name
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.topology import Topology
 from icefall_ext.models.alignment import Alignments
-from icefall_ext.pipeline.files import numbered_lines, write_lines
+from icefall_ext.pipeline.files import write_lines
 
 
 class Mark(NamedTuple):
@@ -80,8 +81,8 @@ def prefer_labels(aligned: Path, given: Path) -> None:
     lines: dict[str, list[str]] = defaultdict(list)
     origins: dict[str, str] = {}
     for path, origin in ((given, "corpus"), (aligned, "model-labelled")):
-        for _, line in numbered_lines(path):
-            if origins.setdefault(name := line.split()[0], origin) == origin:
-                lines[name].append(line)
+        for mark in read_marks(path):
+            if origins.setdefault(mark.utterance, origin) == origin:
+                lines[mark.utterance].append(mark.line)
     write_lines(aligned, (line for name in sorted(lines) for line in lines[name]))
     write_table(aligned.with_name("origins.txt"), origins)

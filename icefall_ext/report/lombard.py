@@ -89,9 +89,7 @@ def _error_table(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> T
     for result in results:
         cells, (name, *theirs, _) = [], PAPER.get(result.system, _NOT_THEIRS)
         for style in styles:
-            own = result.counts.rows(
-                [k for k, key in enumerate(result.counts.keys) if key.test == style]
-            )
+            own = result.counts.where("test", style)
             low, high = own.interval(pooled_error_rate, seed)
             cells.append(f"{100 - own.accuracy:.1f} ({low:.1f} to {high:.1f})")
         table.add(result.system, name, *cells, *theirs * corpus.published_counts)

@@ -44,14 +44,10 @@ def _strings_by_snr(result: Result) -> dict[str, Strings]:
         for u, heard in zip(
             utterances, read_hypotheses(decode / HYPOTHESES, utterances), strict=True
         ):
-            own = found.setdefault(u.conditions.get("snr", "clean"), ([], []))
+            own = found.setdefault(u.snr, ([], []))
             own[0].append(u.words)
             own[1].append(heard)
     return found
-
-
-def _at(counts: Counts, snr: str) -> Counts:
-    return counts.rows([row for row, key in enumerate(counts.keys) if key.snr == snr])
 
 
 def _gain(with_model: Counts, loop: Counts, seed: int) -> tuple[float, float, float]:
@@ -75,7 +71,10 @@ def phone_section(
     for result in read_results(decode_dirs):
         loop = Counts.pooled([Counts.read(loop_dir(decode)) for decode in result.decode_dirs])
         for snr, strings in _strings_by_snr(result).items():
-            counts, confusions = _at(result.counts, snr), confusions_of(Edits.between(*strings))
+            counts, confusions = (
+                result.counts.where("snr", snr),
+                confusions_of(Edits.between(*strings)),
+            )
             totals, (low, high) = (
                 counts.values.sum(axis=0),
                 counts.interval(pooled_error_rate, seed),
@@ -84,8 +83,8 @@ def phone_section(
             row += [
                 100 - high,
                 100 - low,
-                _at(loop, snr).accuracy,
-                *_gain(counts, _at(loop, snr), seed),
+                loop.where("snr", snr).accuracy,
+                *_gain(counts, loop.where("snr", snr), seed),
             ]
             if merge:
                 merged = read_merges(merge, [phone for pair in confusions for phone in pair])

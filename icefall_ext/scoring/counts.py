@@ -56,6 +56,10 @@ class Counts:
     def rows(self, rows: list[int]) -> "Counts":
         return Counts([self.keys[row] for row in rows], self.values[rows])
 
+    def where(self, field: str, *values: str) -> "Counts":
+        """The rows whose key has one of these values in a field."""
+        return self.rows([n for n, key in enumerate(self.keys) if getattr(key, field) in values])
+
     @property
     def conditions(self) -> list[tuple[str, str]]:
         """Test and SNR."""

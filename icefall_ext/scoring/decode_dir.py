@@ -16,7 +16,7 @@ from icefall_ext.pipeline.files import composed, read_json, write_json, write_li
 from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import GAP, Edits
 from icefall_ext.scoring.listings import Listings, wer_line
-from icefall_ext.scoring.options import LABELS, WORST, ScoreOptions
+from icefall_ext.scoring.options import LABELS, PER_UTT, WORST, ScoreOptions
 from icefall_ext.scoring.trials import TRIALS, closed_set_answers, write_trials
 
 
@@ -98,7 +98,7 @@ def score_decode_dir(
     if not listings.counts[:, 0].any():
         raise UserError("the transcripts have no words to score.")
     tests = zip(utterances, _test_names(utterances, options), strict=True)
-    keys = [Key(test, u.conditions.get("snr", "clean"), u.speaker, u.id) for u, test in tests]
+    keys = [Key(test, u.snr, u.speaker, u.id) for u, test in tests]
     counts = Counts.gather(keys, listings.counts)
     counts.write(out)
     by_phone = any(
@@ -113,7 +113,7 @@ def score_decode_dir(
     low, high = counts.interval(pooled_error_rate, options.seed)
     interval = f"95% interval {low:.2f} to {high:.2f}, resampling {counts.unit}s"
     write_lines(out / f"wer_{facts.get('weights', 'given')}", [*listings.wer(), interval])
-    write_lines(out / "per_utt", listings.per_utt())
+    write_lines(out / PER_UTT, listings.per_utt())
     write_lines(out / "per_spk", listings.per_spk())
     write_lines(out / "ops", listings.ops())
     write_lines(out / f"recogs-{file_name(options.test)}.txt", listings.recogs())

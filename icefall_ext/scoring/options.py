@@ -9,6 +9,7 @@ from icefall_ext.pipeline.options import Limits, Seed
 
 COUNTS = "counts.tsv"
 LABELS = "scores.json"
+PER_UTT = "per_utt"
 WORST = "worst.json"
 CONFUSIONS = "confusions.tsv"
 PhoneOrder = Annotated[int, "of the n-gram model of phones; 0 for none", Limits(0, 3)]

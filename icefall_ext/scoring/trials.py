@@ -81,7 +81,7 @@ def trials_of(
     names = dict.fromkeys(name for utterance in utterances for name in utterance.conditions)
     fields = [n for n in ("speaker", "gender", *names) if n not in (*TRIAL_COLUMNS, *labels, "snr")]
     rows = (
-        [responder, u.id, said, heard, *labels.values(), u.conditions.get("snr", "clean")]
+        [responder, u.id, said, heard, *labels.values(), u.snr]
         + [u.field(name) or "" for name in fields]
         for u, said, heard in zip(utterances, presented, answered, strict=True)
     )

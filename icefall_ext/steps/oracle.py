@@ -10,7 +10,7 @@ from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.report.files import SYNTHETIC_WARNING, scored_data
-from icefall_ext.scoring.options import LABELS
+from icefall_ext.scoring.options import LABELS, PER_UTT
 
 
 def compare_errors(
@@ -26,7 +26,7 @@ def compare_errors(
     """
     if not decode_dirs or len(decode_dirs) % 2:
         raise UserError("give the folder for the table, and then decode directories in pairs.")
-    scores = [decode / name for decode in decode_dirs for name in (LABELS, "per_utt")]
+    scores = [decode / name for decode in decode_dirs for name in (LABELS, PER_UTT)]
     refuse([str(path) for path in scores if not path.is_file()], "run steps/score.sh, to write:")
     data = [path for folder in scored_data(decode_dirs) for path in description_files(folder)]
     step = Step("oracle", dest, [*scores, *data], [snrs, seed])

@@ -14,7 +14,14 @@ from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
-from icefall_ext.scoring.options import COUNTS, LABELS, PhoneOrder, PhoneTuningOptions, loop_dir
+from icefall_ext.scoring.options import (
+    COUNTS,
+    LABELS,
+    PER_UTT,
+    PhoneOrder,
+    PhoneTuningOptions,
+    loop_dir,
+)
 from icefall_ext.search.options import BeamOptions
 from icefall_ext.steps.inputs import require_apart, training_inputs
 
@@ -100,7 +107,7 @@ def tune_phones(
 
 
 def phone_report_inputs(data: Path, decode_dirs: Sequence[Path], merge: Path | None) -> list[Path]:
-    inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS, "per_utt")]
+    inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS, PER_UTT)]
     inputs += [loop_dir(path) / COUNTS for path in decode_dirs]
     return [*inputs, data / FACTS, *filter(None, [merge])]
 
