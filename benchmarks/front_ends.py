@@ -11,12 +11,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks.timing import ours, seconds
+from benchmarks.timing import ours, print_table, seconds
 from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.data_dir import write_data_dir
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.features.front_ends import FRONT_ENDS, Gbfb
-from icefall_ext.report.results import aligned
 
 RATE = 16_000
 FILES = 2_000  # which the tokens take turns to read
@@ -66,7 +65,7 @@ def main() -> None:
         if issubclass(FRONT_ENDS[name], Gbfb):
             options = ("--front-end", name, "--heq", "true")
             measure(f"{name} --heq", "steps/make_feats.sh", *options, work / "clean")
-    print("\n".join(aligned(table)))
+    print_table(table)
     print(f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB")
 
 

@@ -22,6 +22,7 @@ from icefall_ext.pipeline.installation import ROOT
 JOBS = available_cores()
 # Our defaults stop at smaller models. With these they grow as Kaldi's do.
 KALDIS_THRESHOLDS = ["--min-count", "20", "--split-threshold", "300"]
+MFCC_CONF = ROOT / "egs/aurora2/conf/mfcc.conf"
 Row = tuple[str, float, float]
 
 
@@ -126,8 +127,9 @@ def digits(scripts: Path, corpus: Path, work: Path) -> list[Row]:
     for source, part in (("train_multi", "train"), ("noisy", "test")):
         as_wav_files(work / "data" / source, kaldi.folder / "data" / part, work / "kaldi/wavs")
     ours("utils/copy_data_dir.sh", "kaldi/data/test", "data/timed", cwd=work)
-    config = ROOT / "egs/aurora2/conf/mfcc.conf"
-    own = seconds(ours, "steps/make_mfcc.sh", "--force", "--config", config, "data/timed", cwd=work)
+    own = seconds(
+        ours, "steps/make_mfcc.sh", "--force", "--config", MFCC_CONF, "data/timed", cwd=work
+    )
     rows = [("digits, MFCCs", kaldi(f"steps/make_mfcc.sh --nj {JOBS} data/test"), own)]
 
     kaldi.prepare_lang(work / "data/lang_phones")
@@ -137,32 +139,59 @@ def digits(scripts: Path, corpus: Path, work: Path) -> list[Row]:
     kaldi(
         f"fstcompile {tables} G.txt | fstarcsort > data/lang/G.fst; "
         f"steps/make_mfcc.sh --nj {JOBS} data/train; steps/compute_cmvn_stats.sh data/train; "
-        f"steps/compute_cmvn_stats.sh data/test; utils/split_data.sh data/test {JOBS}; "
+        f"steps/compute_cmvn_stats.sh data/test; "
         f"steps/train_mono.sh --nj {JOBS} data/train data/lang exp/mono; "
         f"steps/align_si.sh --nj {JOBS} data/train data/lang exp/mono exp/ali; "
         "steps/train_deltas.sh 300 3000 data/train data/lang exp/ali exp/tri1"
     )
     for system in ("mono", "tri1"):
-        kaldi(f"utils/mkgraph.sh data/lang exp/{system} exp/{system}/graph")
-        part = f"data/test/split{JOBS}/JOB"
-        peer = kaldi(
-            f"utils/run.pl JOB=1:{JOBS} exp/{system}/decode.JOB.log gmm-decode-faster --beam=13 "
-            f"--acoustic-scale=0.083333 exp/{system}/final.mdl exp/{system}/graph/HCLG.fst "
-            f"'ark,s,cs:apply-cmvn scp:{part}/cmvn.scp scp:{part}/feats.scp ark:- | "
-            f"add-deltas ark:- ark:- |' ark,t:exp/{system}/words.JOB"
-        )
-        model = f"exp/{system}_multi"
-        ours("utils/mkgraph.sh", "data/lang_phones", model, f"{model}/graph", cwd=work)
-        print_sizes(kaldi.folder / "exp" / system, work / model)
-        arguments = ["--force", "--skip-scoring", f"{model}/graph", "data/timed", f"{model}/timed"]
-        rows.append(
-            (
-                f"digits, decoding {system}",
-                peer,
-                seconds(ours, "steps/decode.sh", *arguments, cwd=work),
-            )
-        )
-    return rows
+        rows.append(decoding(kaldi, work, system, f"exp/{system}_multi", "test", "data/timed"))
+    return [*rows, *large_model(kaldi, work)]
+
+
+def decoding(kaldi: Kaldi, work: Path, system: str, model: str, part: str, data: str) -> Row:
+    """Kaldi's exp/SYSTEM on its data/PART, and our model on the same strings."""
+    kaldi(f"utils/mkgraph.sh data/lang exp/{system} exp/{system}/graph")
+    kaldi(f"utils/split_data.sh data/{part} {JOBS}")
+    own = f"data/{part}/split{JOBS}/JOB"
+    peer = kaldi(
+        f"utils/run.pl JOB=1:{JOBS} exp/{system}/decode.JOB.log gmm-decode-faster --beam=13 "
+        f"--acoustic-scale=0.083333 exp/{system}/final.mdl exp/{system}/graph/HCLG.fst "
+        f"'ark,s,cs:apply-cmvn scp:{own}/cmvn.scp scp:{own}/feats.scp ark:- | "
+        f"add-deltas ark:- ark:- |' ark,t:exp/{system}/words.JOB"
+    )
+    ours("utils/mkgraph.sh", "data/lang_phones", model, f"{model}/graph", cwd=work)
+    print_sizes(kaldi.folder / "exp" / system, work / model)
+    arguments = ["--force", "--skip-scoring", f"{model}/graph", data, f"{model}/timed"]
+    return (
+        f"digits, decoding {system}",
+        peer,
+        seconds(ours, "steps/decode.sh", *arguments, cwd=work),
+    )
+
+
+def large_model(kaldi: Kaldi, work: Path) -> list[Row]:
+    """A few iterations on all the strings, since fewer would not fill so many Gaussians."""
+    ours("utils/copy_data_dir.sh", "kaldi/data/train", "data/more", cwd=work)
+    ours("steps/make_mfcc.sh", "--config", MFCC_CONF, "data/more", cwd=work)
+    for line in (
+        "utils/combine_data.sh data/all data/timed data/more",
+        "utils/subset_data_dir.sh data/timed 500 data/few",
+        "steps/align_si.sh data/all data/lang_phones exp/mono_multi exp/all",
+    ):
+        script, *arguments = line.split()
+        ours(script, *arguments, cwd=work)
+    kaldi(
+        "utils/combine_data.sh data/all data/test data/train; "
+        "utils/subset_data_dir.sh data/test 500 data/few; "
+        f"steps/align_si.sh --nj {JOBS} data/all data/lang exp/mono exp/all"
+    )
+    line = "steps/train_deltas.sh --num-iters 8 --max-iter-inc 4 --realign-iters 7 2000 50000"
+    mine = f"{line} data/all data/lang_phones exp/all exp/large --force".split()
+    own = seconds(ours, *mine, *KALDIS_THRESHOLDS, cwd=work)
+    peer = kaldi(f"{line} data/all data/lang exp/all exp/large")
+    decoded = decoding(kaldi, work, "large", "exp/large", "few", "data/few")
+    return [("digits, training large", peer, own), decoded]
 
 
 def main() -> None:

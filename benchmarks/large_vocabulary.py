@@ -12,14 +12,13 @@ import shutil
 from pathlib import Path
 
 from benchmarks.kaldi import JOBS, Kaldi
-from benchmarks.timing import ours, run
+from benchmarks.timing import measured, ours, print_table, run
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.corpora.task_files import write_dictionary
 from icefall_ext.lang.ngrams import estimate_ngrams
 from icefall_ext.lang.pronunciations import phones_of, read_pronunciations
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.installation import ROOT
-from icefall_ext.report.results import aligned
 
 WORDS, SENTENCES = 10_000, 20_000
 # Both sides take these lines as they are.
@@ -60,11 +59,9 @@ def write_task(cmudict: Path, ladder: Path, work: Path) -> None:
     run(["gzip", "-f", work / "lm.arpa"])
 
 
-def measured(line: str, folder: Path) -> list[str]:
-    """The seconds on the clock and of the processors, and the largest process's MB."""
-    timed = ["/usr/bin/time", "-f", "%e %U %S %M", "bash", "-c", f"set -e; . ./path.sh; {line}"]
-    clock, user, system, kilobytes = map(float, run(timed, cwd=folder).split()[-4:])
-    return [f"{clock:.1f}", f"{user + system:.1f}", f"{kilobytes / 1024:.0f}"]
+def cells(line: str, folder: Path) -> list[str]:
+    cost = measured(f". ./path.sh; {line}", folder)
+    return [f"{cost.seconds:.1f}", f"{cost.cpu_seconds:.1f}", f"{cost.megabytes:.0f}"]
 
 
 def kaldis_side(scripts: Path, ladder: Path, folder: Path) -> list[list[str]]:
@@ -80,7 +77,7 @@ def kaldis_side(scripts: Path, ladder: Path, folder: Path) -> list[list[str]]:
         f"'ark,s,cs:apply-cmvn --utt2spk=ark:{part}/utt2spk scp:{part}/cmvn.scp "
         f"scp:{part}/feats.scp ark:- | add-deltas ark:- ark:- |' ark,t:exp/words.JOB"
     )
-    rows = [measured(line, folder) for line in [*STEPS, decoding]]
+    rows = [cells(line, folder) for line in [*STEPS, decoding]]
     kaldi(
         "mkdir exp/tri1/decode; cat exp/words.* | utils/int2sym.pl -f 2- data/lang/words.txt "
         "> exp/tri1/decode/hyp.txt"
@@ -99,7 +96,7 @@ def our_side(ladder: Path, folder: Path) -> list[list[str]]:
     ours("utils/copy_data_dir.sh", ladder / "data/test", folder / "data/test")
     decoding = "steps/decode.sh --skip-scoring true exp/tri1/graph data/test exp/tri1/decode"
     lines = [*STEPS, f"{decoding}_default", f"{decoding} --beam 13"]
-    return [measured(line, folder) for line in lines]
+    return [cells(line, folder) for line in lines]
 
 
 def word_errors(ladder: Path, folder: Path) -> str:
@@ -123,7 +120,7 @@ def main() -> None:
         "decoding, both with 13",
     ]
     rows = [[job, *theirs, *mine] for job, theirs, mine in zip(jobs, *sides, strict=True)]
-    print("\n".join(aligned([header, *rows])))
+    print_table([header, *rows])
     errors = (word_errors(ladder, work / side) for side in ("kaldi", "ours"))
     print("word errors with a beam of 13: Kaldi {}%, we {}%".format(*errors))
 

@@ -1,0 +1,55 @@
+"""Reproduce every published ratio for which the peers and the data are at hand.
+
+usage: python -m benchmarks WORK_DIR [--aurora2 DIR] [--an4 DIR] [--kaldi-s5 DIR] ...
+HTK and Kaldi are looked for on PATH. What cannot run is named, with what it lacks.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+INPUTS = {
+    "aurora2": "AURORA 2, or a corpus in its layout",
+    "an4": "the AN4 corpus",
+    "kaldi_s5": "Kaldi's egs/wsj/s5",
+    "cmudict": "cmudict.dict",
+    "spoken_query": "a work directory of egs/spoken_query/run.sh",
+}
+# Each module, the program of its peer, and its arguments: inputs, or folders of the work directory.
+BENCHMARKS = {
+    "htk": ("HERest", ["aurora2", "htk"]),
+    "kaldi": ("gmm-est", ["kaldi_s5", "an4", "aurora2", "kaldi"]),
+    "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
+    "shapes": ("", ["an4", "shapes"]),
+    "front_ends": ("", ["front_ends"]),
+    "report": ("", ["report"]),
+    "queries": ("", ["spoken_query", "cmudict"]),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("work_dir", type=Path)
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    for name, meaning in INPUTS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, help=meaning)
+    given, failed = vars(parser.parse_args()), []
+    for name in given["only"]:
+        program, arguments = BENCHMARKS[name]
+        lacking = [f"--{a.replace('_', '-')}" for a in arguments if a in INPUTS and not given[a]]
+        if program and not shutil.which(program):
+            lacking.append(f"{program} on PATH")
+        if name == "large_vocabulary" and not (given["work_dir"] / "kaldi/an4").is_dir():
+            lacking.append("the models of the benchmark kaldi")
+        print(
+            f"\n{name}" + f": skipped, as it needs {', '.join(lacking)}" * bool(lacking), flush=True
+        )
+        paths = [given[a] if a in INPUTS else given["work_dir"] / a for a in arguments]
+        if not lacking and subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *paths]):
+            failed.append(name)
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
+
+
+main()
