@@ -20,8 +20,8 @@ from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.corpora.loading import FULL_SCALE, load_samples
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Session
+from icefall_ext.pipeline.sheets import of_text_cell
 from icefall_ext.pipeline.tables import read_rows
-from icefall_ext.scoring.trials import of_text_cell
 from tests.listening_support import (
     RATE,
     WORDS,

@@ -10,9 +10,12 @@ import soundfile
 from praatio import textgrid
 
 from icefall_ext.features import dataset
+from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.tree import LEAF, POSITION
 from icefall_ext.models import aligner, tuning
+from icefall_ext.models.labels import read_segments
 from icefall_ext.models.model import Model
+from icefall_ext.pipeline.executor import Executor
 from tests.support import cli, refused, rows, table, wer, write
 from tests.toy import QUICK, write_toy_data
 
@@ -247,3 +250,10 @@ def test_preferred_labels_are_read_as_any_ctm(toy):
     assert Path("marks/phones.ctm").read_text().startswith("spk00-0 1 0.00 0.5 a\nspk00-1 ")
     write("own.ctm", "spk00-0 0.00 a\n")
     assert "own.ctm:1: expected" in refused(*step, *folders)
+
+
+def test_labels_find_an_id_with_a_combining_accent(toy):
+    dataset = Dataset.read(toy / "test", Executor())
+    dataset.utterances[2].id = name = "ze\N{COMBINING ACUTE ACCENT}ro"
+    (segment,) = read_segments(write("own.ctm", f"{name} 1 0.1 0.1 a\n"), dataset)
+    assert segment[:4] == (2, 10, 20, "a")

@@ -10,8 +10,8 @@ from icefall_ext.analysis.study import ALL, Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import EFFECT_DIGITS
 from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.sheets import of_text_cell
 from icefall_ext.pipeline.tables import read_rows
-from icefall_ext.scoring.trials import of_text_cell
 
 MASKER = "(masker)"
 NEIGHBOURS = 3

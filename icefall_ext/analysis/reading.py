@@ -8,8 +8,9 @@ from pathlib import Path
 
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.sheets import of_text_cell
 from icefall_ext.pipeline.tables import Row, column_name, read_rows
-from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial, of_text_cell
+from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial
 
 UNKNOWN = "(any)"  # what was presented, where only a score is known
 POOLED = "listeners"  # the responder of a table that names none

@@ -14,7 +14,7 @@ from icefall_ext.corpora.mixture import parse_mixture
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.features.spectrum import mel_points, triangles
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.scoring.trials import write_sheet
+from icefall_ext.pipeline.sheets import write_sheet
 
 BANDS = 45
 WINDOW = 0.064  # seconds: 1024 points at 16 kHz

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext.corpora.facts import STAND_IN
-from icefall_ext.scoring.trials import write_sheet
+from icefall_ext.pipeline.sheets import write_sheet
 
 
 @dataclass

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from icefall_ext.corpora.facts import CorpusFacts, shared_speaker_notes
 from icefall_ext.corpora.loading import probe_all
+from icefall_ext.corpora.task_files import write_dictionary
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import numbered_fields, write_lines
+from icefall_ext.pipeline.files import numbered_fields
 
 PARTS = {"train": 948, "test": 130}  # utterances
 SUFFIXES = (".wav", ".sph", ".flac")
@@ -67,13 +68,10 @@ def _read_part(root: Path, part: str, problems: list[str]) -> list[Utterance]:
 
 def write_language(root: Path, directory: Path) -> None:
     """``dict/`` for prepare_lang, and the flat unigram model as ``lm.arpa``."""
-    (directory / "dict").mkdir(parents=True)
     entries = [
-        " ".join([re.sub(r"\(\d+\)$", "", word), *phones])
+        (re.sub(r"\(\d+\)$", "", word), phones)
         for _, (word, *phones) in numbered_fields(root / "etc/an4.dic")
     ]
-    write_lines(directory / "dict/lexicon.txt", ["<UNK> SIL", *entries])
-    for name in ("silence_phones.txt", "optional_silence.txt"):
-        write_lines(directory / "dict" / name, ["SIL"])
+    write_dictionary(directory / "dict", [("<UNK>", ["SIL"]), *entries], ["SIL"], ["SIL"])
     model = next(path for name in LANGUAGE_MODELS if (path := root / "etc" / name).exists())
     shutil.copyfile(model, directory / "lm.arpa")

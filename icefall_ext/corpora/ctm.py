@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from icefall_ext.corpora.phone_labels import Segment
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import numbered_fields, parse_number
+from icefall_ext.pipeline.files import composed, numbered_lines, parse_number
 
 
 class Mark(NamedTuple):
-    utterance: str
+    utterance: str  # composed, so look it up as ``composed(id)``
     start: float  # seconds
     end: float
     label: str
@@ -21,7 +21,8 @@ class Mark(NamedTuple):
 
 def read_marks(path: Path) -> Iterator[Mark]:
     """In the file's order."""
-    for where, fields in numbered_fields(path):
+    for number, line in numbered_lines(path):
+        where, fields = f"{path}:{number}", composed(line).split()
         if fields[0].startswith((";;", "#")):
             continue
         if len(fields) not in (5, 6):
@@ -29,7 +30,7 @@ def read_marks(path: Path) -> Iterator[Mark]:
         start, duration = (parse_number(text, where) for text in fields[2:4])
         if start < 0 or duration < 0:
             raise UserError(f"{where}: a time is negative.")
-        yield Mark(fields[0], start, start + duration, fields[4], where, " ".join(fields))
+        yield Mark(fields[0], start, start + duration, fields[4], where, line)
 
 
 def read_ctm(path: Path) -> dict[str, list[Segment]]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from icefall_ext.corpora.cuts import read_cuts, read_recordings_and_supervisions
+from icefall_ext.corpora.headerless import quoted
 from icefall_ext.corpora.kaldi_dir import read_kaldi_dir
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, listing
@@ -98,15 +99,15 @@ def _located(utterances: list[Utterance], folders: list[Path]) -> list[Utterance
         found = (base / path for base in bases if os.path.isfile(base / path))  # noqa: PTH113
         return path if path.startswith("/") else str(next(found, path))
 
-    def quoted(word: re.Match[str]) -> str:
+    def in_command(word: re.Match[str]) -> str:
         path = whole(word[0])
-        return word[0] if path == word[0] else "'" + path.replace("'", "'\\''") + "'"
+        return word[0] if path == word[0] else quoted(path)
 
     for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
         if recording.kind == "file":
             recording.source = whole(recording.source)
         else:
-            recording.source = re.sub(r"(?<!\S)[\w./-]+\.\w+(?!\S)", quoted, recording.source)
+            recording.source = re.sub(r"(?<!\S)[\w./-]+\.\w+(?!\S)", in_command, recording.source)
     return utterances
 
 

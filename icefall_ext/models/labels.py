@@ -12,6 +12,7 @@ from icefall_ext.corpora.speeds import SPEED
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import composed
 
 UNLABELLED = -1
 
@@ -40,10 +41,10 @@ def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
 def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
     places = defaultdict(list)
     for place, utterance in enumerate(dataset.utterances):
-        places[utterance.id].append((place, 0.0, 1.0))
+        places[composed(utterance.id)].append((place, 0.0, 1.0))
         if source := utterance.conditions.get("source_id"):
             onset, speed = utterance.conditions.get("onset", 0), utterance.conditions.get(SPEED, 1)
-            places[source].append((place, float(onset), float(speed)))
+            places[composed(source)].append((place, float(onset), float(speed)))
     shift = dataset.kind.frame_shift
     for mark in read_marks(ctm):
         for place, delay, pace in places.get(mark.utterance, ()):

@@ -82,7 +82,7 @@ def prefer_labels(aligned: Path, given: Path) -> None:
     origins: dict[str, str] = {}
     for path, origin in ((given, "corpus"), (aligned, "model-labelled")):
         for mark in read_marks(path):
-            if origins.setdefault(mark.utterance, origin) == origin:
-                lines[mark.utterance].append(mark.line)
+            if origins.setdefault(name := mark.line.split()[0], origin) == origin:
+                lines[name].append(mark.line)
     write_lines(aligned, (line for name in sorted(lines) for line in lines[name]))
     write_table(aligned.with_name("origins.txt"), origins)

@@ -75,17 +75,10 @@ def phone_section(
                 result.counts.where("snr", snr),
                 confusions_of(Edits.between(*strings)),
             )
-            totals, (low, high) = (
-                counts.values.sum(axis=0),
-                counts.interval(pooled_error_rate, seed),
-            )
-            row = [*result.labels, snr, int(totals[0]), percent_correct(totals), counts.accuracy]
-            row += [
-                100 - high,
-                100 - low,
-                loop.where("snr", snr).accuracy,
-                *_gain(counts, loop.where("snr", snr), seed),
-            ]
+            totals, without = counts.values.sum(axis=0), loop.where("snr", snr)
+            row = [*result.labels, snr, int(totals[0]), percent_correct(totals)]
+            row += [*counts.accuracy_with_interval(seed), without.accuracy]
+            row += _gain(counts, without, seed)
             if merge:
                 merged = read_merges(merge, [phone for pair in confusions for phone in pair])
                 said, heard = (merged_strings(side, merged) for side in strings)

@@ -12,7 +12,6 @@ from icefall_ext.models.options import LIKELIHOODS
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.canvas import Canvas, Picture, panels
 from icefall_ext.report.results import Result
-from icefall_ext.scoring.counts import pooled_error_rate
 
 MOST_PANELS = 9
 
@@ -68,15 +67,8 @@ def plot_side_by_side(
 
 def _accuracies(result: Result, seed: int) -> dict[str, tuple[float, float, float]]:
     """By SNR, over all tests."""
-    rows = defaultdict(list)
-    for row, key in enumerate(result.counts.keys):
-        rows[key.snr].append(row)
-    found = {}
-    for snr in sorted(rows, key=snr_order):
-        counts = result.counts.rows(rows[snr])
-        low, high = counts.interval(pooled_error_rate, seed)
-        found[snr] = counts.accuracy, 100 - high, 100 - low
-    return found
+    snrs = sorted(dict.fromkeys(key.snr for key in result.counts.keys), key=snr_order)
+    return {snr: result.counts.where("snr", snr).accuracy_with_interval(seed) for snr in snrs}
 
 
 def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> Picture:

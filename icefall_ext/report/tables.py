@@ -10,7 +10,7 @@ from icefall_ext.analysis.study import ALL, snr_order
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.utterance import file_name
 from icefall_ext.report.results import Result
-from icefall_ext.scoring.counts import COLUMNS, Counts, pooled_error_rate
+from icefall_ext.scoring.counts import COLUMNS, Counts
 
 LABELS = ["system", "features", "train"]
 
@@ -43,9 +43,9 @@ def accuracy_table(results: Sequence[Result], references: Sequence[Reference], s
     beside: list[list[float | None]] = []
     for result in results:
         for test, snr, counts in _parts(result):
-            low, high = counts.interval(pooled_error_rate, seed)
+            _, low, high = counts.accuracy_with_interval(seed)
             figures = [f"{100 - counts.accuracy:.2f}", f"{counts.accuracy:.2f}"]
-            interval = f"{100 - high:.1f} to {100 - low:.1f}"
+            interval = f"{low:.1f} to {high:.1f}"
             rows.append(
                 [
                     *result.labels,

@@ -9,12 +9,12 @@ import numpy as np
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.pipeline.sheets import write_sheet
 from icefall_ext.pipeline.tables import Row, read_rows
 from icefall_ext.report.additions import Addition
 from icefall_ext.retrieval.options import LISTED, RANKS
 from icefall_ext.retrieval.ranking import Hit
-from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
-from icefall_ext.scoring.trials import write_sheet
+from icefall_ext.scoring.counts import Counts, Key
 
 COLUMNS = ("system", "method", "terms", "utterance", "speaker", "words", "said", "rank", "first")
 PUBLISHED = (
@@ -45,11 +45,11 @@ def write_ranks(
 def _rates(rows: Sequence[Row], seed: int) -> list[float]:
     """In percent, at the first place and among those listed, each with its interval."""
     keys = [Key("", "", row["speaker"], row["utterance"]) for row in rows]
-    ranks, figures = np.array([int(row["rank"] or LISTED + 1) for row in rows]), []
+    ranks = np.array([int(row["rank"] or LISTED + 1) for row in rows])
+    figures: list[float] = []
     for most in (1, LISTED):
         counts = Counts.gather(keys, np.outer(ranks > most, [0, 1, 0, 0]) + np.array([1, 0, 0, 0]))
-        low, high = counts.interval(pooled_error_rate, seed)
-        figures += [counts.accuracy, 100 - high, 100 - low]
+        figures += counts.accuracy_with_interval(seed)
     return figures
 
 

@@ -106,6 +106,10 @@ class Counts:
         low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
         return float(low), float(high)
 
+    def accuracy_with_interval(self, seed: int) -> tuple[float, float, float]:
+        low, high = self.interval(pooled_error_rate, seed)
+        return self.accuracy, 100 - high, 100 - low
+
     def write(self, directory: Path) -> None:
         rows = ([*key, *row] for key, row in zip(self.keys, self.values.tolist(), strict=True))
         write_rows(directory / COUNTS, [*Key._fields, *COLUMNS], rows)

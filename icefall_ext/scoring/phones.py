@@ -9,9 +9,9 @@ import numpy as np
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_fields, parse_count
+from icefall_ext.pipeline.sheets import of_text_cell, write_sheet
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.scoring.edits import Edits
-from icefall_ext.scoring.trials import of_text_cell, write_sheet
 
 NOTHING = "<eps>"  # what was said at an insertion, and heard at a deletion
 Confusions = Counter[tuple[str, str]]  # by what was said and heard

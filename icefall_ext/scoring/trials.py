@@ -1,12 +1,11 @@
 """The table of trials: a row for each answer in a closed set, from a machine or a listener."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.pipeline.errors import refuse
-from icefall_ext.pipeline.tables import write_rows
+from icefall_ext.pipeline.sheets import write_sheet
 
 TRIALS = "trials.tsv"
 TRIAL_COLUMNS = ("responder", "utterance", "presented", "response")  # then the conditions
@@ -15,23 +14,6 @@ Trial = dict[str, str]  # by column
 LISTENER, MACHINE = "listener", "machine"  # in the column 'role'
 TRAINING, EVALUATION = "training", "evaluation"  # in 'panel': the two groups of listeners
 PERCEPTUAL = "perceptual"  # in 'labels': a machine that learned from the training panel
-# A spreadsheet would compute these. Numbers, and a sign alone such as SAMPA's @, are harmless.
-_FORMULA = r"(?![-+][\d.]+(?:e[-+]?\d+)?$)[-+=@]."
-
-
-def as_text_cell(text: str) -> str:
-    """With the apostrophe that makes a spreadsheet take it for text, where it needs one."""
-    return f"'{text}" if text[:1] in "-+=@" and re.match(_FORMULA, text) else text
-
-
-def of_text_cell(text: str) -> str:
-    return text[1:] if text[:1] == "'" and re.match(_FORMULA, text[1:]) else text
-
-
-def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A table that people open."""
-    cells = ([as_text_cell(str(cell)) for cell in row] for row in rows)
-    write_rows(path, list(map(as_text_cell, header)), cells)
 
 
 def write_trial_table(path: Path, trials: Sequence[Trial]) -> None:

@@ -14,7 +14,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.similarity.options import FORMAT_VERSION, PHONEMES, PhonemeOptions, files_of
 from icefall_ext.pipeline.arrays import read_arrays, write_arrays
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import read_versioned, write_json
+from icefall_ext.pipeline.files import composed, read_versioned, write_json
 
 Unit = tuple[str, int]  # a phoneme, and which of its parts
 MOST_EVIDENCE = 2.0  # nats for or against speech that one frame can give
@@ -77,7 +77,7 @@ def word_span(evidence: np.ndarray) -> slice:
 def train_phonemes(
     dataset: Dataset, labels: Mapping[str, Sequence[Segment]], options: PhonemeOptions
 ) -> PhonemeModels:
-    own = [labels.get(utterance.id, ()) for utterance in dataset.utterances]
+    own = [labels.get(composed(utterance.id), ()) for utterance in dataset.utterances]
     phonemes = sorted(
         {segment.phone for segments in own for segment in segments} - {options.silence}
     )
