@@ -209,4 +209,5 @@ def test_the_recipe_on_a_small_stand_in():
     strongest = {r["prototype"]: r["phoneme"] for r in reversed(rows(tables / "targets.tsv"))}
     assert len(strongest) == 4 and strongest["normal 'j'"] in ("JH", "EY")
     assert Path("work/exp/report/figures/targets.pdf").is_file()
-    assert "and not:\n  q" in refused("analyse-lombard", "--targets", "g,q", "work/data", "out")
+    folders = ("work/data", "out", "work/exp/rctc_a/decode_test")
+    assert "and not:\n  q" in refused("analyse-lombard", "--targets", "g,q", *folders)
