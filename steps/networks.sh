@@ -48,7 +48,7 @@ network_features() {
 }
 
 # _as SYSTEM STEP ARGUMENT...: with conf/networks.conf, and conf/SYSTEM.conf on top of it.
-_as() { configured "$1" configured networks "${@:2}"; }
+_as() { configured networks configured "$1" "${@:2}"; }
 
 # train_networks DATA LANG SUFFIX: stage 6. DATA is what tri1 was trained on.
 train_networks() {

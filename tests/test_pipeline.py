@@ -220,3 +220,12 @@ def test_progress_bars_appear_on_a_terminal_only():
     subprocess.run(["stty", "cols", "80", "rows", "24"], stdin=terminal, check=True)
     subprocess.run([ROOT / "steps/make_mfcc.sh", "--force", data], stderr=terminal, env=ENVIRONMENT)
     assert b"features:   0%|" in os.read(reader, 10_000)
+
+
+def test_a_networks_own_options_come_after_those_of_all_networks():
+    for name in ("networks", "ctc"):
+        write(f"conf/{name}.conf", "")
+    Path("steps").symlink_to(ROOT / "steps")
+    code = "conf=conf; . steps/ladder.sh; _as ctc echo"
+    printed = subprocess.check_output(["bash", "-c", code], text=True)
+    assert printed == "--config conf/networks.conf --config conf/ctc.conf\n"
