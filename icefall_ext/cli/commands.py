@@ -11,10 +11,12 @@ class Command(NamedTuple):
 _BY_MODULE = {
     "pipeline.installation": {"init": "write a recipe folder"},
     "pipeline.jobs": {"run-jobs": "run shell jobs side by side"},
-    "steps.corpora": {
+    "steps.aurora2": {
         "synthesise-aurora2": "write AURORA 2's synthetic stand-in",
         "check-aurora2": "check a copy of AURORA 2",
         "prepare-aurora2": "write AURORA 2's manifests",
+    },
+    "steps.an4": {
         "download-an4": "fetch AN4",
         "check-an4": "check a copy of AN4",
         "prepare-an4": "write AN4's manifests, lexicon and language model",
@@ -40,6 +42,8 @@ _BY_MODULE = {
     "steps.own_corpus": {
         "check-corpus": "report every problem of your own corpus",
         "prepare-corpus": "write your own corpus's manifests and lexicon",
+    },
+    "steps.folds": {
         "make-folds": "deal a corpus's speakers into training and test sets",
     },
     "steps.data": {
@@ -60,14 +64,13 @@ _BY_MODULE = {
         "make-fbank": "compute Kaldi's filter bank",
         "make-wi007": "compute AURORA 2's cepstra",
         "compute-cmvn-stats": "write speakers' sums for Kaldi",
-        "import-htk-feats": "read HTK feature files",
-        "export-htk-feats": "write HTK feature files",
     },
     "steps.lang": {
         "prepare-lang": "make a lang directory from a lexicon",
         "make-grammar": "make a loop, closed set, grammar or n-gram model",
         "format-lm": "copy a lang directory and add an ARPA model",
         "mkgraph": "compile a decoding graph",
+        "respell-lang": "put whole words or subwords in place of a lexicon's phones",
     },
     "steps.training": {
         "train-words": "train whole-word models by a schedule",
@@ -76,6 +79,9 @@ _BY_MODULE = {
         "train-lda-mllt": "train triphones with LDA and MLLT",
         "train-sat": "train speaker-adapted triphones",
         "train-gender": "train gender-dependent models",
+        "train-mmi": "train a model further by boosted MMI",
+    },
+    "steps.alignment": {
         "align-si": "align transcripts",
         "align-fmllr": "align transcripts with speaker adaptation",
         "get-train-ctm": "write alignments as CTM and TextGrid",
@@ -84,9 +90,13 @@ _BY_MODULE = {
         "train-nnet": "train a network on alignments",
         "train-ctc": "train a network with CTC",
         "train-lfmmi": "train a network with lattice-free MMI",
-        "respell-lang": "put whole words or subwords in place of a lexicon's phones",
     },
-    "steps.htk_models": {"import-htk": "read an HTK model", "export-htk": "write an HTK model"},
+    "steps.htk": {
+        "import-htk": "read an HTK model",
+        "export-htk": "write an HTK model",
+        "import-htk-feats": "read HTK feature files",
+        "export-htk-feats": "write HTK feature files",
+    },
     "steps.decoding": {
         "tune-weights": "choose the decoder's weights on held-out speakers",
         "recognize": "print the words in audio files",
@@ -99,7 +109,6 @@ _BY_MODULE = {
         "train-tandem": "train a tandem network on phone labels",
     },
     "steps.oracle": {"compare-errors": "count the errors that two systems share"},
-    "steps.discriminative": {"train-mmi": "train a model further by boosted MMI"},
     "steps.lombard": {
         "synthesise-lombard": "write the Lombard recipe's synthetic stand-in",
         "cut-an4-words": "cut the Lombard paper's words from AN4, and simulate the style",
@@ -141,13 +150,17 @@ _BY_MODULE = {
         "analyse": "analyse any table of trials, and write its report",
         "measure-spectra": "write the long-term spectra of phonemes and masker",
         "export-published": "write the papers' scores and confusions as tables",
+    },
+    "steps.perceptual": {
         "split-listeners": "deal listeners or votes into a training and an evaluation panel",
         "train-perceptual": "train on listeners' answers, and recognise",
     },
     "steps.scoring": {
         "score": "score hypotheses",
-        "report": "write and print a run's results",
         "best-wer": "print the best of some %WER lines",
+    },
+    "steps.report": {
+        "report": "write and print a run's results",
     },
     "steps.resynthesis": {
         "train-resynthesis": "learn the map from features to spectral envelopes",

@@ -13,8 +13,7 @@ from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.fingerprints import input_digest
 from icefall_ext.pipeline.options import Limits, Seed
-from icefall_ext.steps.corpora import Url
-from icefall_ext.steps.inventory import Manifests, fetch, take_inventory
+from icefall_ext.steps.inventory import Manifests, Url, fetch, take_inventory
 
 URL = "https://spandh.dcs.shef.ac.uk/ECCC/data/EnglishCCC_v1.2.zip"
 CMUDICT_URL = "https://raw.githubusercontent.com/cmusphinx/cmudict/0f8072f814306c5ee4fbf992ed853601b12c01f9/cmudict.dict"

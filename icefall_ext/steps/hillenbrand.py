@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from icefall_ext.corpora.hillenbrand import ARCHIVES, scan_hillenbrand, write_hillenbrand
-from icefall_ext.steps.corpora import Url
-from icefall_ext.steps.inventory import Manifests, fetch, take_inventory
+from icefall_ext.steps.inventory import Manifests, Url, fetch, take_inventory
 
 URL = "https://github.com/santiagobarreda/hillenbrand_et_al_1995/raw/HEAD/h95-alldata.zip"
 

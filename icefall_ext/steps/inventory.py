@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.corpora.file_tree import UNPACKED, FileTree, unpack_all
@@ -13,6 +13,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.fingerprints import RECORDS, read_record
 from icefall_ext.pipeline.step import Step, invocation
 
+Url = Annotated[str, "where the archive is"]
 # Reads a corpus, and may write files of its own into the folder that it is given.
 Scan = Callable[[FileTree, Path], tuple[list[Token], CorpusFacts]]
 

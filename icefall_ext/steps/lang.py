@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.lang import dictionary
@@ -17,6 +17,7 @@ from icefall_ext.lang.options import (
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
@@ -121,3 +122,47 @@ def mkgraph(lang: Path, model: Path, graph: Path) -> None:
             console.log(
                 f"{len(compiled.graphs.column)} nodes, {len(compiled.graphs.arcs.word)} arcs"
             )
+
+
+def respell_lang(
+    data: Path,
+    lang: Path,
+    out_lang: Path,
+    *,
+    units: Annotated[Literal["word", "bpe"], "word, or bpe for sentencepiece's pieces"] = "bpe",
+    vocab_size: Annotated[
+        int, "most pieces; 0 means one per letter and word, up to 500", Limits(0, 100_000)
+    ] = 0,
+) -> None:
+    """Copy a lang directory and its grammar, with whole words or subwords in place of phones.
+
+    The subwords are learned from the transcripts of <data>.
+    """
+    require_apart(out_lang, lang)
+    inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
+    step = Step("lang", out_lang, inputs, [units, vocab_size])
+    if step.is_due():
+        from icefall_ext.lang.fst import write_lexicon_files
+        from icefall_ext.lang.lang_dir import Lang, write_lang
+        from icefall_ext.lang.respelling import (
+            Speller,
+            subword_speller,
+            whole_word,
+            write_respelled,
+        )
+
+        source = Lang.read(lang)
+        with step.running() as out:
+            spell: Speller = whole_word
+            if units == "bpe":
+                require_extra("neural", "--units bpe", "sentencepiece")
+                heard = [word for u in read_data_dir(data, need_text=True) for word in u.words]
+                spell = subword_speller(heard, source, vocab_size, out)
+            (out / "dict").mkdir()
+            write_respelled(source, spell, out / "dict")
+            options = LangOptions(
+                sil_prob=source.silence_probability, position_dependent_phones=False
+            )
+            write_lexicon_files(write_lang(out / "dict", source.oov or "", options, out), out)
+            for path in filter(Path.exists, grammar_files(lang)):
+                shutil.copyfile(path, out / path.name)

@@ -1,18 +1,14 @@
 """The steps that train networks."""
 
-import shutil
 from pathlib import Path
-from typing import Annotated, Literal
 
-from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.features.index import feature_files
-from icefall_ext.lang.options import CLOSED_SETS, LangOptions, grammar_files, lang_files
+from icefall_ext.lang.options import CLOSED_SETS
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.files import write_lines
-from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import SearchOptions, require_engine
 from icefall_ext.steps.inputs import alignment_files, require_apart, training_inputs
@@ -97,47 +93,3 @@ def train_lfmmi(
 ) -> None:
     """Train a network with lattice-free MMI from a flat start, through k2 or the native engine."""
     _train("lfmmi", data, lang, None, exp, options, search, executor)
-
-
-def respell_lang(
-    data: Path,
-    lang: Path,
-    out_lang: Path,
-    *,
-    units: Annotated[Literal["word", "bpe"], "word, or bpe for sentencepiece's pieces"] = "bpe",
-    vocab_size: Annotated[
-        int, "most pieces; 0 means one per letter and word, up to 500", Limits(0, 100_000)
-    ] = 0,
-) -> None:
-    """Copy a lang directory and its grammar, with whole words or subwords in place of phones.
-
-    The subwords are learned from the transcripts of <data>.
-    """
-    require_apart(out_lang, lang)
-    inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
-    step = Step("lang", out_lang, inputs, [units, vocab_size])
-    if step.is_due():
-        from icefall_ext.lang.fst import write_lexicon_files
-        from icefall_ext.lang.lang_dir import Lang, write_lang
-        from icefall_ext.lang.respelling import (
-            Speller,
-            subword_speller,
-            whole_word,
-            write_respelled,
-        )
-
-        source = Lang.read(lang)
-        with step.running() as out:
-            spell: Speller = whole_word
-            if units == "bpe":
-                require_extra("neural", "--units bpe", "sentencepiece")
-                heard = [word for u in read_data_dir(data, need_text=True) for word in u.words]
-                spell = subword_speller(heard, source, vocab_size, out)
-            (out / "dict").mkdir()
-            write_respelled(source, spell, out / "dict")
-            options = LangOptions(
-                sil_prob=source.silence_probability, position_dependent_phones=False
-            )
-            write_lexicon_files(write_lang(out / "dict", source.oov or "", options, out), out)
-            for path in filter(Path.exists, grammar_files(lang)):
-                shutil.copyfile(path, out / path.name)

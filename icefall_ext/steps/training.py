@@ -1,15 +1,14 @@
-"""The steps that train and align."""
+"""The steps that train GMMs."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import (
-    BoostSilence,
     Count,
     DeltasOptions,
-    FmllrOptions,
     LdaOptions,
+    MmiOptions,
     MonoOptions,
     SatOptions,
     VariantOptions,
@@ -21,8 +20,8 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import numbered_fields
 from icefall_ext.pipeline.step import Step
-from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
-from icefall_ext.steps.inputs import alignment_files, dataset_files, require_apart, training_inputs
+from icefall_ext.search.options import BeamOptions, SearchOptions
+from icefall_ext.steps.inputs import alignment_files, require_apart, training_inputs
 
 
 def run_training(
@@ -156,84 +155,15 @@ def train_gender(
     run_training("variants", data, lang, ali, exp, [], options, BeamOptions(), executor)
 
 
-def _align(
+def train_mmi(
     data: Path,
     lang: Path,
     src: Path,
-    ali: Path,
-    boost_silence: float,
-    fmllr: FmllrOptions | None,
-    search: SearchOptions,
-    executor: Executor,
-) -> None:
-    inputs = [*training_inputs(data, lang), *model_files(src)]
-    step = Step("alignments", ali, inputs, [boost_silence, fmllr, search])
-    if step.is_due():
-        require_engine(search)
-        from icefall_ext.models.alignment import align, list_unaligned
-        from icefall_ext.models.directories import read_data_for
-        from icefall_ext.models.model import Model
-
-        with step.running() as out:
-            model = Model.read(src)
-            training = read_data_for(model, src, data, lang, search, executor)
-            alignments = align(training, model, boost_silence, fmllr)
-            alignments.write(out, training.dataset, training.lang.words)
-            if ali.resolve() != src.resolve():
-                model.write(out)
-                list_unaligned(alignments.aligned, training.dataset, out)
-
-
-def align_si(
-    data: Path,
-    lang: Path,
-    src: Path,
-    ali: Path,
+    exp: Path,
     *,
-    boost_silence: BoostSilence = 1.0,
-    search: SearchOptions = SearchOptions(),
+    options: MmiOptions = MmiOptions(),
+    search: BeamOptions = BeamOptions(),
     executor: Executor = Executor(),
 ) -> None:
-    """Align the transcripts with the model in <src>, without adapting to speakers."""
-    _align(data, lang, src, ali, boost_silence, None, search, executor)
-
-
-def align_fmllr(
-    data: Path,
-    lang: Path,
-    src: Path,
-    ali: Path,
-    *,
-    boost_silence: BoostSilence = 1.0,
-    fmllr: FmllrOptions = FmllrOptions(),
-    search: SearchOptions = SearchOptions(),
-    executor: Executor = Executor(),
-) -> None:
-    """Align the transcripts in two passes, adapting to each speaker between them."""
-    _align(data, lang, src, ali, boost_silence, fmllr, search, executor)
-
-
-def get_train_ctm(
-    data: Path,
-    lang: Path,
-    ali: Path,
-    dest: Path | None = None,
-    *,
-    textgrids: Annotated[bool, "also write a Praat TextGrid per utterance"] = True,
-    prefer: Annotated[Path | None, "a CTM whose utterances keep their phones in phones.ctm"] = None,
-) -> None:
-    """Write alignments with times: ctm (words), phones.ctm and textgrids/, in <dest> or <ali>."""
-    inputs = [*dataset_files(data), *alignment_files(ali)]
-    step = Step("time_marks", dest or ali, [*inputs, *filter(None, [prefer])], textgrids)
-    if step.is_due():
-        from icefall_ext.features.dataset import Dataset
-        from icefall_ext.models.alignment import Alignments
-        from icefall_ext.models.structure import read_structure
-        from icefall_ext.models.time_marks import prefer_labels, write_time_marks
-
-        with step.running() as out:
-            dataset = Dataset.read(data, Executor())
-            alignments, words = Alignments.read(ali, dataset)
-            write_time_marks(alignments, words, dataset, read_structure(ali)[0], textgrids, out)
-            if prefer and prefer.exists():
-                prefer_labels(out / "phones.ctm", prefer)
+    """Train the model in <src> further by boosted MMI, against all of the grammar in <lang>."""
+    run_training("mmi", data, lang, src, exp, [], options, search, executor)

@@ -1,15 +1,18 @@
-"""The steps that exchange models with HTK."""
+"""The steps that exchange models and features with HTK."""
 
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.corpora.data_dir import audio_files, read_data_dir
 from icefall_ext.features.index import DESCRIPTION, FeatureKind
 from icefall_ext.features.options import FeatureOptions
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
+from icefall_ext.steps.inputs import dataset_files
 
 
 def import_htk(
@@ -65,3 +68,36 @@ def export_htk(exp: Path, dest: Path) -> None:
         with step.running() as out:
             write_lines(out / "models.mmf", mmf_lines(model))
             write_lines(out / "hmmlist", model.topology.phones)
+
+
+def export_htk_feats(
+    data: Path,
+    dest: Path,
+    *,
+    delta_windows: Annotated[tuple[int, ...], "append deltas, as in 3,2", Limits(1, 50)] = (),
+    executor: Executor = Executor(),
+) -> None:
+    """Write an HTK file per utterance, and their list as htk.scp."""
+    step = Step("htk", dest, dataset_files(data), delta_windows)
+    if step.is_due():
+        from icefall_ext.features.dataset import Dataset
+        from icefall_ext.features.htk_folders import write_htk_folder
+
+        with step.running() as out:
+            write_htk_folder(Dataset.read(data, executor), delta_windows, out, dest.resolve())
+
+
+def import_htk_feats(script: Path, data: Path) -> None:
+    """Take a data directory's features from HTK files: a path per line, named by utterance."""
+    step = Step("features", data, [script, *audio_files(data)], "htk")
+    if step.is_due():
+        from icefall_ext.features.extraction import write_features
+        from icefall_ext.features.htk_folders import HtkFolder
+
+        with step.running() as out:
+            folder = HtkFolder(script, [utterance.id for utterance in read_data_dir(data)])
+            step.watch(str(path.absolute()) for path in folder.paths.values())
+            write_features(folder, out / "feats.ark", data / "feats.ark", out)
+            FeatureKind(frame_shift=folder.frame_shift, htk_kind=folder.kind).write(out)
+        for outdated in ("cmvn", "feature_cuts"):
+            Step(outdated, data).discard()
