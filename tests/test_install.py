@@ -3,11 +3,12 @@
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, rows, shell
+from tests.support import ROOT, rows, shell, write
 
 pytestmark = pytest.mark.slow
 CLEAN = {
@@ -43,8 +44,11 @@ def test_an_installed_package_runs_the_recipe(source):
     pip = ("an env/bin/python", "-m", "pip", "-q")
     target = f"git+{repository.as_uri()}"
     if source == "wheel":
+        write(repository / "egs/an4/work/data/private.txt", "a user's work directory")
+        (repository / "egs/an4/work/utils").symlink_to(repository / "utils")
         run(*pip, "wheel", "--no-deps", repository)
         (target,) = Path().glob("*.whl")
+        assert not any("private" in name for name in zipfile.ZipFile(target).namelist())
     run(*pip, "install", target)
     repository.rename("gone")
     run("an env/bin/icefall-ext", "init", "aurora2", "my recipe")

@@ -204,9 +204,8 @@ def test_a_long_job_says_so_once_and_a_short_one_not_at_all(capsys):
 def test_a_recipe_runs_a_network_once_beside_several_front_ends():
     cli("init", "mine")
     options = [*TINY, *GENTLE, "--epochs", 16]
-    for system in ("best", "ctc-word"):
-        lines = map("{}={}\n".format, options[::2], options[1::2])
-        write(f"mine/conf/{system}.conf", "".join(lines))
+    write("mine/conf/networks.conf", "".join(map("{}={}\n".format, options[::2], options[1::2])))
+    write("mine/conf/ctc-word.conf", "epochs=2")
     corpus = write_toy_corpus("corpus", range(15))
     systems = ("--systems", "mono,best,ctc-word", "--features", "mfcc,htk-plp")
     shell(Path("mine/run.sh").absolute(), "--corpus", corpus, *systems, "--grammar", "loop")
@@ -216,6 +215,8 @@ def test_a_recipe_runs_a_network_once_beside_several_front_ends():
         *(("best", "fbank"), ("ctc-word", "fbank")),
     }
     assert float(results["best", "fbank"]["accuracy"]) > 80
+    epochs = [len(rows(f"mine/exp/{name}_mfcc_clean/losses.tsv")) for name in ("best", "ctc-word")]
+    assert epochs == [16, 2]
 
 
 def test_later_config_files_win(banks):

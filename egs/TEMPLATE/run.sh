@@ -24,7 +24,7 @@ listeners=          # for a closed set: files of listeners' trials, votes or con
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
 # shellcheck source=utils/recipe.sh
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 # shellcheck source=steps/grid.sh

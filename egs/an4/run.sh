@@ -10,7 +10,7 @@ phones=false           # also recognise and score phones
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
 # shellcheck source=utils/recipe.sh
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 # shellcheck source=steps/phones.sh

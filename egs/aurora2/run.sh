@@ -11,7 +11,7 @@ tandem=                    # the folder of a tandem network, in place of trainin
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
 # shellcheck source=utils/recipe.sh
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 IFS=, read -ra modes <<<"$training"

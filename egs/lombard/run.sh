@@ -16,7 +16,7 @@ gaussians=1000        # most Gaussians of the triphone systems
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
 # shellcheck source=utils/recipe.sh
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 # shellcheck source=egs/lombard/local/an4_words.sh

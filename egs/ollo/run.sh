@@ -23,7 +23,7 @@ perceptual=false           # also train on half of the listeners' answers, in st
 # shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
 # shellcheck source=utils/recipe.sh
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
 # shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 # shellcheck source=steps/grid.sh
