@@ -120,7 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("work_dir", type=Path)
-    parser.add_argument("--training", nargs="+", default=["clean", "multi"])
+    parser.add_argument("--training", nargs="+", choices=["clean", "multi"], default=["multi"])
     arguments = parser.parse_args()
     work = arguments.work_dir.resolve()
     # This also compiles our kernels, which is part of installing, as compiling HTK is.
