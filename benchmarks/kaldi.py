@@ -118,6 +118,13 @@ def digits(scripts: Path, corpus: Path, work: Path) -> list[Row]:
     options = ["--systems", "mono,tri1", "--training", "multi", "--stop-stage", "5"]
     ours("egs/aurora2/run.sh", "--corpus", corpus, "--work-dir", work, *options)
     sources = ["data/mfcc/train_multi", "data/lang_phones", "exp/mono_multi_ali"]
+    as_large: list[str | Path] = [
+        "--config",
+        MFCC_CONF.with_name("mono.conf"),
+        "--totgauss",
+        "1000",
+    ]
+    ours("steps/train_mono.sh", *as_large, *sources[:2], "exp/mono_multi", cwd=work)
     ours(
         "steps/train_deltas.sh", *KALDIS_THRESHOLDS, 300, 3000, *sources, "exp/tri1_multi", cwd=work
     )
@@ -188,7 +195,7 @@ def large_model(kaldi: Kaldi, work: Path) -> list[Row]:
     )
     line = "steps/train_deltas.sh --num-iters 8 --max-iter-inc 4 --realign-iters 7 2000 50000"
     mine = f"{line} data/all data/lang_phones exp/all exp/large --force".split()
-    own = seconds(ours, *mine, *KALDIS_THRESHOLDS, cwd=work)
+    own = seconds(ours, *mine, *KALDIS_THRESHOLDS, "--min-count", "5", cwd=work)
     peer = kaldi(f"{line} data/all data/lang exp/all exp/large")
     decoded = decoding(kaldi, work, "large", "exp/large", "few", "data/few")
     return [("digits, training large", peer, own), decoded]
