@@ -59,7 +59,9 @@ def test_each_way_of_training_learns_the_toy(toy, banks, method, units):
     lang = toy / "lang"
     if units:
         cli("respell-lang", "--units", units, banks / "train", lang, lang := Path("lang"))
-    train(method, banks / "train", lang, toy, "net", "--epochs", 16)
+    # A word is longer than one block hears, and gives fewer targets than its phones.
+    size = ("--epochs", 40, "--blocks", 2) if units else ("--epochs", 16)
+    train(method, banks / "train", lang, toy, "net", *size)
     assert errors(banks, lang, "net") < 15
     held_out = read_json(Path("net/model.json"))["held_out"]
     assert len(held_out) == 2 and read_json(Path("net/tuning/weights.json"))["speakers"] == held_out

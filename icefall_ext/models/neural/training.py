@@ -172,21 +172,18 @@ class NetworkTrainer:
         epochs = range(len(rows), self._epochs)
         threads = self._dataset.executor.threads
         forecast = Forecast(len(epochs))
+        for outdated in events.glob("events.out.tfevents.*"):
+            outdated.unlink()
         with (
             ThreadPoolExecutor(threads if self._device.type == "cpu" else 1) as pool,
-            SummaryWriter(str(events.absolute()), purge_step=len(rows) + 1) as board,
+            SummaryWriter(str(events.absolute())) as board,
         ):
+            for number, row in enumerate(rows, 1):
+                _log(number, row, board)
             for epoch in console.progress(epochs, len(epochs), "epochs"):
                 rows.append(self._epoch(epoch, int(rows[-1][0]) if rows else 0, pool.map))
-                values = dict(zip(COLUMNS[1:], rows[-1][1:], strict=True))
-                values = {name: value for name, value in values.items() if np.isfinite(value)}
-                for name, value in values.items():
-                    board.add_scalar(name, value, epoch + 1)
-                board.flush()
                 checkpoint.save(tensors, rows)
-                console.log(
-                    f"epoch {epoch + 1}: " + ", ".join(f"{n} {v:.4g}" for n, v in values.items())
-                )
+                _log(len(rows), rows[-1], board)
                 forecast.advance()
         return rows
 
@@ -202,6 +199,14 @@ class NetworkTrainer:
             self._held_out_names,
             history=[make_rung(objective.name, self._options)],
         )
+
+
+def _log(epoch: int, row: list[float], board: SummaryWriter) -> None:
+    known = [pair for pair in zip(COLUMNS[1:], row[1:], strict=True) if np.isfinite(pair[1])]
+    for name, value in known:
+        board.add_scalar(name, value, epoch)
+    board.flush()
+    console.log(f"epoch {epoch}: " + ", ".join(f"{name} {value:.4g}" for name, value in known))
 
 
 def _update(
