@@ -76,6 +76,7 @@ def test_other_features_at_another_frame_rate(toy):
         cli("make-mfcc", "--frame-shift", 20, "--frame-length", 40, part)
     train("nnet", "train", toy / "lang", toy, "net", "--epochs", 10)
     assert errors(Path(), toy / "lang", "net") < 15
+    assert "fbank" in refused("train-ctc", "--noise-data", "test", "train", toy / "lang", "noisy")
     assert "cannot adapt" in refused("decode-fmllr", "net/graph", "test", "net/adapted")
     assert "network model" in refused("align-si", "train", toy / "lang", "net", "ali")
 
@@ -129,6 +130,14 @@ def test_short_tokens_are_trained_on(toy, method):
     assert not Path("all/unaligned.txt").read_text().strip()
     assert all(np.isfinite(w).all() for w in AcousticModel.read(Path("all")).weights.values())
     assert "held out no speaker" in refused("tune-weights", data, toy / "lang", "all", "tuning")
+
+
+def test_the_users_noise_is_heard_and_must_fit(toy, banks):
+    arguments = (banks / "train", toy / "lang", toy)
+    train("nnet", *arguments, "plain", "--epochs", 1)
+    train("nnet", *arguments, "noisy", "--epochs", 1, "--noise-data", banks / "test")
+    assert rows("noisy/losses.tsv") != rows("plain/losses.tsv")
+    assert "front end" in refused("train-ctc", "--noise-data", toy / "test", *arguments[:2], "net")
 
 
 def test_scores_do_not_depend_on_the_batch(toy, banks):

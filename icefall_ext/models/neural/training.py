@@ -70,6 +70,8 @@ class NetworkTrainer:
         self._epochs = options.epochs or int(np.clip(round(options.hours / hours), *EPOCHS))
 
         spectral = is_spectral(kind)
+        if options.noise_data and not spectral:
+            raise UserError("--noise-data needs the front end fbank, without --use-energy.")
         stride = SPECTRAL_STRIDE if spectral else max(round(STEP_SECONDS / kind.frame_shift), 1)
         self._shape = Shape(
             *(dataset.store.dim, spectral, stride),
