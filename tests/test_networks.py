@@ -171,11 +171,9 @@ def test_the_gradient_of_mmi_is_the_slope_of_its_loss(toy):
 
 @pytest.mark.k2
 def test_mmi_through_k2(toy, banks, monkeypatch):
-    from icefall_ext.search.k2_engine import K2Search
-
     with monkeypatch.context() as patch:
-        # k2 applies the floor to each arc, and the native engine to each node.
-        patch.setattr(K2Search.forward_backward, "__defaults__", (1e-8,))
+        # Random scores spread the posteriors over more paths than the usual beam keeps.
+        patch.setattr("icefall_ext.search.k2_engine.POSTERIOR_BEAM", 60.0)
         gradients = [mmi_gradient(toy, engine)[2] for engine in ("k2", "native")]
     np.testing.assert_allclose(*gradients, atol=1e-3)
     train("lfmmi", banks / "train", toy / "lang", toy, "net", "--epochs", 16, "--engine", "k2")
