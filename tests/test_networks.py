@@ -21,6 +21,7 @@ from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.forecast import Forecast
+from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, refused, rows, shell, table, wer, write
 from tests.toy import RATE, write_toy_corpus, write_toy_data
@@ -171,11 +172,14 @@ def test_the_gradient_of_mmi_is_the_slope_of_its_loss(toy):
 
 @pytest.mark.k2
 def test_mmi_through_k2(toy, banks, monkeypatch):
+    from icefall_ext.search.k2_engine import K2Search
+
     with monkeypatch.context() as patch:
-        # Random scores spread the posteriors over more paths than the usual beam keeps.
-        patch.setattr("icefall_ext.search.k2_engine.POSTERIOR_BEAM", 60.0)
+        # Random scores leave many posteriors below the floor, and each engine drops other ones.
+        for search in (NativeSearch, K2Search):
+            patch.setattr(search.forward_backward, "__defaults__", (1e-9,))
         gradients = [mmi_gradient(toy, engine)[2] for engine in ("k2", "native")]
-    np.testing.assert_allclose(*gradients, atol=1e-3)
+    np.testing.assert_allclose(*gradients, atol=1e-4)
     train("lfmmi", banks / "train", toy / "lang", toy, "net", "--epochs", 16, "--engine", "k2")
     assert errors(banks, toy / "lang", "net") < 15
 
