@@ -25,7 +25,7 @@ SHAPES = {
     "tiny": (8, 1, 4, RATE),
     "usual": (480, 1, 12, RATE),
     "44.1 kHz": (480, 1, 12, 44_100),
-    "160 s each": (480, 60, 1, RATE),
+    "8 long ones": (480, 60, 1, RATE),
     "480 speakers": (480, 1, 1, RATE),
 }
 FEW = "--num-iters 8 --max-iter-inc 6 --realign-iters 4,6"
