@@ -2,11 +2,15 @@
 # The neural systems. steps/ladder.sh sources this. They have front ends of their own, and so
 # data directories of their own: data/net-fbank/ and, for pretrained, data/net-encoder/.
 
-is_network() { [[ $1 =~ ^(best|ctc|ctc-word|ctc-bpe|lfmmi|pretrained)$ ]]; }
-wants_network() { wants best ctc ctc-word ctc-bpe lfmmi pretrained; }
+_on_fbank=(best ctc ctc-word ctc-bpe lfmmi)
+_networks=("${_on_fbank[@]}" pretrained)
+job_variables+=(_on_fbank _networks)
+
+is_network() { [[ " ${_networks[*]} " == *" $1 "* ]]; }
+wants_network() { wants "${_networks[@]}"; }
 
 network_front_ends() {
-  if wants best ctc ctc-word ctc-bpe lfmmi; then echo net-fbank; fi
+  if wants "${_on_fbank[@]}"; then echo net-fbank; fi
   if wants pretrained; then echo net-encoder; fi
 }
 
@@ -54,7 +58,7 @@ _as() { configured networks configured "$1" "${@:2}"; }
 train_networks() {
   local system model data
   if wants best pretrained; then steps/align_si.sh "$1" "$2" "exp/tri1$3" "exp/tri1$3_ali"; fi
-  for system in best ctc ctc-word ctc-bpe lfmmi pretrained; do
+  for system in "${_networks[@]}"; do
     wants "$system" || continue
     model=exp/$system$3 data=$(features_for "$system" "$1")
     case $system in
