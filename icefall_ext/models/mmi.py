@@ -6,7 +6,6 @@ The competitors are all paths through the decoding graph, so no lattices are nee
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from icefall_ext.features.dataset import Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
@@ -102,6 +101,8 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
 
 def _gaps(said: Occupancy, heard: Occupancy, usable: np.ndarray, gmm: Gmm) -> list[Occupancy]:
     """By how much each occupancy exceeds the other, in the usable frames."""
+    from scipy import sparse  # slow to import, and every GMM step imports this module
+
     first, second = (
         sparse.csr_array((weight * usable[frame], (frame, pdf)), (len(usable), len(gmm.sizes)))
         for frame, pdf, weight in (said, heard)
