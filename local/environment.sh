@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The checkout's Python environments: default, which pretrained and dev add to, and k2.
+# The checkout's Python environments: default, which neural, pretrained and dev add to, and k2.
 # The caller sets $root.
 : "${root:?}"
 

@@ -65,4 +65,5 @@ def test_a_fresh_checkout_sets_itself_up():
     assert "Installing" in shell(script, "--stop-stage", 1, env=CLEAN)
     assert "Installing" not in shell(script, "--stop-stage", 1, env=CLEAN)
     assert (script.parent / "data/test/cuts.jsonl.gz").exists()
+    assert not list(Path("a chéckout/.venv").glob("lib/*/site-packages/torch"))
     assert not subprocess.check_output(["git", "status", "--porcelain"], cwd="a chéckout")
