@@ -111,9 +111,11 @@ def test_openfst_text_grammars(text):
     assert language(lang) == pytest.approx({"to": -0.75, "u": -1.25}, abs=1e-3)
 
 
-def test_an_arpa_model_backs_off():
+@pytest.mark.parametrize("last_back_off", ["", "\t-0.4"])
+def test_an_arpa_model_backs_off(last_back_off):
     lang = make_lang("--sil-prob", 0)
-    write("lm.gz", gzip.compress(ARPA.replace("\n", "\r\n").encode()))
+    text = ARPA.replace("to to", f"to to{last_back_off}").replace("\n", "\r\n")
+    write("lm.gz", gzip.compress(text.encode()))
     assert "stranger" in cli("format-lm", "lang", "lm.gz", "dict/lexicon.txt", "lang")
     found = {words: weight / math.log(10) for words, weight in language(lang).items()}
     assert found["two"] == pytest.approx(-0.1 - 0.1 - 0.6, abs=1e-3)

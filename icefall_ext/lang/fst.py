@@ -151,7 +151,7 @@ def _is_deterministic(grammar: Fst) -> bool:
 
 def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
     kaldifst.arcsort(grammar, "ilabel")
-    composed = kaldifst.StdVectorFst(kaldifst.compose(lexicon, grammar))
+    composed = kaldifst.compose(lexicon, grammar)
     if not composed.num_states:
         raise UserError("the grammar accepts no sequence of the lexicon's words.")
     if _is_deterministic(grammar):  # determinising any other might never end

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import kaldifst
 
-from icefall_ext.lang.arpa import Ngrams, arpa_lines
+from icefall_ext.lang.arpa import Sections, arpa_lines
 from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.ngrams import estimate_ngrams
@@ -104,11 +104,11 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
     return make_fst([(s, t, i or len(lang.words), o, c) for s, t, i, o, c in arcs], finals)
 
 
-def ngram_grammar(lang: Lang, ngrams: dict[int, Ngrams], arpa: Path | str) -> Fst:
+def ngram_grammar(lang: Lang, sections: Sections, arpa: Path | str) -> Fst:
     """Back-off arcs read #0, as in Kaldi."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_lines(folder / "lm.arpa", arpa_lines(ngrams, set(lang.word_ids), arpa))
+        write_lines(folder / "lm.arpa", arpa_lines(sections))
         symbol_table(word_symbols(lang)).write_text(str(folder / "words.txt"))
         # In a process of its own, since kaldilm chatters on stderr and aborts on errors.
         done = subprocess.run(
@@ -123,7 +123,11 @@ def ngram_grammar(lang: Lang, ngrams: dict[int, Ngrams], arpa: Path | str) -> Fs
 def estimated_grammar(lang: Lang, transcripts: Iterable[list[str]], order: int) -> Fst:
     silent = set(lang.silent_words)
     spoken = [word for word in lang.word_ids if word not in silent]
-    return ngram_grammar(lang, estimate_ngrams(transcripts, spoken, order), "the estimated model")
+    sections = {
+        n: [f"{chance} {' '.join(words)} {back_off}" for words, (chance, back_off) in own.items()]
+        for n, own in estimate_ngrams(transcripts, spoken, order).items()
+    }
+    return ngram_grammar(lang, sections, "the estimated model")
 
 
 def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from icefall_ext.lang.arpa import Ngrams
+Ngrams = dict[tuple[str, ...], tuple[float, float]]  # log10 probability and back-off
 
 
 def estimate_ngrams(

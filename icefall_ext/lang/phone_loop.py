@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from icefall_ext.lang.arpa import Ngrams
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.lang.lang_dir import BEGIN, END, INSIDE, POSITIONS, SINGLE, Lang
-from icefall_ext.lang.ngrams import estimate_ngrams
+from icefall_ext.lang.ngrams import Ngrams, estimate_ngrams
 from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import POSITION, Tree

@@ -84,7 +84,7 @@ def make_grammar(
             if fst:
                 made = grammar.text_grammar(words, fst)
             elif arpa:
-                made = grammar.ngram_grammar(words, read_arpa(arpa), arpa)
+                made = grammar.ngram_grammar(words, read_arpa(arpa, set(words.word_ids)), arpa)
             elif order and text:
                 transcripts = [u.words for u in read_data_dir(text, need_text=True)]
                 made = grammar.estimated_grammar(words, transcripts, order)
