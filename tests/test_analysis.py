@@ -218,3 +218,27 @@ def test_panels_share_no_listener_and_no_vote():
 def test_a_misheard_consonant_keeps_its_vowels():
     sets = {"vcv": {"ada": "d", "adi": "d", "idu": "d", "ichu": "ch"}}
     assert heard_words(Utterance("u", None, "s", "ichu"), "d", sets) == ["idu"]
+
+
+def test_each_test_sets_curve_ends_in_its_own_quiet():
+    scores = {"a": (20, 60, 70), "b": (30, 80, 95)}
+    lines = [
+        f"{test},{snr},{score}\n"
+        for test, own in scores.items()
+        for snr, score in zip(("-5", "5", "clean"), own, strict=True)
+    ]
+    found = tables_of(write("t.csv", "test,snr,accuracy\n" + "".join(lines)))["thresholds"]
+    assert column(found, "ceiling") == pytest.approx([70, 95], abs=0.1)
+
+
+def test_an_snr_is_either_on_the_curve_or_noted():
+    table = write("t.csv", "snr,accuracy\n0,40\nNaN,5\n1e1,60\n-inf,1\n")
+    assert joined(read_trials([table]))[1][0].endswith("no curve: -inf, NaN.")
+    found = tables_of(table)
+    assert column(found["accuracy"], "condition") == ["0", "1e1", "NaN", "-inf"]
+    assert column(found["thresholds"], "srt") == [5]
+
+
+def test_a_reference_is_found_in_any_case():
+    table = write("t.csv", "style,snr,accuracy\nNormal,0,40\nNormal,10,80\nSoft,10,60\n")
+    assert column(tables_of(table)["costs"], "cost") == [5]

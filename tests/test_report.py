@@ -192,3 +192,9 @@ def test_a_recipe_adds_its_own_sections(closed_set):
     assert Path("exp/report/figures/ranks.pdf").read_bytes().startswith(b"%PDF")
     assert [row["top_1"] for row in rows("exp/report/tables/rates.tsv")] == ["46.25", ""]
     assert redone(cli(*report)) == []
+
+
+def test_the_page_says_when_a_kind_has_too_many_symbols():
+    lines = "".join(f"w{n},w{n}\n" for n in range(65))
+    cli("analyse", "out", write("t.csv", f"presented,response\n{lines}"))
+    assert "no confusion matrices" in Path("out/report.html").read_text()

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
+from icefall_ext.analysis.names import plural
 from icefall_ext.analysis.phonetics import Phonetics
 from icefall_ext.analysis.statistics import ratio
-from icefall_ext.analysis.study import ALL, Study
+from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
 
 OTHER = "(other)"
+INFORMATION_DIGITS = {"bits": 3, "entropy": 3}
 
 
 class Information(NamedTuple):
@@ -46,7 +48,7 @@ def information(
 
     A phoneme without a value is left out as a stimulus, and is a class of its own as a response.
     """
-    grouped = {"phonemes" if kind == ALL else f"{kind}s": matrix}
+    grouped = {plural(kind): matrix}
     for feature in phonetics.features:
         values = [*(phonetics.value(symbol, feature) for symbol in symbols), ""]
         members = np.array(values)[:, None] == np.unique(values)
@@ -74,7 +76,7 @@ def confusion_tables(study: Study) -> list[Table]:
         "Transmitted information",
         [*labels, *Information._fields],
         notes=["Relative information is in percent of the stimuli's entropy."],
-        digits={"bits": 3, "entropy": 3},
+        digits=INFORMATION_DIGITS,
     )
     if study.phonetics.name:
         bits.notes.append(f"The phonetic features are those of the table {study.phonetics.name}.")

@@ -7,8 +7,9 @@ import numpy as np
 
 from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.confusions import percentages
+from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.statistics import pearson, pearson_p
-from icefall_ext.analysis.study import ALL, Cell, Study
+from icefall_ext.analysis.study import Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.scoring.trials import EVALUATION, PERCEPTUAL

@@ -1,13 +1,12 @@
-"""Answers in dB: thresholds, the gap between listeners and machines, and the cost of a style."""
+"""Answers in dB: thresholds, and the gap between listeners and machines."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from icefall_ext.analysis.bootstrap import Bootstrap, estimate
-from icefall_ext.analysis.confusions import Information, information
 from icefall_ext.analysis.curves import (
     EXTRAPOLATED,
     INTERPOLATED,
@@ -17,15 +16,11 @@ from icefall_ext.analysis.curves import (
     least_rms_shift,
     snr_at,
 )
-from icefall_ext.analysis.study import KIND, Cell, Study, with_unit
+from icefall_ext.analysis.study import KIND, Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
-from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.tables import column_name
 
-USUAL_REFERENCES = {"style": "normal", "dialect": "NO"}
-OTHERS = "all others"
-_BASIS = f"An extrapolated value extends the curve's last segment, by {REACH:g} dB at most."
+BASIS_NOTE = f"An extrapolated value extends the curve's last segment, by {REACH:g} dB at most."
 
 
 class Curve(NamedTuple):
@@ -79,7 +74,7 @@ def threshold_table(study: Study) -> Table:
         notes=[
             "The SRT joins the measured points by straight lines. The fitted one is on a "
             "logistic function from chance to a ceiling, with its slope in points per dB.",
-            _BASIS,
+            BASIS_NOTE,
         ],
     )
     for series in study.series:
@@ -98,7 +93,7 @@ def gap_tables(study: Study) -> list[Table]:
         "gaps",
         "The gap between listeners and machines in dB",
         "listeners system noise method snr accuracy gap low high basis".split(),
-        notes=["The gap is how much more SNR the machine needs for the same accuracy.", _BASIS],
+        notes=["The gap is how much more SNR the machine needs for the same accuracy.", BASIS_NOTE],
     )
     seed = study.options.seed
     for heard, decoded in product(study.series, repeat=2):
@@ -146,86 +141,4 @@ def _split_table(study: Study, gaps: Table) -> Table:
             )
             shares = whole["gap"], whole["gap"] - part["gap"], part["gap"]
             table.add(part["system"], part["noise"], part["accuracy"], *shares, rests_on)
-    return table
-
-
-def _references(study: Study) -> list[tuple[str, str]]:
-    given = [text.partition("=") for text in study.options.references]
-    pairs = [(column_name(name), value) for name, _, value in given]
-    for column, value in pairs:
-        if not value or value not in study.trials.values(column):
-            raise UserError(f"--references: no trial has {column}={value}.")
-    return pairs or list(USUAL_REFERENCES.items())
-
-
-def cost_table(study: Study) -> Table:
-    table = Table(
-        "costs",
-        "The cost of a speaking style or dialect in dB",
-        "system condition factor value accuracy equivalent_snr cost low high basis".split(),
-        notes=[
-            "At the equivalent SNR, the reference (normal speech, or no dialect) is recognised as "
-            "well. The cost is how far that lies below the condition's own SNR.",
-            _BASIS,
-        ],
-    )
-    for (column, reference), series in product(_references(study), study.series):
-        if len((curve := Curve.of(series).where(column, reference)).snrs) < 2:
-            continue
-        for cell in series:
-            others = cell.trials.without(column, reference, "")
-            parts = {part.first(column): part for part in others.groups(column)}
-            for value, part in (parts | ({OTHERS: others} if len(parts) > 1 else {})).items():
-                found, rests_on = curve.reaches(part, study.options.seed)
-                if np.isfinite(cell.snr) or rests_on.startswith(INTERPOLATED):
-                    cost = estimate(cell.snr - found)
-                    table.add(*cell.labels, column, value, part.accuracy, found[0], *cost, rests_on)
-    return table
-
-
-class Match(NamedTuple):
-    """Other styles at the best SNR, and the reference in as much noise as makes it as hard."""
-
-    system: str
-    accuracy: float
-    titles: tuple[str, str]
-    matrices: dict[str, tuple[np.ndarray, np.ndarray]]  # by kind
-
-
-def style_against_noise(study: Study) -> Iterator[Match]:
-    """The reference's confusions are interpolated between two conditions, to equal accuracy."""
-    for (column, reference), series in product(_references(study), study.series):
-        varied = series[-1].itemised.without(column, reference, "")
-        plain = [(c, part) for c in series if len(part := c.itemised.where(column, reference))]
-        for (lower, worse), (upper, better) in pairwise(plain):
-            if not worse.accuracy <= varied.accuracy < better.accuracy:
-                continue
-            share = (varied.accuracy - worse.accuracy) / (better.accuracy - worse.accuracy)
-            matrices = {}
-            for kind, symbols, part in study.by_kind(varied):
-                low, high = (
-                    p.where(KIND, kind).confusions(symbols) / p.total for p in (worse, better)
-                )
-                matrices[kind] = part.confusions(symbols), (1 - share) * low + share * high
-            ends = f"{with_unit(lower.condition)} and {with_unit(upper.condition)}"
-            titles = (
-                f"{column} other than {reference}, {with_unit(series[-1].condition)}",
-                f"{column} {reference}, between {ends}",
-            )
-            yield Match(lower.system, varied.accuracy, titles, matrices)
-            break
-
-
-def match_table(study: Study, matches: Sequence[Match]) -> Table:
-    table = Table(
-        "style_against_noise",
-        "Transmitted information at equal accuracy: style against noise",
-        ["system", "accuracy", "speech", *Information._fields],
-        digits={"bits": 3, "entropy": 3},
-    )
-    for match in matches:
-        for kind, pair in match.matrices.items():
-            for title, matrix in zip(match.titles, pair, strict=True):
-                rows = information(matrix, kind, study.symbols[kind], study.phonetics)
-                table.rows += [(match.system, match.accuracy, title, *row) for row in rows]
     return table

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.analysis.confusions import percentages
+from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.statistics import Effect, anova, indicators, pearson, pearson_p
-from icefall_ext.analysis.study import ALL, Cell, Study
+from icefall_ext.analysis.study import Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import EFFECT_DIGITS
 from icefall_ext.pipeline.errors import UserError, refuse

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from icefall_ext.analysis.names import plural
 from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
@@ -43,7 +44,7 @@ def duration_tables(study: Study) -> list[Table]:
         span = np.percentile(1000 * timed.numbers("duration"), [0.5, 99.5])
         edges = np.histogram_bin_edges(span, options.duration_bins)
         centres = (edges[1:] + edges[:-1]) / 2
-        classes = {f"all {kind}s".replace(" alls", " phonemes"): symbols}
+        classes = {f"all {plural(kind)}": symbols}
         for length in LENGTHS:
             members = [s for s in symbols if study.phonetics.value(s, "length") == length]
             classes |= {f"{length} vowels": members} if members else {}

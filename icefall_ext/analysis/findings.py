@@ -1,14 +1,15 @@
 """Every analysis that a table of trials allows."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from icefall_ext.analysis import decibels
+from icefall_ext.analysis import decibels, variations
 from icefall_ext.analysis.confusions import confusion_tables
 from icefall_ext.analysis.correlations import correlation_table, perceptual_table
 from icefall_ext.analysis.distances import Spectra, distance_tables
 from icefall_ext.analysis.durations import duration_tables
 from icefall_ext.analysis.scores import accuracy_table, difference_table
-from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.study import Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import variance_table
 
@@ -17,11 +18,11 @@ from icefall_ext.analysis.variance import variance_table
 class Findings:
     study: Study
     tables: dict[str, Table]  # by name; empty where the trials do not allow the analysis
-    matches: list[decibels.Match]
+    matches: list[variations.Match]
 
     @classmethod
     def of(cls, study: Study, spectra: Spectra) -> "Findings":
-        matches = list(decibels.style_against_noise(study))
+        matches = list(variations.style_against_noise(study))
         tables = [
             accuracy_table(study),
             difference_table(study),
@@ -30,10 +31,13 @@ class Findings:
             perceptual_table(study),
             decibels.threshold_table(study),
             *decibels.gap_tables(study),
-            decibels.cost_table(study),
-            decibels.match_table(study, matches),
+            variations.cost_table(study),
+            variations.match_table(study, matches),
             variance_table(study),
             *duration_tables(study),
             *distance_tables(study, spectra),
         ]
         return cls(study, {table.name: table for table in tables}, matches)
+
+    def rows(self, table: str, cell: Cell, **values: object) -> list[dict[str, Any]]:
+        return self.tables[table].where(system=cell.system, condition=cell.condition, **values)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from icefall_ext.analysis.names import snr_order
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.corpora.facts import STAND_IN
 from icefall_ext.corpora.phone_labels import SILENCE
@@ -61,17 +62,12 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
             ] * bool(others)
         elif named:
             notes.append("No utterance that the listeners heard has the name of a machine's.")
-    if names := sorted(
-        n for n in {t.get("snr") or CLEAN for t in trials} - {CLEAN} if not _is_number(n)
-    ):
+    snrs = {trial.get("snr") or CLEAN for trial in trials} - {CLEAN}
+    if names := sorted(snr for snr in snrs if snr_order(snr)[1]):
         notes.append(f"These SNRs are no numbers, and lie on no curve: {', '.join(names[:10])}.")
     if not machines + listeners:
         raise UserError("the tables hold no trials: every count is 0.")
     return [{**t, "snr": t.get("snr") or CLEAN} for t in machines + listeners], notes
-
-
-def _is_number(text: str) -> bool:
-    return text.removeprefix("-").replace(".", "", 1).isdecimal()
 
 
 def _completed(ours: Trial, theirs: Trial | None) -> Trial:

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.analysis.names import ALL, snr_order
+from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_lines, read_json
 from icefall_ext.scoring.counts import Counts, Key
-from icefall_ext.scoring.options import LABELS, PER_UTT
+from icefall_ext.scoring.options import LABELS, PER_UTT, data_of
 
-POOLED = "all"
 HEADER = [
     *("first", "second", "train", "snr", "N", "first\naccuracy", "second\naccuracy"),
     *("second's\ncut", "cut\nlow", "cut\nhigh", "oracle\naccuracy", "oracle\nlow", "oracle\nhigh"),
@@ -59,7 +60,7 @@ def _counts(first: Path, second: Path) -> Counts:
         ),
         f"{first} and {second} were not scored on the same utterances and words. These differ:",
     )
-    data = first / read_json(first / LABELS)["data"]
+    data = data_of(first)
     utterances = {utterance.id: utterance for utterance in read_data_dir(data)}
     refuse(sorted(one.keys() - utterances.keys()), f"{data} has lost these. Score {first} again:")
     keys, values = [], []
@@ -71,7 +72,7 @@ def _counts(first: Path, second: Path) -> Counts:
 
 
 def _percent_left(errors: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return 100 * (1 - errors / np.where(whole > 0, whole, np.nan))
+    return 100 * (1 - ratio(errors, whole))
 
 
 def _figures(counts: Counts, seed: int) -> Iterator[float]:
@@ -99,17 +100,15 @@ def oracle_table(pairs: Sequence[tuple[Path, Path]], snrs: Sequence[str], seed: 
     table = Table("oracle", "The oracle of two systems", HEADER, notes=NOTES, left=4)
     for group, own in parts.items():
         counts = Counts.pooled(own)
-        present = sorted({key.snr for key in counts.keys}, key=_loudest_last)
+        present = sorted(
+            {key.snr for key in counts.keys}, key=lambda snr: (-snr_order(snr)[0], snr)
+        )
         if missing := [snr for snr in snrs if snr not in present]:
             raise UserError(f"--snrs: no test is at {missing[0]}. There are {', '.join(present)}.")
         rows = {snr: [snr] for snr in present}
         if len(snrs or present) > 1:
-            rows[",".join(snrs) or POOLED] = list(snrs or present)
+            rows[",".join(snrs) or ALL] = list(snrs or present)
         for name, chosen in rows.items():
             part = counts.where("snr", *chosen)
             table.add(*group, name, *_figures(part, seed))
     return table
-
-
-def _loudest_last(snr: str) -> tuple[float, str]:
-    return -float(snr) if snr.lstrip("-").replace(".", "", 1).isdecimal() else -np.inf, snr

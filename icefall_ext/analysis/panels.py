@@ -4,6 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from icefall_ext.analysis.names import is_resynthesised
 from icefall_ext.analysis.reading import UNKNOWN
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -62,16 +63,15 @@ def training_answers(
     rng = random.Random(seed)
     heard: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
-        if trial.get("panel") == TRAINING and not trial.get("signal", "").startswith("resynthes"):
+        if trial.get("panel") == TRAINING and not is_resynthesised(trial.get("signal", "")):
             for name in {trial.get("utterance", ""), token_of(trial)}:
                 heard[trial["responder"]][name] += [trial["response"]] * _repeats(trial)
-    answers = {}
+    answers, is_votes = {}, len({trial["responder"] for trial in trials}) == 1
     for listener, own in sorted(heard.items()):
         found = [
             own.get(u.id) or own.get(u.conditions.get("source_id", ""), []) for u in utterances
         ]
         found = [rng.sample(given, len(given)) for given in found]
-        is_votes = len({trial["responder"] for trial in trials}) == 1
         for place in range(max(map(len, found)) if is_votes else 1):
             name = f"vote {place + 1}" if is_votes else listener
             answers[name] = [given[place % len(given)] if given else "" for given in found]

@@ -1,19 +1,16 @@
 """Trials from what people have: tables of trials, votes, confusion matrices and scores."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from icefall_ext.audio.options import CLEAN
+from icefall_ext.analysis.names import LISTENERS, snr_label
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.sheets import of_text_cell
 from icefall_ext.pipeline.tables import Row, column_name, read_rows
 from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial
 
 UNKNOWN = "(any)"  # what was presented, where only a score is known
-POOLED = "listeners"  # the responder of a table that names none
 _FORMS = (
     "Trials have the columns presented and response. Votes and confusion matrices have "
     "presented, and after it a column for each response. Scores have accuracy."
@@ -25,7 +22,7 @@ def read_trials(paths: Sequence[Path], role: str = MACHINE) -> list[Trial]:
     trials = []
     for path in paths:
         problems: list[str] = []
-        responder = POOLED if role == LISTENER else path.stem
+        responder = LISTENERS if role == LISTENER else path.stem
         for row in _rows(path):
             try:
                 for trial in _trials_in(row):
@@ -59,6 +56,8 @@ def _rows(path: Path) -> list[Row]:
         _require_square(rows, path)
         return rows
     refuse(sorted({n for n in names if names.count(n) > 1}), f"{path} repeats these columns:")
+    if names == list(rows[0].cells):
+        return rows
     return [replace(row, cells=dict(zip(names, row.cells.values(), strict=True))) for row in rows]
 
 
@@ -123,12 +122,3 @@ def _tidied(trial: Trial, row: Row) -> Trial:
     if "listener" in trial and not trial.get("responder"):
         trial["responder"] = trial.pop("listener")
     return trial
-
-
-@cache
-def snr_label(text: str) -> str:
-    """``-6,20 dB`` is ``-6.2``. What is no number stays a name, and lies on no curve."""
-    if text.lower() in (CLEAN, "quiet", "inf"):
-        return CLEAN
-    number = re.fullmatch(r"(?i)([-+]?\d*[.,]?\d+) ?(?:db)?", text.replace("\N{MINUS SIGN}", "-"))
-    return f"{float(number[1].replace(',', '.')) + 0.0:g}" if number else text

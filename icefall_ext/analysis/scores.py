@@ -5,8 +5,9 @@ from itertools import combinations
 import numpy as np
 
 from icefall_ext.analysis.bootstrap import Bootstrap, estimate
+from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.statistics import mcnemar_p
-from icefall_ext.analysis.study import ALL, KIND, Cell, Study
+from icefall_ext.analysis.study import KIND, Cell, Study
 from icefall_ext.analysis.table import Table
 
 

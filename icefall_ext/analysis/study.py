@@ -1,6 +1,5 @@
 """A table of trials, divided into systems and conditions."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,33 +7,27 @@ from functools import cached_property
 import numpy as np
 
 from icefall_ext.analysis.bootstrap import TOKEN
+from icefall_ext.analysis.names import (
+    ALL,
+    is_resynthesised,
+    setting_names,
+    snr_order,
+    system_names,
+    with_unit,
+)
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.phonetics import Phonetics
-from icefall_ext.analysis.reading import POOLED, UNKNOWN, snr_label
+from icefall_ext.analysis.reading import UNKNOWN
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.options import CLEAN
-from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, Trial, token_of
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.tables import column_name
+from icefall_ext.scoring.trials import LISTENER, Trial, token_of
 
 # Headings are read in lower case, so these cannot be a user's.
 SYSTEM, CONDITION, KIND = "System", "Condition", "Kind"
-ALL = "all"
-ORIGINAL = "original"
+USUAL_REFERENCES = {"style": "normal", "dialect": "NO"}
 MOST_SYMBOLS = 64  # of one kind, for anything that needs a confusion matrix
-
-
-def snr_order(snr: str) -> tuple[float, str]:
-    try:
-        return float(snr), ""
-    except ValueError:
-        return float("inf"), snr
-
-
-def with_unit(condition: str) -> str:
-    """A condition's name for a caption."""
-    *names, snr = condition.replace("_", " ").split(" ")
-    if not np.isfinite(snr_order(snr)[0]):
-        return " ".join([*names, snr])
-    return " ".join([*names, snr.replace("-", "\N{MINUS SIGN}"), "dB"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +37,7 @@ class Cell:
     system: str
     condition: str
     setting: str  # the condition without its SNR
-    snr: float  # inf in quiet
+    snr: float  # inf in quiet, and where it is a name
     human: bool
     trials: Trials
 
@@ -62,15 +55,19 @@ class Cell:
         return self.trials.without("presented", UNKNOWN)
 
     @property
+    def is_quiet(self) -> bool:
+        return self.trials.first("snr") == CLEAN
+
+    @property
     def is_resynthesised(self) -> bool:
-        return self.trials.first("signal").startswith("resynthes")
+        return is_resynthesised(self.trials.first("signal"))
 
 
 class Study:
     def __init__(self, trials: Sequence[Trial], options: AnalysisOptions) -> None:
         self.options = options
         self.phonetics = Phonetics.choose(options, {t["presented"] for t in trials} - {UNKNOWN})
-        systems, settings = _system_names(trials), _setting_names(trials)
+        systems, settings = system_names(trials), setting_names(trials)
         for trial, system, setting in zip(trials, systems, settings, strict=True):
             trial[SYSTEM], trial[TOKEN] = system, token_of(trial)
             trial[CONDITION] = f"{setting} {trial['snr']}".strip()
@@ -119,15 +116,41 @@ class Study:
                 yield kind, symbols, part
 
     @cached_property
+    def references(self) -> list[tuple[str, str]]:
+        """Columns that vary, each with the value that its others are held against."""
+        given = [text.partition("=") for text in self.options.references]
+        pairs = [(column_name(name), value) for name, _, value in given]
+        found = []
+        for column, wanted in pairs or USUAL_REFERENCES.items():
+            values = list(filter(None, self.trials.values(column)))
+            alike = [value for value in values if value.lower() == wanted.lower()]
+            if pairs and not alike:
+                raise UserError(f"--references: no trial has {column}={wanted}.")
+            if alike and values[1:]:
+                found.append((column, wanted if wanted in alike else alike[0]))
+        return found
+
+    @cached_property
+    def timed_tokens(self) -> Trials:
+        """A trial of each token that has a duration."""
+        timed = self.trials.without("duration", "")
+        if not (len(timed) and timed.first(TOKEN)):
+            return timed
+        return timed.take(np.unique(timed.codes(TOKEN), return_index=True)[1])
+
+    @cached_property
     def series(self) -> list[list[Cell]]:
         """For each system and noise, its cells by rising SNR, with that in quiet at the end."""
         found = []
         for system in dict.fromkeys(cell.system for cell in self.cells):
             own = [cell for cell in self.cells if cell.system == system]
-            quiet = [cell for cell in own if cell.trials.first("snr") == CLEAN][:1]
+            quiet = [cell for cell in own if cell.is_quiet]
             noisy = [cell for cell in own if np.isfinite(cell.snr)]
             for setting in dict.fromkeys(cell.setting for cell in noisy):
-                found.append([cell for cell in noisy if cell.setting == setting] + quiet)
+                cells = [cell for cell in noisy if cell.setting == setting]
+                test = cells[0].trials.first("test")
+                same = [cell for cell in quiet if cell.trials.first("test") == test]
+                found.append(cells + (same or quiet)[:1])
         return found
 
     @cached_property
@@ -153,37 +176,9 @@ class Study:
         systems = dict.fromkeys(cell.system for cell in cells)
         return [min((c for c in cells if c.system == name), key=distance) for name in systems]
 
-
-def _system_names(trials: Sequence[Trial]) -> list[str]:
-    """Listeners are pooled. Models that were each tested only at their training SNR are too."""
-    columns = ("role", "responder", "features", "train", "labels", "signal", "source")
-    keys = [tuple(trial.get(name, "") for name in columns) for trial in trials]
-    tested = defaultdict(set)
-    for key, trial in zip(keys, trials, strict=True):
-        tested[key].add(trial["snr"])
-    trains = {k: "matched" if snrs == {snr_label(k[3])} else k[3] for k, snrs in tested.items()}
-    machines = [key for key in tested if key[0] != LISTENER]
-    several_features = len({key[2] for key in machines}) > 1
-    several_trains = len({trains[key] for key in machines}) > 1
-    names = {}
-    for key in tested:
-        role, responder, features, _, labels, signal, source = key
-        parts = [POOLED if role == LISTENER else responder]
-        if role != LISTENER:
-            parts += [features] * several_features
-            parts += [f"train {trains[key]}"] * (several_trains and bool(trains[key]))
-            parts += [PERCEPTUAL] * (labels == PERCEPTUAL)
-        remarks = filter(None, [signal * (signal != ORIGINAL), "published" * bool(source)])
-        parts += [f"({text})"] if (text := ", ".join(remarks)) else []
-        names[key] = " ".join(filter(None, parts))
-    return [names[key] for key in keys]
-
-
-def _setting_names(trials: Sequence[Trial]) -> list[str]:
-    """The noise if there are several, and the test set if that tells more conditions apart."""
-    keys = [(t.get("test", ""), t.get("noise", "") * (t["snr"] != CLEAN), t["snr"]) for t in trials]
-    distinct = set(keys)
-    by_noise = len({noise for _, noise, _ in distinct} - {""}) > 1
-    named = [key for key in distinct if key[0]]
-    by_test = len(named) > len({key[1:] for key in named})
-    return [f"{test * by_test} {noise * by_noise}".strip() for test, noise, _ in keys]
+    @cached_property
+    def subjects(self) -> list[Cell]:
+        """The listeners and the best machine in focus, as far as there are any."""
+        heard = [cell for cell in self.focus if cell.human][:1]
+        machines = [cell for cell in self.focus if not cell.human]
+        return heard + sorted(machines, key=lambda cell: -cell.trials.accuracy)[:1]

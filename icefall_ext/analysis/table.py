@@ -25,8 +25,11 @@ class Table:
 
     def where(self, **values: Any) -> list[dict[str, Any]]:
         """The rows that have these values, by column."""
-        rows = (dict(zip(self.header, row, strict=True)) for row in self.rows)
-        return [row for row in rows if all(row[name] == value for name, value in values.items())]
+        rows = self.rows
+        for name, value in values.items():
+            place = self.header.index(name)
+            rows = [row for row in rows if row[place] == value]
+        return [dict(zip(self.header, row, strict=True)) for row in rows]
 
     def marked(self, synthetic: bool) -> "Table":
         """With a column that says so, if its figures are of a stand-in."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import TOKEN
 from icefall_ext.analysis.confusions import information
 from icefall_ext.analysis.statistics import Effect, anova, indicators
 from icefall_ext.analysis.study import Study
@@ -69,9 +68,7 @@ def variance_table(study: Study) -> Table:
         for measure, values in measures.items():
             effects = _effects(list(values.values()), study.trials.take(np.array([*values])), terms)
             table.rows += [(*cell.labels, measure, *effect) for effect in effects]
-    timed = study.trials.without("duration", "")
-    if len(timed) and timed.first(TOKEN):
-        timed = timed.take(np.unique(timed.codes(TOKEN), return_index=True)[1])
+    timed = study.timed_tokens
     spoken = {"presented": ["presented"]} if len(timed.values("presented")) < MOST_LEVELS else {}
     spoken = {name: term for name, term in terms.items() if "responder" not in term} | spoken
     table.rows += [

@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from matplotlib.colors import PowerNorm, to_hex
 
 from icefall_ext.analysis.confusions import percentages
-from icefall_ext.analysis.decibels import Match
 from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.variations import Match
 from icefall_ext.report.canvas import Canvas, Picture, panels
 
 MOST_CHOICES = 48

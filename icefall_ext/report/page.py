@@ -1,38 +1,31 @@
 """``report.html``: one file that needs no network, with its figures and tables beside it."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import jinja2
-
-from icefall_ext import __version__
 from icefall_ext.analysis.distances import read_spectra, require_spectra
-from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.joining import add_durations, is_synthetic, joined
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.analysis.study import MOST_SYMBOLS, Study, with_unit
+from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.pipeline.files import read_json
-from icefall_ext.report import heat_maps, run_figures, trial_figures, worst
+from icefall_ext.report import run_figures, worst
 from icefall_ext.report.additions import read_additions
-from icefall_ext.report.canvas import Canvas, Picture, styled
+from icefall_ext.report.canvas import Canvas, styled
 from icefall_ext.report.files import (
     FIGURES,
-    PAGE,
     SUMMARY,
-    SYNTHETIC_WARNING,
-    TABLES,
     TrialFiles,
     scored_data,
 )
+from icefall_ext.report.rendering import write_page
 from icefall_ext.report.results import of_first_unit, read_results
+from icefall_ext.report.sections import Section, trial_sections
 from icefall_ext.scoring.trials import LISTENER, TRIALS, Trial
 
-MOST_ROWS = 400  # of a table on the page
 TITLES = {
     "an4": "AN4",
     "aurora2": "AURORA 2",
@@ -46,81 +39,6 @@ CREDITS = {
     "hillenbrand": "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995).",
     "english_ccc": "Recordings: Marxer, Barker, Cooke and Garcia Lecumberri (2016), CC BY 4.0.",
 }
-
-
-@dataclass
-class Section:
-    title: str
-    pictures: Iterable[Picture] = ()
-    tables: Sequence[Table] = ()
-    folded: Sequence[Table] = ()  # until the reader opens them
-    comparisons: Sequence[heat_maps.Comparison] = ()
-    examples: Sequence[worst.Example] = ()
-    text: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.pictures = list(self.pictures)
-        self.tables = [table for table in self.tables if table.rows]
-        self.folded = [table for table in self.folded if table.rows]
-
-    def __bool__(self) -> bool:
-        return any([self.pictures, self.tables, self.folded, self.comparisons, self.examples])
-
-
-def _trial_sections(
-    canvas: Canvas, study: Study, spectra: Path | None, audio: Sequence[Path]
-) -> Iterator[Section]:
-    measured = read_spectra(spectra) if spectra else {}
-    findings = Findings.of(study, measured)
-    for cell in study.cells:
-        canvas.style(cell.system, cell.human)
-
-    def tables(*names: str) -> list[Table]:
-        return [findings.tables[name] for name in names]
-
-    sources = "; ".join(filter(None, study.trials.values("source")))
-    text = [f"Published figures are from {sources}."] * bool(sources)
-    if sum(map(len, study.symbols.values())) < len(study.trials.values("presented")) - 1:
-        text.append(f"Kinds of over {MOST_SYMBOLS} symbols get no confusion matrices.")
-    yield Section(
-        "Accuracy",
-        trial_figures.accuracy(canvas, findings),
-        tables("accuracy"),
-        tables("mcnemar"),
-        text=text,
-    )
-    yield Section("Thresholds and gaps", (), tables("thresholds", "gaps", "gap_split"))
-    yield Section(
-        "Confusions",
-        folded=tables("phonemes", "confusions"),
-        comparisons=heat_maps.of_systems(canvas, study),
-    )
-    yield Section(
-        "Information", trial_figures.information(canvas, findings), (), tables("information")
-    )
-    yield Section(
-        "Machines and listeners",
-        trial_figures.correlations(canvas, findings),
-        tables("correlations", "perceptual"),
-    )
-    yield Section(
-        "Style and dialect",
-        tables=tables("costs"),
-        folded=tables("style_against_noise"),
-        comparisons=heat_maps.of_match(canvas, study, findings.matches),
-    )
-    yield Section("Variance", tables=tables("anova"))
-    yield Section(
-        "Duration", trial_figures.durations(canvas, findings), (), tables("boundaries", "durations")
-    )
-    yield Section(
-        "Spectral distance",
-        trial_figures.distances(canvas, findings),
-        folded=tables("distance_correlations", "distance_anova", "distances"),
-    )
-    worst.add_audio(examples := worst.closed_set_examples(study), audio)
-    text = ["The utterances that were missed most often in the easiest conditions."]
-    yield Section("Worst errors", examples=examples, text=text)
 
 
 def write_recipe_page(
@@ -143,7 +61,7 @@ def write_recipe_page(
                 path for r in results if r.features == results[0].features for path in r.decode_dirs
             ]
             audio = scored_data([*reversed(own), *decode_dirs])
-            first, *sections = _trial_sections(canvas, study, spectra, audio)
+            first, *sections = trial_sections(canvas, study, spectra, audio)
             first.folded = [overall, *details, *first.folded]
         else:
             figure = run_figures.word_accuracy(canvas, results, options.seed)
@@ -157,8 +75,8 @@ def write_recipe_page(
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
     title = TITLES.get(corpus.name, corpus.name or "Results")
     notes = [*filter(None, [CREDITS.get(corpus.name)]), *summary["notes"]]
-    added = list(_added_sections(additions, out)) if additions else []
-    _write(title, notes, corpus.synthetic, [first, *added, *sections], out)
+    added = _added_sections(additions, out) if additions else []
+    write_page(title, notes, corpus.synthetic, [first, *added, *sections], out)
 
 
 def _added_sections(folder: Path, out: Path) -> Iterator[Section]:
@@ -185,46 +103,5 @@ def write_trials_page(
     if spectra:
         require_spectra(study, read_spectra(spectra), spectra)
     with styled():
-        sections = list(_trial_sections(Canvas(out / FIGURES, synthetic), study, spectra, audio))
-    _write(title, notes, synthetic, sections, out)
-
-
-def _heading(column: str) -> str:
-    return " ".join(
-        word.upper() if word in ("snr", "srt", "f") else word for word in column.split("_")
-    )
-
-
-def _typeset(cell: str, column: str, is_figure: bool) -> str:
-    if column in ("condition", "heard"):
-        return with_unit(cell)
-    return cell.replace("-", "\N{MINUS SIGN}") if is_figure else cell
-
-
-def _write(
-    title: str, notes: list[str], synthetic: bool, sections: list[Section], out: Path
-) -> None:
-    (out / TABLES).mkdir(parents=True)
-    for table in (table for section in sections for table in (*section.tables, *section.folded)):
-        table.marked(synthetic).write(out / TABLES)
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"typeset": _typeset, "heading": _heading}
-    page = environment.get_template(PAGE).render(
-        title=title,
-        notes=notes,
-        warning=SYNTHETIC_WARNING * synthetic,
-        sections=list(filter(None, sections)),
-        figures=FIGURES,
-        tables=TABLES,
-        most_rows=MOST_ROWS,
-        shades=heat_maps.SHADES,
-        dark=heat_maps.DARK * heat_maps.LEVELS,
-        version=__version__,
-    )
-    (out / PAGE).write_text(page, encoding="utf-8")
+        sections = list(trial_sections(Canvas(out / FIGURES, synthetic), study, spectra, audio))
+    write_page(title, notes, synthetic, sections, out)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.models.options import HYPOTHESES
-from icefall_ext.pipeline.files import read_json
 from icefall_ext.report.additions import Addition
 from icefall_ext.report.canvas import Canvas, Picture, styled
 from icefall_ext.report.files import FIGURES
@@ -19,7 +19,7 @@ from icefall_ext.report.results import Result, read_results
 from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
 from icefall_ext.scoring.decode_dir import read_hypotheses
 from icefall_ext.scoring.edits import Edits
-from icefall_ext.scoring.options import LABELS, loop_dir
+from icefall_ext.scoring.options import data_of, loop_dir
 from icefall_ext.scoring.phones import (
     NOTHING,
     Confusions,
@@ -40,7 +40,7 @@ PUBLISHED = (
 def _strings_by_snr(result: Result) -> dict[str, Strings]:
     found: dict[str, Strings] = {}
     for decode in result.decode_dirs:
-        utterances = read_data_dir(decode / read_json(decode / LABELS)["data"])
+        utterances = read_data_dir(data_of(decode))
         for u, heard in zip(
             utterances, read_hypotheses(decode / HYPOTHESES, utterances), strict=True
         ):
@@ -116,7 +116,6 @@ def _matrix(canvas: Canvas, title: str, confusions: Confusions) -> list[Picture]
     counts = np.array(
         [[confusions[said, heard] for heard in [*phones, NOTHING]] for said in phones]
     )
-    percent = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     caption = "What each phone was heard as, in percent. The last column is its deletions."
-    side = Choice(title, [HeatMap("phones", phones, percent)])
+    side = Choice(title, [HeatMap("phones", phones, percentages(counts))])
     return [drawn(canvas, "phone_confusions", caption, [side], shown=True)]

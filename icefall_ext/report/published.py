@@ -6,19 +6,17 @@ They belong beside ours only where ``CorpusFacts.published_counts`` holds.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from icefall_ext.analysis.names import ALL, LISTENERS, RESYNTHESISED
 from icefall_ext.corpora.consonant_challenge_layout import SETS, Group
 
 # The thesis quotes Set V's SNRs for the speech segments, by adding this to the file's (3.2.3).
 FILE_TO_SPEECH_SNR = 3.8  # dB
-LISTENERS = "listeners"
-RESYNTHESISED = "resynthesised"  # listeners who heard speech made from MFCCs
-OVERALL = "all"
 TANDEM = "gabor-tandem"
 
 
 class Score(NamedTuple):
-    responder: str  # LISTENERS, or the front end of the publication's recogniser
-    subset: str  # OVERALL, or a condition as in style=fast, dialect=BV or test=test3
+    responder: str  # LISTENERS, those of RESYNTHESISED speech, or a recogniser's front end
+    subset: str  # ALL, or a condition as in style=fast, dialect=BV or test=test3
     snr: str  # by the SNR rule of the preset
     accuracy: float
     source: str
@@ -43,7 +41,7 @@ def _over_the_file(rows: dict[str, Sequence[float]]) -> dict[str, Sequence[float
 
 def _by_front_end(rows: dict[str, Sequence[float]], source: str) -> list[Score]:
     return [
-        Score(front_end, OVERALL, snr, accuracy, source)
+        Score(front_end, ALL, snr, accuracy, source)
         for front_end, row in rows.items()
         for snr, accuracy in zip(("-5", "0", "5", "10", "20", "30"), row, strict=True)
     ]
@@ -103,13 +101,13 @@ _SD: dict[str, Sequence[float]] = {
 OLLO_RESYNTHESISED = {
     "thesis3": _table(
         RESYNTHESISED,
-        [OVERALL, *_STYLES],
+        [ALL, *_STYLES],
         _over_the_file({"3.8": (72.4, 76.3, 68.0, 77.7, 68.8, 68.5, 75.3)}),
         _TABLE_3_4,
     ),
     "thesis3_set_d": _table(
         RESYNTHESISED,
-        [OVERALL, *_DIALECTS],
+        [ALL, *_DIALECTS],
         {"3.8": (73.8, 77.5, 79.2, 75.1, 71.3, 65.7)},
         _TABLE_3_4,
     ),
@@ -118,19 +116,19 @@ OLLO_RESYNTHESISED = {
 # By preset.
 OLLO = {
     "thesis3": [
-        *_table(LISTENERS, [OVERALL, *_STYLES], _over_the_file(_SET_V_LISTENERS), _TABLE_3_4),
-        *_table("thesis-mfcc", [OVERALL, *_STYLES], _over_the_file(_SET_V), _TABLE_3_4),
+        *_table(LISTENERS, [ALL, *_STYLES], _over_the_file(_SET_V_LISTENERS), _TABLE_3_4),
+        *_table("thesis-mfcc", [ALL, *_STYLES], _over_the_file(_SET_V), _TABLE_3_4),
     ],
     "thesis3_set_d": [
-        *_table(LISTENERS, [OVERALL, *_DIALECTS], _SET_D_LISTENERS, _TABLE_3_4),
-        *_table("thesis-mfcc", [OVERALL, *_DIALECTS], _SET_D, _TABLE_3_4),
+        *_table(LISTENERS, [ALL, *_DIALECTS], _SET_D_LISTENERS, _TABLE_3_4),
+        *_table("thesis-mfcc", [ALL, *_DIALECTS], _SET_D, _TABLE_3_4),
     ],
     "thesis4": [
         *_table("rastamat-mfcc", _STYLES, _NORMAL_TRAINING, _TABLES_4_4_AND_4_5),
         *_table(TANDEM, _STYLES, _NORMAL_TRAINING_GABOR, _TABLES_4_4_AND_4_5),
     ],
     "meyer2010": [
-        Score(LISTENERS, OVERALL, "-6", 75.5, f"{_PAPER}, section 3.1"),
+        Score(LISTENERS, ALL, "-6", 75.5, f"{_PAPER}, section 3.1"),
         *_by_front_end(_SI, f"{_PAPER}, table 2"),
     ],
     "meyer2010_sd": _by_front_end(_SD, f"{_PAPER}, table 3a"),

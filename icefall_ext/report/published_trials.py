@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from icefall_ext.analysis.names import ALL, LISTENERS, RESYNTHESISED
 from icefall_ext.analysis.reading import scored_trials
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.consonant_challenge_layout import SETS, Group
 from icefall_ext.corpora.ollo_layout import LOGATOMES
 from icefall_ext.report import published, published_confusions
-from icefall_ext.report.published import LISTENERS, OVERALL, RESYNTHESISED, Score
+from icefall_ext.report.published import Score
 from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial
 
 CHALLENGE = "consonant_challenge"
@@ -52,7 +53,7 @@ def published_listeners(corpus: str, preset: str) -> list[Trial]:
     trials = list(_set_v_confusions()) if name == "thesis3" else []
     wanted = [RESYNTHESISED] if trials else [RESYNTHESISED, LISTENERS]
     for score in _scores(name):
-        if score.responder in wanted and (score.subset == OVERALL or name == CHALLENGE):
+        if score.responder in wanted and (score.subset == ALL or name == CHALLENGE):
             trials += scored_trials(_conditions(score), score.accuracy)
     return trials
 
@@ -69,7 +70,7 @@ def published_tables() -> Iterator[Table]:
         parts: dict[str, list[Trial]] = {}
         for score in _scores(name):
             column = score.subset.partition("=")[0]
-            file = name if column in (OVERALL, "test") else f"{name}_by_{column}"
+            file = name if column in (ALL, "test") else f"{name}_by_{column}"
             parts.setdefault(file, []).append(
                 _conditions(score) | {"accuracy": f"{score.accuracy}"}
             )

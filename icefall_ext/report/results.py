@@ -1,15 +1,15 @@
 """A run's results, and ``results.tsv``."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.sheets import write_sheet
+from icefall_ext.report.text import aligned as aligned
 from icefall_ext.scoring.counts import COLUMNS, Counts, error_rate
 from icefall_ext.scoring.options import LABELS
 
@@ -37,14 +37,8 @@ def read_results(decode_dirs: Sequence[Path]) -> list[Result]:
         if not (decode / LABELS).is_file():
             raise UserError(f"{decode} is not scored. Run steps/score.sh.")
         labels = read_json(decode / LABELS)
-        names = (
-            labels["system"],
-            labels["features"],
-            labels["train"],
-            labels["unit"],
-            tuple(labels["by"]),
-        )
-        parts[names].append(decode)
+        names = labels["system"], labels["features"], labels["train"], labels["unit"]
+        parts[(*names, tuple(labels["by"]))].append(decode)
     return [
         Result(*names, Counts.pooled([Counts.read(path) for path in own]), own)
         for names, own in parts.items()
@@ -60,35 +54,10 @@ def write_results(path: Path, results: Sequence[Result], corpus: CorpusFacts) ->
     """A stand-in is named in a column that identifies the row, so it never pools with real rows."""
     mark = f" ({STAND_IN})" if corpus.synthetic else ""
     rows = [
-        [
-            r.system,
-            r.features + mark,
-            r.train,
-            *condition,
-            r.unit,
-            *totals,
-            f"{100 - error_rate(totals):.2f}",
-        ]
+        [r.system, r.features + mark, r.train, *test, r.unit, *n, f"{100 - error_rate(n):.2f}"]
         for r in results
-        for condition, totals in zip(r.counts.conditions, r.counts.totals(), strict=True)
+        for test, n in zip(r.counts.conditions, r.counts.totals(), strict=True)
     ]
     write_sheet(
         path, ["system", "features", "train", "test", "snr", "unit", *COLUMNS, "accuracy"], rows
     )
-
-
-def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
-    """Columns of text: the first ``left`` flush left, the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, widths, strict=True)
-        padded = [c.ljust(w) if k < left else c.rjust(w) for k, (c, w) in enumerate(cells)]
-        yield "  ".join(padded).rstrip()
-
-
-def as_text(table: Table) -> Iterator[str]:
-    """A heading with a line break takes two lines."""
-    upper, _, lower = zip(*(name.rpartition("\n") for name in table.header), strict=True)
-    yield table.title
-    yield from aligned([upper] * any(upper) + [lower, *map(table.shown, table.rows)], table.left)
-    yield from table.notes

@@ -16,8 +16,9 @@ from icefall_ext.report.aurora import aurora_tables
 from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles
 from icefall_ext.report.published import Score
 from icefall_ext.report.published_trials import published_listeners
-from icefall_ext.report.results import Result, as_text, of_first_unit, read_results, write_results
+from icefall_ext.report.results import Result, of_first_unit, read_results, write_results
 from icefall_ext.report.tables import Reference, accuracy_table, condition_tables
+from icefall_ext.report.text import as_text
 from icefall_ext.scoring.trials import LISTENER, TRIALS, write_trial_table
 
 

@@ -1,12 +1,12 @@
 """The tables of any recipe: accuracy with its interval, and by each scored condition."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.analysis.study import ALL, snr_order
+from icefall_ext.analysis.names import ALL, snr_order
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.utterance import file_name
 from icefall_ext.report.results import Result
@@ -29,13 +29,17 @@ def _parts(result: Result) -> Iterator[tuple[str, str, Counts]]:
     for row, key in enumerate(result.counts.keys):
         for test in (key.test.partition("/")[0], ALL) if result.by else (key.test,):
             groups[test, key.snr].append(row)
-    for test, snr in sorted(
-        groups,
-        key=lambda p: (
-            (snr_order(p[1]), p[0] == ALL, p[0]) if result.by else (p[0], snr_order(p[1]))
-        ),
-    ):
+
+    def order(group: tuple[str, str]) -> tuple[object, ...]:
+        test, snr = group
+        return (snr_order(snr), test == ALL, test) if result.by else (test, snr_order(snr))
+
+    for test, snr in sorted(groups, key=order):
         yield test, snr, result.counts.rows(groups[test, snr])
+
+
+def _figures(values: Iterable[float | None]) -> list[str]:
+    return ["" if value is None else f"{value:.1f}" for value in values]
 
 
 def accuracy_table(results: Sequence[Result], references: Sequence[Reference], seed: int) -> Table:
@@ -44,24 +48,15 @@ def accuracy_table(results: Sequence[Result], references: Sequence[Reference], s
     for result in results:
         for test, snr, counts in _parts(result):
             _, low, high = counts.accuracy_with_interval(seed)
-            figures = [f"{100 - counts.accuracy:.2f}", f"{counts.accuracy:.2f}"]
-            interval = f"{low:.1f} to {high:.1f}"
-            rows.append(
-                [
-                    *result.labels,
-                    test,
-                    snr,
-                    *map(str, counts.values.sum(axis=0)),
-                    *figures,
-                    interval,
-                ]
-            )
+            row = [*result.labels, test, snr, *map(str, counts.values.sum(axis=0))]
+            row += [f"{100 - counts.accuracy:.2f}", f"{counts.accuracy:.2f}"]
+            rows.append([*row, f"{low:.1f} to {high:.1f}"])
             subset = ALL if test == ALL else f"test={test}"
             beside.append([reference.accuracy(result, subset, snr) for reference in references])
     notes = [f"Intervals resample {results[0].counts.unit}s."]
     for reference, column in zip(references, zip(*beside, strict=True), strict=True):
         if any(value is not None for value in column):
-            cells = [reference.heading, *("" if v is None else f"{v:.1f}" for v in column)]
+            cells = [reference.heading, *_figures(column)]
             rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
             notes.append(f"{reference.heading}: {reference.source}")
     title = f"{results[0].unit.capitalize()} errors and accuracy in percent"
@@ -79,29 +74,12 @@ def condition_tables(results: Sequence[Result], references: Sequence[Reference])
             for first, snr, counts in _parts(result):
                 own = np.array([key.test.split("/")[place] for key in counts.keys])
                 cells = [counts.rows(np.flatnonzero(own == value).tolist()) for value in values]
-                rows.append(
-                    [
-                        *result.labels,
-                        first,
-                        snr,
-                        *(f"{c.accuracy:.1f}" if c.keys else "" for c in cells),
-                    ]
-                )
-                for reference in references if first == ALL else ():
-                    theirs = [
-                        reference.accuracy(result, f"{name}={value}", snr) for value in values
-                    ]
+                ours = _figures(cell.accuracy if cell.keys else None for cell in cells)
+                rows.append([*result.labels, first, snr, *ours])
+                for heading, _, accuracy in references if first == ALL else ():
+                    theirs = _figures(accuracy(result, f"{name}={v}", snr) for v in values)
                     if any(theirs):
-                        rows.append(
-                            [
-                                reference.heading,
-                                "",
-                                "",
-                                ALL,
-                                snr,
-                                *(f"{v:.1f}" if v else "" for v in theirs),
-                            ]
-                        )
+                        rows.append([heading, "", "", ALL, snr, *theirs])
         if values[1:]:
             yield Table(
                 f"results_by_{file_name(name)}", f"Accuracy by {name}", rows[0], [*rows[1:]], left=5

@@ -1,31 +1,29 @@
 """The figures of the analyses."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from icefall_ext.analysis.correlations import CONFUSIONS, SCORES
 from icefall_ext.analysis.decibels import psychometric
 from icefall_ext.analysis.durations import LENGTHS
 from icefall_ext.analysis.findings import Findings
-from icefall_ext.analysis.study import ALL, Cell, Study, with_unit
-from icefall_ext.report.canvas import COLOURS, Canvas, Picture, panels
-from icefall_ext.report.run_figures import MOST_PANELS, plot_over_snr, plot_side_by_side, snr_axis
+from icefall_ext.analysis.names import ALL
+from icefall_ext.analysis.study import Cell
+from icefall_ext.report.canvas import Canvas, Picture, panels
+from icefall_ext.report.plots import (
+    MOST_PANELS,
+    Estimates,
+    plot_by_condition,
+    plot_over_snr,
+    plot_side_by_side,
+    scatter,
+    series_style,
+    snr_axis,
+)
 
 MOST_SYSTEMS = 12  # in one figure
-
-
-def _rows(findings: Findings, table: str, cell: Cell, **values: object) -> list[dict]:
-    return findings.tables[table].where(system=cell.system, condition=cell.condition, **values)
-
-
-def _subject(study: Study) -> list[Cell]:
-    """The listeners and the best machine in focus, as far as there are any."""
-    heard = [cell for cell in study.focus if cell.human][:1]
-    machines = [cell for cell in study.focus if not cell.human]
-    return heard + sorted(machines, key=lambda cell: -cell.trials.accuracy)[:1]
 
 
 def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -45,7 +43,7 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         for axes, setting in zip(all_axes, settings, strict=False):
             shown = [s for s in study.series if s[0].setting == setting]
             noisy = {series[0].system for series in shown}
-            shown += [[c] for c in study.cells if c.system not in noisy and c.snr == np.inf]
+            shown += [[c] for c in study.cells if c.system not in noisy and c.is_quiet]
             quiet = snr_axis(axes, [cell.snr for series in shown for cell in series])
             for series in (s for s in shown if s[0].system in systems):
                 name, snrs = series[0].system, np.array([cell.snr for cell in series])
@@ -59,9 +57,9 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
             axes.set_title(setting)
         caption += " Curves are the fitted psychometric functions; straight lines have no fit."
     else:
-        values_of: dict[str, dict[str, Sequence[float]]] = defaultdict(dict)
+        values_of: dict[str, Estimates] = defaultdict(dict)
         for cell in (cell for cell in study.cells if cell.system in systems):
-            values_of[cell.system][with_unit(cell.condition)] = scores[cell.labels]
+            values_of[cell.system][cell.condition] = scores[cell.labels]
         figure, all_axes = panels(1, (min(3.5 + 0.6 * max(map(len, values_of.values())), 9), 3.2))
         plot_side_by_side(all_axes[0], canvas, values_of)
     all_axes[0].set_ylabel("Accuracy (%)")
@@ -70,7 +68,7 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
 
 def information(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     bars = {
-        cell: {row["feature"]: row["relative"] for row in _rows(findings, "information", cell)}
+        cell: {row["feature"]: row["relative"] for row in findings.rows("information", cell)}
         for cell in findings.study.focus[:MOST_SYSTEMS]
     }
     if not (features := list(dict.fromkeys(name for own in bars.values() for name in own))):
@@ -87,74 +85,33 @@ def information(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     yield canvas.save(figure, "information", "Relative transmitted information.", [axes])
 
 
-def _scatter(axes: Axes, points: Sequence[tuple[float, float, str, str]]) -> None:
-    """Each point with its name and its kind. A name that would cover another moves around it."""
-    kinds = list(dict.fromkeys(point[3] for point in points))
-    for number, kind in enumerate(kinds):
-        x, y = zip(*(point[:2] for point in points if point[3] == kind), strict=True)
-        marker = "os^"[number % 3]
-        axes.plot(
-            x, y, marker, color=COLOURS[number % 7], label=kind * (len(kinds) > 1), markersize=3.5
-        )
-    places = np.array([point[:2] for point in points])
-    places = places / np.maximum(np.ptp(places, axis=0), 1e-9) * 140  # roughly in points
-    taken, around = list(places), np.array([(0, 7), (8, 0), (-8, 0), (0, -8), (7, 7), (-7, -7)])
-    for place, (x, y, name, _) in zip(places, points, strict=True):
-        room = np.linalg.norm((place + around)[:, None] - np.array(taken), axis=-1).min(axis=1)
-        if name and room.max() > 4:
-            offset = around[np.minimum(room, 7).argmax()]
-            taken.append(place + offset)
-            axes.annotate(
-                name,
-                (x, y),
-                offset,
-                textcoords="offset points",
-                ha="center",
-                va="center",
-                fontsize=7,
-            )
-    axes.margins(0.08)
-    axes.locator_params(nbins=5)
-
-
 def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     study = findings.study
-    if len(pair := _subject(study)) < 2:
+    if len(pair := study.subjects) < 2:
         return
     human, machine = pair
     kind = ALL if len(study.symbols) > 1 else next(iter(study.symbols), ALL)
     rows = findings.tables["correlations"].where(
         listeners=human.system, heard=human.condition, kind=kind
     )
-    heard = {row["phoneme"]: row["accuracy"] for row in _rows(findings, "phonemes", human)}
+    heard = {row["phoneme"]: row["accuracy"] for row in findings.rows("phonemes", human)}
     points = [
         (row["accuracy"], heard[row["phoneme"]], row["phoneme"], row["kind"])
-        for row in _rows(findings, "phonemes", machine)
+        for row in findings.rows("phonemes", machine)
         if row["phoneme"] in heard
     ]
     if not (rows and points):
         return
     figure, all_axes = panels(3, (3, 2.9), share=False)
-    _scatter(all_axes[0], points)
+    scatter(all_axes[0], points)
     all_axes[0].set(
         xlabel=f"{machine.title} (%)", ylabel=f"{human.title} (%)", title="Accuracy by phoneme"
     )
-    snrs = {cell.labels: cell.snr for cell in study.machines}
     for axes, measure in zip(all_axes[1:], (SCORES, CONFUSIONS), strict=True):
-        values: dict[str, dict[str, Sequence[float]]] = defaultdict(dict)
+        values: dict[str, Estimates] = defaultdict(dict)
         for row in (row for row in rows if row["measure"] == measure):
             values[row["system"]][row["condition"]] = row["r"], row["low"], row["high"]
-        used = [snrs[system, condition] for system, own in values.items() for condition in own]
-        if len(set(used) - {np.inf}) > 1:
-            quiet = snr_axis(axes, used)
-            for system, own in values.items():
-                places = np.array([snrs[system, condition] for condition in own])
-                plot_over_snr(
-                    axes, places, np.array([*own.values()]), quiet, system, **canvas.style(system)
-                )
-        else:
-            named = {s: {with_unit(c): v for c, v in own.items()} for s, own in values.items()}
-            plot_side_by_side(axes, canvas, named)
+        plot_by_condition(axes, canvas, values)
         axes.set(title=f"Correlation of {measure}", ylabel="Pearson's r")
         axes.set_ylim(min(axes.get_ylim()[0], 0), 1.03)
     caption = f"Machines against {human.title}, with 95% intervals."
@@ -165,8 +122,8 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     curves: dict[Cell, dict[str, list[tuple[float, float]]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for cell in _subject(findings.study):
-        rows = _rows(findings, "durations", cell)
+    for cell in findings.study.subjects:
+        rows = findings.rows("durations", cell)
         split = {row["kind"] for row in rows if row["phonemes"] == f"{LENGTHS[0]} vowels"}
         for row in rows:
             if row["phonemes"].startswith(
@@ -181,14 +138,8 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         if axes is not all_axes[0]:
             axes.sharex(all_axes[0])
         for name, points in own.items():
-            number = names.index(name)
-            axes.plot(
-                *zip(*points, strict=True),
-                marker="os^"[number % 3],
-                color=COLOURS[number % 7],
-                label=name,
-            )
-        for row in _rows(findings, "boundaries", cell):
+            axes.plot(*zip(*points, strict=True), label=name, **series_style(names.index(name)))
+        for row in findings.rows("boundaries", cell):
             if np.isfinite(row["boundary"]):
                 axes.axvline(row["boundary"], color="grey", linestyle=":", label="boundary")
         axes.set(title=cell.title, xlabel="Duration (ms)")
@@ -198,17 +149,17 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
 
 
 def distances(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
-    for cell in _subject(findings.study)[:1]:
-        if not (rows := _rows(findings, "distances", cell)):
+    for cell in findings.study.subjects[:1]:
+        if not (rows := findings.rows("distances", cell)):
             return
         masked = [row for row in rows if row["rank"] == 1 and np.isfinite(row["to_masker"])]
         figure, all_axes = panels(1 + bool(masked), share=False)
         if masked:
-            _scatter(
+            scatter(
                 all_axes[0],
                 [(r["to_masker"], r["accuracy"], r["phoneme"], r["kind"]) for r in masked],
             )
             all_axes[0].set(xlabel="Distance to the masker (dB²)", ylabel="Accuracy (%)")
-        _scatter(all_axes[-1], [(r["to_neighbour"], r["confused"], "", r["kind"]) for r in rows])
+        scatter(all_axes[-1], [(r["to_neighbour"], r["confused"], "", r["kind"]) for r in rows])
         all_axes[-1].set(xlabel="Distance to a spectral neighbour (dB²)", ylabel="Confused (%)")
         yield canvas.save(figure, "distances", f"Spectral distance: {cell.title}.", all_axes)

@@ -12,7 +12,8 @@ import soundfile
 from matplotlib.image import imsave
 from numpy.lib.stride_tricks import sliding_window_view
 
-from icefall_ext.analysis.study import CONDITION, Study, snr_order, with_unit
+from icefall_ext.analysis.names import snr_order, with_unit
+from icefall_ext.analysis.study import CONDITION, Study
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.corpora.loading import load_samples
@@ -22,6 +23,7 @@ from icefall_ext.pipeline.files import read_json
 from icefall_ext.report.canvas import data_uri
 from icefall_ext.report.results import Result
 from icefall_ext.scoring.options import WORST
+from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL
 
 EXAMPLES = 6
 MOST_SAMPLES = 160_000  # of each, which bounds the page's size
@@ -48,9 +50,9 @@ def _answers(trials: Trials) -> str:
 
 def closed_set_examples(study: Study) -> list[Example]:
     """What most machines miss and most listeners get right, in the easiest conditions first."""
-    trials = study.trials.without("utterance", "").without("labels", "perceptual")
-    heard = trials.where("role", "listener")
-    decoded = trials.without("role", "listener") or heard
+    trials = study.trials.without("utterance", "").without("labels", PERCEPTUAL)
+    heard = trials.where("role", LISTENER)
+    decoded = trials.without("role", LISTENER) or heard
     conditions = sorted(decoded.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
     size = len(trials.columns["utterance"].levels) if len(trials) else 0
 

@@ -17,7 +17,7 @@ from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import GAP, Edits
 from icefall_ext.scoring.listings import Listings, wer_line
 from icefall_ext.scoring.options import LABELS, PER_UTT, WORST, ScoreOptions
-from icefall_ext.scoring.trials import TRIALS, closed_set_answers, write_trials
+from icefall_ext.scoring.trials import TRIALS, closed_set_answers, trials_of, write_trial_table
 
 
 def edits_of(
@@ -90,7 +90,7 @@ def score_decode_dir(
             return edits_of(utterances, hypotheses, silent, options.costs)
         said, heard = closed_set_answers(utterances, hypotheses, closed_sets, silent)
         if trials:
-            write_trials(trials, options.system, labels, utterances, said, heard)
+            write_trial_table(trials, trials_of(options.system, labels, utterances, said, heard))
         return Edits.between([[one] for one in said], [[one] * bool(one) for one in heard])
 
     edits = edits_in(decode / HYPOTHESES, out / TRIALS)

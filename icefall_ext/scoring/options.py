@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from icefall_ext.models.options import TuningOptions
+from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.options import Limits, Seed
 
 COUNTS = "counts.tsv"
@@ -43,3 +44,8 @@ class PhoneTuningOptions(TuningOptions):
 def loop_dir(decode_dir: Path) -> Path:
     """Where the same phones were recognised without the n-gram model."""
     return decode_dir.with_name(f"{decode_dir.name}_loop")
+
+
+def data_of(decode_dir: Path) -> Path:
+    """The data directory that it was scored on."""
+    return decode_dir / read_json(decode_dir / LABELS)["data"]

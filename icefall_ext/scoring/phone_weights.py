@@ -13,14 +13,13 @@ from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.options import WEIGHTS, FmllrOptions, TuningOptions
 from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.models.trainer import TrainingData
-from icefall_ext.models.tuning import best_setting, twins, weight_grid
-from icefall_ext.pipeline import console
+from icefall_ext.models.tuning import twins, weight_grid
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.files import write_json
-from icefall_ext.scoring.counts import error_rate
 from icefall_ext.scoring.edits import Edits
 from icefall_ext.scoring.options import CONFUSIONS, PhoneTuningOptions
 from icefall_ext.scoring.phones import confusions_of, write_confusions
+from icefall_ext.scoring.weights import best_weights
 
 
 @dataclass
@@ -34,15 +33,13 @@ class _Sweep:
     def write(self, speakers: list[str], out: Path) -> float:
         grid = weight_grid(self.options)
         counts = np.sum([[edits.counts.sum(axis=0) for edits in run] for run in self.runs], axis=0)
-        rates, best = error_rate(counts), best_setting(counts[:, 1:].sum(axis=1), self.options)
-        for weights, rate in zip(grid, rates, strict=True):
-            console.log(f"order {self.order}, {weights}: {rate:.2f}% errors")
+        best, rate = best_weights(counts, self.options, f"order {self.order}, ")
         out.mkdir(exist_ok=True)
-        facts = {"held_out_per": float(rates[best]), "held_out_phones": int(counts[best, 0])}
+        facts = {"held_out_per": rate, "held_out_phones": int(counts[best, 0])}
         write_json(out / WEIGHTS, {**grid[best]._asdict(), **facts, "speakers": speakers})
         confusions = sum((confusions_of(run[best]) for run in self.runs), Counter())
         write_confusions(out / CONFUSIONS, confusions)
-        return float(rates[best])
+        return rate
 
 
 def choose_phone_weights(

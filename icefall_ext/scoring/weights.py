@@ -14,6 +14,15 @@ from icefall_ext.scoring.counts import error_rate
 from icefall_ext.scoring.decode_dir import edits_of
 
 
+def best_weights(counts: np.ndarray, options: TuningOptions, label: str = "") -> tuple[int, float]:
+    """Their place in the grid and their error rate, from each setting's N, S, D and I."""
+    rates = error_rate(counts)
+    for weights, rate in zip(weight_grid(options), rates, strict=True):
+        console.log(f"{label}{weights}: {rate:.2f}% errors")
+    best = best_setting(counts[:, 1:].sum(axis=1), options)
+    return best, float(rates[best])
+
+
 def choose_weights(
     model: AcousticModel, data: TrainingData, lang_dir: Path, options: TuningOptions
 ) -> dict[str, Any]:
@@ -28,13 +37,10 @@ def choose_weights(
         ):
             edits = edits_of(held_out.dataset.utterances, hypotheses, data.lang.silent_words)
             row += edits.counts.sum(axis=0)
-    rates = error_rate(counts)
-    for weights, rate in zip(grid, rates, strict=True):
-        console.log(f"{weights}: {rate:.2f}% errors")
-    best = best_setting(counts[:, 1:].sum(axis=1), options)
+    best, rate = best_weights(counts, options)
     return {
         **grid[best]._asdict(),
-        "held_out_wer": float(rates[best]),
+        "held_out_wer": rate,
         "held_out_words": int(counts[best, 0]),
         "speakers": sorted(speakers),
     }

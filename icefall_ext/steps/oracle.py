@@ -33,7 +33,7 @@ def compare_errors(
     if step.is_due():
         from icefall_ext.analysis.oracle import oracle_table
         from icefall_ext.report.additions import Addition, write_additions
-        from icefall_ext.report.results import as_text
+        from icefall_ext.report.text import as_text
 
         with step.running() as out:
             pairs = list(zip(decode_dirs[::2], decode_dirs[1::2], strict=True))

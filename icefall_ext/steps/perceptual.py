@@ -3,11 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.analysis.options import (
-    Listeners,
-    existing,
-    listed_files,
-)
+from icefall_ext.analysis.options import Listeners, existing, listed_files
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline.errors import UserError

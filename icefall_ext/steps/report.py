@@ -53,14 +53,8 @@ def report(
             write_report(data, decode_dirs, files, additions, preset, options.seed, out)
             Step("page", exp).discard()
     spectra = spectra and spectra / SPECTRA
-    inputs = [
-        data / FACTS,
-        exp / "results.tsv",
-        exp / SUMMARY,
-        exp / TRIALS,
-        *filter(None, [spectra]),
-        *added,
-    ]
+    inputs = [data / FACTS, exp / "results.tsv", exp / SUMMARY, exp / TRIALS]
+    inputs += [*filter(None, [spectra]), *added]
     inputs += [path / name for path in decode_dirs for name in (LABELS, WORST)]
     inputs += [path.parent / LIKELIHOODS for path in decode_dirs] + options.feature_files()
     inputs += [path for folder in scored_data(decode_dirs) for path in description_files(folder)]

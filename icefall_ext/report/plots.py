@@ -1,0 +1,104 @@
+"""What the figures draw into their axes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from icefall_ext.analysis.names import snr_order, with_unit
+from icefall_ext.report.canvas import COLOURS, Canvas
+
+Estimates = dict[str, Sequence[float]]  # by name, a value with its interval
+MOST_PANELS = 9
+SLANTED: dict[str, Any] = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+
+
+def snr_axis(axes: Axes, snrs: Sequence[float]) -> float:
+    """Label the axis, and return the place of quiet on it: a step past the highest SNR."""
+    noisy = sorted({snr for snr in snrs if np.isfinite(snr)})
+    quiet = noisy[-1] + max(np.ptp(noisy) / 4, 2) if noisy else 0.0
+    ticks = noisy[:1]
+    for snr in noisy:
+        ticks += [snr] * int(snr - ticks[-1] > np.ptp(noisy) / 9)
+    labels = {tick: f"{tick:g}".replace("-", "\N{MINUS SIGN}") for tick in ticks}
+    labels |= {quiet: "clean"} if np.inf in snrs else {}
+    axes.set_xticks(list(labels), list(labels.values()))
+    axes.set_xlabel("SNR (dB)")
+    axes.grid(axis="y")
+    return float(quiet)
+
+
+def plot_over_snr(
+    axes: Axes, snrs: np.ndarray, values: np.ndarray, quiet: float, label: str, **style: Any
+) -> None:
+    """``values`` are (SNRs, 3): each with its interval. No line leads to quiet."""
+    places, noisy = np.minimum(snrs, quiet), np.isfinite(snrs)
+    axes.plot(places[noisy], values[noisy, 0], label=label, **style)
+    axes.plot(places[~noisy], values[~noisy, 0], **style)
+    axes.vlines(places, values[:, 1], values[:, 2], colors=str(style["color"]), linewidth=0.8)
+
+
+def plot_side_by_side(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates]) -> None:
+    """By system and condition."""
+    conditions = list(dict.fromkeys(name for own in values.values() for name in own))
+    ticks = list(map(with_unit, conditions) if conditions[1:] else values)
+    for number, (system, own) in enumerate(values.items()):
+        places = np.array([conditions.index(name) for name in own], float)
+        places += 0.6 * ((number + 0.5) / len(values) - 0.5)
+        places, label = (places, system) if conditions[1:] else (np.array([number]), "")
+        middle, low, high = np.array(list(own.values())).T
+        style = canvas.style(system)
+        axes.plot(places, middle, linestyle="", label=label, **style)
+        axes.vlines(places, low, high, colors=style["color"], linewidth=0.9)
+    axes.set_xticks(range(len(ticks)), ticks, **SLANTED if len("".join(ticks)) > 28 else {})
+    axes.set(
+        xlim=(-0.5, len(ticks) - 0.5), xlabel="" if conditions[1:] else with_unit(conditions[0])
+    )
+    axes.grid(axis="y")
+
+
+def plot_by_condition(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates]) -> None:
+    """By system and condition: as curves if the conditions end in several SNRs."""
+    snrs = {name: snr_order(name.split(" ")[-1])[0] for own in values.values() for name in own}
+    if len(set(snrs.values()) - {np.inf}) < 2:
+        plot_side_by_side(axes, canvas, values)
+        return
+    quiet = snr_axis(axes, list(snrs.values()))
+    for system, own in values.items():
+        order = sorted(own, key=snrs.__getitem__)
+        places, points = (np.array([table[name] for name in order]) for table in (snrs, own))
+        plot_over_snr(axes, places, points, quiet, system, **canvas.style(system))
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """For what is no system."""
+    return {"marker": "os^"[number % 3], "color": COLOURS[number % len(COLOURS)]}
+
+
+def scatter(axes: Axes, points: Sequence[tuple[float, float, str, str]]) -> None:
+    """Each point with its name and its kind. A name that would cover another moves around it."""
+    kinds = list(dict.fromkeys(point[3] for point in points))
+    for number, kind in enumerate(kinds):
+        x, y = zip(*(point[:2] for point in points if point[3] == kind), strict=True)
+        label = kind * (len(kinds) > 1)
+        axes.plot(x, y, linestyle="", label=label, markersize=3.5, **series_style(number))
+    places = np.array([point[:2] for point in points])
+    places = places / np.maximum(np.ptp(places, axis=0), 1e-9) * 140  # roughly in points
+    taken, around = list(places), np.array([(0, 7), (8, 0), (-8, 0), (0, -8), (7, 7), (-7, -7)])
+    for place, (x, y, name, _) in zip(places, points, strict=True):
+        room = np.linalg.norm((place + around)[:, None] - np.array(taken), axis=-1).min(axis=1)
+        if name and room.max() > 4:
+            offset = around[np.minimum(room, 7).argmax()]
+            taken.append(place + offset)
+            axes.annotate(
+                name,
+                (x, y),
+                offset,
+                textcoords="offset points",
+                ha="center",
+                va="center",
+                fontsize=7,
+            )
+    axes.margins(0.08)
+    axes.locator_params(nbins=5)

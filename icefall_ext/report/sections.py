@@ -1,0 +1,88 @@
+"""The sections of the page, and which tables and figures go into each."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from icefall_ext.analysis.distances import read_spectra
+from icefall_ext.analysis.findings import Findings
+from icefall_ext.analysis.reading import UNKNOWN
+from icefall_ext.analysis.study import KIND, MOST_SYMBOLS, Study
+from icefall_ext.analysis.table import Table
+from icefall_ext.report import heat_maps, trial_figures, worst
+from icefall_ext.report.canvas import Canvas, Picture
+
+
+@dataclass
+class Section:
+    title: str
+    pictures: Iterable[Picture] = ()
+    tables: Sequence[Table] = ()
+    folded: Sequence[Table] = ()  # until the reader opens them
+    comparisons: Sequence[heat_maps.Comparison] = ()
+    examples: Sequence[worst.Example] = ()
+    text: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.pictures = list(self.pictures)
+        self.tables = [table for table in self.tables if table.rows]
+        self.folded = [table for table in self.folded if table.rows]
+
+    def __bool__(self) -> bool:
+        return any([self.pictures, self.tables, self.folded, self.comparisons, self.examples])
+
+
+def trial_sections(
+    canvas: Canvas, study: Study, spectra: Path | None, audio: Sequence[Path]
+) -> Iterator[Section]:
+    measured = read_spectra(spectra) if spectra else {}
+    findings = Findings.of(study, measured)
+    for cell in study.cells:
+        canvas.style(cell.system, cell.human)
+
+    def tables(*names: str) -> list[Table]:
+        return [findings.tables[name] for name in names]
+
+    sources = "; ".join(filter(None, study.trials.values("source")))
+    text = [f"Published figures are from {sources}."] * bool(sources)
+    if set(study.trials.without("presented", UNKNOWN).values(KIND)) - set(study.symbols):
+        text.append(f"Kinds of over {MOST_SYMBOLS} symbols get no confusion matrices.")
+    yield Section(
+        "Accuracy",
+        trial_figures.accuracy(canvas, findings),
+        tables("accuracy"),
+        tables("mcnemar"),
+        text=text,
+    )
+    yield Section("Thresholds and gaps", (), tables("thresholds", "gaps", "gap_split"))
+    yield Section(
+        "Confusions",
+        folded=tables("phonemes", "confusions"),
+        comparisons=heat_maps.of_systems(canvas, study),
+    )
+    yield Section(
+        "Information", trial_figures.information(canvas, findings), (), tables("information")
+    )
+    yield Section(
+        "Machines and listeners",
+        trial_figures.correlations(canvas, findings),
+        tables("correlations", "perceptual"),
+    )
+    yield Section(
+        "Style and dialect",
+        tables=tables("costs"),
+        folded=tables("style_against_noise"),
+        comparisons=heat_maps.of_match(canvas, study, findings.matches),
+    )
+    yield Section("Variance", tables=tables("anova"))
+    yield Section(
+        "Duration", trial_figures.durations(canvas, findings), (), tables("boundaries", "durations")
+    )
+    yield Section(
+        "Spectral distance",
+        trial_figures.distances(canvas, findings),
+        folded=tables("distance_correlations", "distance_anova", "distances"),
+    )
+    worst.add_audio(examples := worst.closed_set_examples(study), audio)
+    text = ["The utterances that were missed most often in the easiest conditions."]
+    yield Section("Worst errors", examples=examples, text=text)
