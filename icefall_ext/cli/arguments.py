@@ -6,12 +6,13 @@ underscores in flags.
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import (
+    Declared,
     as_text,
     convert,
     flag_of,
@@ -19,7 +20,6 @@ from icefall_ext.pipeline.options import (
     option_name,
     read_config,
 )
-from icefall_ext.pipeline.recipe import Declared
 
 CONFIG: Declared = {
     "config": (Annotated[Path, "file of name=value lines; later files and flags win"], None)
@@ -30,9 +30,11 @@ def wants_help(arguments: Sequence[str]) -> bool:
     return "--help" in arguments or "-h" in arguments
 
 
-def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any], list[str]]:
-    """The options that were given, converted, and the positional arguments."""
-    texts: dict[str, tuple[str, str]] = {}
+def _scan(
+    arguments: Sequence[str], switches: Container[str] = ()
+) -> tuple[dict[str, tuple[str | None, str]], list[str]]:
+    """Name -> (text or None, place) from flags and their files, and the positional arguments."""
+    texts: dict[str, tuple[str | None, str]] = {}
     configured: dict[str, tuple[str, str]] = {}
     positionals = []
     rest = list(arguments)
@@ -42,37 +44,31 @@ def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any],
             positionals.append(argument)
             continue
         flag, equals, attached = argument.partition("=")
-        _require_known(option_name(flag), flag, {**declared, **CONFIG})
-        is_switch = isinstance({**declared, **CONFIG}[option_name(flag)][1], bool)
-        if is_switch and not equals and (not rest or rest[0].lower() not in ("true", "false")):
-            rest.insert(0, "true")
-        value = attached if equals else rest.pop(0) if rest else None
-        if value is None or (not equals and value.startswith("--") and "=" not in value):
-            raise UserError(f"{flag} needs a value.")
-        if option_name(flag) in CONFIG:
+        name, following = option_name(flag), rest[0] if rest else "--"
+        if equals:
+            value: str | None = attached
+        elif name in switches and following.lower() not in ("true", "false"):
+            value = "true"
+        else:
+            value = None if following.startswith("--") else rest.pop(0)
+        if name in CONFIG and value is not None:
             configured |= read_config(convert(value, Path, flag))
         else:
-            texts[option_name(flag)] = (value, flag)
-    texts = configured | texts
-    for name, (_, where) in texts.items():
-        _require_known(name, where, declared)
-    values = {
-        name: convert(text, declared[name][0], where) for name, (text, where) in texts.items()
-    }
+            texts[name] = (value, flag)
+    return {**configured, **texts}, positionals
+
+
+def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any], list[str]]:
+    """The options that were given, converted, and the positional arguments."""
+    switches = [name for name, (_, default) in declared.items() if isinstance(default, bool)]
+    texts, positionals = _scan(arguments, switches)
+    values = {}
+    for name, (text, where) in texts.items():
+        _require_known(name, where, declared | CONFIG if where.startswith("--") else declared)
+        if text is None:
+            raise UserError(f"{where} needs a value.")
+        values[name] = convert(text, declared[name][0], where)
     return values, positionals
-
-
-def _given(name: str, arguments: Sequence[str]) -> str | None:
-    """An option's last value, found before the others are declared."""
-    value = configured = None
-    for argument, following in zip(arguments, [*arguments[1:], "--"], strict=False):
-        flag, equals, attached = argument.partition("=")
-        given = attached if equals else None if following.startswith("--") else following
-        if flag.startswith("--") and option_name(flag) == name:
-            value = given
-        elif flag == "--config" and given:
-            configured = read_config(convert(given, Path, flag)).get(name, (configured, ""))[0]
-    return configured if value is None else value
 
 
 def _require_known(name: str, where: str, declared: Declared) -> None:
@@ -115,7 +111,8 @@ class Signature:
             if get_origin(keyword.annotation) is Annotated:
                 _, text, choose = get_args(keyword.annotation)
                 self.options[keyword.name] = (Annotated[str, text], keyword.default.name)
-                if (choice := _given(keyword.name, arguments)) is not None:
+                choice, _ = _scan(arguments)[0].get(keyword.name, (None, ""))
+                if choice is not None:
                     default = choose(choice)
             self.groups[keyword.name] = default
             for field in dataclasses.fields(default):

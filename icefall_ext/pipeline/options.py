@@ -18,6 +18,7 @@ class Limits(NamedTuple):
     most: float
 
 
+Declared = dict[str, tuple[Any, Any]]  # name -> (annotation, default)
 Seed = Annotated[int, "seed of all random choices", Limits(0, 2**32 - 1)]
 
 
