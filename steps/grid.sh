@@ -1,11 +1,16 @@
 # shellcheck shell=bash
 # A grid of front ends by training SNRs by folds. Source this after steps/ladder.sh.
-# The recipe has the options features, snrs, training, noise, snr_rule and process, and its stage 1
-# leaves data/split/folds and data/split/FOLD/{train,test}. conf/features/NAME.conf, if there is
-# one, defines the front end NAME, and conf/noise.conf has further options for steps/add_noise.sh.
-declare conf features snrs training noise snr_rule process system_list compared phone_decodes
+# The recipe's stage 1 leaves data/split/folds and data/split/FOLD/{train,test}.
+# conf/noise.conf, if there is one, has further options for steps/add_noise.sh.
+: "${features=mfcc}"       # front ends: names, or files in conf/features/, or file.py:function
+: "${snrs=clean}"          # a list of SNRs in dB, or clean
+: "${training=matched}"    # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
+: "${noise=speech-shaped}" # icra1, speech-shaped, modulated, talker, babble, or a file or folder
+: "${snr_rule=speech}"     # measure the SNR over the speech, file or overlap, or by p56
+: "${process=}"            # pass the stimuli through file.py:function or a command
+declare conf system_list audio_options compared phone_decodes
 IFS=, read -ra _features <<<"${features//, /,}"
-IFS=, read -ra _snrs <<<"${snrs// /}"
+IFS=', ' read -ra _snrs <<<"$snrs"
 
 _trains() { [[ ,$training, == *,$1,* ]]; }
 
@@ -53,50 +58,53 @@ _cells() {
   done
 }
 
-_read_folds() {
-  folds=()
-  while read -r fold; do folds+=("$fold"); done <data/split/folds
-}
+_read_folds() { mapfile -t folds <data/split/folds; }
 
-# _run FUNCTION: in each of $cells.
+# _run FUNCTION [ARGUMENT...]: in each of $cells.
 job_variables+=(_features _snrs _work)
 _run() {
-  _work=$1
+  _work=("$@")
   as_jobs _in_cell "${cells[@]}"
 }
 
 _in_cell() {
   _enter "$1"
-  "$_work"
+  "${_work[@]}"
 }
 
-# in_cells FUNCTION: it may use $train, $tests, $suffix, $snr and $cell_systems.
-in_cells() {
+_trained_cells() {
   _read_folds
   # shellcheck disable=SC2046
   _cells $(_training_snrs)
-  _run "$1"
+}
+
+# in_cells FUNCTION [ARGUMENT...]: side by side. It may use $train, $tests, $suffix, $snr and $cell_systems.
+in_cells() {
+  _trained_cells
+  _run "$@"
+}
+
+# each_cell FUNCTION [ARGUMENT...]: the same in turn, so that it can set variables.
+each_cell() {
+  local cell
+  _trained_cells
+  for cell in "${cells[@]}"; do
+    _enter "$cell"
+    "$@"
+  done
 }
 
 # All utterances are mixed and analysed once, whichever folds they are in.
 _analyse() {
-  local all=data/$name/all_$snr audio=(--channel "${channel:-}")
+  local all=data/$name/all_$snr
   if [[ $snr == clean && -z $process && ! -f $conf/noise.conf ]]; then
     utils/copy_data_dir.sh data/split/pool "$all"
   else
     configured noise steps/add_noise.sh --noise "$noise" --snr-rule "$snr_rule" --snrs "$snr" \
-      --process "$process" "${audio[@]}" --masker-data "$(_first_fold)/train" data/split/pool "$all"
+      --process "$process" --channel "${channel:-}" --masker-data "$(_first_fold)/train" \
+      data/split/pool "$all"
   fi
-  ((${rate:-0} == 0)) || audio+=(--sample-frequency "$rate" --resample true)
-  if [[ $feature == net-fbank || $feature == net-encoder ]]; then
-    make_network_feats "$feature" "$all" "${audio[@]}"
-  elif is_thesis "$feature"; then
-    make_thesis_feats "$feature" "$all" "${audio[@]}"
-  elif [[ -f $conf/features/$feature.conf ]]; then
-    steps/make_feats.sh "${audio[@]}" --config "$conf/features/$feature.conf" "$all"
-  else
-    steps/make_feats.sh "${audio[@]}" --front-end "$feature" "$all"
-  fi
+  make_front_end "$feature" "$all" "${audio_options[@]}"
 }
 
 _first_fold() { echo "data/split/$(head -n 1 data/split/folds)"; }
@@ -115,12 +123,11 @@ _join() {
 }
 
 grid_features() {
-  # shellcheck disable=SC2207
-  local needed=("${_snrs[@]}") _features=("${_features[@]}" $(network_front_ends)) own
-  for own in $(thesis_front_ends); do
+  local needed=("${_snrs[@]}") _features=("${_features[@]}") own
+  for own in $(own_front_ends); do
     [[ " ${_features[*]} " == *" $own "* ]] || _features+=("$own")
   done
-  if _trains clean && [[ ,$snrs, != *,clean,* ]]; then needed+=(clean); fi
+  if _trains clean && [[ " ${_snrs[*]} " != *" clean "* ]]; then needed+=(clean); fi
   utils/combine_data.sh --union true data/split/pool "$(_first_fold)"/{train,test}
   folds=(1)
   _cells "${needed[@]}"
@@ -134,9 +141,19 @@ grid_features() {
   fi
 }
 
-# Stages 4 to 7 of a cell.
+# grid_stimuli: a data directory with all tokens, in noise if there is any.
+grid_stimuli() {
+  local one
+  for one in "${_snrs[@]}"; do
+    [[ $one == clean ]] || break
+  done
+  _enter "0 $one 1"
+  echo "data/$name/all_$one"
+}
+
+# Stages 4 to 7 of a cell. The arguments of this one are options for the baseline.
 cell_monophones() {
-  train_baseline "$train" "$(lang_of baseline)" "$suffix"
+  train_baseline "$train" "$(lang_of baseline)" "$suffix" "$@"
   train_monophones "$train" "$(lang_of mono)" "$suffix"
 }
 
@@ -145,21 +162,19 @@ cell_triphones() { train_triphones "$train" "$(lang_of tri1)" "$suffix"; }
 cell_networks() { [[ $feature != "${_features[0]}" ]] || train_networks "$train" "$(lang_of best)" "$suffix"; }
 
 # grid_thesis [OPTION...]: the tandem's labels come from each fold's clean training set.
-job_variables+=(_word_options)
-_word_options=()
 grid_thesis() {
-  local _features=("${_features[0]}") _word_options=("$@")
+  local _features=("${_features[0]}")
   _read_folds
   _cells clean
   if trains_tandem; then _run _label_fold; fi
-  in_cells _train_thesis
+  in_cells _train_thesis "$@"
 }
 
 _label_fold() { label_phones "data/split/$fold/train" "$(lang_of mono)" "_$fold"; }
 
 _train_thesis() {
   if trains_tandem; then train_tandem "$train" "_$fold" "$suffix"; fi
-  train_thesis steps/baseline.schedule "$train" "$(lang_of gabor)" "$suffix" "$suffix" "${_word_options[@]}"
+  train_thesis steps/baseline.schedule "$train" "$(lang_of gabor)" "$suffix" "$suffix" "$@"
 }
 
 cell_decode() {
@@ -171,34 +186,31 @@ cell_decode() {
   done
 }
 
+# features_label SYSTEM: in the results. It is empty where the steps are to name the front end.
+features_label() { has_own_features "$1" || echo "$name"; }
+
 # cell_score FUNCTION CONDITIONS: score_system or score_phones, for each system and test set.
 cell_score() {
-  local system test label
+  local system test
   for system in "${cell_systems[@]}"; do
-    label=$name
-    ! has_own_features "$system" || label=
     for test in "${tests[@]}"; do
-      "$1" "$system" "$suffix" "$test" --features "$label" --train "$snr" --test test --by "$2"
+      "$1" "$system" "$suffix" "$test" --features "$(features_label "$system")" --train "$snr" --test test --by "$2"
     done
   done
 }
 
-_score() { cell_score score_system "$ICEFALL_EXT_SCORE_BY"; }
+_list_decodes() {
+  local test
+  [[ " ${cell_systems[*]} " == *" $1 "* ]] || return 0
+  for test in "${tests[@]}"; do decodes+=("exp/$1$suffix/decode_${test##*/}"); done
+}
 
 # grid_report CONDITIONS [OPTION...]: score by those conditions. The options are steps/report.sh's.
 grid_report() {
-  local system cell test
-  export ICEFALL_EXT_SCORE_BY=$1
-  shift
-  in_cells _score
+  local system
+  in_cells cell_score score_system "$1"
   decodes=()
-  for system in "${system_list[@]}"; do
-    for cell in "${cells[@]}"; do
-      _enter "$cell"
-      [[ " ${cell_systems[*]} " == *" $system "* ]] || continue
-      for test in "${tests[@]}"; do decodes+=("exp/$system$suffix/decode_${test##*/}"); done
-    done
-  done
+  for system in "${system_list[@]}"; do each_cell _list_decodes "$system"; done
   compare_streams "${decodes[@]}"
-  steps/report.sh "$@" "${compared[@]}" data/split exp "${decodes[@]}" "${phone_decodes[@]}"
+  steps/report.sh "${@:2}" "${compared[@]}" data/split exp "${decodes[@]}" "${phone_decodes[@]}"
 }

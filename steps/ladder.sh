@@ -4,15 +4,13 @@
 # The recipe sets $leaves and $gaussians. conf/SYSTEM.conf, if there is one, has a step's options.
 declare conf leaves gaussians
 
-# shellcheck source=steps/networks.sh
+. steps/front_ends.sh
 . steps/networks.sh
-# shellcheck source=steps/thesis.sh
 . steps/thesis.sh
 
-wants_triphones() { wants tri1 tri2 tri3 trigender best pretrained; }
-wants_ladder() { wants mono || wants_triphones; }
-
-has_own_features() { is_network "$1" || is_thesis "$1"; }
+wants_triphones() { wants tri1 tri2 tri3 trigender || wants_hybrid; }
+# To score phones, the monophones choose among each word's pronunciations.
+wants_ladder() { wants mono || wants_triphones || [[ ${phones:-} == true ]]; }
 
 # configured NAME STEP ARGUMENT...: run a step with conf/NAME.conf.
 configured() {
@@ -64,6 +62,12 @@ train_triphones() {
 climb() {
   steps/align_si.sh "$3" "$4" "exp/$1$5" "exp/$1$5_ali"
   configured "$2" "${@:6}" "$3" "$4" "exp/$1$5_ali" "exp/$2$5"
+}
+
+# time_phones DATA LANG MODEL ALI: ALI/phones.ctm, and the words in ALI/ctm.
+time_phones() {
+  steps/align_si.sh "$@"
+  steps/get_train_ctm.sh --textgrids false "$1" "$2" "$4"
 }
 
 # decode_system SYSTEM SUFFIX LANG TRAIN TEST...: into exp/SYSTEM$SUFFIX/decode_TEST.

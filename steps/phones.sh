@@ -3,9 +3,7 @@
 # this after steps/ladder.sh. conf/tuning_phones.conf, if there is one, has steps/tune_phones.sh's
 # options, and conf/merge.txt the phones that count as one in a further score.
 declare conf phones
-
-# The monophones choose among each word's pronunciations, whichever systems are scored.
-if $phones; then wants_ladder() { true; }; fi
+job_variables+=(phones)
 
 has_phones() { $phones && [[ $1 != ctc-* ]]; }
 
@@ -59,7 +57,7 @@ report_phones() {
 }
 
 # In a grid (steps/grid.sh): in_cells cell_phones in stage 7, and grid_phones CONDITIONS in stage 8.
-declare train tests suffix cell_systems cells
+declare train tests suffix cell_systems
 cell_phones() {
   local system
   phone_text "$suffix" "$(lang_of mono)" "$train" "${tests[@]}"
@@ -69,10 +67,6 @@ cell_phones() {
 }
 
 grid_phones() {
-  local cell
-  for cell in "${cells[@]}"; do
-    _enter "$cell"
-    cell_score score_phones "$1"
-  done
+  each_cell cell_score score_phones "$1"
   report_phones data/split
 }

@@ -8,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from icefall_ext.cli.arguments import parse
+from icefall_ext.features.index import FeatureKind
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
+from icefall_ext.pipeline.installation import link_scripts
 from icefall_ext.pipeline.options import read_config
+from icefall_ext.pipeline.recipe import Recipe
 from icefall_ext.pipeline.step import Step, invocation
 from tests.support import ENVIRONMENT, ROOT, cli, redone, refused, shell, write
 from tests.toy import write_toy_data, write_toy_dictionary
@@ -120,6 +124,7 @@ def test_config_files_in_both_of_kaldis_styles():
         ("--cmvn global a b c", "not one of speaker, utterance, none"),
         ("--norm-vars=maybe a b c", "not one of true, false"),
         ("a b c --totgauss", "needs a value"),
+        ("--totgauss --nj=1 a b c", "--totgauss needs a value"),
         ("a b", "usage: icefall-ext train-mono [options] <data> <lang> <exp>"),
         ("a b c", "a is not a data directory"),
     ],
@@ -229,3 +234,30 @@ def test_a_networks_own_options_come_after_those_of_all_networks():
     code = "conf=conf; . steps/ladder.sh; _as ctc echo"
     printed = subprocess.check_output(["bash", "-c", code], text=True)
     assert printed == "--config conf/networks.conf --config conf/ctc.conf\n"
+
+
+def test_a_recipe_has_the_options_of_the_scripts_that_it_sources():
+    text = "snrs=5\nprocess='sox - -'\nother=1\n. path.sh\n. steps/grid.sh\n"
+    recipe = Recipe.read(write("run.sh", text))
+    defaults = [recipe.options[name][1] for name in ("snrs", "process", "snr_rule")]
+    assert defaults == [("5",), "sox - -", "speech"]
+    assert "other" not in recipe.options
+    given, _ = parse(["--snrs", "0 5, clean,0"], recipe.options)
+    assert recipe.checked(given) == {"snrs": ("0", "5", "clean")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "front_end"),
+    [
+        ("fbank", "num_mel_bins=20", "fbank"),
+        ("test", "num_mel_bins=20", "mfcc"),
+        ("mfcc", "--front-end=fbank", "fbank"),
+    ],
+)
+def test_a_front_ends_file_defines_it_or_gives_it_options(name, text, front_end):
+    write(f"conf/features/{name}.conf", text)
+    write_toy_data("data", [0], each=1)
+    link_scripts(Path())
+    code = f"conf=conf; . steps/ladder.sh; make_front_end {name} data"
+    subprocess.run(["bash", "-c", code], check=True, env=ENVIRONMENT)
+    assert FeatureKind.read(Path("data")).front_end == front_end

@@ -10,26 +10,16 @@ split=auto          # given, speakers (a fifth are tested), loso, or a number of
 by=                 # conditions to tabulate by, such as gender,style
 channel=            # of audio with several: a number from 0, or sum
 rate=0              # in Hz, to convert all audio to
-features=mfcc       # front ends: names, or files in conf/features/, or file.py:function
-snrs=clean          # in dB, or clean
-training=matched    # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
-noise=speech-shaped # icra1, speech-shaped, modulated, talker, babble, or a file or folder
-snr_rule=speech     # measure the SNR over the speech, file or overlap, or by p56
-process=            # pass the stimuli through file.py:function or a command
 leaves=1000         # most tied states of the triphone systems
 gaussians=8000      # most Gaussians of the triphone systems
 phones=false        # also recognise and score phones
 listeners=          # for a closed set: files of listeners' trials, votes or confusions
+# steps/grid.sh has further options. A line such as snrs=0,clean here changes a default.
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
-# shellcheck source=steps/grid.sh
 . steps/grid.sh
-# shellcheck source=steps/phones.sh
 . steps/phones.sh
 reading=(--table "$table" --lexicon "$lexicon" --units "$units" --grammar "$grammar" --channel "$channel" --rate "$rate")
 

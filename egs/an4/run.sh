@@ -7,13 +7,9 @@ gaussians=9000         # most Gaussians of the triphone systems
 oracle=false           # also try Kaldi's 33 weight settings on the test set, into oracle/
 phones=false           # also recognise and score phones
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
-# shellcheck source=steps/phones.sh
 . steps/phones.sh
 
 if stage 0 "Fetch and check the corpus"; then
@@ -31,7 +27,7 @@ fi
 if stage 2 "Compute MFCCs"; then
   for part in train test; do
     steps/make_mfcc.sh --config "$conf/mfcc.conf" "data/$part"
-    network_features "data/$part"
+    own_features "data/$part"
   done
 fi
 

@@ -8,14 +8,12 @@ gaussians=1500             # most Gaussians of the triphone systems
 filters=                   # a table of Gabor filters, in place of ours
 tandem=                    # the folder of a tandem network, in place of training one
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 IFS=, read -ra modes <<<"$training"
-job_variables+=(modes)
+parts=("${modes[@]/#/train_}" test)
+job_variables+=(parts)
 
 if stage 0 "Check the corpus"; then
   if [[ -z $corpus ]]; then
@@ -30,7 +28,7 @@ if stage 1 "Write the manifests"; then
 fi
 
 compute_features() {
-  for part in "${modes[@]/#/train_}" test; do
+  for part in "${parts[@]}"; do
     utils/copy_data_dir.sh "data/$part" "data/$1/$part"
     configured "$1" "steps/make_$1.sh" "data/$1/$part"
   done
@@ -38,11 +36,8 @@ compute_features() {
 if stage 2 "Compute features: WI007 for whole words, MFCCs for phones"; then
   # shellcheck disable=SC2046
   side_by_side compute_features $(wants baseline complex && echo wi007) $(wants_ladder && echo mfcc)
-  for part in "${modes[@]/#/train_}" test; do
-    network_features "data/$part"
-    for name in $(thesis_front_ends); do thesis_features "$name" "data/$part"; done
-  done
-  if trains_tandem && [[ $training != *multi* ]]; then thesis_features gabor data/train_multi; fi
+  for part in "${parts[@]}"; do own_features "data/$part"; done
+  if trains_tandem && [[ $training != *multi* ]]; then add_features gabor data/train_multi; fi
 fi
 
 if stage 3 "Make the lexicons and grammars"; then
@@ -89,10 +84,11 @@ fi
 
 decode() {
   for system in "${system_list[@]}"; do
-    case $system in
-      baseline | complex | gabor* | denoised | combined) decode_system "$system" "_$1" data/lang_words "" data/wi007/test ;;
-      *) decode_system "$system" "_$1" data/lang_phones "data/mfcc/train_$1" data/mfcc/test ;;
-    esac
+    if [[ $system =~ ^(baseline|complex)$ ]] || is_thesis "$system"; then
+      decode_system "$system" "_$1" data/lang_words "" data/wi007/test
+    else
+      decode_system "$system" "_$1" data/lang_phones "data/mfcc/train_$1" data/mfcc/test
+    fi
   done
 }
 if stage 7 "Compile the graphs and decode"; then

@@ -9,16 +9,10 @@ cut=true                   # cut noisy tokens to their offsets; the baselines ha
 mixtures=24                # Gaussians per state of the baselines
 leaves=600                 # most tied states of the triphone systems
 gaussians=6000             # most Gaussians of the triphone systems
-listeners=                 # listeners' trials, votes or confusions: files, with commas
-perceptual=false           # also train on half of the listeners' answers, in stage 6
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
-# shellcheck source=steps/listeners.sh
 . steps/listeners.sh
 IFS=, read -ra parts <<<"$sets"
 
@@ -38,14 +32,11 @@ if stage 1 "Write the manifests"; then
 fi
 
 if stage 2 "Compute HTK's MFCCs, and ratemaps"; then
-  for name in htk-mfcc ratemap; do
-    [[ $name != ratemap ]] || wants ratemap || continue
-    for part in train "${parts[@]}"; do
-      utils/copy_data_dir.sh "data/$part" "data/$name/$part"
-      steps/make_feats.sh --front-end "$name" --channel sum "data/$name/$part"
-    done
+  for part in train "${parts[@]}"; do
+    add_features htk-mfcc "data/$part" --channel sum
+    if wants ratemap; then add_features ratemap "data/$part" --channel sum; fi
+    own_features "data/$part" --channel sum
   done
-  for part in train "${parts[@]}"; do network_features "data/$part" --channel sum; done
 fi
 
 if stage 3 "Make the lexicons and the closed set"; then

@@ -2,26 +2,14 @@
 # Hillenbrand's vowels: which of 12 is in /hVd/, beside the 20 listeners who heard the same tokens.
 # Without --corpus it downloads the corpus.
 systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
-features=mfcc          # front ends: names, or files in conf/features/, or file.py:function
-snrs=clean             # in dB, or clean
-training=matched       # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
-noise=speech-shaped    # icra1, speech-shaped, modulated, talker, babble, or a file or folder
-snr_rule=speech        # measure the SNR over the speech, file or overlap, or by p56
-process=               # pass the stimuli through file.py:function or a command
 leaves=200             # most tied states of the triphone systems
 gaussians=1500         # most Gaussians of the triphone systems
 listeners=             # files of trials or votes, in place of the corpus's votes
-perceptual=false       # also train on half of the listeners' answers, in stage 6
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
-# shellcheck source=steps/grid.sh
 . steps/grid.sh
-# shellcheck source=steps/listeners.sh
 . steps/listeners.sh
 
 if stage 0 "Fetch and check the corpus"; then

@@ -13,11 +13,8 @@ an4_speakers=balanced # balanced (24 women and 24 men), the spare ones, or all
 leaves=200            # most tied states of the triphone systems
 gaussians=1000        # most Gaussians of the triphone systems
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
 # shellcheck source=egs/lombard/local/an4_words.sh
 . "$conf/../local/an4_words.sh"

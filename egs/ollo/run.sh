@@ -5,30 +5,20 @@ systems=baseline,mono,tri1 # to train and score, of {baseline,mono,tri1,tri2,tri
 preset=none                # a publication's set-up: thesis3, thesis3_set_d, thesis4, meyer2010 or meyer2010_sd
 split=set_v                # set_v, set_d, set_s, normal, si, sd or loso
 test_speakers=             # numbers, in place of the split's; for loso, the folds to run
-features=mfcc              # front ends: names, or files in conf/features/, or file.py:function
-snrs=-10,0,clean           # in dB, or clean
-training=matched           # at each test SNR, each with each, clean, or all SNRs: {matched,crossed,clean,multi}
-noise=icra1                # icra1, speech-shaped, modulated, talker, babble, or a file or folder
-snr_rule=speech            # measure the SNR over the speech, file or overlap, or by p56
-process=                   # pass the stimuli through file.py:function or a command
 mixtures=8                 # Gaussians per state of the baseline
 leaves=600                 # most tied states of the triphone systems
 gaussians=6000             # most Gaussians of the triphone systems
 filters=                   # a table of Gabor filters, in place of ours
 tandem=                    # the folder of a tandem network, in place of training one
 labels=true                # write every token's phones with their times
-listeners=                 # listeners' trials, votes or confusions: files, with commas
-perceptual=false           # also train on half of the listeners' answers, in stage 6
+# Other defaults for the options of steps/grid.sh:
+snrs=-10,0,clean
+noise=icra1
 
-# shellcheck source=path.sh
 . "$(dirname -- "$0")/path.sh"
-# shellcheck source=utils/recipe.sh
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-# shellcheck source=steps/ladder.sh
 . steps/ladder.sh
-# shellcheck source=steps/grid.sh
 . steps/grid.sh
-# shellcheck source=steps/listeners.sh
 . steps/listeners.sh
 
 if stage 0 "Check the corpus"; then
@@ -52,12 +42,8 @@ if stage 3 "Make the lexicons and closed sets"; then
   closed_set_langs "" _baseline _variants
 fi
 
-train_flat() {
-  train_baseline "$train" data/lang_baseline "$suffix" --gaussians-per-state "$mixtures"
-  train_monophones "$train" data/lang "$suffix"
-}
 if stage 4 "Train the models per outer phoneme, and pooled monophones"; then
-  in_cells train_flat
+  in_cells cell_monophones --gaussians-per-state "$mixtures"
 fi
 
 if stage 5 "Train pooled triphones"; then
@@ -90,9 +76,9 @@ if stage 7 "Choose each token's middle phoneme from its closed set"; then
 fi
 
 if stage 8 "Score, analyse and report"; then
-  phones=data/local/phones.ctm
-  ! $labels || phones=exp/labels_ali/phones.ctm
-  prepare_analysis "$(grid_stimuli)" "$phones"
+  ctm=data/local/phones.ctm
+  ! $labels || ctm=exp/labels_ali/phones.ctm
+  prepare_analysis "$(grid_stimuli)" "$ctm"
   grid_report kind,style,dialect --preset "$preset" "${analysis[@]}"
   [[ $split != loso || -n $test_speakers ]] || icefall-ext choose-ollo-speakers data/all exp/trials.tsv exp
 fi

@@ -1,8 +1,9 @@
 """What a ``run.sh`` declares: its description, its options and its stages.
 
-The script is the only statement of these. Above the line that sources ``path.sh`` it has a
-comment, and then one ``name=default  # help`` per option. ``{a,b}`` in the help makes the option
-a list of those choices.
+Above the line that sources ``path.sh`` it has a comment, and then one ``name=default  # help`` per
+option. ``{a,b}`` in the help makes the option a list of those choices, and "a list of" one of any
+words. A script of ``steps/`` that it sources adds its own, as ``: "${name=default}"  # help``, and
+the recipe may give those another default or help.
 """
 
 import os
@@ -14,11 +15,19 @@ from typing import Annotated, Any, Literal
 
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.options import Limits, Seed, as_text, convert, help_text, read_config
+from icefall_ext.pipeline.installation import ROOT
+from icefall_ext.pipeline.options import (
+    Declared,
+    Limits,
+    Seed,
+    as_text,
+    convert,
+    help_text,
+    read_config,
+)
 
 LAST_STAGE = 8
 Stage = Limits(0, 100)
-Declared = dict[str, tuple[Any, Any]]  # name -> (annotation, default)
 
 # These hold for one run. The work directory remembers every other option.
 PER_RUN: Declared = {
@@ -52,12 +61,15 @@ class Recipe:
         header = text.partition("path.sh")[0]
         comment = re.match(r"#!.*\n((?:#.*\n)*)", header)
         options = {**PER_RUN, **REMEMBERED}
-        for name, default, note in re.findall(r"^(\w+)=(\S*) +# *(.*)", header, re.MULTILINE):
-            kind: Any = int if default.isdigit() else bool if default in ("true", "false") else str
-            if choices := re.search(r"\{(.*)\}", note):
-                kind = tuple[Literal[tuple(choices[1].split(","))], ...]  # type: ignore[misc]
+        shared = _shared_options(text)
+        own = re.findall(r"""(?m)^(\w+)=(".*?"|'.*?'|\S*)(?: +# *(.*)| *$)""", header)
+        declared = {name: (default, note) for name, default, note in own if note or name in shared}
+        for name in declared | shared:
+            default, note = declared.get(name) or shared[name]
+            usual, meaning = shared.get(name, (default, note))
+            kind = _kind(usual, meaning)
             value = convert("".join(shlex.split(default)), kind, f"{script}: {name}")
-            options[name] = (Annotated[kind, note], value)
+            options[name] = (Annotated[kind, note or meaning], value)
         return cls(
             directory=script.absolute().parent,
             description=re.sub(r"(?m)^# ?", "", comment[1]).strip() if comment else "",
@@ -102,6 +114,22 @@ class Recipe:
         lines = read_config(presets[name])
         refuse([f"{lines[n][1]}: {n}" for n in lines if n not in self.options], "unknown options:")
         return {n: convert(text, self.options[n][0], where) for n, (text, where) in lines.items()}
+
+
+def _shared_options(recipe: str) -> dict[str, tuple[str, str]]:
+    """The default and help of each option of the scripts that a recipe sources."""
+    scripts = (ROOT / name for name in re.findall(r"(?m)^\. (steps/\w+\.sh)", recipe))
+    text = "".join(script.read_text(encoding="utf-8") for script in scripts)
+    found = re.findall(r'(?m)^: "\${(\w+)=(\S*)}" +# *(.*)', text)
+    return {name: (default, note) for name, default, note in found}
+
+
+def _kind(default: str, note: str) -> Any:
+    if choices := re.search(r"\{(.*)\}", note):
+        return tuple[Literal[tuple(choices[1].split(","))], ...]  # type: ignore[misc]
+    if note.startswith("a list of"):
+        return tuple[str, ...]
+    return int if default.isdigit() else bool if default in ("true", "false") else str
 
 
 def _with_whole_paths(value: str, meaning: str) -> str:

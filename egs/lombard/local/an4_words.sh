@@ -20,7 +20,6 @@ an4_words() {
   steps/train_mono.sh $data/{all,lang} $exp/mono
   steps/align_si.sh $data/{all,lang} $exp/{mono,mono_ali}
   steps/train_deltas.sh 500 4000 $data/{all,lang} $exp/{mono_ali,tri1}
-  steps/align_si.sh $data/{all,lang} $exp/{tri1,tri1_ali}
-  steps/get_train_ctm.sh --textgrids false $data/{all,lang} $exp/tri1_ali
+  time_phones $data/{all,lang} $exp/{tri1,tri1_ali}
   configured simulation icefall-ext cut-an4-words --speakers "$an4_speakers" $data/all $exp/tri1_ali "$2"
 }

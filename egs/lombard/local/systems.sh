@@ -1,16 +1,15 @@
 # shellcheck shell=bash
 # What each system is made of. run.sh sources this after steps/ladder.sh.
 # A team's models are exp/SYSTEM_TEAM, and its data are data/FEATURES/TEAM/{train,test}.
-declare rasta mean_removal channel rate system_list
+declare rasta mean_removal audio_options system_list
 
 wants_templates() { wants msm rc tc rctc; }
-wants_triphones() { wants tri1 tri2 nnet best; }
 
 features_of() {
   case $1 in
   hmm1 | baseline) echo plp ;;
   msm | rc | tc | rctc) echo lpcc ;;
-  nnet | best) echo net-fbank ;;
+  nnet | best) front_end_of "$1" ;;
   *) echo mfcc ;;
   esac
 }
@@ -19,10 +18,9 @@ normalisation() { if $mean_removal; then echo utterance; else echo none; fi; }
 
 # extract FEATURES OPTION...: once for all tokens, and then dealt to the teams.
 extract() {
-  local part audio=(--channel "$channel")
-  ((rate == 0)) || audio+=(--sample-frequency "$rate" --resample true)
+  local part
   utils/copy_data_dir.sh data/all "data/$1/all"
-  configured "$1" steps/make_feats.sh "${audio[@]}" "${@:2}" "data/$1/all"
+  configured "$1" steps/make_feats.sh "${audio_options[@]}" "${@:2}" "data/$1/all"
   for part in {a,b}/{train,test}; do
     utils/subset_data_dir.sh --like "data/split/$part" "data/$1/all" "data/$1/$part"
   done
@@ -57,8 +55,7 @@ team_triphones() { train_triphones "data/mfcc/$1/train" data/lang "_$1"; }
 team_templates() {
   local system
   wants_templates || return 0
-  steps/align_si.sh "data/mfcc/$1/train" data/lang "exp/mono_$1" "exp/mono_$1_ali"
-  steps/get_train_ctm.sh --textgrids false "data/mfcc/$1/train" data/lang "exp/mono_$1_ali"
+  time_phones "data/mfcc/$1/train" data/lang "exp/mono_$1" "exp/mono_$1_ali"
   configured phonemes steps/train_phonemes.sh --cmvn "$(normalisation)" \
     "data/lpcc/$1/train" "exp/mono_$1_ali/phones.ctm" "exp/phonemes_$1"
   for system in msm rc tc rctc; do
@@ -70,8 +67,7 @@ team_templates() {
 
 team_network() {
   wants nnet best || return 0
-  steps/align_si.sh "data/mfcc/$1/train" data/lang "exp/tri1_$1" "exp/tri1_$1_ali"
-  configured nnet steps/train_nnet.sh "data/net-fbank/$1/train" data/lang "exp/tri1_$1_ali" "exp/nnet_$1"
+  systems=nnet train_networks "data/mfcc/$1/train" data/lang "_$1"
   if wants best; then configured best steps/fuse_models.sh "exp/nnet_$1" "exp/tri1_$1" "exp/best_$1"; fi
 }
 
