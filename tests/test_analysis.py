@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from scipy import stats
 
-from icefall_ext.analysis.distances import MASKER, read_spectra
+from icefall_ext.analysis.distances import MASKER, Spectra, read_spectra
 from icefall_ext.analysis.joining import add_durations, joined
 from icefall_ext.analysis.perceptual import heard_words
 from icefall_ext.analysis.reading import read_trials
@@ -16,11 +16,7 @@ from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.report.published_trials import published_listeners
 from tests.corpus_support import tone
 from tests.support import SHARED, cli, refused, rows, write
-from tests.trial_support import PHONEMES, saved, simulated, tables_of
-
-
-def column(table, name, **values):
-    return [row[name] for row in table.where(**values)]
+from tests.trial_support import PHONEMES, column, saved, simulated, tables_of
 
 
 @pytest.mark.parametrize(
@@ -62,6 +58,10 @@ def test_faulty_options_are_named():
     table = saved("t.tsv", simulated("m", [0], 0))
     assert "no 'mood'" in refused("analyse", "--factors", "mood", "out", table)
     assert "style=calm" in refused("analyse", "--references", "style=calm", "out", table)
+    twice = ("--references", "style=soft,Style=normal")
+    assert "only one reference" in refused("analyse", *twice, "out", table)
+    write("s.csv", "phoneme,100\np,1\np,2\n")
+    assert "repeats these phonemes" in refused("analyse", "--spectra", "s.csv", "out", table)
     assert "do not exist" in refused("analyse", "--listeners", "none.csv", "out", table)
     assert "comes before" in refused("analyse", table, table)
     write("f.csv", "phoneme,voice\np,0\n")
@@ -161,14 +161,13 @@ def test_spectra_find_the_tones_and_predict_scores():
     for file, form in (("wav.scp", "{0} {0}.wav"), ("text", "{0} {0}"), ("utt2spk", "{0} s")):
         write(f"data/{file}", "\n".join(map(form.format, ("low", "high"))))
     cli("measure-spectra", "--noise", write("noise.wav", tone(1, 8000)), "data", "out")
-    bands = np.array(list(rows("out/spectra.tsv")[0])[1:], float)
-    spectra = read_spectra(Path("out/spectra.tsv"))
+    bands, spectra = read_spectra(Path("out/spectra.tsv"))
     assert len(bands) == 45 and MASKER in spectra
-    peaks = [bands[spectra[name].argmax()] for name in ("low", "high")]
+    peaks = [float(bands[spectra[name].argmax()]) for name in ("low", "high")]
     assert peaks == pytest.approx([400, 3000], rel=0.06)
     levels = {name: np.array([15.0 + 3 * k, 0]) for k, name in enumerate(PHONEMES)}
     table = saved("t.tsv", simulated("m", [0], 0, each=10))
-    tables = tables_of(table, spectra=levels | {MASKER: np.zeros(2)})
+    tables = tables_of(table, spectra=Spectra(["1", "2"], levels | {MASKER: np.zeros(2)}))
     assert column(tables["distance_correlations"], "r", distance="to_masker")[0] > 0.9
     assert column(tables["distances"], "neighbour", phoneme="p") == ["t", "b", "d"]
 
@@ -242,3 +241,15 @@ def test_an_snr_is_either_on_the_curve_or_noted():
 def test_a_reference_is_found_in_any_case():
     table = write("t.csv", "style,snr,accuracy\nNormal,0,40\nNormal,10,80\nSoft,10,60\n")
     assert column(tables_of(table)["costs"], "cost") == [5]
+
+
+def test_noises_without_an_snr_are_noted():
+    table = write("t.csv", "noise,accuracy\nbabble,40\ncar,80\n")
+    assert "count as clean" in joined(read_trials([table]))[1][0]
+
+
+def test_a_feature_table_may_guard_its_symbols_as_our_tables_do():
+    write("f.csv", "phoneme,long\n'@U,yes\nI,no\n")
+    table = write("t.csv", "presented,response\n@U,@U\nI,I\n")
+    found = tables_of(table, phonetic_features="f.csv")["information"]
+    assert column(found, "relative", feature="long") == [pytest.approx(100)]

@@ -36,6 +36,8 @@ def test_the_page_is_whole_and_names_stay_text():
     assert "<b>" not in html and "=1+1 &lt;b&gt;" in html
     links = re.findall(r'(?:href|src)="(?!data:|#)([^"]*)"', html)
     assert {"report/figures/confusions.pdf", "report/tables/gaps.tsv"} <= set(links)
+    assert {f"report/figures/{n}_by_style.pdf" for n in ("rises", "information")} <= set(links)
+    assert "All noises" not in html and "Duration" not in html
     assert all(Path("out", link).is_file() for link in links)
     assert Path("out/report/figures/correlations.pdf").read_bytes().startswith(b"%PDF")
     scores = rows("out/report/tables/accuracy.tsv")

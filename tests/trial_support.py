@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.analysis.distances import Spectra
 from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.joining import joined
 from icefall_ext.analysis.options import AnalysisOptions
@@ -43,9 +44,17 @@ def saved(name, trials):
     return name
 
 
-def tables_of(*machines, listeners=(), spectra=None, **options):
+def findings_of(*machines, listeners=(), spectra=None, **options):
     """The analyses of some files, without drawing them."""
     trials = read_trials(list(map(Path, machines)))
     trials += read_trials(list(map(Path, listeners)), "listener")
     study = Study(joined(trials)[0], AnalysisOptions(**options))
-    return Findings.of(study, spectra or {}).tables
+    return Findings.of(study, spectra or Spectra([], {}))
+
+
+def tables_of(*machines, **options):
+    return findings_of(*machines, **options).tables
+
+
+def column(table, name, **values):
+    return [row[name] for row in table.where(**values)]

@@ -14,6 +14,7 @@ from icefall_ext.analysis.phonetics import Phonetics
 from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.trials import Trials
 
 OTHER = "(other)"
 INFORMATION_DIGITS = {"bits": 3, "entropy": 3}
@@ -59,6 +60,15 @@ def information(
             yield Information(feature, bits, source, 100 * bits / source)
 
 
+def relative_information(study: Study, trials: Trials) -> dict[str, float]:
+    """By feature, of all kinds."""
+    return {
+        row.feature: row.relative
+        for kind, symbols, part in study.by_kind(trials)
+        for row in information(part.confusions(symbols), kind, symbols, study.phonetics)
+    }
+
+
 def confusion_tables(study: Study) -> list[Table]:
     labels = ["system", "condition", "kind"]
     cells = Table(
@@ -82,7 +92,7 @@ def confusion_tables(study: Study) -> list[Table]:
         bits.notes.append(f"The phonetic features are those of the table {study.phonetics.name}.")
     else:
         bits.notes.append("No feature table of ours has these symbols: see --phonetic-features.")
-    for cell in study.cells:
+    for cell in [*study.cells, *study.pooled]:
         for kind, symbols, part in study.by_kind(cell.trials):
             matrix, names, own = part.confusions(symbols), [*symbols, OTHER], (*cell.labels, kind)
             shares = percentages(matrix)

@@ -1,7 +1,7 @@
-"""How well machines predict listeners: phoneme by phoneme, and confusion by confusion."""
+"""How well machines predict listeners and each other: by phoneme, and by confusion."""
 
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations, product
 
 import numpy as np
 
@@ -19,17 +19,34 @@ Profiles = dict[tuple[str, str], np.ndarray]  # by kind and measure: (1 + resamp
 _DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_high"], 2)
 
 
-def _profiles(study: Study, trials: Trials, bootstrap: Bootstrap) -> Profiles:
-    """The diagonals of the confusion matrices in percent, and apart from them all other cells."""
-    found: Profiles = {}
-    for kind, symbols, part in study.by_kind(trials):
-        size = len(symbols)
-        sums = bootstrap.sums(part, part.cells(symbols), size * (size + 1))
-        shares = percentages(sums.reshape(-1, size, size + 1))[..., :size]
-        found[kind, SCORES] = shares[:, np.eye(size, dtype=bool)]
-        found[kind, CONFUSIONS] = shares[:, ~np.eye(size, dtype=bool)]
-    if len(found) == 2 * len(study.symbols) > 2:
-        for measure in (SCORES, CONFUSIONS):
+def _scores(bootstrap: Bootstrap, part: Trials, symbols: Sequence[str]) -> np.ndarray:
+    """The diagonal of the confusion matrix, in percent."""
+    sums = bootstrap.sums(
+        part, 2 * part.places("presented", symbols) + part.right, 2 * len(symbols)
+    )
+    return percentages(sums.reshape(len(sums), -1, 2))[..., 1]
+
+
+def _confusions(bootstrap: Bootstrap, part: Trials, symbols: Sequence[str]) -> np.ndarray:
+    """All its other cells."""
+    size = len(symbols)
+    sums = bootstrap.sums(part, part.cells(symbols), size * (size + 1))
+    return percentages(sums.reshape(-1, size, size + 1))[..., :size][:, ~np.eye(size, dtype=bool)]
+
+
+_MEASURES = {SCORES: _scores, CONFUSIONS: _confusions}
+
+
+def _profiles(
+    study: Study, trials: Trials, bootstrap: Bootstrap, measures: Collection[str]
+) -> Profiles:
+    found = {
+        (kind, measure): _MEASURES[measure](bootstrap, part, symbols)
+        for kind, symbols, part in study.by_kind(trials)
+        for measure in measures
+    }
+    if len(found) == len(measures) * len(study.symbols) > len(measures):
+        for measure in measures:
             parts = [found[kind, measure] for kind in study.symbols]
             rows = max(map(len, parts))
             found[ALL, measure] = np.hstack([np.broadcast_to(p, (rows, p.shape[1])) for p in parts])
@@ -44,13 +61,19 @@ def _centred(r: np.ndarray) -> np.ndarray:
     return np.append(r[0], np.tanh(z[1:] + z[0] - np.median(drawn)))
 
 
+def _resampled(
+    study: Study, parts: Sequence[Trials], measures: Collection[str] = _MEASURES
+) -> list[Profiles]:
+    """All in the same resamples."""
+    bootstrap = Bootstrap(parts, study.options.seed)
+    return [_profiles(study, part, bootstrap, measures) for part in parts]
+
+
 def _correlations(
-    study: Study, heard: Trials, machines: Sequence[Trials]
+    first: Profiles, *others: Profiles
 ) -> Iterator[tuple[str, str, int, list[np.ndarray]]]:
-    """Kind, measure, the number of points, and each machine's r in the same resamples."""
-    bootstrap = Bootstrap([heard, *machines], study.options.seed)
-    human, *others = (_profiles(study, part, bootstrap) for part in (heard, *machines))
-    for key, values in human.items():
+    """Kind, measure, the number of points, and each other's r with the first."""
+    for key, values in first.items():
         if all(key in other for other in others):
             points = int(np.isfinite(values[0] + others[0][key][0]).sum())
             yield *key, points, [_centred(pearson(values, other[key])) for other in others]
@@ -81,9 +104,28 @@ def correlation_table(study: Study) -> Table:
     for human, machine in _pairs(study):
         if _is_perceptual(machine):
             continue
-        for kind, measure, points, (r,) in _correlations(study, human.itemised, [machine.itemised]):
+        profiles = _resampled(study, [human.itemised, machine.itemised])
+        for kind, measure, points, (r,) in _correlations(*profiles):
             p = pearson_p(r[0], points) if measure == SCORES else np.nan
             table.add(*human.labels, *machine.labels, kind, measure, points, *estimate(r), p)
+    return table
+
+
+def machine_table(study: Study) -> Table:
+    table = Table(
+        "machine_correlations",
+        "Correlation of two machines' scores, phoneme by phoneme",
+        "condition first second kind points r low high p".split(),
+        digits=_DIGITS,
+    )
+    machines = [cell for cell in study.machines if len(cell.itemised) and not _is_perceptual(cell)]
+    for condition in dict.fromkeys(cell.condition for cell in machines):
+        own = {cell.system: cell.itemised for cell in machines if cell.condition == condition}
+        profiles = dict(zip(own, _resampled(study, list(own.values()), [SCORES]), strict=True))
+        for pair in combinations(own, 2):
+            for kind, _, points, (r,) in _correlations(*(profiles[name] for name in pair)):
+                if np.isfinite(r[0]):
+                    table.add(condition, *pair, kind, points, *estimate(r), pearson_p(r[0], points))
     return table
 
 
@@ -106,7 +148,8 @@ def perceptual_table(study: Study) -> Table:
         if not (_is_perceptual(machine) and plain and len(heard)) or human.is_resynthesised:
             continue
         models = [plain.itemised, machine.itemised, *machine.itemised.groups("member")]
-        for kind, measure, _, (before, averaged, *each) in _correlations(study, heard, models):
+        profiles = _resampled(study, [heard, *models])
+        for kind, measure, _, (before, averaged, *each) in _correlations(*profiles):
             labels = (human.condition, *plain.labels, kind, measure)
             table.add(*labels, "intended", *estimate(before), *[np.nan] * 3)
             for name, after in (

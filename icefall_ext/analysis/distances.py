@@ -1,29 +1,37 @@
 """The spectral-distance model of scores and confusions (Meyer 2009, equations 2.2 and 2.3)."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
+from icefall_ext.analysis.phonetics import read_by_phoneme
 from icefall_ext.analysis.statistics import Effect, anova, indicators, pearson, pearson_p
 from icefall_ext.analysis.study import Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import EFFECT_DIGITS
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.sheets import of_text_cell
-from icefall_ext.pipeline.tables import read_rows
 
 MASKER = "(masker)"
 NEIGHBOURS = 3
-Spectra = dict[str, np.ndarray]  # by phoneme, in dB
+Levels = dict[str, np.ndarray]  # by phoneme, in dB
 
 
-def read_spectra(path: Path) -> Spectra:
-    rows = read_rows(path, ["phoneme"])
-    if not (bands := [name for name in rows[0].cells if name != "phoneme"]):
+class Spectra(NamedTuple):
+    bands: list[str]  # their headings, which measure-spectra gives in Hz
+    levels: Levels
+
+
+def read_spectra(path: Path | None) -> Spectra:
+    if path is None:
+        return Spectra([], {})
+    rows = read_by_phoneme(path)
+    if not (bands := [name for name in next(iter(rows.values())).cells if name != "phoneme"]):
         raise UserError(f"{path} needs a column of levels in dB for each band.")
-    return {of_text_cell(r["phoneme"]): np.array([r.number(b) for b in bands]) for r in rows}
+    levels = {name: np.array(list(map(row.number, bands))) for name, row in rows.items()}
+    return Spectra(bands, levels)
 
 
 def masker_distance(phoneme: np.ndarray, masker: np.ndarray, margin: float) -> float:
@@ -36,12 +44,12 @@ def phoneme_distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.mean((first - second) ** 2))
 
 
-def require_spectra(study: Study, spectra: Spectra, path: Path) -> None:
+def require_spectra(study: Study, spectra: Levels, path: Path) -> None:
     presented = {s for _, _, part in study.by_kind(study.trials) for s in part.values("presented")}
     refuse(sorted(presented - set(spectra)), f"{path} has no spectrum for:")
 
 
-def _points(study: Study, cell: Cell, spectra: Spectra, table: Table) -> None:
+def _points(study: Study, cell: Cell, spectra: Levels, table: Table) -> None:
     for kind, symbols, part in study.by_kind(cell.trials):
         shares = percentages(part.confusions(symbols))[:, :-1]
         mutual = (shares + shares.T) / 2
@@ -58,7 +66,7 @@ def _points(study: Study, cell: Cell, spectra: Spectra, table: Table) -> None:
                 )
 
 
-def distance_tables(study: Study, spectra: Spectra) -> list[Table]:
+def distance_tables(study: Study, spectra: Levels) -> list[Table]:
     labels = ["system", "condition"]
     points = Table(
         "distances",

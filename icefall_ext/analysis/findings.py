@@ -5,7 +5,7 @@ from typing import Any
 
 from icefall_ext.analysis import decibels, variations
 from icefall_ext.analysis.confusions import confusion_tables
-from icefall_ext.analysis.correlations import correlation_table, perceptual_table
+from icefall_ext.analysis.correlations import correlation_table, machine_table, perceptual_table
 from icefall_ext.analysis.distances import Spectra, distance_tables
 from icefall_ext.analysis.durations import duration_tables
 from icefall_ext.analysis.scores import accuracy_table, difference_table
@@ -17,6 +17,7 @@ from icefall_ext.analysis.variance import variance_table
 @dataclass(frozen=True)
 class Findings:
     study: Study
+    spectra: Spectra
     tables: dict[str, Table]  # by name; empty where the trials do not allow the analysis
     matches: list[variations.Match]
 
@@ -28,16 +29,20 @@ class Findings:
             difference_table(study),
             *confusion_tables(study),
             correlation_table(study),
+            machine_table(study),
             perceptual_table(study),
             decibels.threshold_table(study),
             *decibels.gap_tables(study),
+            variations.rise_table(study),
             variations.cost_table(study),
+            variations.information_table(study),
+            variations.duration_table(study),
             variations.match_table(study, matches),
             variance_table(study),
             *duration_tables(study),
-            *distance_tables(study, spectra),
+            *distance_tables(study, spectra.levels),
         ]
-        return cls(study, {table.name: table for table in tables}, matches)
+        return cls(study, spectra, {table.name: table for table in tables}, matches)
 
     def rows(self, table: str, cell: Cell, **values: object) -> list[dict[str, Any]]:
         return self.tables[table].where(system=cell.system, condition=cell.condition, **values)

@@ -62,6 +62,8 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
             ] * bool(others)
         elif named:
             notes.append("No utterance that the listeners heard has the name of a machine's.")
+    if len({t.get("noise") for t in machines + listeners if not t.get("snr")} - {None, ""}) > 1:
+        notes.append(f"Trials without an SNR count as {CLEAN}, whatever noise they name.")
     snrs = {trial.get("snr") or CLEAN for trial in trials} - {CLEAN}
     if names := sorted(snr for snr in snrs if snr_order(snr)[1]):
         notes.append(f"These SNRs are no numbers, and lie on no curve: {', '.join(names[:10])}.")

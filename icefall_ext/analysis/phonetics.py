@@ -3,10 +3,19 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.pipeline.errors import refuse
-from icefall_ext.pipeline.tables import read_rows
+from icefall_ext.pipeline.sheets import of_text_cell
+from icefall_ext.pipeline.tables import Row, read_rows
+
+
+def read_by_phoneme(path: Path) -> dict[str, Row]:
+    rows = read_rows(path, ["phoneme"])
+    names = [of_text_cell(row["phoneme"]) for row in rows]
+    refuse([name for name, n in Counter(names).items() if n > 1], f"{path} repeats these phonemes:")
+    return dict(zip(names, rows, strict=True))
 
 
 @dataclass(frozen=True)
@@ -18,14 +27,12 @@ class Phonetics:
     def choose(cls, options: AnalysisOptions, presented: Collection[str]) -> "Phonetics":
         """The table that was asked for, or one of ours that has all these phonemes, or none."""
         for path in options.feature_files():
-            rows = read_rows(path, ["phoneme"])
-            counts = Counter(row["phoneme"] for row in rows)
-            refuse([name for name, n in counts.items() if n > 1], f"{path} repeats these phonemes:")
-            missing = sorted(set(presented) - set(counts))
+            phonemes = read_by_phoneme(path)
+            missing = sorted(set(presented) - set(phonemes))
             if options.phonetic_features:
                 refuse(missing, f"{path} needs a row, which may be empty, for these phonemes:")
             if not missing:
-                return cls(path.stem, {row["phoneme"]: row.cells for row in rows})
+                return cls(path.stem, {name: row.cells for name, row in phonemes.items()})
         return cls()
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.names import ALL
-from icefall_ext.analysis.statistics import mcnemar_p
+from icefall_ext.analysis.statistics import mcnemar_p, standard_error
 from icefall_ext.analysis.study import KIND, Cell, Study
 from icefall_ext.analysis.table import Table
 
@@ -16,9 +16,9 @@ def accuracy_table(study: Study) -> Table:
     table = Table(
         "accuracy",
         "Accuracy in percent",
-        header,
+        [*header, "standard_error"],
         notes=["Low and high, in any table, bound a 95% interval."],
-        digits={"trials": 0},
+        digits={"trials": 0, "standard_error": 2},
     )
     for cell in study.cells:
         kinds = {part.first(KIND): part for part in cell.itemised.groups(KIND)}
@@ -29,7 +29,10 @@ def accuracy_table(study: Study) -> Table:
             table.add(
                 *(*cell.labels, kind, part.total if is_counted else np.nan),
                 *(*estimate(bootstrap.accuracy(part)), bootstrap.unit),
+                standard_error([own.accuracy for own in part.groups("responder")]),
             )
+    if any(np.isfinite(row[-1]) for row in table.rows):
+        table.notes.append("The standard error is that over the listeners.")
     return table
 
 

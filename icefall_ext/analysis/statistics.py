@@ -4,7 +4,7 @@ scipy.stats and statsmodels, to which the tests hold these, take longer to impor
 report may.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,11 @@ from scipy import special
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.ndarray:
     """NaN where the denominator is 0."""
     return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator))
+
+
+def standard_error(values: Sequence[float]) -> float:
+    """Of their mean. NaN for a single one."""
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if values[1:] else np.nan
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -119,9 +119,11 @@ class Study:
     def references(self) -> list[tuple[str, str]]:
         """Columns that vary, each with the value that its others are held against."""
         given = [text.partition("=") for text in self.options.references]
-        pairs = [(column_name(name), value) for name, _, value in given]
+        pairs = {column_name(name): value for name, _, value in given}
+        if len(pairs) < len(given):
+            raise UserError("--references: a column has only one reference.")
         found = []
-        for column, wanted in pairs or USUAL_REFERENCES.items():
+        for column, wanted in (pairs or USUAL_REFERENCES).items():
             values = list(filter(None, self.trials.values(column)))
             alike = [value for value in values if value.lower() == wanted.lower()]
             if pairs and not alike:
@@ -154,15 +156,30 @@ class Study:
         return found
 
     @cached_property
+    def pooled(self) -> dict[Cell, list[Cell]]:
+        """For each system that was tested in several noises: all of those as one, and its cells."""
+        found = {}
+        for system in dict.fromkeys(cell.system for cell in self.cells):
+            own = [cell for cell in self.cells if cell.system == system and len(cell.itemised)]
+            noisy = [cell for cell in own if not cell.is_quiet]
+            if len({cell.trials.first("noise") for cell in noisy}) > 1:
+                rows = np.concatenate([cell.itemised.rows for cell in noisy])
+                name = f"{len(noisy)} noisy conditions"
+                found[Cell(system, name, name, np.nan, own[0].human, self.trials.take(rows))] = own
+        return found
+
+    def beside_quiet(self, pooled: Cell) -> list[Cell]:
+        """After that system's cell in quiet, if it has one."""
+        return [*[cell for cell in self.pooled[pooled] if cell.is_quiet][:1], pooled]
+
+    @cached_property
     def focus(self) -> list[Cell]:
         """A cell of each system, for the figures that have room for only one.
 
         The first sets the condition. Where it is the listeners', the others are at the SNR at
         which they come nearest to its accuracy.
         """
-        cells = [cell for cell in self.cells if len(cell.itemised)]
-        if not cells:
-            return []
+        cells = [cell for cell in self.cells if len(cell.itemised)] or self.cells
         heard = [cell for cell in cells if cell.human and not cell.is_resynthesised]
         # Confusions say most well away from both chance and the ceiling.
         anchor = min(

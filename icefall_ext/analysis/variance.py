@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icefall_ext.analysis.confusions import information
+from icefall_ext.analysis.confusions import relative_information
 from icefall_ext.analysis.statistics import Effect, anova, indicators
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
@@ -62,9 +62,9 @@ def variance_table(study: Study) -> Table:
         for group in cell.trials.groups(*columns):
             measures["accuracy"][group.rows[0]] = group.accuracy
             # Information takes a confusion matrix per group, so only the figures' cells get it.
-            for kind, symbols, part in study.by_kind(group) if cell in study.focus else ():
-                for row in information(part.confusions(symbols), kind, symbols, study.phonetics):
-                    measures[f"information: {row.feature}"][group.rows[0]] = row.relative
+            if cell in study.focus:
+                for feature, relative in relative_information(study, group).items():
+                    measures[f"information: {feature}"][group.rows[0]] = relative
         for measure, values in measures.items():
             effects = _effects(list(values.values()), study.trials.take(np.array([*values])), terms)
             table.rows += [(*cell.labels, measure, *effect) for effect in effects]

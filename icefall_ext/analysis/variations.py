@@ -6,15 +6,109 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import estimate
-from icefall_ext.analysis.confusions import INFORMATION_DIGITS, Information, information
+from icefall_ext.analysis.bootstrap import Bootstrap, estimate
+from icefall_ext.analysis.confusions import (
+    INFORMATION_DIGITS,
+    Information,
+    information,
+    relative_information,
+)
 from icefall_ext.analysis.curves import INTERPOLATED
 from icefall_ext.analysis.decibels import BASIS_NOTE, Curve
 from icefall_ext.analysis.names import with_unit
+from icefall_ext.analysis.statistics import ratio, standard_error
 from icefall_ext.analysis.study import KIND, Study
 from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.trials import Trials
 
 OTHERS = "all others"
+
+
+def by_value(trials: Trials, column: str, reference: str) -> dict[str, Trials]:
+    """With the reference first."""
+    parts = {part.first(column): part for part in trials.without(column, "").groups(column)}
+    return dict(sorted(parts.items(), key=lambda item: item[0] != reference))
+
+
+def _others(trials: Trials, column: str, reference: str) -> dict[str, Trials]:
+    """Each value but the reference, and then all of those together."""
+    parts = by_value(others := trials.without(column, reference, ""), column, reference)
+    return parts | ({OTHERS: others} if len(parts) > 1 else {})
+
+
+def _rise(accuracy: np.ndarray | float, reference: np.ndarray | float) -> np.ndarray:
+    """Of the error rate, in percent of the reference's. A perfect score may be off by rounding."""
+    return 100 * ratio(reference - accuracy, np.round(100 - reference, 10))
+
+
+def rise_table(study: Study) -> Table:
+    """Figures 3.2 and 4.5."""
+    table = Table(
+        "rises",
+        "The relative rise in errors by speaking style or dialect, in percent",
+        "system condition factor value errors rise low high over_best".split(),
+        notes=[
+            "The rise is over the reference's errors in the same condition. Over best is over "
+            "those in quiet, or else at the highest SNR. A reference without errors gives none."
+        ],
+    )
+    best = {cell: series[-1] for series in study.series if series[1:] for cell in series}
+    for (column, reference), cell in product(study.references, study.cells):
+        plain = cell.trials.where(column, reference)
+        if not len(plain):
+            continue
+        others = _others(cell.trials, column, reference)
+        base = best[cell].trials.where(column, reference) if cell in best else None
+        bootstrap = Bootstrap([plain, *others.values()], study.options.seed)
+        usual = bootstrap.accuracy(plain)
+        for value, part in {reference: plain, **others}.items() if others or base else ():
+            rise = (
+                [np.nan] * 3 if part is plain else estimate(_rise(bootstrap.accuracy(part), usual))
+            )
+            over_best = float(_rise(part.accuracy, base.accuracy)) if base else np.nan
+            table.add(*cell.labels, column, value, 100 - part.accuracy, *rise, over_best)
+    return table
+
+
+def information_table(study: Study) -> Table:
+    """Figure 2.5."""
+    table = Table(
+        "information_by_style",
+        "Relative transmitted information by speaking style or dialect, in percent",
+        "system condition factor value feature pooled mean standard_error".split(),
+        notes=[
+            "Pooled is from all answers together. Several listeners also have a mean with its "
+            "standard error. Small matrices, such as one listener's, overstate the information."
+        ],
+    )
+    for (column, reference), cell in product(study.references, study.focus):
+        parts = by_value(cell.trials, column, reference)
+        for value, part in parts.items() if len(parts) > 1 else ():
+            each = [relative_information(study, own) for own in part.groups("responder")]
+            for feature, pooled in relative_information(study, part).items():
+                values = [own[feature] for own in each if feature in own]
+                mean = float(np.mean(values)) if values[1:] else np.nan
+                table.add(
+                    *cell.labels, column, value, feature, pooled, mean, standard_error(values)
+                )
+    return table
+
+
+def durations_by_value(study: Study, column: str, reference: str) -> dict[str, np.ndarray]:
+    """Each token's, in ms. Nothing where only one value has any."""
+    parts = by_value(study.timed_tokens, column, reference)
+    return {name: 1000 * p.numbers("duration") for name, p in parts.items() if len(parts) > 1}
+
+
+def duration_table(study: Study) -> Table:
+    """The figures that go with figure 3.4."""
+    header = ["factor", "value", "tokens", "mean", "5%", "median", "95%"]
+    title = "The phonemes' durations by speaking style or dialect, in ms"
+    table = Table("durations_by_style", title, header, digits=dict.fromkeys(header, 0))
+    for column, reference in study.references:
+        for value, own in durations_by_value(study, column, reference).items():
+            table.add(column, value, len(own), own.mean(), *np.percentile(own, [5, 50, 95]))
+    return table
 
 
 def cost_table(study: Study) -> Table:
@@ -32,9 +126,7 @@ def cost_table(study: Study) -> Table:
         if len((curve := Curve.of(series).where(column, reference)).snrs) < 2:
             continue
         for cell in series:
-            others = cell.trials.without(column, reference, "")
-            parts = {part.first(column): part for part in others.groups(column)}
-            for value, part in (parts | ({OTHERS: others} if len(parts) > 1 else {})).items():
+            for value, part in _others(cell.trials, column, reference).items():
                 found, rests_on = curve.reaches(part, study.options.seed)
                 if np.isfinite(cell.snr) or rests_on.startswith(INTERPOLATED):
                     cost = estimate(cell.snr - found)

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import PowerNorm, to_hex
 
 from icefall_ext.analysis.confusions import percentages
-from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.study import Cell, Study
 from icefall_ext.analysis.variations import Match
 from icefall_ext.report.canvas import Canvas, Picture, panels
 
@@ -53,6 +53,17 @@ class Comparison(NamedTuple):
     picture: Picture
 
 
+def _choice(study: Study, cell: Cell) -> Choice:
+    maps = [HeatMap(k, s, percentages(p.confusions(s))) for k, s, p in study.by_kind(cell.trials)]
+    return Choice(f"{cell.title}: {cell.trials.accuracy:.1f}%", maps)
+
+
+def _comparison(
+    canvas: Canvas, name: str, caption: str, choices: list[Choice], shown: list[int]
+) -> list[Comparison]:
+    return [Comparison(choices, shown, drawn(canvas, name, caption, [choices[n] for n in shown]))]
+
+
 def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
     """Listeners beside the machine nearest to them, or else the weakest machine beside the best."""
     if not (study.symbols and study.focus):
@@ -65,24 +76,22 @@ def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
     pair = list(dict.fromkeys([ends[0], ends[-1]]))
     kept = list(dict.fromkeys([*pair, *study.focus, *study.cells]))[:MOST_CHOICES]
     cells = [cell for cell in study.cells if cell in kept and len(cell.itemised)]
-    choices = [
-        Choice(
-            f"{cell.title}: {cell.trials.accuracy:.1f}%",
-            [
-                HeatMap(k, s, percentages(part.confusions(s)))
-                for k, s, part in study.by_kind(cell.trials)
-            ],
-        )
-        for cell in cells
-    ]
+    choices = [_choice(study, cell) for cell in cells]
     shown = [cells.index(cell) for cell in pair]
     shown += [(shown[0] + 1) % len(cells)] * (len(shown) == 1 < len(cells))
     caption = "Responses in percent of each presented phoneme."
-    return [
-        Comparison(
-            choices, shown, drawn(canvas, "confusions", caption, [choices[n] for n in shown])
-        )
-    ]
+    return _comparison(canvas, "confusions", caption, choices, shown)
+
+
+def of_noises(canvas: Canvas, study: Study) -> list[Comparison]:
+    """Figure 3 of Cooke and Scharenborg: at first the listeners', or else the best machine's."""
+    if not (study.symbols and study.pooled):
+        return []
+    pooled = sorted(study.pooled, key=lambda cell: (not cell.human, -cell.trials.accuracy))
+    cells = [cell for one in pooled for cell in study.beside_quiet(one)][:MOST_CHOICES]
+    choices = [_choice(study, cell) for cell in cells]
+    caption = "Responses in percent, with all noises pooled."
+    return _comparison(canvas, "confusions_in_noise", caption, choices, [0, 1][: len(cells)])
 
 
 def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Comparison]:
@@ -101,7 +110,7 @@ def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Com
     if not choices:
         return []
     caption = "The confusions of other styles or dialects, beside those of noise at equal accuracy."
-    return [Comparison(choices, [0, 1], drawn(canvas, "style_against_noise", caption, choices[:2]))]
+    return _comparison(canvas, "style_against_noise", caption, choices, [0, 1])
 
 
 def drawn(

@@ -61,7 +61,7 @@ def write_recipe_page(
                 path for r in results if r.features == results[0].features for path in r.decode_dirs
             ]
             audio = scored_data([*reversed(own), *decode_dirs])
-            first, *sections = trial_sections(canvas, study, spectra, audio)
+            first, *sections = trial_sections(canvas, study, read_spectra(spectra), audio)
             first.folded = [overall, *details, *first.folded]
         else:
             figure = run_figures.word_accuracy(canvas, results, options.seed)
@@ -100,8 +100,9 @@ def write_trials_page(
     if files.phones:
         add_durations(trials, files.phones)
     study, synthetic = Study(trials, options), any(map(is_synthetic, trials))
+    measured = read_spectra(spectra)
     if spectra:
-        require_spectra(study, read_spectra(spectra), spectra)
+        require_spectra(study, measured.levels, spectra)
     with styled():
-        sections = list(trial_sections(Canvas(out / FIGURES, synthetic), study, spectra, audio))
+        sections = list(trial_sections(Canvas(out / FIGURES, synthetic), study, measured, audio))
     write_page(title, notes, synthetic, sections, out)

@@ -1,6 +1,6 @@
 """What the figures draw into their axes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from icefall_ext.report.canvas import COLOURS, Canvas
 
 Estimates = dict[str, Sequence[float]]  # by name, a value with its interval
 MOST_PANELS = 9
+MOST_SYSTEMS = 12  # in one figure
 SLANTED: dict[str, Any] = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
 
 
@@ -30,13 +31,18 @@ def snr_axis(axes: Axes, snrs: Sequence[float]) -> float:
 
 
 def plot_over_snr(
-    axes: Axes, snrs: np.ndarray, values: np.ndarray, quiet: float, label: str, **style: Any
+    axes: Axes, values: Mapping[float, Sequence[float]], quiet: float, label: str, **style: Any
 ) -> None:
-    """``values`` are (SNRs, 3): each with its interval. No line leads to quiet."""
+    """By SNR, a value with or without its interval. No line leads to quiet."""
+    if not values:
+        return
+    snrs = np.array(sorted(values))
+    middle, *ends = np.array([values[snr] for snr in snrs]).T
     places, noisy = np.minimum(snrs, quiet), np.isfinite(snrs)
-    axes.plot(places[noisy], values[noisy, 0], label=label, **style)
-    axes.plot(places[~noisy], values[~noisy, 0], **style)
-    axes.vlines(places, values[:, 1], values[:, 2], colors=str(style["color"]), linewidth=0.8)
+    axes.plot(places[noisy], middle[noisy], label=label, **style)
+    axes.plot(places[~noisy], middle[~noisy], **style)
+    if ends:
+        axes.vlines(places, ends[0], ends[1], colors=style["color"], linewidth=0.8)
 
 
 def plot_side_by_side(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates]) -> None:
@@ -66,9 +72,22 @@ def plot_by_condition(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates
         return
     quiet = snr_axis(axes, list(snrs.values()))
     for system, own in values.items():
-        order = sorted(own, key=snrs.__getitem__)
-        places, points = (np.array([table[name] for name in order]) for table in (snrs, own))
-        plot_over_snr(axes, places, points, quiet, system, **canvas.style(system))
+        points = {snrs[name]: value for name, value in own.items()}
+        plot_over_snr(axes, points, quiet, system, **canvas.style(system))
+
+
+def plot_bars(axes: Axes, bars: Mapping[str, Estimates], colours: Iterable[str]) -> None:
+    """By label and group. A value may come without an interval."""
+    groups = list(dict.fromkeys(name for own in bars.values() for name in own))
+    width = 0.8 / len(bars)
+    for number, ((label, own), colour) in enumerate(zip(bars.items(), colours, strict=False)):
+        places = [groups.index(name) - 0.4 + width * (number + 0.5) for name in own]
+        heights, *ends = zip(*own.values(), strict=True)
+        axes.bar(places, heights, 0.92 * width, color=colour, label=label)
+        if ends:
+            axes.vlines(places, ends[0], ends[1], colors="#404040", linewidth=0.8)
+    axes.set_xticks(range(len(groups)), groups)
+    axes.grid(axis="y")
 
 
 def series_style(number: int) -> dict[str, Any]:

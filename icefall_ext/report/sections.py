@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from icefall_ext.analysis.distances import read_spectra
+from icefall_ext.analysis.distances import Spectra
 from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.reading import UNKNOWN
 from icefall_ext.analysis.study import KIND, MOST_SYMBOLS, Study
 from icefall_ext.analysis.table import Table
-from icefall_ext.report import heat_maps, trial_figures, worst
+from icefall_ext.report import heat_maps, trial_figures, variation_figures, worst
 from icefall_ext.report.canvas import Canvas, Picture
 
 
@@ -33,10 +33,9 @@ class Section:
 
 
 def trial_sections(
-    canvas: Canvas, study: Study, spectra: Path | None, audio: Sequence[Path]
+    canvas: Canvas, study: Study, spectra: Spectra, audio: Sequence[Path]
 ) -> Iterator[Section]:
-    measured = read_spectra(spectra) if spectra else {}
-    findings = Findings.of(study, measured)
+    findings = Findings.of(study, spectra)
     for cell in study.cells:
         canvas.style(cell.system, cell.human)
 
@@ -51,7 +50,7 @@ def trial_sections(
         "Accuracy",
         trial_figures.accuracy(canvas, findings),
         tables("accuracy"),
-        tables("mcnemar"),
+        tables("mcnemar", "machine_correlations"),
         text=text,
     )
     yield Section("Thresholds and gaps", (), tables("thresholds", "gaps", "gap_split"))
@@ -59,6 +58,11 @@ def trial_sections(
         "Confusions",
         folded=tables("phonemes", "confusions"),
         comparisons=heat_maps.of_systems(canvas, study),
+    )
+    yield Section(
+        "All noises",
+        trial_figures.errors_in_noise(canvas, findings),
+        comparisons=heat_maps.of_noises(canvas, study),
     )
     yield Section(
         "Information", trial_figures.information(canvas, findings), (), tables("information")
@@ -70,17 +74,24 @@ def trial_sections(
     )
     yield Section(
         "Style and dialect",
-        tables=tables("costs"),
-        folded=tables("style_against_noise"),
+        variation_figures.of_errors(canvas, findings),
+        tables("costs"),
+        tables("rises", "information_by_style", "style_against_noise"),
         comparisons=heat_maps.of_match(canvas, study, findings.matches),
     )
     yield Section("Variance", tables=tables("anova"))
     yield Section(
-        "Duration", trial_figures.durations(canvas, findings), (), tables("boundaries", "durations")
+        "Duration",
+        [
+            *variation_figures.of_durations(canvas, findings),
+            *trial_figures.durations(canvas, findings),
+        ],
+        (),
+        tables("durations_by_style", "boundaries", "durations"),
     )
     yield Section(
         "Spectral distance",
-        trial_figures.distances(canvas, findings),
+        [*trial_figures.spectra(canvas, findings), *trial_figures.distances(canvas, findings)],
         folded=tables("distance_correlations", "distance_anova", "distances"),
     )
     worst.add_audio(examples := worst.closed_set_examples(study), audio)

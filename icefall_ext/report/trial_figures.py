@@ -7,14 +7,17 @@ import numpy as np
 
 from icefall_ext.analysis.correlations import CONFUSIONS, SCORES
 from icefall_ext.analysis.decibels import psychometric
+from icefall_ext.analysis.distances import MASKER
 from icefall_ext.analysis.durations import LENGTHS
 from icefall_ext.analysis.findings import Findings
-from icefall_ext.analysis.names import ALL
+from icefall_ext.analysis.names import ALL, plural, with_unit
 from icefall_ext.analysis.study import Cell
-from icefall_ext.report.canvas import Canvas, Picture, panels
+from icefall_ext.report.canvas import COLOURS, Canvas, Picture, panels
 from icefall_ext.report.plots import (
     MOST_PANELS,
+    MOST_SYSTEMS,
     Estimates,
+    plot_bars,
     plot_by_condition,
     plot_over_snr,
     plot_side_by_side,
@@ -22,8 +25,6 @@ from icefall_ext.report.plots import (
     series_style,
     snr_axis,
 )
-
-MOST_SYSTEMS = 12  # in one figure
 
 
 def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -47,10 +48,10 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
             quiet = snr_axis(axes, [cell.snr for series in shown for cell in series])
             for series in (s for s in shown if s[0].system in systems):
                 name, snrs = series[0].system, np.array([cell.snr for cell in series])
-                style, values = canvas.style(name), np.array([scores[c.labels] for c in series])
+                style, values = canvas.style(name), {c.snr: scores[c.labels] for c in series}
                 fit = psychometric(series) if np.isfinite(snrs).sum() > 1 else None
                 joined = "-" if not fit and np.isfinite(snrs).sum() > 1 else ""
-                plot_over_snr(axes, snrs, values, quiet, name, linestyle=joined, **style)
+                plot_over_snr(axes, values, quiet, name, linestyle=joined, **style)
                 if fit:
                     grid = np.linspace(snrs[0], snrs[np.isfinite(snrs)][-1], 50)
                     axes.plot(grid, fit(grid), color=style["color"])
@@ -67,22 +68,48 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
 
 
 def information(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
-    bars = {
-        cell: {row["feature"]: row["relative"] for row in findings.rows("information", cell)}
-        for cell in findings.study.focus[:MOST_SYSTEMS]
+    cells = [c for c in findings.study.focus[:MOST_SYSTEMS] if findings.rows("information", c)]
+    bars: dict[str, Estimates] = {
+        cell.title: {r["feature"]: [r["relative"]] for r in findings.rows("information", cell)}
+        for cell in cells
     }
-    if not (features := list(dict.fromkeys(name for own in bars.values() for name in own))):
+    if not (features := {name for own in bars.values() for name in own}):
         return
     figure, (axes,) = panels(1, (2.5 + len(features) * (0.45 + 0.08 * len(bars)), 2.7))
-    width = 0.8 / len(bars)
-    for number, (cell, own) in enumerate(bars.items()):
-        places = [features.index(name) - 0.4 + width * (number + 0.5) for name in own]
-        colour = canvas.style(cell.system)["color"]
-        axes.bar(places, list(own.values()), 0.92 * width, color=colour, label=cell.title)
-    axes.set_xticks(range(len(features)), features)
+    plot_bars(axes, bars, (canvas.style(cell.system)["color"] for cell in cells))
     axes.set(ylabel="Transmitted information (%)", ylim=(0, 100))
-    axes.grid(axis="y")
     yield canvas.save(figure, "information", "Relative transmitted information.", [axes])
+
+
+def errors_in_noise(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
+    """Figure 2 of Cooke and Scharenborg."""
+    study = findings.study
+
+    def errors(cell: Cell) -> dict[str, float]:
+        return {row["phoneme"]: 100 - row["accuracy"] for row in findings.rows("phonemes", cell)}
+
+    systems = [cell.system for cell in study.subjects]
+    if not (shown := [cell for cell in study.pooled if cell.system in systems and errors(cell)]):
+        return
+    figure, all_axes = panels(len(shown), (9, 2.6), across=1)
+    noises = list(
+        dict.fromkeys(c.condition for p in shown for c in study.pooled[p] if not c.is_quiet)
+    )
+    for axes, pooled in zip(all_axes, shown, strict=True):
+        own, phonemes = study.pooled[pooled], list(errors(pooled))
+        bars: dict[str, Estimates] = {
+            with_unit(cell.condition): {name: [errors(cell).get(name, np.nan)] for name in phonemes}
+            for cell in study.beside_quiet(pooled)[::-1]
+        }
+        plot_bars(axes, bars, ["#C8C8C8", "#000000"])
+        for cell in (cell for cell in own if cell.condition in noises[: len(COLOURS)]):
+            style, label = series_style(noises.index(cell.condition)), with_unit(cell.condition)
+            rates = [errors(cell).get(name, np.nan) for name in phonemes]
+            places = np.arange(len(phonemes)) - 0.2 * (len(bars) > 1)
+            axes.plot(places, rates, linestyle="", markersize=3, label=label, **style)
+        axes.set(title=pooled.system, ylabel="Errors (%)", xlim=(-0.6, len(phonemes) - 0.4))
+    caption = "Errors by phoneme: in all noises together, in quiet, and in each noise."
+    yield canvas.save(figure, "errors_in_noise", caption, all_axes)
 
 
 def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -146,6 +173,34 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         axes.grid(axis="y")
     all_axes[0].set_ylabel("Accuracy (%)")
     yield canvas.save(figure, "durations", "Accuracy by the phoneme's duration.", all_axes)
+
+
+def spectra(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
+    """Figure 2.1 of Meyer (2009)."""
+    (bands, levels), study = findings.spectra, findings.study
+    kinds = {
+        k: own
+        for k, symbols in study.symbols.items()
+        if (own := [s for s in symbols if s in levels])
+    }
+    if not kinds or len(bands) < 2:
+        return
+    figure, all_axes = panels(min(len(kinds), MOST_PANELS), (6.4, 3.3), across=2)
+    ticks = range(0, len(bands), -(-len(bands) // 7))
+    for axes, (kind, symbols) in zip(all_axes, kinds.items(), strict=False):
+        for number, symbol in enumerate(symbols[: 4 * len(COLOURS)]):
+            line, colour = divmod(number, len(COLOURS))
+            style = ("-", "--", ":", "-.")[line]
+            axes.plot(levels[symbol], style, color=COLOURS[colour], linewidth=0.9, label=symbol)
+        if MASKER in levels:
+            axes.plot(levels[MASKER], color="black", linewidth=2.2, label="masker")
+        axes.legend(
+            loc="upper left", bbox_to_anchor=(1, 1), fontsize=7, ncols=1 + len(symbols) // 16
+        )
+        axes.set_xticks(ticks, [bands[tick] for tick in ticks])
+        axes.set(title=plural(kind), xlabel="Band (Hz)")
+    all_axes[0].set_ylabel("Level in the band (dB)")
+    yield canvas.save(figure, "spectra", "Long-term spectra of each phoneme's whole tokens.")
 
 
 def distances(canvas: Canvas, findings: Findings) -> Iterator[Picture]:

@@ -1,0 +1,127 @@
+"""The figures of speaking styles and dialects, after Meyer (2009)."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.analysis.findings import Findings
+from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.variations import OTHERS, by_value, durations_by_value
+from icefall_ext.corpora.utterance import file_name
+from icefall_ext.report.canvas import COLOURS, Canvas, Picture, panels
+from icefall_ext.report.plots import MOST_SYSTEMS, Estimates, plot_bars, plot_over_snr, snr_axis
+
+MOST_CURVES = 3  # panels against SNR
+MOST_BINS = 50
+
+
+class Factor(NamedTuple):
+    column: str
+    reference: str
+    colours: dict[str, str]  # of the values that are drawn
+
+    def file(self, figure: str) -> str:
+        return f"{figure}_by_{file_name(self.column)}"
+
+
+def _factors(study: Study) -> Iterator[Factor]:
+    for column, reference in study.references:
+        values = by_value(study.trials, column, reference)
+        yield Factor(column, reference, dict(zip(values, ["#707070", *COLOURS], strict=False)))
+
+
+def of_errors(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
+    for factor in _factors(findings.study):
+        for figure in (_rises, _rises_over_snr, _information):
+            yield from figure(canvas, findings, factor)
+
+
+def _rises(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Picture]:
+    """Figure 3.2."""
+    bars: dict[str, Estimates] = defaultdict(dict)
+    colours = {}
+    for cell in findings.study.focus[:MOST_SYSTEMS]:
+        for row in findings.rows("rises", cell, factor=factor.column):
+            if np.isfinite(row["rise"]) and row["value"] in (*factor.colours, OTHERS):
+                bars[cell.title][row["value"]] = row["rise"], row["low"], row["high"]
+                colours[cell] = canvas.style(cell.system)["color"]
+    if not bars:
+        return
+    figure, (axes,) = panels(1, (2.5 + len(factor.colours) * (0.45 + 0.08 * len(bars)), 2.7))
+    plot_bars(axes, bars, colours.values())
+    axes.set_ylabel("Rise in errors (%)")
+    caption = f"The rise in errors over {factor.column} {factor.reference} in the same condition."
+    yield canvas.save(figure, factor.file("rises"), caption, [axes])
+
+
+def _rises_over_snr(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Picture]:
+    """Figure 4.5."""
+    found = []
+    for series in findings.study.series:
+        curves: dict[str, dict[float, list[float]]] = defaultdict(dict)
+        for cell in series:
+            for row in findings.rows("rises", cell, factor=factor.column):
+                if np.isfinite(row["over_best"]):
+                    curves[row["value"]][cell.snr] = [row["over_best"]]
+        if len(curves) > 1:
+            found.append((series, curves))
+    if not found:
+        return
+    figure, all_axes = panels(min(len(found), MOST_CURVES), (4.2, 2.8))
+    for axes, (series, curves) in zip(all_axes, found, strict=False):
+        quiet = snr_axis(axes, [cell.snr for cell in series])
+        for value, colour in factor.colours.items():
+            plot_over_snr(axes, curves[value], quiet, value, color=colour, marker="o", markersize=3)
+        for average in curves[OTHERS].get(series[-1].snr, ()):
+            axes.axhline(average, color="black", linestyle="--", linewidth=0.8)
+        axes.set_title(f"{series[0].system} {series[0].setting}".strip())
+    all_axes[0].set_ylabel("Rise in errors (%)")
+    caption = (
+        f"The rise in errors over {factor.column} {factor.reference} in the best condition. A "
+        "dashed line is all others' there: noise costs as much where the grey curve meets it."
+    )
+    caption += " The table has the other systems and noises." * (len(found) > MOST_CURVES)
+    yield canvas.save(figure, factor.file("rises_over_snr"), caption, all_axes)
+
+
+def _information(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Picture]:
+    """Figure 2.5."""
+    for cell in findings.study.subjects[:1]:
+        bars: dict[str, Estimates] = defaultdict(dict)
+        for row in findings.rows("information_by_style", cell, factor=factor.column):
+            if row["value"] in factor.colours:
+                error = row["standard_error"]
+                mean = row["mean" if np.isfinite(error) else "pooled"]
+                bars[row["value"]][row["feature"]] = mean, mean - error, mean + error
+        if not bars:
+            return
+        features = max(map(len, bars.values()))
+        figure, (axes,) = panels(1, (2.5 + features * (0.35 + 0.08 * len(bars)), 2.7))
+        plot_bars(axes, bars, map(factor.colours.__getitem__, bars))
+        axes.set(ylabel="Transmitted information (%)", ylim=(0, 100), title=cell.title)
+        caption = f"Relative transmitted information by {factor.column}."
+        if any(np.isfinite(bar[1]) for own in bars.values() for bar in own.values()):
+            caption += " Bars are means over the listeners, with their standard errors."
+        yield canvas.save(figure, factor.file("information"), caption, [axes])
+
+
+def of_durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
+    """Figure 3.4. The longest two-hundredth of the tokens lies beyond its edge."""
+    study = findings.study
+    for factor in _factors(study):
+        if not (durations := durations_by_value(study, factor.column, factor.reference)):
+            continue
+        every = np.concatenate(list(durations.values()))
+        bins = int(np.clip((len(every) / len(durations)) ** 0.5, 2, MOST_BINS))
+        edges = np.histogram_bin_edges(np.percentile(every, [0, 99.5]), bins)
+        centres = (edges[1:] + edges[:-1]) / 2
+        figure, (axes,) = panels(1, (6.4, 2.8))
+        for value, own in durations.items():
+            if value in factor.colours:
+                shares = 100 * np.histogram(own, edges)[0] / len(own)
+                axes.plot(centres, shares, color=factor.colours[value], label=value)
+        axes.set(xlabel="Duration (ms)", ylabel="Tokens (%)", ylim=(0, None))
+        caption = f"The presented phonemes' durations by {factor.column}, in {bins} bins."
+        yield canvas.save(figure, factor.file("durations"), caption, [axes])
