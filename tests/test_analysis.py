@@ -129,7 +129,7 @@ def test_mcnemar_pairs_utterances_in_any_order():
 
 
 def test_matched_models_form_one_curve_and_others_their_own():
-    trials = [t | {"train": t["snr"]} for t in simulated("m", [-5, 5], 0)]
+    trials = [t | {"train": f"{int(t['snr']):+}"} for t in simulated("m", [-5, 5], 0)]
     trials += [t | {"train": "clean"} for t in simulated("m", [-5, 5], 3)]
     systems = column(tables_of(saved("t.tsv", trials))["thresholds"], "system")
     assert systems == ["m train matched", "m train clean"]

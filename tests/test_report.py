@@ -95,13 +95,17 @@ def test_perceptual_models_learn_the_listeners_errors(closed_set):
     assert "also in training" in refused(*training, "train")
     assert cli(*training, "test").count("72 training tokens, 24 with another label") == 2
     options = ("--listeners", "panels/trials.tsv", "--perceptual", "true")
-    cli("report", *options, ".", "exp", "exp/mono/decode")
+    assert "do not exist" in refused("report", *options, ".", "exp", "exp/network/decode")
+    shutil.copytree("exp/mono/decode", "exp/network/decode")
+    cli("score", "test", "exp/mono/graph", "exp/network/decode")
+    cli("report", *options, ".", "exp", "exp/mono/decode", "exp/network/decode")
     before, singly, after = rows("exp/report/tables/perceptual.tsv")[-3:]
     assert (before["r"], after["labels"], after["measure"]) == ("", "perceptual", "confusions")
     assert float(after["r"]) >= float(singly["r"]) > 0.95
     scores = {
         row["system"]: float(row["accuracy"]) for row in rows("exp/report/tables/accuracy.tsv")
     }
+    assert scores.pop("network") == scores["mono"]
     assert scores == pytest.approx({"listeners": 66.7, "mono": 100, "mono perceptual": 66.7}, abs=3)
     assert str(Path.cwd()) not in Path("exp/report.html").read_text()
     cli("report", ".", "exp", "exp/mono/decode")

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -49,14 +49,19 @@ def is_resynthesised(signal: str) -> bool:
     return signal.startswith("resynthes")
 
 
+def train_name(train: str, snrs: Iterable[str]) -> str:
+    """Models that were each tested only at their training SNR form one curve."""
+    return "matched" if set(map(snr_label, snrs)) == {snr_label(train)} else train
+
+
 def system_names(trials: Sequence[Trial]) -> list[str]:
-    """Listeners are pooled. Models that were each tested only at their training SNR are too."""
+    """Listeners are pooled."""
     columns = ("role", "responder", "features", "train", "labels", "signal", "source")
     keys = [tuple(trial.get(name, "") for name in columns) for trial in trials]
     tested = defaultdict(set)
     for key, trial in zip(keys, trials, strict=True):
         tested[key].add(trial["snr"])
-    trains = {k: "matched" if snrs == {snr_label(k[3])} else k[3] for k, snrs in tested.items()}
+    trains = {key: train_name(key[3], snrs) for key, snrs in tested.items()}
     machines = [key for key in tested if key[0] != LISTENER]
     several_features = len({key[2] for key in machines}) > 1
     several_trains = len({trains[key] for key in machines}) > 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib import colormaps
 
-from icefall_ext.analysis.names import snr_order, with_unit
+from icefall_ext.analysis.names import snr_order, train_name, with_unit
 from icefall_ext.models.options import LIKELIHOODS
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.canvas import Canvas, Picture, panels
@@ -23,7 +23,7 @@ def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> Pictu
     by_train: dict[str, dict[str, Estimates]] = defaultdict(dict)
     for result in results:
         found = _accuracies(result, seed)
-        train = "matched" if list(found) == [result.train] else result.train
+        train = train_name(result.train, found)
         by_train[train].setdefault(_name(result, results), {}).update(found)
     figure, all_axes = panels(min(len(by_train), MOST_PANELS), (4.2, 3))
     for axes, (train, own) in zip(all_axes, by_train.items(), strict=False):

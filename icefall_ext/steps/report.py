@@ -39,7 +39,8 @@ def report(
 
     <data> is the folder with corpus.json. Scores with the same names, such as folds, are pooled.
     """
-    taught = existing([path.parent / PERCEPTUAL / TRIALS for path in decode_dirs] * perceptual)
+    taught = [path.parent / PERCEPTUAL / TRIALS for path in decode_dirs] * perceptual
+    taught = existing([path for path in taught if path.is_file()] or taught)  # networks have none
     machines = [*(path / TRIALS for path in decode_dirs), *taught]
     files = TrialFiles(machines, listed_files(listeners), phones)
     inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS)]
