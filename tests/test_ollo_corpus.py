@@ -249,7 +249,7 @@ def test_published_scores_fit_their_presets():
             [s for s in scores if s.responder not in (published.LISTENERS, published.TANDEM)],
             recipe.preset(name),
         )
-        assert {score.snr for score in machine} <= set(preset["snrs"].split(","))
+        assert {score.snr for score in machine} <= set(preset["snrs"])
         assert {score.responder for score in machine} == set(preset["features"].split(","))
     for key in ("thesis3", "thesis3_set_d"):
         for overall in (score for score in published.OLLO[key] if score.subset == "all"):
