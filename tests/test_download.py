@@ -68,3 +68,11 @@ def test_paths_outside_the_folder_are_refused(name):
         with pytest.raises(UserError, match="outside its folder"):
             unpack(path, Path("out"))
     assert not Path("escaped").exists()
+
+
+def test_a_method_that_python_cannot_unpack_is_named():
+    with zipfile.ZipFile("large.zip", "w") as archive:
+        archive.writestr("a.wav", "x")
+        archive.infolist()[0].compress_type = 9  # Deflate64
+    with pytest.raises(UserError, match=r"compression method.*Unpack it into a folder"):
+        unpack(Path("large.zip"), Path("out"))

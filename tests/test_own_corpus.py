@@ -101,6 +101,7 @@ def test_one_report_has_every_problem(corpus):
     causes += ["csv:14: 'gone.wav'", "csv:15", "csv:16: no text", "lacks usi (", "SPK03. and spk03"]
     assert [cause for cause in causes if cause not in message] == []
     assert not Path("data/corpus.json").exists()
+    assert "spk00-0.wav: not readable" in refused("prepare-corpus", corpus, "data")
 
 
 def test_doubts_do_not_stop_the_run(corpus):

@@ -90,3 +90,5 @@ def unpack(archive: Path, folder: Path) -> None:
                 shutil.copyfileobj(stream, out)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error):
         raise UserError(f"{archive} is damaged. Delete it and run again.") from None
+    except RuntimeError as error:  # a password, or a method such as Windows' Deflate64
+        raise UserError(f"{archive}: {error}. Unpack it into a folder of its name.") from None

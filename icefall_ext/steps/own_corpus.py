@@ -101,9 +101,12 @@ def prepare_corpus(corpus: str, data: Path, *, reading: Reading = Reading()) -> 
     """Write <data>/all, or train and test, and in <data>/local a dictionary and grammar.conf."""
     step = _corpus_step("manifests", corpus, data, reading)
     if step.is_due():
+        from icefall_ext.corpora.loading import probe_all
+
         with step.running() as out:
             problems: list[str] = []
             parts, language = _read(corpus, reading, step, problems)
+            problems += probe_all([utterance for part in parts.values() for utterance in part])
             refuse(problems, f"{corpus} has problems:")
             for name, part in parts.items():
                 write_data_dir(out / name, sorted(part, key=lambda u: u.id))
