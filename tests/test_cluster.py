@@ -130,6 +130,8 @@ def test_relative_paths_and_errors_on_workers(scheduler):
     local = (data / "feats.ark").read_bytes()
     shell("steps/make_mfcc.sh", "--force", "--cmd", scheduler.scheduler.address, "data")
     assert (data / "feats.ark").read_bytes() == local
+    shell("steps/export_wavs.sh", "--cmd", scheduler.scheduler.address, "data", "heard")
+    assert len(list(Path("heard/wav").iterdir())) == 8
     write("broken.py", "def f(samples, rate): return 1 / 0")
     options = ("--cmd", scheduler.scheduler.address, "--front-end", "broken.py:f")
     assert "ZeroDivisionError" in shell("steps/make_feats.sh", *options, "data", ok=False)

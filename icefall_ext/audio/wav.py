@@ -15,12 +15,18 @@ def float_wav(samples: np.ndarray, rate: int) -> bytes:
     return stream.getvalue()
 
 
-def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
-    """16 bits, from unit scale."""
+def pcm_wav(samples: np.ndarray, rate: int) -> bytes:
+    """16 bits, from int16 or from floats with full scale at 1.
+
+    As bytes, since soundfile waits for the disk after each file that it writes.
+    """
     import soundfile
 
+    soundfile.write(stream := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
+    return stream.getvalue()
+
+
+def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
+    """16 bits, rounded from unit scale."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Given a name, soundfile would wait for the disk after every file.
-    content = io.BytesIO()
-    soundfile.write(content, np.round(32767 * samples).astype(np.int16), rate, format="WAV")
-    path.write_bytes(content.getvalue())
+    path.write_bytes(pcm_wav(np.round(32767 * samples).astype(np.int16), rate))

@@ -26,6 +26,13 @@ class CorpusFacts:
         write_json(data / FACTS, asdict(self))
 
 
+def mark_stand_in(root: Path, corpus: str) -> None:
+    (root / STAND_IN_MARK).write_text(
+        f"A synthetic stand-in for {corpus}, spoken by eSpeak NG.\n"
+        "Its scores say nothing about real speech.\n"
+    )
+
+
 def in_stand_in(folder: Path) -> bool:
     """Whether it is a stand-in's folder, or lies in one."""
     place = folder.resolve()

@@ -71,6 +71,14 @@ class FileTree:
         ]
 
     @property
+    def paths(self) -> list[str]:
+        """What to watch for changes. A corpus that a step wrote has that step's log in it."""
+        return [
+            *self.folders,
+            *(file.path for file in self.files if not file.name.endswith(".log")),
+        ]
+
+    @property
     def synthetic(self) -> bool:
         """Whether this is a stand-in, or a part of one."""
         marked = any(file.name.endswith(STAND_IN_MARK) for file in self.files)

@@ -1,7 +1,7 @@
 """Training and test sets that share no speaker."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from icefall_ext.corpora.selection import by_speaker
 from icefall_ext.corpora.utterance import Utterance, file_name
@@ -33,3 +33,8 @@ def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> d
         raise UserError(f"--split: '{split}' is not given, speakers, loso or a number of folds.")
     count = parse_count(split, "--split", 2, min(len(speakers), MOST_FOLDS))
     return {str(fold + 1): speakers[fold::count] for fold in range(count)}
+
+
+def apart(utterances: Sequence[Utterance], tested: Container[str]) -> list[list[Utterance]]:
+    """Those to train on, and those of the tested speakers."""
+    return [[u for u in utterances if (u.speaker in tested) == test] for test in (False, True)]

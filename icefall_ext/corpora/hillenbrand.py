@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from icefall_ext.corpora.facts import CorpusFacts
+from icefall_ext.corpora.facts import LISTENERS, CorpusFacts
 from icefall_ext.corpora.file_tree import FileTree
 from icefall_ext.corpora.phone_labels import Segment
 from icefall_ext.corpora.task_files import Alternative, write_dictionary, write_task
@@ -48,7 +48,7 @@ def scan_hillenbrand(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFact
     if accuracy is None:
         notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
     else:
-        write_rows(out / "listeners.tsv", ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
+        write_rows(out / LISTENERS, ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
     if votes:
         heard = [(tokens[name].utterance, row) for name, row in votes.items()]
         write_rows(

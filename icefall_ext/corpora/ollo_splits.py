@@ -1,13 +1,21 @@
 """The training and test sets of Meyer's thesis (2009) and of Meyer and Kollmeier (2010)."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
 from icefall_ext.corpora import ollo_layout as layout
+from icefall_ext.corpora.data_dir import CUTS, write_data_dir
+from icefall_ext.corpora.facts import CorpusFacts, shared_speaker_notes
+from icefall_ext.corpora.folds import apart
 from icefall_ext.corpora.ollo_layout import LOGATOMES, NO_DIALECT, STYLES, speaker_name
+from icefall_ext.corpora.selection import by_speaker, carry_features
 from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 
 Split = Literal["set_v", "set_d", "set_s", "normal", "si", "sd", "loso"]
@@ -57,8 +65,7 @@ def split_once(utterances: Sequence[Utterance], split: Split, speakers: Sequence
     """``speakers`` replace the publication's test speakers."""
     usual = TEST_SPEAKERS.get(split, layout.SET_V_SPEAKERS)
     tested = named_speakers(utterances, speakers or usual, f"the split {split}")
-    test = [u for u in utterances if u.speaker in tested]
-    train = [u for u in utterances if u.speaker not in tested]
+    train, test = apart(utterances, tested)
     if split == "set_d":
         fold = Fold(_normal(train), _normal(test))
     elif split == "sd":
@@ -103,7 +110,50 @@ def _halved(utterances: Sequence[Utterance], speakers: list[str]) -> Fold:
     return fold
 
 
-def unseen_in_training(fold: Fold) -> list[str]:
+def write_speaker_folds(
+    data: Path, utterances: Sequence[Utterance], numbers: Sequence[int], out: Path
+) -> list[str]:
+    """gzip files can be joined, so each speaker's cuts are encoded once and not once per fold."""
+    own = {group[0].speaker: group for group in by_speaker(utterances)}
+    if len(own) < 2:
+        raise UserError(f"{data} has one speaker, and leaving one out takes at least two.")
+    folds = named_speakers(utterances, numbers, "loso") or list(own)
+    for speaker, group in own.items():
+        write_data_dir(out / speaker / "test", group)
+    cuts = {speaker: (out / speaker / "test" / CUTS).read_bytes() for speaker in own}
+    for speaker in own.keys() - folds:
+        shutil.rmtree(out / speaker)
+    for speaker in console.progress(folds, len(folds), "folds"):
+        train, others = out / speaker / "train", [name for name in own if name != speaker]
+        train.mkdir()
+        (train / CUTS).write_bytes(b"".join(cuts[name] for name in others))
+        carry_features([data], [u for name in others for u in own[name]], train)
+        carry_features([data], own[speaker], out / speaker / "test")
+    return folds
+
+
+def facts_of_split(facts: CorpusFacts, split: Split, fold: Fold, as_published: bool) -> CorpusFacts:
+    """``as_published``: the copy has all tokens without dialect, and the usual test speakers."""
+    counts = len(fold.train), len(fold.test)
+    expected = PUBLISHED_COUNTS.get(split, counts)
+    console.say(f"  {split}: {counts[0]} training and {counts[1]} test tokens")
+    notes = shared_speaker_notes(*({u.speaker for u in part} for part in fold))
+    if unseen := _unseen_in_training(fold):
+        notes.append(f"{len(unseen)} test logatomes are not in training, such as {unseen[0]}.")
+    if counts != expected and not facts.synthetic:
+        notes.append(
+            f"The split {split} has {counts[0]} training and {counts[1]} test tokens here, "
+            f"and {expected[0]} and {expected[1]} in its publication."
+        )
+    for note in notes:
+        console.say(f"  {note}")
+    # Only the thesis's counts follow from the corpus: the other splits are not fully specified.
+    counted = counts == expected or split not in ("set_v", "set_d")
+    published = as_published and counted and not facts.synthetic
+    return replace(facts, published_counts=published, notes=facts.notes + notes)
+
+
+def _unseen_in_training(fold: Fold) -> list[str]:
     """Test words whose models would have no data, if each outer phoneme has its own."""
     return sorted({u.words[0] for u in fold.test} - {u.words[0] for u in fold.train})
 

@@ -14,11 +14,6 @@ from icefall_ext.pipeline.files import replace_bytes
 from icefall_ext.pipeline.fingerprints import RECORDS, content_digest
 
 
-def compress(content: bytes) -> bytes:
-    """gzip without a time stamp, so that equal content has one digest."""
-    return gzip.compress(content, compresslevel=1, mtime=0)
-
-
 def _spelled(directory: Path, quoted: bool, in_json: bool) -> bytes:
     """The start of a path, perhaps within the shell's single quotes, perhaps in a JSON string."""
     text = f"{directory}/".replace("'", "'\\''") if quoted else f"{directory}/"
@@ -41,7 +36,7 @@ def relocate(old: Path, new: Path) -> None:
             content = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
             if (moved := _moved(content, old, new, zipped)) != content:
                 before = content_digest(path)
-                replace_bytes(path, compress(moved) if zipped else moved)
+                replace_bytes(path, gzip.compress(moved, 1, mtime=0) if zipped else moved)
                 digests[before.encode()] = content_digest(path).encode()
     for path in files:
         if path.parent.name == RECORDS and path.suffix == ".json":

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from icefall_ext.corpora.data_dir import write_data_dir
+from icefall_ext.corpora.file_tree import FileTree
 from icefall_ext.pipeline.step import Step
 from icefall_ext.steps.inventory import Url, announce, location
 
@@ -30,7 +31,7 @@ def check_an4(corpus: Path, data: Path) -> None:
         root = an4.find_root(corpus)
         _, facts = an4.prepare_an4(root)
         with step.running() as out:
-            step.watch(_files_under(root / "etc", root / "wav"))
+            step.watch(FileTree(root / "etc").paths + FileTree(root / "wav").paths)
             facts.write(out)
     announce(data)
 
@@ -43,14 +44,7 @@ def prepare_an4(corpus: Path, data: Path) -> None:
 
         root = an4.find_root(corpus)
         with step.running() as out:
-            step.watch(_files_under(root / "etc", root / "wav"))
+            step.watch(FileTree(root / "etc").paths + FileTree(root / "wav").paths)
             for part, utterances in an4.prepare_an4(root)[0].items():
                 write_data_dir(out / part, utterances)
             an4.write_language(root, out / "local")
-
-
-def _files_under(*folders: Path) -> list[str]:
-    import glob
-
-    patterns = [f"{glob.escape(str(folder))}/**" for folder in folders]
-    return sorted(path for pattern in patterns for path in glob.glob(pattern, recursive=True))  # noqa: PTH207 (follows links)

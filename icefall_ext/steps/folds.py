@@ -7,7 +7,7 @@ from typing import Annotated
 
 from icefall_ext.corpora.data_dir import CUTS, read_data_dir, write_data_dir
 from icefall_ext.corpora.facts import FACTS, LISTENERS, CorpusFacts, shared_speaker_notes
-from icefall_ext.corpora.folds import tested_speakers
+from icefall_ext.corpora.folds import apart, tested_speakers
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
@@ -46,13 +46,8 @@ def make_folds(
         else:
             everyone = sorted((u for part in parts for u in part), key=lambda u: u.id)
             folds = {
-                fold: [
-                    [u for u in everyone if (u.speaker in tested) == wanted]
-                    for wanted in (False, True)
-                ]
-                for fold, tested in (
-                    (f, set(s)) for f, s in tested_speakers(everyone, split, seed).items()
-                )
+                fold: apart(everyone, set(tested))
+                for fold, tested in tested_speakers(everyone, split, seed).items()
             }
         for fold, (train, test) in folds.items():
             write_data_dir(out / fold / "train", train)

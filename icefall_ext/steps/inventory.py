@@ -63,16 +63,11 @@ def take_inventory(
         tree = FileTree(corpus)
         _unpack(tree, archives, data)
         with step.running() as out:
-            step.watch([*tree.folders, *(file.path for file in tree.files if _is_read(file.name))])
+            step.watch(tree.paths)
             tokens, facts = scan(tree, out)
             write_inventory(out / INVENTORY, tokens, _roots(corpus, data))
             facts.write(out)
     announce(data)
-
-
-def _is_read(name: str) -> bool:
-    """A corpus that a step wrote has that step's log in it."""
-    return not name.endswith(".log")
 
 
 def _unpack(tree: FileTree, pattern: str, data: Path) -> None:

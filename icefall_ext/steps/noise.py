@@ -80,12 +80,12 @@ def export_wavs(
     step = audio_step([data], dest, ["wavs", channel])
     if step.is_due():
         from icefall_ext.corpora.loading import all_files_read
-        from icefall_ext.corpora.stimuli import write_stimuli
+        from icefall_ext.corpora.stimuli import WavFolder, write_stimuli
 
         utterances = read_data_dir(data)
         with step.running() as out:
             step.watch(all_files_read(utterances))
-            write_data_dir(out, write_stimuli(utterances, channel, out, dest.resolve(), executor))
+            write_data_dir(out, write_stimuli(utterances, channel, WavFolder(out, dest), executor))
         discard_features(dest)
 
 

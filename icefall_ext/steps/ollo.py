@@ -1,19 +1,16 @@
 """Stages 0 and 1 for OLLO, and its splits."""
 
-import shutil
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from icefall_ext.corpora import ollo_splits, selection
-from icefall_ext.corpora.data_dir import CUTS, description_files, read_data_dir, write_data_dir
-from icefall_ext.corpora.facts import FACTS, CorpusFacts, shared_speaker_notes
+from icefall_ext.corpora.data_dir import description_files, read_data_dir, write_data_dir
+from icefall_ext.corpora.facts import FACTS, CorpusFacts
 from icefall_ext.corpora.ollo import ARCHIVES, OlloOptions, scan_ollo
 from icefall_ext.corpora.ollo_language import write_ollo
 from icefall_ext.corpora.ollo_splits import Split
-from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.features.index import DESCRIPTION
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -87,7 +84,7 @@ def split_ollo(
         facts = CorpusFacts.read(home)
         with step.running() as out:
             if split == "loso":
-                folds = _write_speaker_folds(data, utterances, test_speakers, out)
+                folds = ollo_splits.write_speaker_folds(data, utterances, test_speakers, out)
                 facts = replace(facts, published_counts=False)
             else:
                 fold, folds = ollo_splits.split_once(utterances, split, test_speakers), ["1"]
@@ -95,54 +92,9 @@ def split_ollo(
                     write_data_dir(out / "1" / part, chosen)
                     selection.carry_features([data], chosen, out / "1" / part)
                 whole = facts.published_counts or ollo_splits.has_set_v(utterances)
-                facts = _facts_of_split(facts, split, fold, whole and not test_speakers)
+                facts = ollo_splits.facts_of_split(facts, split, fold, whole and not test_speakers)
             write_lines(out / "folds", folds)
             facts.write(out)
-
-
-def _write_speaker_folds(
-    data: Path, utterances: Sequence[Utterance], numbers: Sequence[int], out: Path
-) -> list[str]:
-    """gzip files can be joined, so each speaker's cuts are encoded once and not once per fold."""
-    own = {group[0].speaker: group for group in selection.by_speaker(utterances)}
-    if len(own) < 2:
-        raise UserError(f"{data} has one speaker, and leaving one out takes at least two.")
-    folds = ollo_splits.named_speakers(utterances, numbers, "loso") or list(own)
-    for speaker, group in own.items():
-        write_data_dir(out / speaker / "test", group)
-    cuts = {speaker: (out / speaker / "test" / CUTS).read_bytes() for speaker in own}
-    for speaker in own.keys() - folds:
-        shutil.rmtree(out / speaker)
-    for speaker in console.progress(folds, len(folds), "folds"):
-        train, others = out / speaker / "train", [name for name in own if name != speaker]
-        train.mkdir()
-        (train / CUTS).write_bytes(b"".join(cuts[name] for name in others))
-        selection.carry_features([data], [u for name in others for u in own[name]], train)
-        selection.carry_features([data], own[speaker], out / speaker / "test")
-    return folds
-
-
-def _facts_of_split(
-    facts: CorpusFacts, split: Split, fold: ollo_splits.Fold, as_published: bool
-) -> CorpusFacts:
-    """``as_published``: the copy has all tokens without dialect, and the usual test speakers."""
-    counts = len(fold.train), len(fold.test)
-    expected = ollo_splits.PUBLISHED_COUNTS.get(split, counts)
-    console.say(f"  {split}: {counts[0]} training and {counts[1]} test tokens")
-    notes = shared_speaker_notes(*({u.speaker for u in part} for part in fold))
-    if unseen := ollo_splits.unseen_in_training(fold):
-        notes.append(f"{len(unseen)} test logatomes are not in training, such as {unseen[0]}.")
-    if counts != expected and not facts.synthetic:
-        notes.append(
-            f"The split {split} has {counts[0]} training and {counts[1]} test tokens here, "
-            f"and {expected[0]} and {expected[1]} in its publication."
-        )
-    for note in notes:
-        console.say(f"  {note}")
-    # Only the thesis's counts follow from the corpus: the other splits are not fully specified.
-    counted = counts == expected or split not in ("set_v", "set_d")
-    published = as_published and counted and not facts.synthetic
-    return replace(facts, published_counts=published, notes=facts.notes + notes)
 
 
 def choose_ollo_speakers(data: Path, trials: Path, dest: Path) -> None:

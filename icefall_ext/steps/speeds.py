@@ -5,7 +5,6 @@ from typing import Annotated
 
 from icefall_ext.audio.options import Channel
 from icefall_ext.corpora.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
-from icefall_ext.corpora.speeds import at_speed
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.options import Limits
@@ -30,18 +29,20 @@ def perturb_data_dir_speed(
     require_apart(dest, data)
     step = Step("data", dest, description_files(data), [speeds, channel])
     if step.is_due():
+        from icefall_ext.audio.wav import pcm_wav
         from icefall_ext.corpora.loading import all_files_read, probe_all
+        from icefall_ext.corpora.speeds import at_speed
+        from icefall_ext.corpora.stimuli import WavFolder
 
         with step.running() as out:
             utterances = read_data_dir(data)
             refuse(probe_all(utterances), "this audio is unusable:")
             step.watch(all_files_read(utterances))
-            (out / "wav").mkdir()
-            folders = out / "wav", dest.resolve() / "wav"
+            folder = WavFolder(out, dest, pcm_wav)
             copies = {
                 copy.id: copy
                 for utterance in console.progress(utterances, len(utterances), "resampling")
-                for copy in (at_speed(utterance, speed, channel, *folders) for speed in speeds)
+                for copy in (at_speed(utterance, speed, channel, folder) for speed in speeds)
             }
             write_data_dir(out, [copies[name] for name in sorted(copies)], is_lhotse(data))
         discard_features(dest)

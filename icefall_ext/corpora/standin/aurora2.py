@@ -8,7 +8,7 @@ import numpy as np
 from icefall_ext.audio.filters import g712, mirs
 from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.aurora2_layout import DIGITS, FOLDERS, RATE, Folder
-from icefall_ext.corpora.facts import STAND_IN_MARK
+from icefall_ext.corpora.facts import mark_stand_in
 from icefall_ext.corpora.standin.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
 from icefall_ext.pipeline.console import progress
 
@@ -46,10 +46,7 @@ def synthesise_aurora2(root: Path, seed: int) -> None:
         else:
             strings = train[multi.index(name) :: len(multi)] if name in multi else train
         _write_folder(root / "SPEECHDATA" / name, folder, strings, noises.get(folder.noise), rng)
-    (root / STAND_IN_MARK).write_text(
-        "A synthetic stand-in for AURORA 2: eSpeak NG's voices in generated noises.\n"
-        "Its scores say nothing about real speech.\n"
-    )
+    mark_stand_in(root, "AURORA 2")
 
 
 def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:

@@ -24,16 +24,10 @@ from icefall_ext.corpora.consonant_challenge_layout import (
     VOWELS,
     Item,
 )
+from icefall_ext.corpora.facts import mark_stand_in
 from icefall_ext.corpora.phone_labels import SILENCE, Segment
 from icefall_ext.corpora.standin.espeak import CHATTER, Voice
-from icefall_ext.corpora.standin.syllables import (
-    Manner,
-    Syllables,
-    Talker,
-    label_lines,
-    mark,
-    syllables,
-)
+from icefall_ext.corpora.standin.syllables import Manner, Syllables, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
 
@@ -76,7 +70,7 @@ def synthesise_challenge(
                 _write_set(root, part, number, tokens, noises.get(SETS[number][0]), rng)
         for token in _tokens(speech, talkers["test"], 1, rng):
             write_wav(root / f"test/testset1/practice/{token.stem}.wav", token.samples, RATE)
-    mark(root, "the Consonant Challenge")
+    mark_stand_in(root, "the Consonant Challenge")
 
 
 def _tokens(

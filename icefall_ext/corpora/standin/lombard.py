@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.audio.wav import write_wav
+from icefall_ext.corpora.facts import mark_stand_in
 from icefall_ext.corpora.lombard_words import (
     CLASS_OF,
     COLUMNS,
@@ -14,7 +15,7 @@ from icefall_ext.corpora.lombard_words import (
     PRONUNCIATIONS,
     TABLE,
 )
-from icefall_ext.corpora.standin.syllables import Manner, Talker, mark, syllables
+from icefall_ext.corpora.standin.syllables import Manner, Talker, syllables
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.tables import write_rows
 
@@ -41,4 +42,4 @@ def synthesise_lombard(root: Path, speakers: int, seed: int) -> None:
             write_wav(root / file, PEAK * samples / np.abs(samples).max(), RATE)
             rows.append([file, word, name, name[0], style])
     write_rows(root / TABLE, COLUMNS, rows)
-    mark(root, "the corpus of Applebaum, Hanson and Morin")
+    mark_stand_in(root, "the corpus of Applebaum, Hanson and Morin")

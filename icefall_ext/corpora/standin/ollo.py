@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.audio.wav import write_wav
+from icefall_ext.corpora.facts import mark_stand_in
 from icefall_ext.corpora.ollo_layout import (
     DIALECTS,
     LOGATOMES,
@@ -22,13 +23,7 @@ from icefall_ext.corpora.ollo_layout import (
     speaker_name,
 )
 from icefall_ext.corpora.phone_labels import Segment
-from icefall_ext.corpora.standin.syllables import (
-    Manner,
-    Talker,
-    label_lines,
-    mark,
-    syllables,
-)
+from icefall_ext.corpora.standin.syllables import Manner, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
 
@@ -121,4 +116,4 @@ def synthesise_ollo(root: Path, takes: Sequence[Take], seed: int) -> None:
                 pauses = Segment(-start, 0, "<p:>"), Segment(phones[-1].end, end, "<p:>")
                 lines = label_lines([pauses[0], *phones, pauses[1]], start)
                 write_lines(path.with_suffix(".label"), (f"{line} 0.0" for line in lines))
-    mark(root, "OLLO")
+    mark_stand_in(root, "OLLO")

@@ -4,13 +4,11 @@ import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
 
-from icefall_ext.corpora.facts import STAND_IN_MARK
 from icefall_ext.corpora.phone_labels import HTK_TICKS, Segment
 from icefall_ext.corpora.standin.espeak import VARIANTS, Synthesiser, Voice, synthesiser
 
@@ -110,10 +108,3 @@ def label_lines(segments: Sequence[Segment], shift: float = 0.0) -> list[str]:
         f"{round((start + shift) * HTK_TICKS)} {round((end + shift) * HTK_TICKS)} {phone}"
         for start, end, phone in segments
     ]
-
-
-def mark(root: Path, corpus: str) -> None:
-    (root / STAND_IN_MARK).write_text(
-        f"A synthetic stand-in for {corpus}, spoken by eSpeak NG.\n"
-        "Its scores say nothing about real speech.\n"
-    )
