@@ -53,13 +53,14 @@ class FeaturePipeline:
     def from_stored(
         cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]
     ) -> "FeaturePipeline":
-        from icefall_ext.features.tandem import Tandem
-
         given: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in settings.items()
         }
-        given["tandem"] = Tandem.from_arrays(arrays) if "tandem.hidden" in arrays else None
+        if "tandem.hidden" in arrays:
+            from icefall_ext.features.tandem import Tandem
+
+            given["tandem"] = Tandem.from_arrays(arrays)
         return cls(**given, matrix=arrays.get("matrix"))
 
     def apply(self, features: Ragged, moments: np.ndarray | None = None) -> Ragged:

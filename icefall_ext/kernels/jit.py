@@ -5,23 +5,40 @@ and the intrinsics of ``simd``, and nothing else; after editing ``simd``, delete
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., object])
 
 
+class _Cache(FunctionCache):
+    """numba's own imports all of the compiler, and scipy.linalg, before it loads compiled code.
+
+    That was half of the time that a step takes to start. The code needs only the runtime.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def _cached(function: F, **options: Any) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = _Cache(function)
+    return cast(F, compiled)
+
+
 def kernel(function: F) -> F:
     """Compiled once, cached on disk, and free of the GIL."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _cached(function)
 
 
 def reducing_kernel(function: F) -> F:
     """A kernel whose sums may be reordered into vectors. The order is fixed for a processor."""
-    fast = {"reassoc", "contract", "nsz"}
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast)
-    return cast(F, compiled(function))
+    return _cached(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inlined(function: F) -> F:

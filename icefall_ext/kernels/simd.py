@@ -1,4 +1,4 @@
-"""Vectors of 32 floats for numba kernels, with ``exp`` and ``log``.
+"""Vectors of 32 floats for numba kernels, with ``exp`` and ``log``; and of doubles, for sums.
 
 numba vectorises neither of those functions, and keeps a loop's accumulators in memory. These
 intrinsics state the vectors outright, and LLVM maps them to whatever registers the processor has.
@@ -19,16 +19,19 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
 class VectorType(types.Type):
-    pass
+    def __init__(self, scalar: Any) -> None:
+        super().__init__(f"{scalar}x{LANES}")
+        self.scalar = scalar
 
 
-VECTOR = VectorType("float32x32")
+VECTOR = VectorType(types.float32)
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        element = manager.lookup(numba_type.scalar).get_value_type()
+        super().__init__(manager, numba_type, ir.VectorType(element, LANES))
 
 
 def _constant(like: Any, value: float) -> Any:
@@ -42,12 +45,15 @@ def _integers(like: Any) -> Any:
 
 
 def _broadcast(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_constant(_FLOATS, 0.0), scalar, ir.IntType(32)(0))
+    zeros = _constant(ir.VectorType(scalar.type, LANES), 0.0)
+    first = builder.insert_element(zeros, scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, _constant(_integers(_FLOATS), 0))
 
 
 def _call(builder: Any, name: str, result: Any, arguments: Sequence[Any]) -> Any:
-    suffix = f"v{LANES}f32" if arguments[0].type == _FLOATS else "f32"
+    suffix = "f32"
+    if isinstance(result, ir.VectorType):
+        suffix = f"v{LANES}{result.element.intrinsic_name}"
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
     return builder.call(function, arguments)
@@ -107,18 +113,18 @@ def _log_add(builder: Any, a: Any, b: Any) -> Any:
 
 def _elementwise(build: Callable[..., Any], *operands: Any) -> Any:
     """Type an operation as a vector one if any operand is a vector, else as a float32 one."""
-    result = VECTOR if VECTOR in operands else types.float32
+    vector = next((kind for kind in operands if isinstance(kind, VectorType)), None)
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         def operand(value: Any, kind: Any) -> Any:
-            if kind == VECTOR:
+            if kind == vector:
                 return value
-            scalar = context.cast(builder, value, kind, types.float32)
-            return _broadcast(builder, scalar) if result == VECTOR else scalar
+            scalar = context.cast(builder, value, kind, (vector or VECTOR).scalar)
+            return _broadcast(builder, scalar) if vector else scalar
 
         return build(builder, *map(operand, values, signature.args))
 
-    return result(*operands), generate
+    return (vector or types.float32)(*operands), generate
 
 
 @intrinsic
@@ -129,6 +135,11 @@ def add(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def subtract(_: Any, a: Any, b: Any) -> Any:
     return _elementwise(ir.IRBuilder.fsub, a, b)
+
+
+@intrinsic
+def multiply(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(ir.IRBuilder.fmul, a, b)
 
 
 @intrinsic
@@ -176,14 +187,36 @@ def largest(_: Any, vector: Any) -> Any:
     return types.float32(vector), generate
 
 
+@intrinsic
+def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
+    """A bit for each lane whose value exceeds a float32 limit."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        above = builder.fcmp_ordered(">", values[0], _broadcast(builder, values[1]))
+        return builder.zext(builder.bitcast(above, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(vector, types.float32), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(bits), generate
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(array.data, [index]), _FLOATS.as_pointer())
+    vector = context.get_value_type(VectorType(signature.args[0].dtype))
+    return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
 
 
 def _holds_floats(array: Any) -> bool:
-    return bool(array.dtype == types.float32 and array.layout == "C")
+    return isinstance(array.dtype, types.Float) and array.layout == "C"
 
 
 @intrinsic
@@ -193,7 +226,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4)
 
-    return (VECTOR(array, index), generate) if _holds_floats(array) else None
+    return (VectorType(array.dtype)(array, index), generate) if _holds_floats(array) else None
 
 
 @intrinsic
@@ -206,13 +239,28 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch the cache line of a flat index."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        reading, all_levels, data = map(ir.IntType(32), (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[data.type] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, reading, all_levels, data])
+        return context.get_dummy_value()
+
+    return types.none(array, index), generate
+
+
+@intrinsic
 def aligned(_: Any, array: Any) -> Any:
-    """The first index, below 16, at which a float32 array meets a 64-byte boundary."""
+    """The first index, below 16, at which an array meets a 64-byte boundary."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
         integer = context.get_value_type(types.intp)
         missing = builder.and_(builder.neg(builder.ptrtoint(data, integer)), integer(63))
-        return builder.lshr(missing, integer(2))
+        return builder.udiv(missing, integer(array.dtype.bitwidth // 8))
 
     return types.intp(array), generate

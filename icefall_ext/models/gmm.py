@@ -151,6 +151,27 @@ class Gmm:
         return cls(*(arrays[f"{prefix}.{name}"] for name in cls.__dataclass_fields__))
 
 
+class GaussianMoments:
+    """Sums as ``sum_moments`` gives them for each Gaussian, from the occupancy of pdfs."""
+
+    def __init__(self, gmm: Gmm, dim: int = 0) -> None:
+        self._densities, shape = gmm.densities, (len(gmm.weights), 1 + 2 * (dim or gmm.dim))
+        self._room = np.zeros(shape[0] * shape[1] + gmm_kernels.SUMMED_AT_ONCE)
+        self.sums = self._room[: shape[0] * shape[1]].reshape(shape)
+        self.log_likelihood = 0.0
+
+    def add(
+        self, features: np.ndarray, occupancy: Occupancy, summed: np.ndarray | None = None
+    ) -> "GaussianMoments":
+        """The features decide the Gaussians' shares. Others of the same frames may be summed."""
+        summed = features if summed is None else summed
+        assert 1 + 2 * summed.shape[1] == self.sums.shape[1]
+        self.log_likelihood += gmm_kernels.add_moments(
+            self._densities, features, summed, *occupancy, self._room
+        )
+        return self
+
+
 def allocate_gaussians(
     occupancy: np.ndarray, present: np.ndarray, total: int, power: float, frames_each: float
 ) -> np.ndarray:

@@ -11,6 +11,8 @@ from icefall_ext.kernels.simd import LANES
 from icefall_ext.search.interface import Scores
 
 SMALLEST_SHARE = np.float32(1e-5)
+FLOATS_PER_LINE = 16
+SUMMED_AT_ONCE = 3 * LANES  # columns of moments, kept in registers
 
 
 class Densities(NamedTuple):
@@ -28,7 +30,9 @@ class Densities(NamedTuple):
 @kernel
 def _workspace(densities: Densities) -> tuple[np.ndarray, int, int]:
     """Room for a vector of frames, transposed, and for a vector per Gaussian; and their starts."""
-    most, padded = np.max(densities.offsets[1:] - densities.offsets[:-1]), densities.scale.shape[1]
+    most, padded = 0, densities.scale.shape[1]
+    for pdf in range(len(densities.offsets) - 1):
+        most = max(most, densities.offsets[pdf + 1] - densities.offsets[pdf])
     work = np.zeros((padded + most + 2) * LANES, np.float32)
     block = simd.aligned(work)
     return work, block, block + padded * LANES
@@ -111,6 +115,67 @@ def score(
 
 
 @kernel
+def _by_pdf(
+    frames: np.ndarray, pdfs: np.ndarray, weights: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Entries sorted by pdf, so that they fill vectors: where each pdf starts, frames, weights.
+
+    Two vectors of padding follow.
+    """
+    starts = np.zeros(count + 2, np.int64)
+    for pdf in pdfs:
+        starts[u64(pdf + 2)] += 1
+    for pdf in range(2, len(starts)):
+        starts[pdf] += starts[pdf - 1]
+    rows = np.zeros(len(frames) + 2 * LANES, np.int32)
+    amounts = np.zeros(len(rows), np.float32)
+    for entry in range(len(pdfs)):
+        place = u64(starts[u64(pdfs[entry] + 1)])
+        rows[place], amounts[place] = frames[entry], weights[entry]
+        starts[u64(pdfs[entry] + 1)] += 1
+    return starts, rows, amounts
+
+
+@inlined
+def _shares(
+    densities: Densities,
+    low: int,
+    high: int,
+    features: np.ndarray,
+    rows: np.ndarray,
+    amounts: np.ndarray,
+    first: int,
+    lanes: int,
+    work: np.ndarray,
+    block: int,
+    parts: int,
+) -> float:
+    """Leave a vector of each Gaussian's shares of the entries. Return their log likelihood."""
+    _, constant, scale, shift = densities
+    dim = features.shape[1]
+    for t in range(lanes):
+        for d in range(0, dim + FLOATS_PER_LINE - 1, FLOATS_PER_LINE):
+            simd.prefetch(features, rows[u64(first + t + LANES)] * dim + d)
+        for d in range(dim):
+            work[u64(block + d * LANES + t)] = features[u64(rows[u64(first + t)]), u64(d)]
+    whole = _mixture(constant, scale, shift, low, high, work, block, parts)
+    spare, likelihood = parts + (high - low) * LANES, 0.0
+    for place in range(parts, spare, LANES):
+        share = simd.exp(simd.subtract(simd.load(work, place), whole))
+        simd.store(work, place, simd.multiply(share, simd.load(amounts, first)))
+    simd.store(work, spare, whole)
+    for t in range(lanes):
+        likelihood += amounts[u64(first + t)] * work[u64(spare + t)]
+    return likelihood
+
+
+@inlined
+def _worth_counting(work: np.ndarray, shares: int, lanes: int) -> int:
+    """A bit for each lane."""
+    return simd.lanes_above(simd.load(work, shares), SMALLEST_SHARE) & ((1 << lanes) - 1)
+
+
+@kernel
 def share_out(
     densities: Densities,
     features: np.ndarray,
@@ -118,49 +183,87 @@ def share_out(
     pdfs: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """The occupancy of pdfs as that of their Gaussians, and the weighted log likelihood.
-
-    The entries are sorted by pdf, so that they fill vectors and their sums stay in the cache.
-    """
-    offsets, constant, scale, shift = densities
+    """The occupancy of pdfs as that of their Gaussians, and the weighted log likelihood."""
+    offsets = densities.offsets
     work, block, parts = _workspace(densities)
-    ends, room = np.zeros(len(offsets), np.int64), 1
-    for pdf in pdfs:
-        ends[u64(pdf + 1)] += 1
-        room += offsets[u64(pdf + 1)] - offsets[u64(pdf)]
-    for pdf in range(1, len(ends)):
-        ends[pdf] += ends[pdf - 1]
-    rows, amounts = np.empty_like(frames), np.empty_like(weights)
-    for entry in range(len(pdfs)):
-        place = u64(ends[u64(pdfs[entry])])
-        rows[place], amounts[place] = frames[entry], weights[entry]
-        ends[u64(pdfs[entry])] += 1
-
+    starts, rows, amounts = _by_pdf(frames, pdfs, weights, len(offsets) - 1)
+    room = 0
+    for pdf in range(len(offsets) - 1):
+        room += (starts[pdf + 1] - starts[pdf]) * (offsets[pdf + 1] - offsets[pdf])
     out_frame, out_gaussian = np.empty(room, np.int32), np.empty(room, np.int32)
     out_weight = np.empty(room, np.float32)
-    used, likelihood, start = 0, 0.0, 0
+    used, likelihood = 0, 0.0
     for pdf in range(len(offsets) - 1):
         low, high = offsets[pdf], offsets[pdf + 1]
-        for first in range(start, ends[pdf], LANES):
-            lanes = min(LANES, ends[pdf] - first)
-            for t in range(lanes):
-                for d in range(features.shape[1]):
-                    work[u64(block + d * LANES + t)] = features[u64(rows[u64(first + t)]), u64(d)]
-            whole = _mixture(constant, scale, shift, low, high, work, block, parts)
-            spare = parts + (high - low) * LANES
-            simd.store(work, spare, whole)
-            for t in range(lanes):
-                likelihood += amounts[u64(first + t)] * work[u64(spare + t)]
+        for first in range(starts[pdf], starts[pdf + 1], LANES):
+            lanes = min(LANES, starts[pdf + 1] - first)
+            likelihood += _shares(
+                densities, low, high, features, rows, amounts, first, lanes, work, block, parts
+            )
             for g in range(low, high):
-                gap = simd.subtract(simd.load(work, parts + (g - low) * LANES), whole)
-                simd.store(work, spare, simd.exp(gap))
-                for t in range(lanes):
-                    share = amounts[u64(first + t)] * work[u64(spare + t)]
+                shares = parts + (g - low) * LANES
+                left = _worth_counting(work, shares, lanes)
+                while left:
+                    t, left = simd.lowest_bit(left), left & (left - 1)
                     out_frame[u64(used)], out_gaussian[u64(used)] = rows[u64(first + t)], g
-                    out_weight[u64(used)] = share
-                    used += share > SMALLEST_SHARE
-        start = ends[pdf]
+                    out_weight[u64(used)] = work[u64(shares + t)]
+                    used += 1
     return out_frame[:used], out_gaussian[:used], out_weight[:used], likelihood
+
+
+@kernel
+def add_moments(
+    densities: Densities,
+    features: np.ndarray,
+    summed: np.ndarray,
+    frames: np.ndarray,
+    pdfs: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """Add the moments of ``summed`` under the shares of ``share_out``, without listing those.
+
+    ``sums`` is flat, and has SUMMED_AT_ONCE to spare. Return the weighted log likelihood.
+    """
+    offsets, dim = densities.offsets, summed.shape[1]
+    work, block, parts = _workspace(densities)
+    starts, rows, amounts = _by_pdf(frames, pdfs, weights, len(offsets) - 1)
+    # Each frame's (1, x, x²), in whole vectors. Their padding adds zeros to the next Gaussian.
+    width = 1 + 2 * dim
+    padded = -(-width // SUMMED_AT_ONCE) * SUMMED_AT_ONCE
+    powers = np.zeros((LANES + 1) * padded)
+    origin, likelihood = simd.aligned(powers), 0.0
+    for pdf in range(len(offsets) - 1):
+        low, high = offsets[pdf], offsets[pdf + 1]
+        for first in range(starts[pdf], starts[pdf + 1], LANES):
+            lanes = min(LANES, starts[pdf + 1] - first)
+            likelihood += _shares(
+                densities, low, high, features, rows, amounts, first, lanes, work, block, parts
+            )
+            for t in range(lanes):
+                row, place = u64(rows[u64(first + t)]), origin + t * padded
+                powers[u64(place)] = 1
+                for d in range(dim):
+                    x = np.float64(summed[row, u64(d)])
+                    powers[u64(place + 1 + d)], powers[u64(place + 1 + dim + d)] = x, x * x
+            for g in range(low, high):
+                shares = parts + (g - low) * LANES
+                for k in range(0, padded, SUMMED_AT_ONCE):
+                    left, at = _worth_counting(work, shares, lanes), g * width + k
+                    if not left:
+                        break
+                    a, b = simd.load(sums, at), simd.load(sums, at + LANES)
+                    c = simd.load(sums, at + 2 * LANES)
+                    while left:
+                        t, left = simd.lowest_bit(left), left & (left - 1)
+                        share, place = work[u64(shares + t)], origin + t * padded + k
+                        a = simd.multiply_add(share, simd.load(powers, place), a)
+                        b = simd.multiply_add(share, simd.load(powers, place + LANES), b)
+                        c = simd.multiply_add(share, simd.load(powers, place + 2 * LANES), c)
+                    simd.store(sums, at, a)
+                    simd.store(sums, at + LANES, b)
+                    simd.store(sums, at + 2 * LANES, c)
+    return likelihood
 
 
 @reducing_kernel

@@ -10,7 +10,7 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.lang.dictionary import read_phone_sets
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.fmllr import estimate_adaptation
-from icefall_ext.models.gmm import Gmm, allocate_gaussians, sum_moments
+from icefall_ext.models.gmm import GaussianMoments, Gmm, allocate_gaussians
 from icefall_ext.models.labelled_start import start_from_labels
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import (
@@ -168,8 +168,8 @@ def _for_unadapted_features(trainer: Trainer) -> Gmm:
     frames, gmm = trainer.frames, trainer.model.gmm
 
     def work(shard: range) -> list[np.ndarray]:
-        shares, _ = gmm.share_out(frames[shard].values, trainer.occupancy(shard))
-        return [sum_moments(frames.unadapted(shard).values, shares, len(gmm.weights))]
+        seen, unadapted = frames[shard].values, frames.unadapted(shard).values
+        return [GaussianMoments(gmm).add(seen, trainer.occupancy(shard), unadapted).sums]
 
     # A trace of the adapted model keeps every Gaussian defined.
     moments = frames.total(work)[0] + gmm.own_moments(np.full(len(gmm.weights), 1e-3))

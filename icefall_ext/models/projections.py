@@ -7,7 +7,7 @@ import numpy as np
 
 from icefall_ext.features.dataset import Frames
 from icefall_ext.models import gmm_kernels
-from icefall_ext.models.gmm import Gmm, sum_moments
+from icefall_ext.models.gmm import GaussianMoments, Gmm, sum_moments
 from icefall_ext.models.model import Model
 from icefall_ext.models.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.models.trainer import Trainer
@@ -115,8 +115,8 @@ def apply_lda(trainer: Trainer, dim: int, context: int) -> None:
     after = Frames(dataset, replace(spliced, matrix=matrix), cached=True)
 
     def work(shard: range) -> list[np.ndarray]:
-        shares, _ = model.gmm.share_out(before[shard].values, occupancy[shard])
-        return [sum_moments(after[shard].values, shares, len(model.gmm.weights))]
+        found = GaussianMoments(model.gmm, after.dim)
+        return [found.add(before[shard].values, occupancy[shard], after[shard].values).sums]
 
     (moments,) = after.total(work)
     flat = Gmm.flat(len(moments), moments.sum(axis=0))

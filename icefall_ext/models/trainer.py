@@ -11,13 +11,17 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.aligner import Aligner
-from icefall_ext.models.gmm import Gmm, sum_moments, unpack_moments
+from icefall_ext.models.gmm import GaussianMoments, Gmm, sum_moments, unpack_moments
 from icefall_ext.models.model import Model
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.interface import Occupancy, Posteriors, as_posteriors
 from icefall_ext.search.options import SearchOptions
+
+# The sums of a large model cost more to clear and pass on than to fill. So several shards share them.
+GAUSSIANS_PER_SHARD = 2000
+FEWEST_TASKS = 8
 
 
 @dataclass(frozen=True)
@@ -147,23 +151,25 @@ class Trainer:
         """One pass: each Gaussian's moments. Baum-Welch also updates the transitions."""
         gmm, frames = self.model.gmm, self.frames
 
-        def weigh(values: np.ndarray, occupancy: Occupancy) -> tuple[np.ndarray, float]:
-            shares, likelihood = gmm.share_out(values, occupancy)
-            return sum_moments(values, shares, len(gmm.weights)), likelihood
+        def weigh(shards: list[tuple[range, Occupancy]]) -> tuple[np.ndarray, float]:
+            found = GaussianMoments(gmm)
+            for shard, occupancy in shards:
+                found.add(frames[shard].values, occupancy)
+            return found.sums, found.log_likelihood
 
         def search_and_weigh(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             features = frames[shard]
             totals, occupancy, counts = self._search(shard, features)
-            if (
-                gmm.sizes.max() == 1
-            ):  # nothing to share out, just when posteriors are at their widest
+            # There is nothing to share out just when posteriors are at their widest.
+            if gmm.sizes.max() == 1:
                 return totals, sum_moments(features.values, occupancy, len(gmm.weights)), counts
-            return totals, weigh(features.values, occupancy)[0], counts
+            return totals, GaussianMoments(gmm).add(features.values, occupancy).sums, counts
 
         if self._fixed:
-            pairs, executor = list(self._fixed.items()), frames.dataset.executor
-            parts = executor.map(lambda pair: weigh(frames[pair[0]].values, pair[1]), pairs)
-            moments, likelihood = sums_of(parts)
+            pairs = list(self._fixed.items())
+            size = max(min(len(gmm.weights) // GAUSSIANS_PER_SHARD, len(pairs) // FEWEST_TASKS), 1)
+            tasks = [pairs[first : first + size] for first in range(0, len(pairs), size)]
+            moments, likelihood = sums_of(frames.dataset.executor.map(weigh, tasks))
         else:
             totals: list[np.ndarray] = []
             moments, counts = sums_of(_setting_aside(frames.map(search_and_weigh), totals))

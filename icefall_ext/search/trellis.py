@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32 as u32
 from numba import uint64 as u64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icefall_ext.kernels import simd
 from icefall_ext.kernels.jit import inlined, kernel
@@ -268,7 +267,7 @@ def _beam_forward(
                     word += 1
                     continue
                 waiting[u64(word)] = bits & (bits - u64(1))
-                node = 64 * word + np.int64(trailing_zeros(bits))
+                node = 64 * word + simd.lowest_bit(bits)
                 nodes[u64(used)], values[u64(used)] = node, rows[u64(node)]
                 rows[u64(node)] = NEVER
                 used += 1
