@@ -17,7 +17,7 @@ from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.corpora.loading import FULL_SCALE, load_samples
 from icefall_ext.lang.pronunciations import read_pronunciations
 from icefall_ext.pipeline.files import write_lines
-from icefall_ext.report.results import aligned
+from icefall_ext.report.text import aligned
 from icefall_ext.retrieval.api import Retriever
 from icefall_ext.retrieval.options import METHODS
 

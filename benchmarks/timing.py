@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from icefall_ext.pipeline.installation import ROOT
-from icefall_ext.report.results import aligned
+from icefall_ext.report.text import aligned
 
 Command = Sequence[object]
 

@@ -4,8 +4,10 @@ import ast
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.support import ROOT
+from tests.toy import QUICK
 
 
 def test_imports_point_one_way():
@@ -28,6 +30,17 @@ def test_commands_load_without_numpy():
         "print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"
+
+
+def test_a_step_with_compiled_kernels_loads_no_compiler(toy):
+    """``np.max`` in a kernel would bring in scipy.linalg, and a tenth of a second."""
+    code = (
+        "import sys; from icefall_ext.cli.main import main; main(); "
+        "print({'scipy.linalg', 'scipy.sparse', 'numba.np.arraymath'} & set(sys.modules))"
+    )
+    step = ["train-sat", *QUICK, 40, 100, toy / "train", toy / "lang", toy / "tri2_ali"]
+    command = [sys.executable, "-c", code, *map(str, step), str(Path.cwd() / "sat")]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).endswith("set()\n")
 
 
 def test_no_module_imports_a_private_name():

@@ -9,7 +9,7 @@ from scipy.stats import norm
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.lang.graph import NULL, Arcs, Graphs, Nodes
-from icefall_ext.models.gmm import Gmm, allocate_gaussians, sum_moments
+from icefall_ext.models.gmm import GaussianMoments, Gmm, allocate_gaussians, sum_moments
 from icefall_ext.models.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.search.interface import Occupancy
 
@@ -25,7 +25,7 @@ def components(gmm, frames):
     return densities.sum(axis=2) + np.log(gmm.weights)
 
 
-@pytest.mark.parametrize("dim", [1, 2, 39])
+@pytest.mark.parametrize("dim", [1, 2, 39, 48])
 def test_scores_and_shares(dim):
     rng = np.random.default_rng(dim)
     gmm = random_gmm(rng, [1, 3, 40], dim)
@@ -53,6 +53,15 @@ def test_scores_and_shares(dim):
     assert likelihood == pytest.approx(own @ occupancy.weight, rel=1e-5)
     np.testing.assert_allclose(
         sum_moments(features.values, shares, 44), moments, rtol=1e-3, atol=0.05
+    )
+    twice = GaussianMoments(gmm).add(features.values, occupancy).add(features.values, occupancy)
+    np.testing.assert_allclose(twice.sums, 2 * sum_moments(features.values, shares, 44), rtol=1e-12)
+    assert twice.log_likelihood == 2 * likelihood
+    other = rng.normal(size=(103, 5)).astype("f")
+    np.testing.assert_allclose(
+        GaussianMoments(gmm, 5).add(features.values, occupancy, other).sums,
+        sum_moments(other, shares, 44),
+        atol=1e-12,
     )
 
 

@@ -121,25 +121,31 @@ class Frames:
             self._moments = dataset.moments_after(FeaturePipeline(tandem=pipeline.tandem))
         elif pipeline.cmvn == "speaker":
             self._moments = dataset.speaker_moments
+        self.adaptation: Adaptation | None = None
         self._budget = CACHE_BYTES * cached
-        self.adapt(None)
+        self._unadapted: BoundedCache[range, Ragged] = BoundedCache(self._budget)
+        self._adapted: BoundedCache[range, Ragged] = BoundedCache(0)
 
-    def adapt(self, adaptation: Adaptation | None) -> None:
-        self.adaptation = adaptation
-        self._cache: BoundedCache[range, Ragged] = BoundedCache(self._budget)
+    def adapt(self, adaptation: Adaptation) -> None:
+        """Every pass reads the adapted features, so the others stay only if both fit here."""
+        self.adaptation, self._adapted = adaptation, BoundedCache(self._budget)
+        size = self.dataset.lengths.sum() * self.dim * np.float32().itemsize
+        if 2 * size > self._budget or not self.dataset.executor.is_local:
+            self._unadapted = BoundedCache(0)
 
     def unadapted(self, shard: range) -> Ragged:
+        return self._unadapted.get(shard, self._compute)
+
+    def _compute(self, shard: range) -> Ragged:
         moments = self._moments
         if moments is not None:
             moments = moments[self.dataset.speakers[0][shard.start : shard.stop]]
         return self.pipeline.apply(self.dataset.stored(shard), moments)
 
-    def _compute(self, shard: range) -> Ragged:
-        features = self.unadapted(shard)
-        return self.adaptation.apply(features, shard) if self.adaptation else features
-
     def __getitem__(self, shard: range) -> Ragged:
-        return self._cache.get(shard, self._compute)
+        if (adaptation := self.adaptation) is None:
+            return self.unadapted(shard)
+        return self._adapted.get(shard, lambda _: adaptation.apply(self.unadapted(shard), shard))
 
     def map(self, work: Callable[[range], R], label: str = "") -> Iterator[R]:
         return self.dataset.executor.map(work, self.shards, label)

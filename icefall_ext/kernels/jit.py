@@ -15,9 +15,9 @@ F = TypeVar("F", bound=Callable[..., object])
 
 
 class _Cache(FunctionCache):
-    """numba's own imports all of the compiler, and scipy.linalg, before it loads compiled code.
+    """Loads compiled code with numba's runtime alone.
 
-    That was half of the time that a step takes to start. The code needs only the runtime.
+    numba's own cache first imports the rest of its compiler and scipy.linalg, for 0.2 s a step.
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -47,7 +47,7 @@ class JoinedGraphs(NamedTuple):
     @classmethod
     def of(cls, graphs: Sequence[PhoneGraph]) -> "JoinedGraphs":
         first = offsets_of([graph.num_states for graph in graphs])
-        arcs = np.concatenate([np.asarray(graph.arcs, ARC) for graph in graphs])
+        arcs = np.concatenate([np.asarray(graph.arcs, ARC) for graph in graphs], dtype=ARC)
         base = np.repeat(first[:-1].astype(np.int32), [len(graph.arcs) for graph in graphs])
         arcs["source"] += base
         arcs["target"] += base

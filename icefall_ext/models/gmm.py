@@ -22,9 +22,10 @@ def sum_moments(features: np.ndarray, occupancy: Occupancy, count: int) -> np.nd
 
 def unpack_moments(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The occupancy, mean and variance of each row; zeros where there is no data."""
-    counts = moments[..., 0]
-    means, squares = np.split(moments[..., 1:] / np.maximum(counts, 1e-20)[..., None], 2, axis=-1)
-    return counts, means, squares - means**2
+    rows = np.ascontiguousarray(moments.reshape(-1, moments.shape[-1]), np.float64)
+    shape = (*moments.shape[:-1], moments.shape[-1] // 2)
+    means, variances = gmm_kernels.means_and_variances(rows)
+    return moments[..., 0], means.reshape(shape), variances.reshape(shape)
 
 
 @dataclass(frozen=True)

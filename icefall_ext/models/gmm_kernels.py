@@ -283,6 +283,18 @@ def sum_moments(
     return sums
 
 
+@kernel
+def means_and_variances(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count, dim = len(moments), moments.shape[1] // 2
+    means, variances = np.empty((count, dim)), np.empty((count, dim))
+    for row in range(count):
+        occupancy = max(moments[row, 0], 1e-20)
+        for d in range(dim):
+            means[row, d] = mean = moments[row, u64(1 + d)] / occupancy
+            variances[row, d] = moments[row, u64(1 + dim + d)] / occupancy - mean * mean
+    return means, variances
+
+
 @reducing_kernel
 def weighted_rows(
     frames: np.ndarray, columns: np.ndarray, weights: np.ndarray, table: np.ndarray, count: int

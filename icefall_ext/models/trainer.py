@@ -19,7 +19,7 @@ from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.interface import Occupancy, Posteriors, as_posteriors
 from icefall_ext.search.options import SearchOptions
 
-# The sums of a large model cost more to clear and pass on than to fill. So several shards share them.
+# A large model's sums cost more to clear and pass on than to fill, so several shards share them.
 GAUSSIANS_PER_SHARD = 2000
 FEWEST_TASKS = 8
 

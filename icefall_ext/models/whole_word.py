@@ -17,7 +17,6 @@ from dataclasses import replace
 import numpy as np
 
 from icefall_ext.features.dataset import Frames
-from icefall_ext.features.tandem import tandem_for
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.tree import Tree
@@ -40,6 +39,8 @@ def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) ->
     """Every state has the global mean and variance."""
     tandem = None
     if options.tandem:
+        from icefall_ext.features.tandem import tandem_for
+
         tandem = tandem_for(data.dataset, options.tandem).first(options.tandem_dim)
     pipeline = FeaturePipeline(
         options.cmvn, options.norm_vars, options.delta_windows, tandem=tandem

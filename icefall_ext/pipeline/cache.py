@@ -25,7 +25,7 @@ class BoundedCache(Generic[K, V]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Sent to a worker, it arrives as that worker's own cache from the pass before."""
-        return _worker_cache, self._identity
+        return (_worker_cache, self._identity) if self._identity[1] else (BoundedCache, (0,))
 
     def get(self, key: K, make: Callable[[K], V]) -> V:
         if key in self._values:
