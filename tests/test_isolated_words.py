@@ -136,7 +136,7 @@ def test_templates_recognise_new_talkers_and_answer_any_token(work, method):
 
 
 def test_labels_that_fit_nothing_are_refused(work):
-    for text, message in (("other 1 0 1 B", "is labelled"), ("u 1 0 B", "labels.ctm:1")):
+    for text, message in (("other 1 0 1 B", "labels no frame"), ("u 1 0 B", "labels.ctm:1")):
         assert message in refused("train-phonemes", work / "test", write("labels.ctm", text), "exp")
 
 

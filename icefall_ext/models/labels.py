@@ -24,10 +24,13 @@ class Segment(NamedTuple):
     label: str
     where: str
 
-    def dealt(self, parts: int, length: int) -> tuple[np.ndarray, np.ndarray]:
-        """Its frames in an utterance of this length, and the equal part that each lies in."""
+    def dealt(self, parts: int, length: int, point: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Its frames in an utterance of this length, and the equal part that each lies in.
+
+        What counts is this ``point`` of a frame: 0 for its start, 0.5 for its middle.
+        """
         times = np.arange(self.first, min(self.end, length))
-        return times, (times - self.first) * parts // max(self.end - self.first, 1)
+        return times, ((times - self.first + point) * parts // (self.end - self.first)).astype(int)
 
 
 def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
@@ -52,13 +55,17 @@ def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
             yield Segment(place, first, end, mark.label, mark.where)
 
 
+def unlabelled(dataset: Dataset) -> Ragged:
+    return Ragged(np.full(dataset.lengths.sum(), UNLABELLED), offsets_of(dataset.lengths))
+
+
 def frame_classes(ctm: Path, dataset: Dataset, parts: int) -> tuple[Ragged, list[str]]:
     """Each frame's class or UNLABELLED, and the classes' names. A label has ``parts`` classes."""
     segments = read_segments(ctm, dataset)
     labels = {label: n for n, label in enumerate(sorted({s.label for s in segments}))}
     if len(labels) < 2:
         raise UserError(f"{ctm} has only one label for {dataset.directory}: nothing to tell apart.")
-    classes = Ragged(np.full(dataset.lengths.sum(), UNLABELLED), offsets_of(dataset.lengths))
+    classes = unlabelled(dataset)
     for segment in segments:
         times, part = segment.dealt(parts, dataset.lengths[segment.item])
         classes[segment.item][times] = labels[segment.label] * parts + part

@@ -55,12 +55,11 @@ def train_phonemes(
     """Train the models that give phoneme similarities, on the phones that <ctm> labels."""
     step = Step("phonemes", exp, [*dataset_files(data), ctm], options)
     if step.is_due():
-        from icefall_ext.corpora.ctm import read_ctm
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.models.similarity import phonemes
 
         with step.running() as out:
-            phonemes.train_phonemes(Dataset.read(data, executor), read_ctm(ctm), options).write(out)
+            phonemes.train_phonemes(Dataset.read(data, executor), ctm, options).write(out)
 
 
 def train_templates(

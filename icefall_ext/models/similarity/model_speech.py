@@ -33,8 +33,7 @@ class ModelSpeech:
         return 2 * self.units.shape[1] * np.diff(self.offsets)
 
     def scores(self, token: np.ndarray) -> np.ndarray:
-        likeness = np.einsum("tfk,fk->tf", token[:, self.units], self.values)
-        return _scores(likeness, self.offsets)
+        return _scores(np.ascontiguousarray(token.T), self.units, self.values, self.offsets)
 
 
 def _of_length_one(vectors: np.ndarray) -> np.ndarray:
@@ -73,10 +72,21 @@ def _warp(likeness: np.ndarray, steps: np.ndarray) -> float:
 
 
 @kernel
-def _scores(likeness: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    scores, steps = np.empty(len(offsets) - 1), np.empty(likeness.shape, np.int8)
+def _scores(
+    token: np.ndarray, units: np.ndarray, values: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """``token`` is (units, frames)."""
+    scores = np.empty(len(offsets) - 1)
     for word in range(len(scores)):
-        scores[word] = _warp(likeness[:, offsets[word] : offsets[word + 1]], steps)
+        first, end = offsets[word], offsets[word + 1]
+        likeness = np.zeros((end - first, token.shape[1]), np.float32)
+        for frame in range(first, end):
+            row = likeness[frame - first]
+            for k in range(units.shape[1]):
+                heard, value = token[units[frame, k]], values[frame, k]
+                for t in range(len(row)):
+                    row[t] += value * heard[t]
+        scores[word] = _warp(likeness, np.empty(likeness.shape, np.int8))
     return scores
 
 

@@ -1,20 +1,19 @@
 """Phoneme similarities: linear discriminants over consecutive frames."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
-from icefall_ext.corpora.phone_labels import Segment
 from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.models.labels import UNLABELLED, read_segments, unlabelled
 from icefall_ext.models.similarity.options import FORMAT_VERSION, PHONEMES, PhonemeOptions, files_of
 from icefall_ext.pipeline.arrays import read_arrays, write_arrays
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed, read_versioned, write_json
+from icefall_ext.pipeline.files import read_versioned, write_json
 
 Unit = tuple[str, int]  # a phoneme, and which of its parts
 MOST_EVIDENCE = 2.0  # nats for or against speech that one frame can give
@@ -74,37 +73,26 @@ def word_span(evidence: np.ndarray) -> slice:
     return slice(int(np.argmin(sums[:end])), end) if end else slice(None)
 
 
-def train_phonemes(
-    dataset: Dataset, labels: Mapping[str, Sequence[Segment]], options: PhonemeOptions
-) -> PhonemeModels:
-    own = [labels.get(composed(utterance.id), ()) for utterance in dataset.utterances]
-    phonemes = sorted(
-        {segment.phone for segments in own for segment in segments} - {options.silence}
-    )
-    if len(phonemes) > MOST_PHONEMES:
-        raise UserError(f"the labels name {len(phonemes)} phonemes. The limit is {MOST_PHONEMES}.")
+def train_phonemes(dataset: Dataset, ctm: Path, options: PhonemeOptions) -> PhonemeModels:
+    segments = read_segments(ctm, dataset)
+    phonemes = sorted({segment.label for segment in segments} - {options.silence})
+    if not 0 < len(phonemes) <= MOST_PHONEMES:
+        raise UserError(f"{ctm} labels {len(phonemes)} phonemes. Give 1 to {MOST_PHONEMES}.")
     units = [(phoneme, part) for phoneme in phonemes for part in range(options.parts)]
     first_unit = {phoneme: number * options.parts for number, phoneme in enumerate(phonemes)}
-    frames = spliced_frames(dataset, options)
-
-    def units_of(item: int) -> np.ndarray:
-        found = np.full(dataset.lengths[item], -1)
-        for *times, phoneme in own[item]:
-            first, end = (round(time / dataset.kind.frame_shift) for time in times)
-            inside = np.arange(first, min(end, len(found)))
-            parts = (inside - first + 0.5) * options.parts // max(end - first, 1)
-            found[inside] = first_unit[phoneme] + parts if phoneme in first_unit else len(units)
-        return found
+    frames, classes = spliced_frames(dataset, options), unlabelled(dataset)
+    for segment in segments:
+        times, part = segment.dealt(options.parts, dataset.lengths[segment.item], 0.5)
+        first = first_unit.get(segment.label)
+        classes[segment.item][times] = len(units) if first is None else first + part
 
     def moments(shard: range) -> list[np.ndarray]:
-        unit = np.concatenate([units_of(item) for item in shard])
-        values = frames[shard].values[unit >= 0].astype(float)
-        members = np.eye(len(units) + 1)[unit[unit >= 0]]
+        unit = classes.part(shard).values
+        values = frames[shard].values[unit != UNLABELLED].astype(float)
+        members = np.eye(len(units) + 1)[unit[unit != UNLABELLED]]
         return [members.sum(axis=0), members.T @ values, values.T @ values]
 
     counts, sums, squares = frames.total(moments)
-    if not counts[:-1].any():
-        raise UserError(f"no speech of {dataset.directory} is labelled. Are the times in seconds?")
     means = sums / np.maximum(counts, 1)[:, None]
     covariance = (squares - sums.T @ means) / counts.sum()
     diagonal = np.diag(np.diag(covariance) + 1e-6)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import offsets_of, owners
+from icefall_ext.kernels.ragged import offsets_of, owners, ranges
 from icefall_ext.models.similarity.options import TemplateOptions
 
 MOST_TOKENS = 500  # of a word, evenly spread, whose regions are all compared
@@ -41,13 +42,16 @@ class Regions(NamedTuple):
         np.add.at(counts, self.unit, shares / (self.right - self.left)[:, None])
         return counts.ravel()
 
+    def take(self, places: np.ndarray) -> "Regions":
+        return Regions(*(values[places] for values in self))
+
     def congruence(self, other: "Regions") -> np.ndarray:
-        """(own, other's), from 0 to 1: the overlap in time, by the ratio of the peaks."""
-        unit, peak, left, right = (values[:, None] for values in self)
+        """Of pairs of one unit, from 0 to 1: the overlap in time, by the ratio of the peaks."""
+        _, peak, left, right = self
         shared = np.minimum(right, other.right) - np.maximum(left, other.left) + 2 * TOLERANCE
         spanned = np.maximum(right, other.right) - np.minimum(left, other.left) + 2 * TOLERANCE
         heights = np.minimum(peak, other.peak) / np.maximum(peak, other.peak)
-        return np.asarray((unit == other.unit) * np.maximum(shared, 0) / spanned * heights)
+        return np.asarray(np.maximum(shared, 0) / spanned * heights)
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,14 @@ class RegionCount:
     def parameters(self) -> np.ndarray:
         return np.full(len(self.means), 2 * self.means.shape[1])
 
+    @cached_property
+    def _logs(self) -> np.ndarray:
+        return np.asarray(np.log(self.precisions))
+
     def scores(self, token: Regions) -> np.ndarray:
         """As under a Gaussian."""
         deviations = token.counts(self.means.shape[1] // 3) - self.means
-        return np.asarray((np.log(self.precisions) - self.precisions * deviations**2).mean(axis=1))
+        return np.asarray((self._logs - self.precisions * deviations**2).mean(axis=1))
 
 
 @dataclass(frozen=True)
@@ -107,10 +115,19 @@ class TargetCongruence:
     def parameters(self) -> np.ndarray:
         return 5 * np.diff(self.offsets) + 2
 
+    @cached_property
+    def _by_unit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The targets in the order of their units, those units, and each target's word."""
+        order = np.argsort(self.unit)
+        return order, self.unit[order], owners(self.offsets)
+
     def scores(self, token: Regions) -> np.ndarray:
         """Each target counts by its probability and its congruence with the best region."""
-        targets, word = Regions(self.unit, self.peak, self.left, self.right), owners(self.offsets)
-        met = targets.congruence(token).max(axis=1, initial=0)
+        order, units, word = self._by_unit
+        low, high = np.searchsorted(units, [token.unit, token.unit + 1])
+        target, region = order[ranges(low, high - low)], owners(offsets_of(high - low))
+        targets, met = Regions(self.unit, self.peak, self.left, self.right), np.zeros(len(order))
+        np.maximum.at(met, target, targets.take(target).congruence(token.take(region)))
         sums = np.bincount(word, self.probability * met, len(self.norms))
         return np.asarray(sums / np.maximum(self.norms, 1e-9))
 
@@ -127,8 +144,8 @@ def _targets(tokens: Sequence[Regions], most: int) -> np.ndarray:
     targets = []
     for unit in np.unique(pooled.unit):
         own = np.flatnonzero(pooled.unit == unit)
-        regions = Regions(*(values[own] for values in pooled))
-        congruence, owner = regions.congruence(regions), token_of[own]
+        regions, owner = pooled.take(own), token_of[own]
+        congruence = pooled.take(own[:, None]).congruence(regions)
         congruence *= congruence > LEAST_CONGRUENCE
         while congruence.any():
             votes = congruence[np.argmax(congruence.sum(axis=1))]

@@ -96,7 +96,9 @@ class Templates:
         description, archive = files_of(directory, TEMPLATES)
         stored = {"options": asdict(self.options), "words": self.words, "stages": [*self.stages]}
         write_json(description, {"format_version": FORMAT_VERSION, **stored})
-        arrays = {f"{n}.{k}": v for n, stage in self.stages.items() for k, v in vars(stage).items()}
+        arrays = {
+            f"{n}.{k}": v for n, stage in self.stages.items() for k, v in asdict(stage).items()
+        }
         write_arrays(archive, arrays)
 
     @classmethod
