@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.models.options import model_files
-from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.steps.inputs import require_apart
@@ -26,7 +25,6 @@ def fuse_models(
     require_apart(exp, network, gmm)
     step = Step("model", exp, [*model_files(network), *model_files(gmm)], ["fused", gmm_weight])
     if step.is_due():
-        require_extra("neural", "a network", "torch")
         from icefall_ext.models.model import Model
         from icefall_ext.models.neural.fused import FusedModel
         from icefall_ext.models.neural.model import NetworkModel

@@ -8,8 +8,8 @@ from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.extras import require_extra
-from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.step import Step
+from icefall_ext.pipeline.tables import write_rows
 from icefall_ext.search.options import SearchOptions, require_engine
 from icefall_ext.steps.inputs import alignment_files, require_apart, training_inputs
 
@@ -48,8 +48,8 @@ def _train(
             objective = make_objective(method, training, ali)
             trainer = NetworkTrainer(training.dataset, objective, held_out, options)
             rows = trainer.train(checkpoint, exp / "tensorboard")
-            lines = ("\t".join(f"{v:.6g}" for v in (n, *row)) for n, row in enumerate(rows, 1))
-            write_lines(out / "losses.tsv", ["\t".join(["epoch", *COLUMNS]), *lines])
+            cells = ([f"{v:.6g}" for v in (n, *row)] for n, row in enumerate(rows, 1))
+            write_rows(out / "losses.tsv", ["epoch", *COLUMNS], cells)
             model = trainer.model()
             model.write(out)
             list_unaligned(training.dataset.lengths > 0, training.dataset, out)

@@ -1,20 +1,21 @@
-"""A network as an acoustic model."""
+"""A network as an acoustic model. Only scoring imports torch."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
-from icefall_ext.kernels.devices import device_named
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.acoustic import AcousticModel, Arrays, Scorer
 from icefall_ext.models.neural.augmentation import warpings
-from icefall_ext.models.neural.network import Network, Shape
 from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
+from icefall_ext.models.neural.shape import Shape
 from icefall_ext.search.interface import Scores
+
+if TYPE_CHECKING:
+    from icefall_ext.models.neural.network import Network
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,10 @@ class NetworkModel(AcousticModel):
         return {"": self}
 
     @cached_property
-    def _network(self) -> Network:
-        network = Network(self.shape)
-        network.load_state_dict({name: torch.tensor(w) for name, w in self.weights.items()})
-        return network.to(device_named(), memory_format=torch.channels_last)
+    def _network(self) -> "Network":
+        from icefall_ext.models.neural.network import Network
+
+        return Network.trained(self.shape, self.weights)
 
     @cached_property
     def _warpings(self) -> np.ndarray:
@@ -66,22 +67,17 @@ class NetworkModel(AcousticModel):
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
         return Scores.of(graphs, graph, self.frame_scores(features))
 
-    @torch.inference_mode()
     def frame_scores(self, features: Ragged) -> list[np.ndarray]:
         """(output frames, pdfs) for each utterance."""
         network, lengths, stride = self._network, features.lengths, self.shape.stride
-        device = network.output.weight.device
         matrices = [np.zeros((0, self.shape.outputs), np.float32)] * len(lengths)
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
         for items in pieces_of(lengths, order, stride):
             own = lengths[items]
             frames = stretched(features.take(items), own, padded_length(own[0], stride))
-            counts = torch.from_numpy(own).to(device)
             views = list(frames @ self._warpings[:, None]) if self.warps else [frames]
-            logits = [network(torch.from_numpy(view).to(device), counts) for view in views]
-            posteriors = torch.stack(logits).mean(0).log_softmax(-1)
-            scores = (posteriors.cpu().numpy() - self.log_priors) * np.float32(self.scale)
-            ends = self.shape.output_lengths(counts).tolist()
+            scores = (network.log_posteriors(views, own) - self.log_priors) * np.float32(self.scale)
+            ends = self.shape.output_lengths(own)
             for item, matrix, end in zip(items, scores, ends, strict=True):
                 matrices[item] = matrix[:end]
         return matrices

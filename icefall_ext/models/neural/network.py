@@ -1,31 +1,18 @@
 """The network: convolutions over frequency and time, then residual blocks over time alone."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from icefall_ext.kernels.devices import device_named
+from icefall_ext.models.neural.shape import Shape
+
 SPECTRAL_STRIDE = 4
 KERNEL = 9  # steps that a block hears
 LEVEL_RANGE = 12.0  # nats below an utterance's mean power at which its spectrum is floored
-
-
-@dataclass(frozen=True)
-class Shape:
-    inputs: int
-    spectral: bool  # whether the inputs are a log filter bank
-    stride: int  # input frames per step
-    subframes: int  # output frames per step
-    outputs: int
-    channels: int
-    width: int
-    blocks: int
-
-    def output_lengths(self, lengths: Tensor) -> Tensor:
-        return torch.div(
-            lengths * self.subframes + self.stride - 1, self.stride, rounding_mode="floor"
-        )
 
 
 def within(lengths: Tensor, count: int, stride: int = 1) -> Tensor:
@@ -112,6 +99,20 @@ class Network(nn.Module):
         self.first_norm, self.last_norm = nn.LayerNorm(shape.width), nn.LayerNorm(shape.width)
         self.blocks = nn.ModuleList(Block(shape.width) for _ in range(shape.blocks))
         self.output = nn.Linear(shape.width, shape.subframes * shape.outputs)
+
+    @classmethod
+    def trained(cls, shape: Shape, weights: Mapping[str, np.ndarray]) -> "Network":
+        network = cls(shape)
+        network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+        return network.to(device_named(), memory_format=torch.channels_last)
+
+    @torch.inference_mode()
+    def log_posteriors(self, views: Sequence[np.ndarray], lengths: np.ndarray) -> np.ndarray:
+        """From the mean logits of several views of the same features."""
+        device = self.output.weight.device
+        counts, *inputs = (torch.from_numpy(array).to(device) for array in (lengths, *views))
+        logits = torch.stack([self(view, counts) for view in inputs])
+        return logits.mean(0).log_softmax(-1).cpu().numpy()
 
     def forward(
         self,

@@ -140,7 +140,7 @@ class LatticeFreeMmi(Objective):
                 Scores.of(search.graphs, graph, matrices)
             )
             gradient = np.zeros(scores.shape, np.float32)
-            np.add.at(gradient, (frames, pdfs), weights)
+            np.add.at(gradient.ravel(), np.ravel_multi_index((frames, pdfs), scores.shape), weights)
             linear = (scores * torch.from_numpy(gradient).to(scores.device)).sum()
             return linear - linear.detach() + float(totals.sum())
 

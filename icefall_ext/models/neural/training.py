@@ -21,11 +21,12 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.neural.augmentation import SpectralAugmenter, audible_cells, is_spectral
 from icefall_ext.models.neural.checkpoints import Checkpoint
 from icefall_ext.models.neural.model import NetworkModel
-from icefall_ext.models.neural.network import SPECTRAL_STRIDE, Network, PlainFront, Shape
+from icefall_ext.models.neural.network import SPECTRAL_STRIDE, Network, PlainFront
 from icefall_ext.models.neural.objectives import Objective
 from icefall_ext.models.neural.optimiser import Moments
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
+from icefall_ext.models.neural.shape import Shape
 from icefall_ext.models.rungs import make_rung
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -136,7 +137,8 @@ class NetworkTrainer:
         tensors = [torch.from_numpy(array).to(self._device) for array in inputs]
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved):
             logits = self._network(*tensors)
-        return self._objective.loss(logits.float(), shape.output_lengths(tensors[1]), piece.items)
+        lengths = torch.from_numpy(shape.output_lengths(piece.lengths)).to(self._device)
+        return self._objective.loss(logits.float(), lengths, piece.items)
 
     def _gradients(self, piece: Piece) -> tuple[float, tuple[torch.Tensor, ...]]:
         loss = self._loss(piece)
