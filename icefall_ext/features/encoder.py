@@ -8,7 +8,7 @@ import numpy as np
 
 from icefall_ext.audio.filters import resampled
 from icefall_ext.corpora.loading import FULL_SCALE
-from icefall_ext.features.encoder_options import EncoderOptions
+from icefall_ext.features.front_ends import Encoder
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.extras import require_extra
@@ -23,7 +23,7 @@ Encode = Callable[[np.ndarray], Any]  # samples -> a tensor of (samples / SHIFT,
 class EncoderExtractor:
     """Frame t is centred on about (t + 1/2) 20 ms. Each signal is encoded by itself."""
 
-    def __init__(self, options: EncoderOptions, rate: int) -> None:
+    def __init__(self, options: Encoder, rate: int) -> None:
         self._options, self._rate = options, rate
         self.frame_shift = round(rate * SHIFT / RATE)
         _load(options)
@@ -49,7 +49,7 @@ class EncoderExtractor:
 
 
 @cache
-def _load(options: EncoderOptions) -> Encode:
+def _load(options: Encoder) -> Encode:
     """Only safetensors are read, and no code of the model's is run."""
     require_extra("pretrained", "a pretrained encoder", "torch", "transformers")
     import torch

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from icefall_ext.audio.hooks import Hook
-from icefall_ext.features.encoder_options import EncoderOptions
 from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
@@ -18,6 +17,14 @@ if TYPE_CHECKING:
     from icefall_ext.kernels.ragged import Ragged
 
 Milliseconds = Annotated[float, "in ms", Limits(1, 1000)]
+Dither = Annotated[float, "RMS of seeded noise added, in 16-bit steps", Limits(0, 1e4)]
+Preemphasis = Annotated[float, "0 turns it off", Limits(0, 1)]
+MelBins = Annotated[int, "mel bands", Limits(3, 512)]
+LowFreq = Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)]
+HighFreq = Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"]
+Cepstra = Annotated[int, "cepstra, with c0", Limits(1, 512)]
+Lifter = Annotated[float, "0 turns it off", Limits(0, 1e3)]
+UsePower = Annotated[bool, "sum powers instead of magnitudes (USEPOWER)"]
 LpcOrder = Annotated[int, "poles of the model", Limits(1, 100)]
 Stream = Callable[["Ragged"], "np.ndarray"]  # mel powers -> (frames of all items, dimensions)
 _HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
@@ -35,7 +42,7 @@ class Extractor(Protocol):
 @dataclass(frozen=True)
 class FrontEnd:
     name: ClassVar[str]
-    dither: Annotated[float, "RMS of seeded noise added, in 16-bit steps", Limits(0, 1e4)] = 0.0
+    dither: Dither = 0.0
 
     def extractor(self, rate: int) -> Extractor:
         raise NotImplementedError
@@ -98,17 +105,17 @@ class Wi007(FrontEnd):
 class KaldiSpectrum(Framed):
     """The options that Kaldi's MFCC and fbank share, under Kaldi's names and defaults."""
 
-    dither: Annotated[float, "RMS of seeded noise added, in 16-bit steps", Limits(0, 1e4)] = 1.0
-    preemphasis_coefficient: Annotated[float, "0 turns it off", Limits(0, 1)] = 0.97
+    dither: Dither = 1.0
+    preemphasis_coefficient: Preemphasis = 0.97
     remove_dc_offset: Annotated[bool, "subtract each frame's mean"] = True
     window_type: Annotated[
         Literal["povey", "hamming", "hanning", "rectangular", "blackman", "sine"],
         "povey, hamming, hanning, rectangular, blackman or sine",
     ] = "povey"
     snip_edges: Annotated[bool, "keep only frames that fit; else reflect the ends"] = True
-    num_mel_bins: Annotated[int, "mel bands", Limits(3, 512)] = 23
-    low_freq: Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)] = 20.0
-    high_freq: Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"] = 0.0
+    num_mel_bins: MelBins = 23
+    low_freq: LowFreq = 20.0
+    high_freq: HighFreq = 0.0
     use_energy: Annotated[bool, "the log energy as the first value"] = False
     energy_floor: Annotated[float, "least energy", Limits(0, 1e30)] = 0.0
 
@@ -131,20 +138,20 @@ class Fbank(KaldiSpectrum):
 class Mfcc(KaldiSpectrum):
     name = "mfcc"
     use_energy: Annotated[bool, "the log energy in place of c0"] = True
-    num_ceps: Annotated[int, "cepstra, with c0", Limits(1, 512)] = 13
-    cepstral_lifter: Annotated[float, "0 turns it off", Limits(0, 1e3)] = 22.0
+    num_ceps: Cepstra = 13
+    cepstral_lifter: Lifter = 22.0
 
 
 @dataclass(frozen=True)
 class MelCepstra(Framed):
     """What HTK's and rastamat's mel cepstra share."""
 
-    preemphasis_coefficient: Annotated[float, "0 turns it off", Limits(0, 1)] = 0.97
-    num_mel_bins: Annotated[int, "mel bands", Limits(3, 512)] = 20
-    low_freq: Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)] = 0.0
-    high_freq: Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"] = 0.0
-    num_ceps: Annotated[int, "cepstra, with c0", Limits(1, 512)] = 13
-    cepstral_lifter: Annotated[float, "0 turns it off", Limits(0, 1e3)] = 22.0
+    preemphasis_coefficient: Preemphasis = 0.97
+    num_mel_bins: MelBins = 20
+    low_freq: LowFreq = 0.0
+    high_freq: HighFreq = 0.0
+    num_ceps: Cepstra = 13
+    cepstral_lifter: Lifter = 22.0
 
 
 @dataclass(frozen=True)
@@ -159,7 +166,7 @@ class HtkCepstra(MelCepstra):
     ] = "c0"
     normalise_energy: Annotated[bool, "the log energy relative to its peak (ENORMALISE)"] = True
     remove_dc_offset: Annotated[bool, "subtract each frame's mean (ZMEANSOURCE)"] = False
-    use_power: Annotated[bool, "sum powers instead of magnitudes (USEPOWER)"] = False
+    use_power: UsePower = False
 
     def extractor(self, rate: int) -> Extractor:
         from icefall_ext.features.htk_cepstra import HtkExtractor
@@ -181,7 +188,7 @@ class HtkMfcc(HtkCepstra):
 class HtkPlp(HtkCepstra):
     name = "htk-plp"
     base_kind = "PLP"
-    use_power: Annotated[bool, "sum powers instead of magnitudes (USEPOWER)"] = True
+    use_power: UsePower = True
     lpc_order: LpcOrder = 12
     compress_factor: Annotated[float, "exponent of loudness", Limits(0.01, 1)] = 0.33
 
@@ -230,7 +237,7 @@ class LpcCepstra(Framed):
 
     name = "lpcc"
     frame_length: Milliseconds = 20.0
-    preemphasis_coefficient: Annotated[float, "0 turns it off", Limits(0, 1)] = 0.97
+    preemphasis_coefficient: Preemphasis = 0.97
     lpc_order: LpcOrder = 12
     rasta_pole: Annotated[float, "of RASTA's filter along time; 0 for none", Limits(0, 0.999)] = 0.0
 
@@ -284,8 +291,8 @@ class Sgbfb(Gbfb):
 class MelBands(FrontEnd):
     """The spectrogram of the thesis's robust front ends."""
 
-    low_freq: Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)] = 64.0
-    high_freq: Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"] = 0.0
+    low_freq: LowFreq = 64.0
+    high_freq: HighFreq = 0.0
 
     def streams(self) -> list[Stream]:
         raise NotImplementedError
@@ -294,18 +301,6 @@ class MelBands(FrontEnd):
         from icefall_ext.features.gabor import StreamsExtractor
 
         return StreamsExtractor(self, rate)
-
-
-@dataclass(frozen=True)
-class Encoder(EncoderOptions, FrontEnd):
-    """Hidden states of a pretrained speech encoder, such as wav2vec 2.0's or Whisper's."""
-
-    name = "encoder"
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.encoder import EncoderExtractor
-
-        return EncoderExtractor(self, rate)
 
 
 @dataclass(frozen=True)
@@ -374,6 +369,21 @@ class Combined(Denoised, Gabor):
 
     def streams(self) -> list[Stream]:
         return [*Gabor.streams(self), *Denoised.streams(self)]
+
+
+@dataclass(frozen=True)
+class Encoder(FrontEnd):
+    """Hidden states of a pretrained speech encoder, such as wav2vec 2.0's or Whisper's."""
+
+    name = "encoder"
+    model: Annotated[str, "its name on the Hugging Face hub, or a folder"] = "openai/whisper-base"
+    revision: Annotated[str, "on the hub: a branch, tag or commit"] = "main"
+    layer: Annotated[int, "whose output is taken; -1 means the last", Limits(-1, 100)] = -1
+
+    def extractor(self, rate: int) -> Extractor:
+        from icefall_ext.features.encoder import EncoderExtractor
+
+        return EncoderExtractor(self, rate)
 
 
 @dataclass(frozen=True)
