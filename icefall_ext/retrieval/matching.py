@@ -36,7 +36,8 @@ class TrigramMatcher:
         self._index, self._symbols = index, _Symbols(index, merged)
         count = len(index.units)
         trigrams = self._trigrams(self._symbols.strings)
-        pairs = np.unique(trigrams.values * count + owners(trigrams.offsets))
+        pairs = np.sort(trigrams.values * count + owners(trigrams.offsets))
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # np.unique would hash them, far more slowly
         self._keys, self._postings = np.divmod(pairs, count)
         self._sizes = np.bincount(self._postings, minlength=count)
 
