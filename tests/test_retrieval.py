@@ -52,7 +52,7 @@ def pronounced(index):
 def test_an_index_in_any_language_from_files_as_they_come():
     lexicon = (
         "\ufeff;;; a header\r\nSTRASSE\tʃ t ʁ a: s ə\r\nneue 0.99 1.0 n ɔʏ ə # new\r\n\r\n"
-        "neue(2) n ɔʏ\r\ncafé k a f e\r\nNA @ {\r\nna n a"
+        "neue(2) 1e-05 n ɔʏ\r\ncafé k a f e\r\nNA @ {\r\nna n a"
     )
     terms = write("terms", "\ufeffNeue  Straße\r\n\r\ncafe\u0301\r\nNA\r\nNA\r\nna")
     cli("make-index", terms, write("lexicon", lexicon), "index")

@@ -1,5 +1,6 @@
 """The lexicon and grammar of a user's own corpus, from what it brings and what it needs."""
 
+import shlex
 import shutil
 import statistics
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from icefall_ext.corpora.task_files import Pronunciation, write_dictionary
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.lang.dictionary import RESERVED_WORDS, read_lexicon
 from icefall_ext.pipeline.errors import UserError
@@ -21,7 +23,7 @@ ORDERS = {"bigram": 2, "trigram": 3}
 
 @dataclass(frozen=True)
 class Language:
-    lexicon: list[tuple[str, ...]]  # a word and its phones
+    lexicon: list[Pronunciation]
     states: int  # per phone
     grammar: str  # closed, loop, bigram, trigram, or an ARPA file
     sentences: list[str]
@@ -29,24 +31,19 @@ class Language:
 
     def write(self, local: Path, final: Path) -> None:
         """``dict/`` and ``grammar.conf``, in a folder that will move to ``final``."""
-        (local / "dict").mkdir(parents=True)
-        lexicon = [*self.lexicon, *[(OOV, SILENCE)] * all(e[0] != OOV for e in self.lexicon)]
-        write_lines(local / "dict/lexicon.txt", map(" ".join, lexicon))
-        used = {phone for entry in lexicon for phone in entry[1:]}
-        write_lines(
-            local / "dict/silence_phones.txt", [p for p in SILENCES if p in {*used, SILENCE}]
-        )
-        write_lines(local / "dict/optional_silence.txt", [SILENCE])
-        write_lines(local / "dict/topology", [f"hmm {self.states} 0.75 <nonsilence>"])
+        lexicon = [*self.lexicon, *[(OOV, [SILENCE])] * all(e[0] != OOV for e in self.lexicon)]
+        used = {SILENCE, *(phone for _, phones in lexicon for phone in phones)}
+        silence, hmm = [p for p in SILENCES if p in used], f"hmm {self.states} 0.75 <nonsilence>"
+        write_dictionary(local / "dict", lexicon, silence, [SILENCE], [hmm])
         if self.grammar == "closed":
             write_lines(local / "closed_set.txt", self.sentences)
-            option = f"closed_set='{final}/closed_set.txt'"
+            option = "closed_set=" + shlex.quote(f"{final}/closed_set.txt")
         elif self.grammar == "loop" or self.grammar in ORDERS:
             option = f"order={ORDERS[self.grammar]}" if self.grammar in ORDERS else "loop=true"
         else:
             name = "lm.arpa" + ".gz" * self.grammar.endswith(".gz")
             shutil.copyfile(self.grammar, local / name)
-            option = f"arpa='{final}/{name}'"
+            option = "arpa=" + shlex.quote(f"{final}/{name}")
         write_lines(local / "grammar.conf", [option])
 
 
@@ -92,10 +89,10 @@ def choose_language(
         timed = [u for u in utterances if u.words and u.recording and u.recording.rate]
         seconds = statistics.median([u.seconds / len(u.words) for u in timed] or [0.0])
         states = min(max(round(seconds / SECONDS_PER_STATE), 3), 16)
-        entries = [(word, f"w:{word}") for word in words]
+        entries = [(word, [f"w:{word}"]) for word in words]
         notes = [f"The models are {len(words)} whole words, of {states} states each."]
     else:
-        entries = [(w, *([c for c in w.lower() if c.isalnum()] or ["other"])) for w in words]
+        entries = [(w, [c for c in w.lower() if c.isalnum()] or ["other"]) for w in words]
         notes = ["The models are letters. A lexicon of phones would do better."]
     names = {"closed": f"a closed set of {len(sentences)}", "loop": "a loop of all words"}
     names |= {order: f"a {order} model of the training transcripts" for order in ORDERS}
@@ -103,9 +100,9 @@ def choose_language(
     return Language(entries, states, grammar, sentences, notes)
 
 
-def _read_entries(lexicon: Path, problems: list[str]) -> list[tuple[str, ...]]:
+def _read_entries(lexicon: Path, problems: list[str]) -> list[Pronunciation]:
     try:
-        return [(entry.word, *entry.phones) for entry in read_lexicon(lexicon, weighted=False)]
+        return [(entry.word, entry.phones) for entry in read_lexicon(lexicon, weighted=False)]
     except UserError as error:
         problems.append(str(error))
         return []

@@ -12,6 +12,7 @@ from pathlib import Path
 import kaldifst
 
 from icefall_ext.lang.arpa import Sections, arpa_lines
+from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.ngrams import estimate_ngrams
@@ -25,7 +26,6 @@ from icefall_ext.pipeline.files import (
     read_json,
     write_lines,
 )
-from icefall_ext.pipeline.tables import read_rows
 
 ARPA_TO_FST = (
     "import kaldilm; "
@@ -116,7 +116,8 @@ def ngram_grammar(lang: Lang, sections: Sections, arpa: Path | str) -> Fst:
         )
         console.log(done.stderr)
         if done.returncode:
-            raise UserError(f"kaldilm could not read {arpa}: {done.stderr.strip()[-300:]}")
+            cause = done.stderr.strip().rpartition("\n")[2]
+            raise UserError(f"kaldilm could not read {arpa}: {cause}")
         return kaldifst.StdVectorFst.read(str(folder / "G.fst"))
 
 
@@ -143,7 +144,7 @@ def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
         raise OSError(f"could not write {path}")
 
 
-def read_grammars(lang_dir: Path, lang: Lang) -> tuple[list[Fst], dict[str, dict[str, str]]]:
+def read_grammars(lang_dir: Path, lang: Lang) -> tuple[list[Fst], ClosedSets]:
     """A lang directory's grammar, or one for each of its closed sets, and those sets."""
     path = lang_dir / CLOSED_SETS
     if not path.exists():
@@ -152,30 +153,6 @@ def read_grammars(lang_dir: Path, lang: Lang) -> tuple[list[Fst], dict[str, dict
         raise UserError(f"{lang_dir} has both {GRAMMAR} and {CLOSED_SETS}. Remove one.")
     sets = read_json(path)
     return [closed_set(lang, ((str(path), a.split()) for a in s)) for s in sets.values()], sets
-
-
-def read_closed_sets(lang: Lang, path: Path, tabular: bool) -> dict[str, dict[str, str]]:
-    """Set -> alternative -> response, from a table of those three or a list of alternatives."""
-    if tabular:
-        columns = ("closed_set", "word", "response")
-        rows = [
-            (row.where, *(row[column] for column in columns)) for row in read_rows(path, columns)
-        ]
-    else:
-        rows = [
-            (where, "all", " ".join(words), " ".join(words))
-            for where, words in numbered_fields(path)
-        ]
-    sets: dict[str, dict[str, str]] = defaultdict(dict)
-    for where, name, words, response in rows:
-        if not (name and words and response):
-            raise UserError(f"{where}: a cell is empty.")
-        if sets[name].setdefault(" ".join(words.split()), response) != response:
-            raise UserError(f"{where}: '{words}' has another response on an earlier line.")
-    if not sets:
-        raise UserError(f"{path} has no alternatives.")
-    closed_set(lang, [(where, words.split()) for where, _, words, _ in rows])
-    return sets
 
 
 def _read_grammar(path: Path, lang: Lang) -> Fst:

@@ -9,6 +9,7 @@ import xxhash
 
 from icefall_ext.corpora.data_dir import groups_of
 from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.topology import Topology
@@ -35,7 +36,7 @@ class DecodingGraph:
     words: list[str]
     silent_words: list[str]
     structure: str
-    closed_sets: dict[str, dict[str, str]]  # set -> alternative -> response
+    closed_sets: ClosedSets
 
     @classmethod
     def compile(cls, lang: Lang, lang_dir: Path, topology: Topology, tree: Tree) -> "DecodingGraph":

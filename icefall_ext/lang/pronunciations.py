@@ -8,7 +8,7 @@ from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields
 
 Pronunciations = dict[str, list[tuple[str, ...]]]  # in the file's order
-_NUMBER = re.compile(r"\d*\.\d+(e-\d+)?")
+_NUMBER = re.compile(r"\d*\.\d+(e-\d+)?|\de-\d+")
 
 
 def read_pronunciations(path: Path, strip_stress: bool = False) -> Pronunciations:

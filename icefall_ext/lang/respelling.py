@@ -4,8 +4,8 @@ import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from icefall_ext.corpora.task_files import write_dictionary
 from icefall_ext.lang.lang_dir import Lang
-from icefall_ext.pipeline.files import write_lines
 
 USUAL_SIZE = 500
 Speller = Callable[[str], list[str]]
@@ -47,14 +47,9 @@ def subword_speller(heard: Sequence[str], lang: Lang, size: int, out: Path) -> S
 
 def write_respelled(lang: Lang, spell: Speller, directory: Path) -> None:
     """As a dictionary directory. Silent words keep their phones."""
-    silence, silent = lang.topology.silence, set(lang.silent_words)
-    lines = [
-        f"{entry.word} {' '.join(entry.phones)}" for entry in lang.entries if entry.word in silent
-    ]
-    for word in lang.word_ids:
-        if word not in silent:
-            # A piece that looks like a silence phone or one of Kaldi's symbols is neither.
-            lines.append(" ".join([word, *(f"[{unit}]" for unit in spell(word))]))
-    write_lines(directory / "lexicon.txt", lines)
-    write_lines(directory / "silence_phones.txt", silence)
-    write_lines(directory / "optional_silence.txt", filter(None, [lang.optional_silence]))
+    silent = set(lang.silent_words)
+    pauses = [(entry.word, entry.phones) for entry in lang.entries if entry.word in silent]
+    # In brackets, a piece that looks like a silence phone or one of Kaldi's symbols is neither.
+    spoken = [(w, [f"[{unit}]" for unit in spell(w)]) for w in lang.word_ids if w not in silent]
+    optional = [lang.optional_silence] if lang.optional_silence else []
+    write_dictionary(directory, [*pauses, *spoken], lang.topology.silence, optional)

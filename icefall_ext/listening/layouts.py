@@ -1,16 +1,15 @@
 """From closed sets to the buttons on the screen."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from icefall_ext.lang.closed_sets import ClosedSets, grouped, read_table
 from icefall_ext.lang.options import CLOSED_SETS
 from icefall_ext.listening.options import ScreenOptions
 from icefall_ext.listening.plan import Button, Screen
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import decode_text, read_json
 from icefall_ext.pipeline.tables import read_rows
-from icefall_ext.scoring.trials import ClosedSets
 
 INSTRUCTIONS = (
     "You will hear one short utterance at a time, and each only once. "
@@ -36,14 +35,7 @@ def read_alternatives(path: Path) -> ClosedSets:
     path = closed_sets_file(path)
     if not path.is_file():
         raise UserError(f"{path} does not exist. Give a table such as data/local/closed_sets.tsv.")
-    if path.name == CLOSED_SETS:
-        return dict(read_json(path))
-    sets: ClosedSets = defaultdict(dict)
-    for row in read_rows(path, ("closed_set", "word", "response")):
-        words, response = " ".join(row["word"].split()), row["response"]
-        if sets[row["closed_set"]].setdefault(words, response) != response:
-            raise UserError(f"{row.where}: '{words}' has another response on an earlier line.")
-    return dict(sets)
+    return dict(read_json(path)) if path.name == CLOSED_SETS else grouped(read_table(path))
 
 
 def screen_for(sets: ClosedSets, options: ScreenOptions) -> Screen:

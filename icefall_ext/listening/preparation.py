@@ -16,6 +16,7 @@ from icefall_ext.audio.wav import float_wav
 from icefall_ext.corpora.data_dir import groups_of
 from icefall_ext.corpora.loading import anchor_paths, probe_all
 from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.listening.layouts import screen_for
 from icefall_ext.listening.options import PlaybackOptions, Procedure, ScreenOptions
 from icefall_ext.listening.plan import CALIBRATION, Plan, Stimulus, audio_name
@@ -24,7 +25,7 @@ from icefall_ext.listening.provenance import read_marked
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.scoring.trials import ClosedSets, closed_set_answers
+from icefall_ext.scoring.trials import closed_set_answers
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
 from icefall_ext.lang import dictionary
+from icefall_ext.lang.closed_sets import grouped, read_list, read_table
 from icefall_ext.lang.options import (
     CLOSED_SETS,
     ESTIMATED,
@@ -77,9 +78,9 @@ def make_grammar(
         words = Lang.read(lang)
         with step.running() as out:
             if table := closed_set or closed_sets:
-                write_json(
-                    out / CLOSED_SETS, grammar.read_closed_sets(words, table, not closed_set)
-                )
+                listed = read_list(table) if closed_set else read_table(table)
+                grammar.closed_set(words, [(one.where, one.words) for one in listed])  # checks them
+                write_json(out / CLOSED_SETS, grouped(listed))
                 return
             if fst:
                 made = grammar.text_grammar(words, fst)
@@ -158,7 +159,6 @@ def respell_lang(
                 require_extra("neural", "--units bpe", "sentencepiece")
                 heard = [word for u in read_data_dir(data, need_text=True) for word in u.words]
                 spell = subword_speller(heard, source, vocab_size, out)
-            (out / "dict").mkdir()
             write_respelled(source, spell, out / "dict")
             options = LangOptions(
                 sil_prob=source.silence_probability, position_dependent_phones=False

@@ -1,0 +1,42 @@
+"""Closed sets as users list them, for recognisers and listeners alike. Light to import."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import numbered_fields
+from icefall_ext.pipeline.tables import read_rows
+
+ClosedSets = dict[str, dict[str, str]]  # set -> alternative -> response
+
+
+class Alternative(NamedTuple):
+    where: str
+    closed_set: str
+    words: list[str]
+    response: str
+
+
+def read_table(path: Path) -> list[Alternative]:
+    return [
+        Alternative(row.where, row["closed_set"], row["word"].split(), row["response"])
+        for row in read_rows(path, ("closed_set", "word", "response"))
+    ]
+
+
+def read_list(path: Path) -> list[Alternative]:
+    """One set, with an alternative on each line."""
+    found = [Alternative(at, "all", words, " ".join(words)) for at, words in numbered_fields(path)]
+    if not found:
+        raise UserError(f"{path} has no alternatives.")
+    return found
+
+
+def grouped(alternatives: Iterable[Alternative]) -> ClosedSets:
+    sets: ClosedSets = defaultdict(dict)
+    for where, name, words, response in alternatives:
+        if sets[name].setdefault(text := " ".join(words), response) != response:
+            raise UserError(f"{where}: '{text}' has another response on an earlier line.")
+    return dict(sets)
