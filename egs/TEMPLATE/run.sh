@@ -51,7 +51,7 @@ if stage 5 "Train triphones"; then
   in_cells cell_triphones
 fi
 
-if stage 6 "Train networks" && wants_network; then
+if wants_network && stage 6 "Train networks"; then
   in_cells cell_networks
 fi
 

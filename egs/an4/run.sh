@@ -44,7 +44,7 @@ if stage 5 "Train triphones: on deltas, on LDA and MLLT, and speaker-adapted"; t
   train_triphones data/train data/lang ""
 fi
 
-if stage 6 "Train networks" && wants_network; then
+if wants_network && stage 6 "Train networks"; then
   train_networks data/train data/lang ""
 fi
 

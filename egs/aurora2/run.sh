@@ -69,7 +69,7 @@ if stage 5 "Train triphones"; then
 fi
 
 train_robust() { train_thesis "$conf/baseline.schedule" "data/train_$1" data/lang_words "_$1" ""; }
-if stage 6 "Train the thesis's systems. The tandem network hears the multi-condition set" && wants_thesis; then
+if wants_thesis && stage 6 "Train the thesis's systems. The tandem network hears the multi-condition set"; then
   if trains_tandem; then
     label_phones data/train_multi data/lang_phones ""
     train_tandem data/train_multi "" ""
@@ -78,7 +78,7 @@ if stage 6 "Train the thesis's systems. The tandem network hears the multi-condi
 fi
 
 train_neural() { train_networks "data/mfcc/train_$1" data/lang_phones "_$1"; }
-if stage 6 "Train networks" && wants_network; then
+if wants_network && stage 6 "Train networks"; then
   side_by_side train_neural "${modes[@]}"
 fi
 

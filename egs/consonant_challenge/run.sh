@@ -56,18 +56,18 @@ if stage 5 "Train triphones"; then
   train_triphones data/htk-mfcc/train data/lang ""
 fi
 
-if stage 6 "Train gender-dependent models: of the baseline, and of the triphones"; then
+if wants gender trigender && stage 6 "Train gender-dependent models: of the baseline, and of the triphones"; then
   if wants gender; then climb baseline gender data/htk-mfcc/train data/lang_baseline "" steps/train_gender.sh; fi
   if wants trigender; then climb tri1 trigender data/htk-mfcc/train data/lang "" steps/train_gender.sh; fi
 fi
 
-if stage 6 "Train networks" && wants_network; then
+if wants_network && stage 6 "Train networks"; then
   train_networks data/htk-mfcc/train data/lang ""
 fi
 
 features_of() { if [[ $1 == ratemap ]]; then echo data/ratemap; else echo data/htk-mfcc; fi; }
 
-if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then
+if $perceptual && stage 6 "With --perceptual, train again on listeners' answers"; then
   split_listeners
   for system in "${system_list[@]}"; do
     folder=$(features_of "$system")

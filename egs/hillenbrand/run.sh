@@ -42,11 +42,11 @@ if stage 5 "Train triphones"; then
   in_cells cell_triphones
 fi
 
-if stage 6 "Train networks" && wants_network; then
+if wants_network && stage 6 "Train networks"; then
   in_cells cell_networks
 fi
 
-if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then
+if $perceptual && stage 6 "With --perceptual, train again on listeners' answers"; then
   split_listeners
   in_cells cell_perceptual
 fi

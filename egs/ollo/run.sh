@@ -50,15 +50,15 @@ if stage 5 "Train pooled triphones"; then
   in_cells cell_triphones
 fi
 
-if stage 6 "Train the thesis's systems per outer phoneme" && wants_thesis; then
+if wants_thesis && stage 6 "Train the thesis's systems per outer phoneme"; then
   grid_thesis --gaussians-per-state "$mixtures"
 fi
 
-if stage 6 "Train networks" && wants_network; then
+if wants_network && stage 6 "Train networks"; then
   in_cells cell_networks
 fi
 
-if stage 6 "Label the phones: as the corpus does, or by alignment with short and long vowels" && $labels; then
+if $labels && stage 6 "Label the phones: as the corpus does, or by alignment with short and long vowels"; then
   utils/copy_data_dir.sh data/all data/labelled
   steps/make_mfcc.sh data/labelled
   steps/train_mono.sh data/labelled data/lang exp/labels
@@ -66,7 +66,7 @@ if stage 6 "Label the phones: as the corpus does, or by alignment with short and
   steps/get_train_ctm.sh --textgrids false --prefer data/local/phones.ctm data/labelled data/lang exp/labels_ali
 fi
 
-if stage 6 "With --perceptual, train again on listeners' answers" && $perceptual; then
+if $perceptual && stage 6 "With --perceptual, train again on listeners' answers"; then
   split_listeners
   in_cells cell_perceptual
 fi

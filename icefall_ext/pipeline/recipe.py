@@ -74,7 +74,7 @@ class Recipe:
             directory=script.absolute().parent,
             description=re.sub(r"(?m)^# ?", "", comment[1]).strip() if comment else "",
             options=options,
-            stages=re.findall(r'^if stage (\d+) "(.*)"', text, re.MULTILINE),
+            stages=re.findall(r'^if (?:.* && )?stage (\d+) "(.*)"', text, re.MULTILINE),
         )
 
     def checked(self, given: dict[str, Any]) -> dict[str, Any]:
