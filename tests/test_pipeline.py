@@ -261,3 +261,11 @@ def test_a_front_ends_file_defines_it_or_gives_it_options(name, text, front_end)
     code = f"conf=conf; . steps/ladder.sh; make_front_end {name} data"
     subprocess.run(["bash", "-c", code], check=True, env=ENVIRONMENT)
     assert FeatureKind.read(Path("data")).front_end == front_end
+
+
+def test_perceptual_training_gives_a_robust_system_its_own_features_and_skips_networks():
+    link_scripts(Path())
+    code = """. steps/ladder.sh; . steps/listeners.sh; icefall-ext() { echo "${@:5}"; }
+        for name in gabor best; do train_perceptual $name _0 data/plp/train data/plp/test; done"""
+    printed = subprocess.check_output(["bash", "-c", code], text=True)
+    assert printed == "data/gabor/train data/lang exp/gabor_0 data/gabor/test\n"
