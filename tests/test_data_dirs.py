@@ -1,5 +1,6 @@
 """Kaldi directories and lhotse manifests: reading, the utilities, and their features."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
 from icefall_ext.corpora.loading import load_samples
+from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.features.store import FeatureStore
 from tests.support import cli, redone, refused, table, write
 from tests.toy import write_toy_data
@@ -184,7 +186,7 @@ def test_ids_that_sort_oddly_stay_apart(data):
 def test_commands_in_wav_scp_and_changed_audio(data):
     shutil.copytree(data, "piped")
     write(
-        "piped/wav.scp", "".join(f"{k} cat '{v}' |\n" for k, v in table(data / "wav.scp").items())
+        "piped/wav.scp", "".join(f"{k} cat < '{v}' |\n" for k, v in table(data / "wav.scp").items())
     )
     for folder in (data, "piped"):
         cli("make-mfcc", folder)
@@ -218,3 +220,15 @@ def test_a_recording_of_hours_is_refused_unless_it_is_cut(data):
     write(data / "segments", "".join(f"{name} {name} 0 0.3\n" for name in table(data / "text")))
     cli("make-mfcc", data)
     assert {matrix.shape for matrix in features(data).values()} == {(28, 13)}
+
+
+def test_a_path_with_a_space_comes_back_from_wav_scp_as_a_file():
+    utterances = [Utterance("a", Recording("a", "file", "/Ann's words/a.wav"), "ann")]
+    write_data_dir(Path("spaced"), utterances, lhotse=False)
+    assert shlex.split(Path("spaced/wav.scp").read_text()) == [
+        "a",
+        "cat",
+        "/Ann's words/a.wav",
+        "|",
+    ]
+    assert read_data_dir(Path("spaced")) == utterances

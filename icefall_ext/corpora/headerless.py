@@ -1,4 +1,4 @@
-"""Headerless 16-bit files as a shell command that prints a WAV file.
+"""Files as shell commands that print a WAV file: headerless 16-bit ones, and any through cat.
 
 Stock lhotse and Kaldi run the command. We recognise it and read the file directly.
 """
@@ -8,9 +8,12 @@ import struct
 from functools import lru_cache
 from typing import Literal
 
+from icefall_ext.corpora.utterance import Recording
+
 ByteOrder = Literal["big", "little"]
 QUOTED = r"'([^']*(?:'\\''[^']*)*)'"
 _COMMAND = re.compile(rf"printf 'RIF([FX])[^']*'; cat {QUOTED}")
+_CAT = re.compile(f"cat {QUOTED}")
 
 
 def quoted(word: str) -> str:
@@ -20,6 +23,17 @@ def quoted(word: str) -> str:
 
 def unquoted(inside: str) -> str:
     return inside.replace("'\\''", "'")
+
+
+def cat_command(path: str) -> str:
+    return f"cat {quoted(path)}"
+
+
+def recording_of(name: str, command: str) -> Recording:
+    """What a command prints; the file itself, if the command is one of ``cat_command``'s."""
+    if file := _CAT.fullmatch(command):
+        return Recording(name, "file", unquoted(file[1]))
+    return Recording(name, "command", command)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -34,7 +48,7 @@ def _header(num_samples: int, rate: int, order: ByteOrder) -> str:
 
 
 def wav_command(path: str, num_samples: int, rate: int, order: ByteOrder) -> str:
-    return f"printf '{_header(num_samples, rate, order)}'; cat {quoted(path)}"
+    return f"printf '{_header(num_samples, rate, order)}'; {cat_command(path)}"
 
 
 def parse_wav_command(command: str) -> tuple[str, ByteOrder] | None:

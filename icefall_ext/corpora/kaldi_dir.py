@@ -1,10 +1,10 @@
 """Kaldi data directories: wav.scp, segments, text, utt2spk, spk2gender and utt2CONDITION."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from icefall_ext.corpora.headerless import cat_command, recording_of
 from icefall_ext.corpora.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
@@ -40,7 +40,7 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
     genders = read_table(directory / "spk2gender", faults)
     conditions = {path.name[4:]: read_table(path, faults) for path in condition_files(directory)}
     recordings = {
-        name: Recording(name, "command", source[:-1].strip())
+        name: recording_of(name, source[:-1].strip())
         if source.endswith("|")
         else Recording(name, "file", source)
         for name, source in tables.get("wav.scp", {}).items()
@@ -139,4 +139,4 @@ def _wav_entry(recording: Recording) -> str:
         return f"{recording.source} |"
     # Kaldi's scripts split lines at spaces, but hand commands to the shell.
     spaced = len(recording.source.split()) > 1
-    return f"cat {shlex.quote(recording.source)} |" if spaced else recording.source
+    return f"{cat_command(recording.source)} |" if spaced else recording.source

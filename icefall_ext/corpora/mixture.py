@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import orjson
 
-from icefall_ext.corpora.headerless import QUOTED, quoted, unquoted
+from icefall_ext.corpora.headerless import QUOTED, cat_command, quoted, recording_of, unquoted
 from icefall_ext.corpora.utterance import Recording, Utterance
 
 _PIPE = " ) | PYTHONSAFEPATH=1 PYTHONPATH="
 _MIXER = " -m icefall_ext.cli.mix "
 _PYTHON = f"{quoted(str(Path(__file__).parents[2]))} {quoted(sys.executable)}"
-_WORD, _FILE = re.compile(QUOTED), re.compile(f"cat {QUOTED}")
+_WORD = re.compile(QUOTED)
 
 
 class Settings(NamedTuple):
@@ -60,7 +60,7 @@ class Mixture(NamedTuple):
     def recording(self, name: str) -> Recording:
         source, settings = self.source.source, self.settings
         if self.source.kind == "file":
-            source = f"cat {quoted(source)}"
+            source = cat_command(source)
         arguments = [orjson.dumps(settings._asdict()).decode(), self.noise, *self.process]
         command = f"( {source}{_PIPE}{_PYTHON}{_MIXER}{' '.join(map(quoted, arguments))}"
         return Recording(name, "command", command, settings.rate, settings.length)
@@ -73,9 +73,5 @@ def parse_mixture(recording: Recording) -> Mixture | None:
     start, mixer, arguments = recording.source.rpartition(_MIXER)
     if not mixer or _WORD.sub("", arguments).strip():
         return None
-    command = start[2:].rpartition(_PIPE)[0]
-    if file := _FILE.fullmatch(command):
-        source = Recording("", "file", unquoted(file[1]))
-    else:
-        source = Recording("", "command", command)
+    source = recording_of("", start[2:].rpartition(_PIPE)[0])
     return Mixture.of_arguments(source, list(map(unquoted, _WORD.findall(arguments))))
