@@ -1,4 +1,7 @@
-"""The native engine: numba kernels on the CPU."""
+"""The native engine: numba kernels on the CPU.
+
+What a search reads at random is allocated by numpy, which unlike numba asks for huge pages.
+"""
 
 import threading
 
@@ -6,6 +9,7 @@ import numpy as np
 
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.search import trellis
 from icefall_ext.search.interface import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
@@ -25,53 +29,52 @@ class NativeSearch:
         self._outgoing: trellis.Outgoing | None = None
 
     def viterbi(self, scores: Scores) -> Paths:
-        totals, arcs, offsets = trellis.viterbi(
-            self.graphs, scores, *self._pruning(scores), self._hmm_beam
-        )
+        totals, arcs, offsets = trellis.viterbi(self.graphs, scores, self._pruning(scores))
         return Paths(totals, Ragged(arcs, offsets))
 
     def forward_backward(self, scores: Scores, floor: float = POSTERIOR_FLOOR) -> Posteriors:
         totals, frames, pdfs, weights, counts = trellis.forward_backward(
-            self.graphs, scores, *self._pruning(scores), self._hmm_beam, floor
+            self.graphs, scores, self._pruning(scores), floor
         )
         return Posteriors(totals, Occupancy(frames, pdfs, weights), counts)
 
     def endings(self, scores: Scores, item: int, nodes: np.ndarray) -> np.ndarray:
         """The best score of a path that ends in each of its graph's nodes; -inf where none does."""
-        beams, max_active, outgoing = self._pruning(scores)
-        room = trellis.room_for(self.graphs, scores, beams)
-        _, filled, last, _ = trellis.forward(
-            self.graphs,
-            scores,
-            item,
-            beams[item],
-            max_active,
-            outgoing,
-            self._hmm_beam,
-            False,
-            room,
-        )
+        pruning = self._pruning(scores)
+        _, filled, last, _ = trellis.forward(self.graphs, scores, item, pruning, False)
         row = filled.rows[last + nodes]
         return np.where(row > trellis.POSSIBLE / 2, row.astype(float) + filled.total, -np.inf)
 
-    def _pruning(self, scores: Scores) -> tuple[np.ndarray, int, trellis.Outgoing]:
-        """Each utterance's beam in nats, 0 for an exact search, and what a beam search needs."""
-        beams = self._options.beams(self._sizes[scores.graph], np.diff(scores.frame_offsets))
-        if not beams.any():
-            arcs = self.graphs.arcs
-            return beams, 0, trellis.Outgoing(self.graphs.first_arc, arcs.target, arcs.weight)
+    def _pruning(self, scores: Scores) -> trellis.Pruning:
+        sizes, frames = self._sizes[scores.graph], np.diff(scores.frame_offsets)
+        beams, widths = self._options.beams(sizes, frames), sizes + LANES
+        arcs, exact = self.graphs.arcs, beams == 0
+        unused = trellis.Outgoing(self.graphs.first_arc, arcs.target, arcs.weight)
+        return trellis.Pruning(
+            beams,
+            self._options.max_active,
+            unused if exact.all() else self._arcs_by_source(),
+            self._hmm_beam,
+            np.empty((widths * (frames + 6))[exact].max(initial=0), np.float32),
+            np.full(2 * widths[~exact].max(initial=0), trellis.NEVER),
+        )
+
+    def _arcs_by_source(self) -> trellis.Outgoing:
         with _sorting:
             if self._outgoing is None:
-                self._outgoing = _by_source(self.graphs)
-        return beams, self._options.max_active, self._outgoing
+                arcs, first = self.graphs.arcs, np.zeros(len(self.graphs.first_arc) + 1, np.int64)
+                target, weight = np.empty_like(arcs.target), np.empty_like(arcs.weight)
+                _sort_by_source(self.graphs, first, target, weight)
+                self._outgoing = trellis.Outgoing(first[:-1], target, weight)
+            return self._outgoing
 
 
 @kernel
-def _by_source(graphs: Graphs) -> trellis.Outgoing:
+def _sort_by_source(
+    graphs: Graphs, first: np.ndarray, target: np.ndarray, weight: np.ndarray
+) -> None:
     """A counting sort, which keeps each node's arcs in the order of their targets."""
     source, offsets = graphs.arcs.source, graphs.node_offsets
-    first = np.zeros(offsets[-1] + 2, np.int64)
-    target, weight = np.empty_like(graphs.arcs.target), np.empty_like(graphs.arcs.weight)
     bounds = graphs.first_arc[offsets]
     for graph in range(len(offsets) - 1):
         for arc in range(bounds[graph], bounds[graph + 1]):
@@ -84,4 +87,3 @@ def _by_source(graphs: Graphs) -> trellis.Outgoing:
             target[first[node]] = graphs.arcs.target[arc]
             weight[first[node]] = graphs.arcs.weight[arc]
             first[node] += 1
-    return trellis.Outgoing(first[:-1], target, weight)

@@ -24,6 +24,7 @@ NEVER = np.float32(IMPOSSIBLE)
 POSSIBLE = np.float32(IMPOSSIBLE / 2)
 ONE = np.float32(1)
 NEGLIGIBLE = np.float32(17)  # nats, below float32's precision
+AHEAD = 12  # tokens; in a large graph, most of the time goes to waiting for memory
 
 
 class Outgoing(NamedTuple):
@@ -40,6 +41,17 @@ class HmmBeam(NamedTuple):
     widths: np.ndarray = np.zeros(0)  # in nats, tried in turn; after the last, nothing is pruned
     begins: np.ndarray = np.zeros(0, bool)  # (nodes,) whether an HMM begins here; true for nulls
     needed: np.ndarray = np.zeros(0, np.int64)  # (nodes,) the fewest frames after its HMM
+
+
+class Pruning(NamedTuple):
+    """How each utterance of a batch is searched, and room for that."""
+
+    beams: np.ndarray  # in nats; 0 for an exact search
+    max_active: int
+    outgoing: Outgoing
+    hmm_beam: HmmBeam
+    exact_rows: np.ndarray  # for the largest exact trellis
+    beam_rows: np.ndarray  # two rows of NEVER, for the largest graph under a beam
 
 
 class Graph(NamedTuple):
@@ -211,7 +223,8 @@ def _beam_forward(
     """``rows`` has room for two rows, and holds NEVER before and after."""
     emitting, width = graph.emitting, len(graph.final)
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
-    waiting = np.zeros(width // 64 + 1, np.uint64)  # a bit for each null node that was reached
+    waiting = np.zeros(width // 64 + 2, np.uint64)  # a bit for each null node that was reached
+    waiting[-1] = 1  # and one that ends the scan
     offsets = np.zeros(frames + 2, np.int64)
     nodes, values = np.empty(0, np.int32), np.empty(0, np.float32)
     used, total = 0, 0.0
@@ -227,6 +240,11 @@ def _beam_forward(
         if t:
             for token in range(offsets[t - 1], row_start):
                 node, score = nodes[u64(token)], values[u64(token)]
+                ahead = nodes[u64(min(token + AHEAD, row_start - 1))]
+                simd.prefetch(rows, ahead)
+                simd.prefetch(column, ahead)
+                simd.prefetch(target, first[u32(ahead)])
+                simd.prefetch(weight, first[u32(ahead)])
                 # Null nodes fan out into words, most of which the grammar alone rules out.
                 least = cutoff if node >= emitting else NEVER
                 for arc in range(first[u32(node)], first[u32(node + 1)]):
@@ -256,18 +274,23 @@ def _beam_forward(
             cutoff -= best
         # Null nodes join the row in their order, each once all arcs into it have been followed.
         token, word = row_start, emitting >> 6
-        while word < len(waiting):
+        while True:
             if token == used:
-                bits = waiting[u64(word)]
-                if not bits:
+                while not waiting[u64(word)]:
                     word += 1
-                    continue
+                if word == len(waiting) - 1:
+                    break
+                bits = waiting[u64(word)]
                 waiting[u64(word)] = bits & (bits - u64(1))
                 node = 64 * word + simd.lowest_bit(bits)
                 nodes[u64(used)], values[u64(used)] = node, rows[u64(node)]
                 rows[u64(node)] = NEVER
                 used += 1
             node, score = nodes[u64(token)], values[u64(token)]
+            if token + 2 * AHEAD < used:
+                simd.prefetch(first, nodes[u64(token + 2 * AHEAD)])
+                simd.prefetch(target, first[u32(nodes[u64(token + AHEAD)])])
+                simd.prefetch(weight, first[u32(nodes[u64(token + AHEAD)])])
             token += 1
             for arc in range(first[u32(node + 1)] - 1, first[u32(node)] - 1, -1):
                 to = u32(target[u64(arc)])
@@ -276,6 +299,7 @@ def _beam_forward(
                 value = score + weight[u64(arc)]
                 if value >= cutoff or (t == frames and value > POSSIBLE):
                     rows[to] = _combine(rows[to], value, summing)
+                    simd.prefetch(first, to)
                     waiting[to >> u32(6)] |= u64(1) << u64(to & u32(63))
         offsets[t + 1] = used
     return Trellis(total, rows, 0, width, offsets, nodes, values)
@@ -305,18 +329,11 @@ def _gather(trellis: Trellis) -> None:
 
 @kernel
 def forward(
-    graphs: Graphs,
-    scores: Scores,
-    item: int,
-    beam: float,
-    max_active: int,
-    outgoing: Outgoing,
-    hmm_beam: HmmBeam,
-    summing: bool,
-    room: tuple[np.ndarray, np.ndarray],
+    graphs: Graphs, scores: Scores, item: int, pruning: Pruning, summing: bool
 ) -> tuple[Graph, Trellis, int, int]:
     """The utterance's graph and trellis, where the last row starts, and the best end or -1."""
-    number = scores.graph[item]
+    beams, max_active, outgoing, hmm_beam, exact_rows, beam_rows = pruning
+    number, beam = scores.graph[item], beams[item]
     low, high = graphs.node_offsets[number], graphs.node_offsets[number + 1]
     graph = Graph(
         graphs.num_emitting[number],
@@ -338,12 +355,12 @@ def forward(
         if beam:
             leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
             trellis = _beam_forward(
-                graph, leaving, values, stride, frames, summing, beam, max_active, room[1]
+                graph, leaving, values, stride, frames, summing, beam, max_active, beam_rows
             )
             last = _spread(trellis, frames)
         else:
             width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
-            trellis = _exact_forward(graph, values, stride, frames, summing, width, room[0])
+            trellis = _exact_forward(graph, values, stride, frames, summing, width, exact_rows)
             last = trellis.origin + frames * trellis.width
         best, end = POSSIBLE / 2, -1
         tokens = trellis.token_offsets
@@ -359,39 +376,16 @@ def forward(
 
 
 @kernel
-def room_for(graphs: Graphs, scores: Scores, beams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For the largest exact trellis, and for the two rows of the largest search under a beam."""
-    size = widest = 0
-    for item in range(len(beams)):
-        number = scores.graph[item]
-        width = graphs.node_offsets[number + 1] - graphs.node_offsets[number] + LANES
-        if beams[item]:
-            widest = max(widest, width)
-        else:
-            size = max(
-                size, width * (scores.frame_offsets[item + 1] - scores.frame_offsets[item] + 6)
-            )
-    return np.empty(size, np.float32), np.full(2 * widest, NEVER, np.float32)
-
-
-@kernel
 def viterbi(
-    graphs: Graphs,
-    scores: Scores,
-    beams: np.ndarray,
-    max_active: int,
-    outgoing: Outgoing,
-    hmm_beam: HmmBeam,
+    graphs: Graphs, scores: Scores, pruning: Pruning
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each utterance's best score, the arcs of all best paths, and where each path starts."""
+    beams, used = pruning.beams, 0
     totals, offsets = np.full(len(beams), -np.inf), np.zeros(len(beams) + 1, np.int64)
     arcs = np.empty((scores.frame_offsets[-1] + len(beams)) * (graphs.null_depth + 1), np.int32)
-    room, used = room_for(graphs, scores, beams), 0
     source, weight = graphs.arcs.source, graphs.arcs.weight
     for item in range(len(beams)):
-        graph, trellis, row, node = forward(
-            graphs, scores, item, beams[item], max_active, outgoing, hmm_beam, np.bool_(False), room
-        )
+        graph, trellis, row, node = forward(graphs, scores, item, pruning, np.bool_(False))
         if node >= 0:
             rows, first_arc = trellis.rows, graph.first_arc
             totals[item] = trellis.total + rows[row + node] + graph.final[node]
@@ -512,22 +506,14 @@ def _backward(
 
 @kernel
 def forward_backward(
-    graphs: Graphs,
-    scores: Scores,
-    beams: np.ndarray,
-    max_active: int,
-    outgoing: Outgoing,
-    hmm_beam: HmmBeam,
-    floor: float,
+    graphs: Graphs, scores: Scores, pruning: Pruning, floor: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each utterance's total, the frames, pdfs and weights of the occupancy, and the arc counts."""
+    beams, used = pruning.beams, 0
     totals, counts = np.full(len(beams), -np.inf), np.zeros(len(graphs.arcs.weight))
     where, pdfs, weights = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
-    room, used = room_for(graphs, scores, beams), 0
     for item in range(len(beams)):
-        graph, trellis, row, end = forward(
-            graphs, scores, item, beams[item], max_active, outgoing, hmm_beam, np.bool_(True), room
-        )
+        graph, trellis, row, end = forward(graphs, scores, item, pruning, np.bool_(True))
         if end >= 0:
             first = scores.frame_offsets[item]
             frames = scores.frame_offsets[item + 1] - first
