@@ -11,7 +11,6 @@ from icefall_ext.lang.dictionary import read_phone_sets
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.fmllr import estimate_adaptation
 from icefall_ext.models.gmm import GaussianMoments, Gmm, allocate_gaussians
-from icefall_ext.models.labelled_start import start_from_labels
 from icefall_ext.models.model import Model
 from icefall_ext.models.options import (
     DeltasOptions,
@@ -22,9 +21,9 @@ from icefall_ext.models.options import (
     TreeOptions,
 )
 from icefall_ext.models.projections import apply_mllt, estimate_lda
+from icefall_ext.models.starts import flat_start
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData
 from icefall_ext.models.tree_building import build_tree, context_statistics
-from icefall_ext.models.whole_word import flat_start
 from icefall_ext.pipeline.console import progress
 
 Source = tuple[Model, Alignments]  # alignments, and the model that made them
@@ -65,8 +64,6 @@ def _iterate(
 
 def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
     trainer = flat_start(data, options, _floors(options))
-    if options.init_segments:
-        start_from_labels(trainer, options.init_segments)
     # Best paths through identical states would be arbitrary, so a flat start sums over all.
     flat = min(max(options.flat_iters, not options.init_segments), options.num_iters)
     for _ in range(flat):

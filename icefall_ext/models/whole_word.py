@@ -16,16 +16,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from icefall_ext.features.dataset import Frames
-from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.lang.lang_dir import Lang
-from icefall_ext.lang.tree import Tree
-from icefall_ext.models.gmm import Gmm
-from icefall_ext.models.labelled_start import start_from_labels
 from icefall_ext.models.model import Model
-from icefall_ext.models.options import FlatStartOptions, WordOptions
+from icefall_ext.models.options import WordOptions
 from icefall_ext.models.projections import apply_lda
-from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
+from icefall_ext.models.starts import flat_start
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import parse_count
@@ -35,28 +31,9 @@ FRAMES_PER_GAUSSIAN = 3
 PASSES_AFTER_LDA = 2
 
 
-def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
-    """Every state has the global mean and variance."""
-    tandem = None
-    if options.tandem:
-        from icefall_ext.features.tandem import tandem_for
-
-        tandem = tandem_for(data.dataset, options.tandem).first(options.tandem_dim)
-    pipeline = FeaturePipeline(
-        options.cmvn, options.norm_vars, options.delta_windows, tandem=tandem
-    )
-    frames = Frames(data.dataset, pipeline, cached=True)
-    tree = Tree.context_independent(data.lang.topology)
-    gmm = Gmm.flat(tree.num_pdfs, global_moments(frames))
-    model = Model(data.dataset.kind, pipeline, data.lang.topology, tree, gmm)
-    return Trainer(data, frames, model, floors)
-
-
 def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) -> Trainer:
     steps = _checked_steps(_without_growth(schedule, options.gaussians_per_state), data.lang)
     trainer = flat_start(data, options, Floors(options.variance_floor, 1e-6, occupancy=0.5))
-    if options.init_segments:
-        start_from_labels(trainer, options.init_segments)
     fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
     for where, (command, *values) in progress(steps, len(steps), "training"):
         model = trainer.model

@@ -1,4 +1,4 @@
-"""A start for monophones from a few labelled segments."""
+"""The first model of context-free HMMs: flat, or from a few labelled segments."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,18 +6,37 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.features.dataset import Frames
+from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import offsets_of
+from icefall_ext.lang.tree import Tree
+from icefall_ext.models.gmm import Gmm
 from icefall_ext.models.labels import read_segments
 from icefall_ext.models.model import Model
-from icefall_ext.models.trainer import Trainer
+from icefall_ext.models.options import FlatStartOptions
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
 from icefall_ext.search.interface import Occupancy
 
 
-def start_from_labels(trainer: Trainer, ctm: Path) -> None:
-    """Phones without labels keep their flat start."""
-    trainer.fix(_labelled_occupancy(ctm, trainer.frames, trainer.model))
-    trainer.update()
-    trainer.fix([])
+def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
+    """Every state has the global mean and variance, unless segments of its phone are labelled."""
+    tandem = None
+    if options.tandem:
+        from icefall_ext.features.tandem import tandem_for
+
+        tandem = tandem_for(data.dataset, options.tandem).first(options.tandem_dim)
+    pipeline = FeaturePipeline(
+        options.cmvn, options.norm_vars, options.delta_windows, tandem=tandem
+    )
+    frames = Frames(data.dataset, pipeline, cached=True)
+    tree = Tree.context_independent(data.lang.topology)
+    gmm = Gmm.flat(tree.num_pdfs, global_moments(frames))
+    model = Model(data.dataset.kind, pipeline, data.lang.topology, tree, gmm)
+    trainer = Trainer(data, frames, model, floors)
+    if options.init_segments:
+        trainer.fix(_labelled_occupancy(options.init_segments, frames, model))
+        trainer.update()
+        trainer.fix([])
+    return trainer
 
 
 def _labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupancy]:
