@@ -16,7 +16,6 @@ HYPOTHESES, DECODE_FACTS = "hyp.txt", "decode.json"
 Iterations = tuple[int, ...]
 VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
 BoostSilence = Annotated[float, "factor on silence's likelihood in alignment", Limits(0.01, 100)]
-InitSegments = Annotated[Path | None, "CTM of labelled phones to start from"]
 Count = Annotated[int, "", Limits(1, 10**6)]
 
 
@@ -34,6 +33,7 @@ class FlatStartOptions(FeatureOptions):
         Path | None, "output of steps/train_tandem.sh, to pass the features through"
     ] = None
     tandem_dim: Annotated[int, "most of its principal components to keep", Limits(1, 1000)] = 24
+    init_segments: Annotated[Path | None, "CTM of labelled phones to start from"] = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,6 @@ class WordOptions(FlatStartOptions):
         int, "after the schedule, project to so many by LDA; 0 for none", Limits(0, 1000)
     ] = 0
     lda_context: Annotated[int, "frames spliced on each side for that", Limits(0, 50)] = 0
-    init_segments: InitSegments = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,6 @@ class MonoOptions(FlatStartOptions, EmOptions):
     flat_iters: Annotated[
         int, "first iterations: Baum-Welch with one Gaussian", Limits(0, 1000)
     ] = 4
-    init_segments: InitSegments = None
 
 
 @dataclass(frozen=True)
