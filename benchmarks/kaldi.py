@@ -193,10 +193,11 @@ def large_model(kaldi: Kaldi, work: Path) -> list[Row]:
         "utils/subset_data_dir.sh data/test 500 data/few; "
         f"steps/align_si.sh --nj {JOBS} data/all data/lang exp/mono exp/all"
     )
-    line = "steps/train_deltas.sh --num-iters 8 --max-iter-inc 4 --realign-iters 7 2000 50000"
-    mine = f"{line} data/all data/lang_phones exp/all exp/large --force".split()
+    line = "steps/train_deltas.sh --num-iters 8 --max-iter-inc 4 --realign-iters 7 2000"
+    # We drop more of the starved Gaussians, so we need a higher ceiling to end with as many.
+    mine = f"{line} 58000 data/all data/lang_phones exp/all exp/large --force".split()
     own = seconds(ours, *mine, *KALDIS_THRESHOLDS, "--min-count", "5", cwd=work)
-    peer = kaldi(f"{line} data/all data/lang exp/all exp/large")
+    peer = kaldi(f"{line} 50000 data/all data/lang exp/all exp/large")
     decoded = decoding(kaldi, work, "large", "exp/large", "few", "data/few")
     return [("digits, training large", peer, own), decoded]
 
