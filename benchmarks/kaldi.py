@@ -195,7 +195,7 @@ def large_model(kaldi: Kaldi, work: Path) -> list[Row]:
     )
     line = "steps/train_deltas.sh --num-iters 8 --max-iter-inc 4 --realign-iters 7 2000"
     # We drop more of the starved Gaussians, so we need a higher ceiling to end with as many.
-    mine = f"{line} 58000 data/all data/lang_phones exp/all exp/large --force".split()
+    mine = f"{line} 57000 data/all data/lang_phones exp/all exp/large --force".split()
     own = seconds(ours, *mine, *KALDIS_THRESHOLDS, "--min-count", "5", cwd=work)
     peer = kaldi(f"{line} 50000 data/all data/lang exp/all exp/large")
     decoded = decoding(kaldi, work, "large", "exp/large", "few", "data/few")
