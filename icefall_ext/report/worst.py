@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 from matplotlib.image import imsave
 from numpy.lib.stride_tricks import sliding_window_view
 
 from icefall_ext.analysis.names import snr_order, with_unit
 from icefall_ext.analysis.study import CONDITION, Study
 from icefall_ext.analysis.trials import Trials
+from icefall_ext.audio.wav import pcm_wav
 from icefall_ext.corpora.data_dir import read_data_dir
 from icefall_ext.corpora.loading import load_samples
 from icefall_ext.corpora.utterance import Utterance
@@ -112,7 +112,6 @@ def _render(example: Example, utterance: Utterance) -> None:
     assert utterance.recording is not None
     rate = utterance.recording.rate
     samples = 0.7 * samples / max(np.abs(samples).max(), 1e-9)
-    soundfile.write(wav := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
     width = max(rate // 100, 4)
     emphasised = np.pad(samples[1:] - 0.95 * samples[:-1], width)
     frames = sliding_window_view(emphasised, width)[:: max(len(samples) // 500, 1)]
@@ -121,6 +120,6 @@ def _render(example: Example, utterance: Utterance) -> None:
     no_address: Any = {"Software": None}
     png = io.BytesIO()
     imsave(png, levels, top - DYNAMIC_RANGE, top, "gray_r", "png", "lower", metadata=no_address)
-    example.audio = data_uri("audio/wav", wav.getvalue())
+    example.audio = data_uri("audio/wav", pcm_wav(samples, rate))
     example.spectrogram = data_uri("image/png", png.getvalue())
     example.extent = f"0 to {len(samples) / rate:.2f} s, 0 to {rate / 2000:g} kHz"

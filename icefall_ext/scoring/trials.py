@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.sheets import write_sheet
 
 TRIALS = "trials.tsv"
 TRIAL_COLUMNS = ("responder", "utterance", "presented", "response")  # then the conditions
-ClosedSets = dict[str, dict[str, str]]  # set -> alternative -> response
 Trial = dict[str, str]  # by column
 LISTENER, MACHINE = "listener", "machine"  # in the column 'role'
 TRAINING, EVALUATION = "training", "evaluation"  # in 'panel': the two groups of listeners
