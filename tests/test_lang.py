@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from icefall_ext.lang.contexts import with_context
+from icefall_ext.lang.defaults import Language
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.fst import compose_lexicon
 from icefall_ext.lang.grammar import read_grammars
@@ -18,6 +19,7 @@ from icefall_ext.lang.lang_dir import POSITIONS, Lang
 from icefall_ext.lang.phone_graph import EPSILON, JoinedGraphs, transcript_graph
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.structure import read_structure
+from icefall_ext.pipeline.options import read_config
 from icefall_ext.search.interface import Scores, make_search
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, refused, write
@@ -137,6 +139,11 @@ def test_an_arpa_model_backs_off(last_back_off):
 def test_bad_grammars(option, text, message):
     make_lang()
     assert message in refused("make-grammar", option, write("bad", text), "lang")
+
+
+def test_the_grammars_options_keep_an_apostrophe_in_a_path():
+    Language([("a", ["a"])], 3, "closed", ["a"], []).write(Path("local"), Path("Ann's data"))
+    assert read_config(Path("local/grammar.conf"))["closed_set"][0] == "Ann's data/closed_set.txt"
 
 
 def test_a_grammar_from_before_a_lexicon_edit_is_refused(toy):

@@ -11,7 +11,7 @@ from icefall_ext.listening.options import ORIGINAL, RESPONSES, SIGNAL
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Session
 from icefall_ext.pipeline.files import replace_bytes
-from icefall_ext.scoring.trials import TRIAL_COLUMNS, TRIALS, write_trials
+from icefall_ext.scoring.trials import TRIAL_COLUMNS, TRIALS, trials_of, write_trial_table
 
 OWN_COLUMNS = ("block", "trial", "response_time", "interrupted", "time")
 
@@ -81,7 +81,7 @@ class Tables:
             answered.append(event["response"])
         part = self._part(session.listener)
         partial = part.with_suffix(".partial")
-        write_trials(partial, session.listener, {}, utterances, presented, answered)
+        write_trial_table(partial, trials_of(session.listener, {}, utterances, presented, answered))
         partial.replace(part)
 
     def _join(self) -> None:

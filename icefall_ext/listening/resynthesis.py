@@ -2,20 +2,18 @@
 
 import zlib
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
 from icefall_ext.audio.vocoder import pulse_train
-from icefall_ext.audio.wav import float_wav
 from icefall_ext.corpora.loading import FULL_SCALE
-from icefall_ext.corpora.stimuli import FOLDER
-from icefall_ext.corpora.utterance import Recording, Utterance, file_name
+from icefall_ext.corpora.stimuli import WavFolder, warn_if_loud
+from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.features.store import FeatureStore
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.listening.inverse import Batch, Batches, Framing, Inverse
 from icefall_ext.listening.options import RESYNTHESISED, SIGNAL, SynthesisOptions
-from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
 
@@ -70,35 +68,21 @@ def write_resynthesis(
     utterances: Sequence[Utterance],
     store: FeatureStore,
     synthesiser: Synthesiser,
-    out: Path,
-    dest: Path,
+    folder: WavFolder,
     executor: Executor,
 ) -> list[Utterance]:
-    """A file for each in ``out``, which will move to ``dest``. Returns them as they are there."""
+    """Returns them as they are in the folder."""
     refuse(
         [u.id for u, frames in zip(utterances, store.lengths, strict=True) if not frames],
         "these are too short for a frame, so there is nothing to resynthesise. Leave them out:",
     )
-    (out / FOLDER).mkdir()
     batches = executor.map(synthesiser.batch, Batches(utterances, store), "resynthesis")
     written, peaks, rate = [], [], store.kind.sample_rate
     for utterance, samples in zip(utterances, (s for batch in batches for s in batch), strict=True):
-        file = f"{FOLDER}/{file_name(utterance.id)}.wav"
-        (out / file).write_bytes(float_wav(samples, rate))
+        marked = replace(utterance, conditions={**utterance.conditions, SIGNAL: RESYNTHESISED})
+        written.append(folder.add(marked, samples, rate))
         peaks.append(float(np.abs(samples).max()))
-        written.append(
-            Utterance(
-                utterance.id,
-                Recording(utterance.id, "file", str(dest / file), rate, len(samples)),
-                utterance.speaker,
-                utterance.text,
-                gender=utterance.gender,
-                conditions={**utterance.conditions, SIGNAL: RESYNTHESISED},
-            )
-        )
-    if loud := [peak for peak in peaks if peak > 1]:
-        console.warn(
-            f"{len(loud)} files pass full scale, by up to {20 * np.log10(max(loud)):.1f} dB. Our "
-            "steps and listening tests do not clip them. For other players, lower --gain."
-        )
+    warn_if_loud(
+        peaks, "Our steps and listening tests do not clip them. For other players, lower --gain."
+    )
     return written

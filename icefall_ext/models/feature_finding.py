@@ -13,7 +13,7 @@ import numpy as np
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.gabor import GaborFilters
 from icefall_ext.features.gabor_set import BANDS, FRAME_RATE, LONGEST, PARTS, GaborFilter
-from icefall_ext.models.labels import UNLABELLED, frame_classes, sampled
+from icefall_ext.models.labels import MOST_CLASSES, UNLABELLED, frame_classes, sampled
 from icefall_ext.models.options import SelectionOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -22,7 +22,6 @@ BATCH = 128  # candidates whose outputs are computed together
 RIDGE = 1e-6  # keeps the fit defined when two filters are alike
 HALF_WAVES = (1, 3)
 EXAMPLES_PER_FILTER = 2
-MOST_CLASSES = 1000
 
 
 class Examples(NamedTuple):

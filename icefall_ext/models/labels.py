@@ -15,6 +15,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed
 
 UNLABELLED = -1
+MOST_CLASSES = 1000
 
 
 class Segment(NamedTuple):

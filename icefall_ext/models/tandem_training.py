@@ -12,7 +12,7 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.gmm import SMALLEST_VARIANCE, unpack_moments
-from icefall_ext.models.labels import UNLABELLED, frame_classes, sampled
+from icefall_ext.models.labels import MOST_CLASSES, UNLABELLED, frame_classes, sampled
 from icefall_ext.models.options import TandemOptions
 from icefall_ext.models.projections import with_fixed_signs
 from icefall_ext.models.trainer import global_moments
@@ -21,7 +21,6 @@ from icefall_ext.pipeline.errors import UserError
 
 BATCH = 256  # frames
 FEWEST_UPDATES = 400  # a small corpus gets more epochs
-MOST_CLASSES = 1000
 MEASURED_FRAMES = 50_000  # for the PCA and the accuracy
 MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.999
 

@@ -105,7 +105,7 @@ def listen(
 def collect_responses(test: Path) -> None:
     """Write <test>/trials.tsv from the stored responses, and print each listener's progress."""
     from icefall_ext.listening.collection import Tables, progress_rows
-    from icefall_ext.report.results import aligned
+    from icefall_ext.report.text import aligned
 
     sessions = Tables(test, Plan.read(test)).rebuild()
     print("\n".join(aligned(progress_rows(sessions), left=3)))

@@ -45,6 +45,7 @@ def resynthesise(
     read = [*(model / name for name in INVERSE_FILES), *feature_files(data)]
     step = audio_step([data], dest, ["resynthesis", options, [input_digest(path) for path in read]])
     if step.is_due():
+        from icefall_ext.corpora.stimuli import WavFolder
         from icefall_ext.features.store import FeatureStore
         from icefall_ext.listening.inverse import Inverse
         from icefall_ext.listening.resynthesis import Synthesiser, write_resynthesis
@@ -53,18 +54,15 @@ def resynthesise(
         store = FeatureStore(data, [utterance.id for utterance in utterances])
         inverse.require_fitting(store, model, data)
         with step.running() as out:
-            synthesiser = Synthesiser(inverse, options)
-            write_data_dir(
-                out,
-                write_resynthesis(utterances, store, synthesiser, out, dest.resolve(), executor),
-            )
+            synthesiser, folder = Synthesiser(inverse, options), WavFolder(out, dest)
+            write_data_dir(out, write_resynthesis(utterances, store, synthesiser, folder, executor))
         discard_features(dest)
 
 
 def compare_feats(reference: Path, data: Path) -> None:
     """Print how close <data>'s features are to those of the same utterances in <reference>."""
     from icefall_ext.listening.closeness import closeness
-    from icefall_ext.report.results import aligned
+    from icefall_ext.report.text import aligned
 
     for directory in (reference, data):
         feature_files(directory)  # refuses one without features
