@@ -9,7 +9,6 @@ from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.sheets import write_sheet
-from icefall_ext.report.text import aligned as aligned
 from icefall_ext.scoring.counts import COLUMNS, Counts, error_rate
 from icefall_ext.scoring.options import LABELS
 

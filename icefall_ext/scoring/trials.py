@@ -68,14 +68,3 @@ def trials_of(
         for u, said, heard in zip(utterances, presented, answered, strict=True)
     )
     return [dict(zip([*TRIAL_COLUMNS, *labels, "snr", *fields], row, strict=True)) for row in rows]
-
-
-def write_trials(
-    path: Path,
-    responder: str,
-    labels: dict[str, str],
-    utterances: Sequence[Utterance],
-    presented: Sequence[str],
-    answered: Sequence[str],
-) -> None:
-    write_trial_table(path, trials_of(responder, labels, utterances, presented, answered))
