@@ -253,3 +253,14 @@ def test_a_feature_table_may_guard_its_symbols_as_our_tables_do():
     table = write("t.csv", "presented,response\n@U,@U\nI,I\n")
     found = tables_of(table, phonetic_features="f.csv")["information"]
     assert column(found, "relative", feature="long") == [pytest.approx(100)]
+
+
+def test_listeners_are_checked_before_training():
+    heard = write("heard.csv", "presented,response\na,b\n")
+    cli("check-listeners", "--listeners", heard, "data")
+    assert "bad.csv" in refused(
+        "check-listeners", "--listeners", write("bad.csv", "x\n1\n"), "data"
+    )
+    write("data/corpus.json", '{"synthetic": true}')
+    cli("check-listeners", "data")
+    assert "synthetic stand-in" in refused("check-listeners", "--listeners", heard, "data")

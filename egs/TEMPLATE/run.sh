@@ -25,6 +25,7 @@ reading=(--table "$table" --lexicon "$lexicon" --units "$units" --grammar "$gram
 
 if stage 0 "Check the corpus"; then
   icefall-ext check-corpus "${reading[@]}" "$corpus" data
+  icefall-ext check-listeners --listeners "$listeners" data
 fi
 
 if stage 1 "Write the manifests, the lexicon and the folds"; then

@@ -25,6 +25,7 @@ if stage 0 "Fetch and check the corpus"; then
     icefall-ext synthesise-consonant-challenge "$corpus"
   fi
   icefall-ext check-consonant-challenge --channels "$channels" ${table:+--table "$table"} "$corpus" data
+  icefall-ext check-listeners --listeners "$listeners" data
 fi
 
 if stage 1 "Write the manifests"; then

@@ -18,6 +18,7 @@ if stage 0 "Fetch and check the corpus"; then
     icefall-ext download-hillenbrand "$corpus"
   fi
   icefall-ext check-hillenbrand "$corpus" data
+  icefall-ext check-listeners --listeners "$listeners" data
   [[ -n $listeners || ! -f data/votes.tsv ]] || listeners=data/votes.tsv
 fi
 

@@ -27,6 +27,7 @@ if stage 0 "Check the corpus"; then
     icefall-ext synthesise-ollo --download "$download" "$corpus"
   fi
   configured corpus icefall-ext check-ollo "$corpus" data
+  icefall-ext check-listeners --listeners "$listeners" data
 fi
 
 if stage 1 "Write the manifests and the split"; then

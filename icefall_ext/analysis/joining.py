@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from icefall_ext.analysis.names import snr_order
+from icefall_ext.analysis.options import STAND_IN_ALONE
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.corpora.facts import STAND_IN
 from icefall_ext.corpora.phone_labels import SILENCE
@@ -31,10 +32,7 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
     listeners = [trial for trial in trials if trial["role"] == LISTENER]
     synthetic = set(map(is_synthetic, trials))
     if True in synthetic and (False in synthetic or (listeners and machines)):
-        raise UserError(
-            f"the scores of a {STAND_IN} say nothing about real speech, so they cannot stand "
-            "beside listeners' or real ones. Give the real corpus, or analyse each by itself."
-        )
+        raise UserError(STAND_IN_ALONE)
     notes = []
     if listeners and machines:
         known = {trial.get("utterance", ""): trial for trial in machines}

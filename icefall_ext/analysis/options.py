@@ -4,13 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 
 SPECTRA = "spectra.tsv"
 FEATURE_TABLES = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("phonetic_features/*.tsv"))
 }
+STAND_IN_ALONE = (
+    f"the scores of a {STAND_IN} say nothing about real speech, so they cannot stand "
+    "beside listeners' or real ones. Give the real corpus, or analyse each by itself."
+)
 Listeners = Annotated[str, "listeners' trials, votes, confusions or scores: files, with commas"]
 Phones = Annotated[Path | None, "a CTM of phones, for the durations of the presented ones"]
 
@@ -49,8 +55,3 @@ def listed_files(text: str) -> list[Path]:
     """Only commas separate them, as paths may have spaces."""
     paths = [Path(part.strip()).expanduser() for part in text.split(",") if part.strip()]
     return existing(paths)
-
-
-def existing(paths: list[Path]) -> list[Path]:
-    refuse([str(path) for path in paths if not path.is_file()], "these files do not exist:")
-    return list({path.resolve(): path for path in paths}.values())

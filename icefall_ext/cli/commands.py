@@ -147,6 +147,7 @@ _BY_MODULE = {
         "export-icefall": "write L.pt and HLG.pt",
     },
     "steps.analysis": {
+        "check-listeners": "find faults in listeners' files before any training",
         "analyse": "analyse any table of trials, and write its report",
         "measure-spectra": "write the long-term spectra of phonemes and masker",
         "export-published": "write the papers' scores and confusions as tables",

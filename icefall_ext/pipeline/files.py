@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import UserError, refuse
 
 
 def decode_text(content: bytes, origin: Path) -> str:
@@ -98,3 +98,9 @@ def read_versioned(path: Path, kind: str, version: int, remedy: str) -> dict[str
             f"reads version {version}. Upgrade icefall-ext."
         )
     return description
+
+
+def existing(paths: list[Path]) -> list[Path]:
+    """Each file once."""
+    refuse([str(path) for path in paths if not path.is_file()], "these files do not exist:")
+    return list({path.resolve(): path for path in paths}.values())

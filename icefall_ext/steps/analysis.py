@@ -6,18 +6,30 @@ from typing import Annotated, Literal
 
 from icefall_ext.analysis.options import (
     SPECTRA,
+    STAND_IN_ALONE,
     AnalysisOptions,
     Listeners,
     Phones,
-    existing,
     listed_files,
 )
 from icefall_ext.corpora.data_dir import description_files, read_data_dir
+from icefall_ext.corpora.facts import CorpusFacts
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.step import Step
 from icefall_ext.report.files import PAGE, TrialFiles
 from icefall_ext.scoring.trials import LISTENER
+
+
+def check_listeners(data: Path, *, listeners: Listeners = "") -> None:
+    """Find faults in --listeners before any training. <data> is the folder with corpus.json."""
+    if files := listed_files(listeners):
+        if CorpusFacts.read(data).synthetic:
+            raise UserError(STAND_IN_ALONE)
+        from icefall_ext.analysis.reading import read_trials
+
+        read_trials(files, LISTENER)
 
 
 def analyse(

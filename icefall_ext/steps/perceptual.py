@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.analysis.options import Listeners, existing, listed_files
+from icefall_ext.analysis.options import Listeners, listed_files
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, TRIALS, write_trial_table

@@ -9,12 +9,12 @@ from icefall_ext.analysis.options import (
     AnalysisOptions,
     Listeners,
     Phones,
-    existing,
     listed_files,
 )
 from icefall_ext.corpora.data_dir import description_files
 from icefall_ext.corpora.facts import FACTS, LISTENERS
 from icefall_ext.models.options import LIKELIHOODS
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.step import Step
 from icefall_ext.report.files import ADDITIONS, PAGE, SUMMARY, TrialFiles, scored_data
 from icefall_ext.scoring.options import COUNTS, LABELS, WORST

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.analysis.options import existing
 from icefall_ext.features.front_ends import LogMel
 from icefall_ext.features.gabor_set import SHIPPED, read_filters, write_filters
 from icefall_ext.features.index import FeatureKind
@@ -11,6 +10,7 @@ from icefall_ext.models.options import SelectionOptions, TandemOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import write_rows
