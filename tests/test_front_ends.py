@@ -7,8 +7,17 @@ import kaldi_native_fbank as knf
 import numpy as np
 import pytest
 import soundfile
+from scipy.signal import lfilter
 
-from icefall_ext.features.front_ends import FRONT_ENDS, Fbank, HtkMfcc, Mfcc, Ratemap, Wi007
+from icefall_ext.features.front_ends import (
+    FRONT_ENDS,
+    Fbank,
+    HtkMfcc,
+    LpcCepstra,
+    Mfcc,
+    Ratemap,
+    Wi007,
+)
 from icefall_ext.features.htk import read_htk
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import FeatureStore
@@ -242,3 +251,17 @@ def test_bad_front_ends_are_refused(options, message, data):
     write("own.py", "".join(f"def {n}(x, rate): return {v}\n" for n, v in bodies.items()))
     assert message in refused("make-feats", "--front-end", *options, data)
     assert not Path("data/feats.scp").exists()
+
+
+@pytest.mark.parametrize(("mel_scale", "place"), [(False, 1000 / 4000), (True, 1000 / 2146)])
+def test_lpc_cepstra_put_a_resonance_where_their_scale_has_it(mel_scale, place):
+    """1000 Hz is 1000 mel, and 4000 Hz is 2146."""
+    poles = [1, -2 * 0.9 * np.cos(np.pi / 4), 0.81]
+    samples = lfilter([1000], poles, np.random.default_rng(0).normal(size=40_000))
+    front_end = LpcCepstra(preemphasis_coefficient=0, mel_scale=mel_scale)
+    cepstrum = features(front_end, samples, 8000).values.mean(axis=0)
+    places = np.linspace(0, 1, 1000)
+    spectrum = cepstrum[0] + 2 * np.cos(np.pi * np.outer(places, range(1, 13))) @ cepstrum[1:]
+    assert places[spectrum.argmax()] == pytest.approx(place, abs=0.015)
+    gain = 1000**2 * (np.hamming(160) ** 2).sum() / abs(sum(poles[::2]) - poles[1]) ** 2
+    assert spectrum[-1] == pytest.approx(np.log(gain), abs=0.5)

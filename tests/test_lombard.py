@@ -195,11 +195,12 @@ def test_classes_and_mcnemars_test_by_hand():
 def test_the_recipe_on_a_small_stand_in():
     cli("synthesise-lombard", "--speakers", 10, "my words")
     options = ("--corpus", "my words", "--systems", "baseline,rctc", "--mean-removal", "--rasta")
+    options += ("--mel-scale",)
     assert "synthetic stand-in" in shell("egs/lombard/run.sh", "--work-dir", "work", *options)
     results = rows("work/exp/results.tsv")
     assert [(r["system"], r["features"].split()[0], r["test"], r["N"]) for r in results] == [
         (system, f"rasta-{features}-cmn", style, "210")
-        for system, features in (("baseline", "plp"), ("rctc", "lpcc"))
+        for system, features in (("baseline", "plp"), ("rctc", "mel-lpcc"))
         for style in ("lombard", "normal")
     ]
     assert min(float(row["accuracy"]) for row in results) > 40

@@ -5,6 +5,7 @@
 systems=hmm1,baseline,msm,rc,tc,rctc # to train and score; baseline is HMM-3: {hmm1,baseline,msm,rc,tc,rctc,mono,tri1,tri2,nnet,best}
 rasta=false           # filter the features of the paper's six with RASTA
 mean_removal=false    # remove each token's mean from the features of the paper's six
+mel_scale=false       # warp the LPC cepstra of msm, rc, tc and rctc to the mel scale
 targets=g,j           # the words whose phoneme targets are plotted
 table=                # the corpus's table, if it is not the only one in its folder
 channel=              # of audio with several: a number from 0, or sum

@@ -240,6 +240,7 @@ class LpcCepstra(Framed):
     preemphasis_coefficient: Preemphasis = 0.97
     lpc_order: LpcOrder = 12
     rasta_pole: Annotated[float, "of RASTA's filter along time; 0 for none", Limits(0, 0.999)] = 0.0
+    mel_scale: Annotated[bool, "warp the model's spectrum to the mel scale"] = False
 
     def extractor(self, rate: int) -> Extractor:
         from icefall_ext.features.lpc import LpcExtractor

@@ -5,8 +5,18 @@ import numpy as np
 from icefall_ext.features.all_pole import AllPoleCepstrum
 from icefall_ext.features.front_ends import LpcCepstra
 from icefall_ext.features.rastamat import rasta_filtered
-from icefall_ext.features.spectrum import Analysis
+from icefall_ext.features.spectrum import Analysis, cosine_basis, mel_points
 from icefall_ext.kernels.ragged import Ragged
+
+WARPED_POINTS = 512
+
+
+def _mel_warping(count: int, rate: int) -> np.ndarray:
+    """(cepstra, cepstra): to the log spectrum at frequencies evenly spaced in mel, and back."""
+    hertz = mel_points(0, rate / 2, 2 * WARPED_POINTS + 1)[1::2]
+    spectra = 2 * np.cos(np.outer(np.arange(count), 2 * np.pi * hertz / rate))
+    spectra[0] = 1
+    return (spectra @ cosine_basis(count, WARPED_POINTS).T / WARPED_POINTS).astype(np.float32)
 
 
 class LpcExtractor:
@@ -22,10 +32,13 @@ class LpcExtractor:
         order = options.lpc_order
         self._all_pole = AllPoleCepstrum(self._bins.shape[1], order, np.ones(order + 1))
         self._pole = options.rasta_pole
+        self._warping = _mel_warping(order + 1, rate) if options.mel_scale else None
 
     def __call__(self, signals: Ragged) -> Ragged:
         powers, _ = self._analysis.bands(signals, self._bins)
         cepstra = self._all_pole(powers.values + self._floor)
+        if self._warping is not None:
+            cepstra = cepstra @ self._warping
         if self._pole:  # a cepstrum is linear in the log spectrum, which RASTA filters
             cepstra = rasta_filtered(cepstra, powers.offsets, self._pole)
         return powers.with_values(cepstra)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What each system is made of. run.sh sources this after steps/ladder.sh.
 # A team's models are exp/SYSTEM_TEAM, and its data are data/FEATURES/TEAM/{train,test}.
-declare rasta mean_removal audio_options system_list
+declare rasta mean_removal mel_scale audio_options system_list
 
 wants_templates() { wants msm rc tc rctc; }
 
@@ -31,7 +31,7 @@ compute_features() {
   if $rasta; then plp=rasta-plp pole=0.94; fi
   if wants hmm1 baseline; then extract plp --front-end $plp; fi
   if wants_templates; then
-    extract lpcc --front-end lpcc --rasta-pole $pole --sample-frequency 8000 --resample true
+    extract lpcc --front-end lpcc --rasta-pole $pole --mel-scale "$mel_scale" --sample-frequency 8000 --resample true
   fi
   if wants_ladder || wants_templates; then extract mfcc --front-end mfcc; fi
   if wants nnet best; then extract net-fbank --front-end fbank; fi
@@ -87,6 +87,7 @@ score_teams() {
   local system team features
   for system in "${system_list[@]}"; do
     features=$(features_of "$system")
+    if [[ $features == lpcc ]] && $mel_scale; then features=mel-lpcc; fi
     if [[ $features =~ plp|lpcc ]]; then
       if $rasta; then features=rasta-$features; fi
       if $mean_removal; then features+=-cmn; fi
