@@ -10,11 +10,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+from benchmarks.recipes import CORPORA
+from icefall_ext.pipeline.options import flag_of
+
 INPUTS = {
     "aurora2": "AURORA 2, or a corpus in its layout",
     "an4": "the AN4 corpus",
     "kaldi_s5": "Kaldi's egs/wsj/s5",
     "cmudict": "cmudict.dict",
+    "hillenbrand": "Hillenbrand's vowels",
+    "english_ccc": "the English consistent confusion corpus",
     "spoken_query": "a work directory of egs/spoken_query/run.sh",
 }
 # Each module, the program of its peer, and its arguments: inputs, or folders of the work directory.
@@ -22,6 +27,7 @@ BENCHMARKS = {
     "htk": ("HERest", ["aurora2", "htk"]),
     "kaldi": ("gmm-est", ["kaldi_s5", "an4", "aurora2", "kaldi"]),
     "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
+    "recipes": ("", ["recipes"]),
     "shapes": ("", ["an4", "shapes"]),
     "front_ends": ("", ["front_ends"]),
     "report": ("", ["report"]),
@@ -34,11 +40,11 @@ def main() -> None:
     parser.add_argument("work_dir", type=Path)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     for name, meaning in INPUTS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, help=meaning)
+        parser.add_argument(flag_of(name), type=Path, help=meaning)
     given, failed = vars(parser.parse_args()), []
     for name in given["only"]:
         program, arguments = BENCHMARKS[name]
-        lacking = [f"--{a.replace('_', '-')}" for a in arguments if a in INPUTS and not given[a]]
+        lacking = [flag_of(a) for a in arguments if a in INPUTS and not given[a]]
         if program and not shutil.which(program):
             lacking.append(f"{program} on PATH")
         if name == "large_vocabulary" and not (given["work_dir"] / "kaldi/an4").is_dir():
@@ -47,6 +53,8 @@ def main() -> None:
             f"\n{name}" + f": skipped, as it needs {', '.join(lacking)}" * bool(lacking), flush=True
         )
         paths = [given[a] if a in INPUTS else given["work_dir"] / a for a in arguments]
+        if name == "recipes":  # which takes any of its corpora
+            paths += [f"{flag_of(corpus)}={given[corpus]}" for corpus in CORPORA if given[corpus]]
         if not lacking and subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *paths]):
             failed.append(name)
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
