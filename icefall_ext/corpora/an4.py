@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from icefall_ext.corpora.facts import CorpusFacts, shared_speaker_notes
+from icefall_ext.corpora.facts import CorpusFacts, count_notes, shared_speaker_notes
 from icefall_ext.corpora.loading import probe_all
 from icefall_ext.corpora.task_files import write_dictionary
 from icefall_ext.corpora.utterance import Recording, Utterance
@@ -36,8 +36,7 @@ def prepare_an4(root: Path) -> tuple[dict[str, list[Utterance]], CorpusFacts]:
     refuse(problems, f"{root} is damaged or incomplete:")
     notes = shared_speaker_notes(*({u.speaker for u in part} for part in parts.values()))
     counts = {part: len(utterances) for part, utterances in parts.items()}
-    if counts != PARTS:
-        notes.append(f"This copy has {counts} utterances, and AN4 has {PARTS}.")
+    notes += count_notes(counts, PARTS, "utterances")
     return parts, CorpusFacts("an4", published_counts=counts == PARTS, notes=notes)
 
 

@@ -44,3 +44,12 @@ def shared_speaker_notes(train: set[str], test: set[str]) -> list[str]:
     more = ", ..." if shared[10:] else ""
     note = f"{len(shared)} test speakers are also in training: {', '.join(shared[:10])}{more}"
     return [note] if shared else []
+
+
+def count_notes(found: dict[str, int], published: dict[str, int], unit: str) -> list[str]:
+    """Both have the sizes of ``train`` and ``test``."""
+    note = (
+        f"This copy has {found['train']} training and {found['test']} test {unit}, "
+        f"and the corpus has {published['train']} and {published['test']}."
+    )
+    return [note] if found != published else []

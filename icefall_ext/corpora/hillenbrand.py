@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from icefall_ext.corpora.facts import LISTENERS, CorpusFacts
+from icefall_ext.corpora.facts import LISTENERS, CorpusFacts, count_notes
 from icefall_ext.corpora.file_tree import FileTree
 from icefall_ext.corpora.phone_labels import Segment
 from icefall_ext.corpora.task_files import Alternative, write_dictionary, write_task
@@ -42,9 +42,7 @@ def scan_hillenbrand(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFact
     problems += [f"no {group}'s files" for group, _ in GROUPS.values() if group not in groups]
     problems += [f"no talker for {part}" for part, count in counts.items() if not count]
     refuse(problems, f"{tree.corpus} is damaged or incomplete:")
-    notes = []
-    if counts != PUBLISHED_COUNTS:
-        notes.append(f"This copy has {counts} tokens, and the corpus has {PUBLISHED_COUNTS}.")
+    notes = count_notes(counts, PUBLISHED_COUNTS, "tokens")
     if accuracy is None:
         notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
     else:
