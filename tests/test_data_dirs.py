@@ -232,3 +232,19 @@ def test_a_path_with_a_space_comes_back_from_wav_scp_as_a_file():
         "|",
     ]
     assert read_data_dir(Path("spaced")) == utterances
+
+
+@pytest.mark.parametrize("derive", [["copy-data-dir"], ["subset-data-dir", "--where", "gender=f"]])
+def test_a_copy_with_features_of_its_own_stays_up_to_date(data, derive):
+    def run():
+        return redone(cli(*derive, data, "copy") + cli("make-fbank", "copy"))
+
+    cli("make-mfcc", data)
+    assert run()
+    assert not run()
+    assert FeatureStore(Path("copy"), list(table("copy/feats.scp"))).dim == 23
+    cli("make-mfcc", "--num-ceps", 5, data)
+    assert run()
+    write("copy/feats.scp", "")
+    cli(*derive, data, "copy")
+    assert FeatureStore(Path("copy"), list(table("copy/feats.scp"))).dim == 5

@@ -45,7 +45,8 @@ class Step:
     """One product (``name``) in an output directory, which may hold other files too.
 
     ``inputs`` are files, compared by content; an absent one is a value like any other.
-    ``options`` is anything JSON can hold, or dataclasses of that.
+    ``options`` is anything JSON can hold, or dataclasses of that. ``yields_to`` names a later step
+    in the same directory, which may replace this one's outputs without making it stale.
 
         step = Step("graph", graph_dir, inputs, options)
         if step.is_due():
@@ -60,12 +61,14 @@ class Step:
         inputs: Iterable[Path] = (),
         options: Any = None,
         log_dir: Path | None = None,
+        yields_to: str = "",
     ) -> None:
         self.name = name
         self.directory = directory
         self._label = f"{name} in {directory}"
         self._log = (log_dir or directory / "log") / f"{name}.log"
         self._record_path = directory / RECORDS / f"{name}.json"
+        self._yields_to = directory / RECORDS / f"{yields_to}.json" if yields_to else None
         self._watch_list = self._record_path.with_suffix(".watched")
         self._inputs = [[str(path), input_digest(path)] for path in inputs]
         self._options = json.loads(json.dumps(options, default=_plain))
@@ -124,8 +127,10 @@ class Step:
         listed = self._watch_list.read_bytes() if self._watch_list.exists() else b""
         if record["watched"] != stamps_digest(os.fsdecode(listed).split("\0")[:-1]):
             return "is stale, as a file that it read has changed"
+        later = read_record(self._yields_to).get("outputs", {}) if self._yields_to else {}
         for name, output in record["outputs"].items():
-            if not _is_unchanged(self.directory / name, output):
+            versions = (output, later.get(name, output))
+            if not any(_is_unchanged(self.directory / name, version) for version in versions):
                 return f"is stale, as {name} was changed or removed"
         return ""
 

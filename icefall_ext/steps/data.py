@@ -23,7 +23,7 @@ def _files(data: Path) -> list[Path]:
 def _deriving(sources: Sequence[Path], dest: Path, options: object, *lists: Path | None) -> Step:
     require_apart(dest, *sources)
     inputs = [*(path for source in sources for path in _files(source)), *filter(None, lists)]
-    return Step("data", dest, inputs, options)
+    return Step("data", dest, inputs, options, yields_to="features")
 
 
 def _write(
