@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.recipes import CORPORA
+from benchmarks.recipes import OPTIONAL
 from icefall_ext.pipeline.options import flag_of
 
 INPUTS = {
@@ -54,7 +54,7 @@ def main() -> None:
         )
         paths = [given[a] if a in INPUTS else given["work_dir"] / a for a in arguments]
         if name == "recipes":  # which takes any of its corpora
-            paths += [f"{flag_of(corpus)}={given[corpus]}" for corpus in CORPORA if given[corpus]]
+            paths += [f"{flag_of(one)}={given[one]}" for one in OPTIONAL if given[one]]
         if not lacking and subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *paths]):
             failed.append(name)
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

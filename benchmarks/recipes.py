@@ -24,6 +24,7 @@ CORPORA = {
     "aurora2": ("aurora2",),
     "english_ccc": ("spoken_query",),
 }
+OPTIONAL = (*CORPORA, "cmudict")  # without which spoken_query downloads that
 Run = tuple[str, list[object]]  # its title, and its command without a work directory
 
 
@@ -42,7 +43,7 @@ def repeated(data: Path, corpus: Path, times: int) -> Path:
     return corpus
 
 
-def runs(work: Path, corpora: dict[str, Path]) -> Iterator[Run]:
+def runs(work: Path, given: dict[str, Path]) -> Iterator[Run]:
     scripts = {path.parent.name: path for path in ROOT.glob("egs/*/run.sh")}
     shutil.rmtree(work / "kernels", ignore_errors=True)
     yield "the first run", ["env", f"NUMBA_CACHE_DIR={work / 'kernels'}", scripts["aurora2"]]
@@ -51,10 +52,11 @@ def runs(work: Path, corpora: dict[str, Path]) -> Iterator[Run]:
     ours("utils/icefall-ext", "synthesise-ollo", "--size", "real", large := work / "large")
     one_cell = ["--systems", "baseline", "--snrs", 0, "--labels", "false"]
     yield "ollo on a large stand-in", [scripts["ollo"], "--corpus", large, *one_cell]
-    for name, corpus in corpora.items():
+    for name in filter(given.get, CORPORA):
+        lexicon = ["--lexicon", given["cmudict"]] * bool(name == "english_ccc" and given["cmudict"])
         for recipe in CORPORA[name]:
-            yield f"{recipe} on {name}", [scripts[recipe], "--corpus", corpus]
-    if "an4" in corpora:
+            yield f"{recipe} on {name}", [scripts[recipe], "--corpus", given[name], *lexicon]
+    if given["an4"]:
         data = work / "an4 on an4/data"
         ladder = ["--systems", "mono,tri1,tri2,tri3", "--lexicon", data / "local/dict/lexicon.txt"]
         for times in (1, 10):
@@ -67,13 +69,13 @@ def runs(work: Path, corpora: dict[str, Path]) -> Iterator[Run]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("work_dir", *map(flag_of, CORPORA)):
+    for name in ("work_dir", *map(flag_of, OPTIONAL)):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     given = vars(parser.parse_args())
     work = given["work_dir"]
     work.mkdir(parents=True, exist_ok=True)
     table = [["run", "s", "MB", "again s"]]
-    for title, command in runs(work, {name: given[name] for name in CORPORA if given[name]}):
+    for title, command in runs(work, given):
         shutil.rmtree(work / title, ignore_errors=True)
         line = shlex.join(map(str, [*command, "--work-dir", work / title]))
         first, again = measured(line, work), measured(line, work)

@@ -78,7 +78,7 @@ def test_lattices_and_n_best_lists(toy, beam):
         == {r["utterance"]: r["words"] for r in lists if r["rank"] == "1"}
     )
     assert len({(row["utterance"], row["words"]) for row in lists}) == len(lists) > len(best)
-    totals = decoder(toy, "tri1").recognise([Weights(12, 0.5)])[0][0].totals
+    totals = decoder(toy, "tri1").recognise(Weights(12, 0.5))[0].totals
     np.testing.assert_allclose(
         [float(r["score"]) for r in lists if r["rank"] == "1"], totals, atol=0.1
     )
@@ -130,7 +130,7 @@ def test_exports_decode_as_icefall_does(toy):
     dense[:, pdfs] = scores.T
     assert (
         icefall_decode("hmm", dense).split()
-        == native.recognise([Weights(1, 0)])[0][0].spelled(native.graph.words)[0]
+        == native.recognise(Weights(1, 0))[0].spelled(native.graph.words)[0]
     )
 
 

@@ -10,6 +10,7 @@ from icefall_ext.lang.graph import IMPOSSIBLE, NULL, Arcs, Graphs, Nodes
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Scores, make_search
 from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.sweep import Sweep
 
 PDFS = 4
 ENGINES = [
@@ -143,3 +144,23 @@ def test_a_loop_of_null_nodes_is_refused():
     arcs = Arcs(np.array([0, 1, 1]), np.array([1, 0, 2]), *np.zeros((3, 3), int))
     with pytest.raises(UserError, match="takes no time"):
         Graphs.build(np.zeros(3, int), np.array([0]), Nodes(pdf, np.zeros(3), pdf, pdf), arcs)
+
+
+@settings(max_examples=100)
+@CASES
+def test_a_sweep_finds_what_each_of_its_settings_does(seed, spread):
+    rng = np.random.default_rng(seed)
+    graphs, transitions = random_graphs(rng, 1, arcs=20), rng.random(3)
+    numbers = rng.integers(-1, 3, len(graphs.arcs.word), np.int32)
+    graphs = graphs._replace(arcs=graphs.arcs._replace(transition=numbers))
+    matrices = [rng.normal(-20, spread, (frames, PDFS)) for frames in (0, 1, 6)]
+    scores = Scores.of(graphs, np.zeros(3, int), matrices)
+    weights = rng.uniform([0.5, -2], [20, 2], (35, 2)).tolist()
+    found = Sweep(graphs, transitions).best_words(scores, weights)
+    for setting, (totals, words) in zip(weights, found, strict=True):
+        weighted = graphs.weighted(transitions, *setting)
+        expected = make_search(weighted, SearchOptions()).viterbi(scores)
+        np.testing.assert_allclose(totals, expected.totals, atol=0.01)
+        for own, path in zip(words, expected.arcs, strict=True):
+            # Loops may be taken in any order for the same score.
+            assert sorted(own) == sorted(filter(None, graphs.arcs.word[path]))

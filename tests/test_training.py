@@ -181,6 +181,14 @@ def test_weights_come_from_speakers_that_the_twin_never_heard(toy, monkeypatch):
     assert len(list(Path("decode/oracle").glob("wer_*"))) == 33
 
 
+@pytest.mark.parametrize("beam", [0, 1000])
+def test_the_sweep_says_what_the_decoder_says(toy, beam):
+    weights = ("--lm-weight", 17, "--word-ins-penalty", 1)
+    decode(toy, toy / "tri1", *weights, "--oracle", "--beam", beam)
+    assert table("decode/oracle/hyp_17_1.0.txt") == table("decode/hyp.txt")
+    assert any(" " in words for words in table("decode/hyp.txt").values())
+
+
 def test_short_silent_and_clipped_utterances(toy):
     data = write_toy_data("data", range(4))
     soundfile.write(data / "wav/spk00-0.wav", np.zeros(100), 8000)

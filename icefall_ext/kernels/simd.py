@@ -153,6 +153,14 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def build(builder: Any, a: Any, b: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), *choices)
+
+    return _elementwise(build, a, b, then, otherwise)
+
+
+@intrinsic
 def exp(_: Any, x: Any) -> Any:
     return _elementwise(_exp, x)
 

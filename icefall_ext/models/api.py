@@ -138,7 +138,7 @@ class Recognizer(Hearing):
         decoder = Decoder(self._model, self._graph, dataset, SearchOptions())
         if self._model.is_speaker_adapted:
             decoder.adapt(self._weights, FmllrOptions())
-        return decoder.recognise([self._weights])[0][0].spelled(self._graph.words)
+        return decoder.recognise(self._weights)[0].spelled(self._graph.words)
 
 
 def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:

@@ -65,11 +65,11 @@ def decode_into(
     decoder = Decoder(model, graph, dataset, search, options.variant == "known")
     if fmllr:
         decoder.adapt(weights, fmllr)
-    sweep = KALDI_SWEEP if options.oracle else []
-    (found, *swept), variants = decoder.recognise([weights, *sweep])
+    found, variants = decoder.recognise(weights)
     write(out / HYPOTHESES, found)
-    for setting, hypotheses in zip(sweep, swept, strict=True):
-        write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
+    if options.oracle:
+        for setting, hypotheses in zip(KALDI_SWEEP, decoder.sweep(KALDI_SWEEP), strict=True):
+            write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
     if len(names := np.array(list(decoder.scorers()))) > 1:
         write_table(out / "utt2variant", dict(zip(ids, names[variants], strict=True)))
     if search.engine == "k2":

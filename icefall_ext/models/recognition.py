@@ -1,6 +1,6 @@
 """Recognition: the best words for each utterance of a data set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,10 +22,10 @@ from icefall_ext.search.options import (
     NATS_PER_BEAM,
     SearchOptions,
 )
+from icefall_ext.search.sweep import Sweep
 
 SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 ADAPTATION_PASSES = 2
-LARGEST_EXACT_SWEEP = 1500  # nodes
 
 
 class Weights(NamedTuple):
@@ -45,6 +45,9 @@ class Hypotheses(NamedTuple):
         return [[words[number] for number in numbers.tolist()] for numbers in self.words]
 
 
+Decoding = Callable[[range, Ragged, Scorer], list[Hypotheses]]  # of a shard, under each setting
+
+
 def shard_frames_for(graph: DecodingGraph) -> int:
     return int(min(SCORES_PER_SHARD // np.diff(graph.graphs.pdf_offsets).max(), SHARD_FRAMES))
 
@@ -62,11 +65,10 @@ class Decoder:
         self._graph_of = self.graph.graph_of(self.dataset.utterances)
         self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
 
-    def search(self, weights: Weights, sweeping: bool = False) -> Search:
-        """A sweep repeats the search and not the scoring, so a beam pays on smaller graphs."""
+    def search(self, weights: Weights) -> Search:
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
-        largest = LARGEST_EXACT_SWEEP if sweeping else LARGEST_EXACT_GRAPH
-        beam = self.options.beam or DEFAULT_BEAM * (np.diff(graphs.node_offsets).max() > largest)
+        large = np.diff(graphs.node_offsets).max() > LARGEST_EXACT_GRAPH
+        beam = self.options.beam or DEFAULT_BEAM * large
         # A heavier grammar needs a wider beam, or words would be pruned as they begin.
         beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
         return make_search(graphs, replace(self.options, beam=float(beam)))
@@ -93,30 +95,48 @@ class Decoder:
         for _ in range(ADAPTATION_PASSES):
             self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
 
-    def recognise(self, settings: Sequence[Weights]) -> tuple[list[Hypotheses], np.ndarray]:
-        """Hypotheses for each setting, and which scorer each utterance took in the first."""
-        searches = [self.search(weights, k > 0) for k, weights in enumerate(settings)]
+    def recognise(self, weights: Weights) -> tuple[Hypotheses, np.ndarray]:
+        """Also which scorer each utterance took."""
+        return self._decoded(self._each([weights]))[0]
+
+    def sweep(self, settings: Sequence[Weights]) -> list[Hypotheses]:
+        """The hypotheses of each setting: in one exact search, where that is quicker."""
+        sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
+
+        def at_once(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
+            found = sweep.best_words(self.scores(shard, features, scorer), settings)
+            return [Hypotheses(*pair) for pair in found]
+
+        plain = self.options.engine == "native" and not (
+            self.options.beam or self.graph.closed_sets
+        )
+        suits = plain and sweep.suits(len(settings), self.dataset.lengths.max())
+        return [found for found, _ in self._decoded(at_once if suits else self._each(settings))]
+
+    def _each(self, settings: Sequence[Weights]) -> Decoding:
+        searches = [self.search(weights) for weights in settings]
+
+        def in_turn(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
+            scores = self.scores(shard, features, scorer)
+            return [self._answered(search, shard, features, scorer, scores) for search in searches]
+
+        return in_turn
+
+    def _decoded(self, decoding: Decoding) -> list[tuple[Hypotheses, np.ndarray]]:
+        """For each setting, the hypotheses and the scorers that gave them."""
         scorers = list(self.scorers().values())
         known = self._known_variants() if self.known_variant and scorers[1:] else None
 
         def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:
             features = self.frames[shard]
-            scores = [self.scores(shard, features, scorer) for scorer in scorers]
             choice = None if known is None else known[shard.start : shard.stop]
-            return [
-                _choose(
-                    [
-                        self._answered(search, shard, features, *pair)
-                        for pair in zip(scorers, scores, strict=True)
-                    ],
-                    choice,
-                )
-                for search in searches
-            ]
+            by_scorer = [decoding(shard, features, scorer) for scorer in scorers]
+            return [_choose(rivals, choice) for rivals in zip(*by_scorer, strict=True)]
 
-        parts = list(self.frames.map(work, "decoding"))
-        found = [_joined([part[k][0] for part in parts]) for k in range(len(settings))]
-        return found, np.concatenate([part[0][1] for part in parts])
+        return [
+            (_joined([found for found, _ in parts]), np.concatenate([took for _, took in parts]))
+            for parts in zip(*self.frames.map(work, "decoding"), strict=True)
+        ]
 
     def _answered(
         self, search: Search, shard: range, features: Ragged, scorer: Scorer, scores: Scores
@@ -155,7 +175,9 @@ def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
     return Hypotheses(totals, Ragged.joined([part.words for part in parts]))
 
 
-def _choose(rivals: list[Hypotheses], choice: np.ndarray | None) -> tuple[Hypotheses, np.ndarray]:
+def _choose(
+    rivals: Sequence[Hypotheses], choice: np.ndarray | None
+) -> tuple[Hypotheses, np.ndarray]:
     if choice is None:
         choice = np.argmax([rival.totals for rival in rivals], axis=0)
     everything, rows = _joined(rivals), choice * len(choice) + np.arange(len(choice))

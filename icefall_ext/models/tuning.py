@@ -89,7 +89,7 @@ def decode_held_out(
         settings: dict[str, Any] = twin.history[-1]["options"]
         fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
         decoder.adapt(Weights(), fmllr)
-    return [found.spelled(graph.words) for found in decoder.recognise(grid)[0]]
+    return [found.spelled(graph.words) for found in decoder.sweep(grid)]
 
 
 def best_setting(errors: np.ndarray, options: TuningOptions) -> int:

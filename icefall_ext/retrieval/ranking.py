@@ -71,7 +71,7 @@ class Ranker:
         found = {}
         if self._matchers:
             decoder = self._decoder(self._phones, self._weights, dataset)
-            strings = decoder.recognise([self._weights])[0][0].spelled(self._phones.words)
+            strings = decoder.recognise(self._weights)[0].spelled(self._phones.words)
             for method, matcher in self._matchers.items():
                 found[method] = [self._hits(matcher(s), count) if s else [] for s in strings]
         if self._lexicon:

@@ -67,6 +67,6 @@ def choose_phone_weights(
             decoder = Decoder(twin, graph, tested, data.search)
             if twin.is_speaker_adapted:
                 decoder.adapt(Weights(7), FmllrOptions())
-            found = decoder.recognise(weight_grid(sweep.options))[0]
+            found = decoder.sweep(weight_grid(sweep.options))
             sweep.runs.append([Edits.between(said, one.spelled(graph.words)) for one in found])
     return sweeps[0].write(sorted(speakers), out), sweeps[1].write(sorted(speakers), out / "loop")
