@@ -32,7 +32,8 @@ def main() -> None:
     terms = (given.work_dir / "data/local/terms.txt").read_text().split()
     others = sorted(filter(str.isalpha, read_pronunciations(given.cmudict).keys() - set(terms)))
     terms += rng.sample(others, max(SIZES) - len(terms))
-    utterances = rng.sample(read_data_dir(given.work_dir / "data/s1/test_s1"), QUERIES)
+    tested = read_data_dir(given.work_dir / "data/s1/test_s1")
+    utterances = rng.sample(tested, min(QUERIES, len(tested)))
     signals = [load_samples(utterance) / FULL_SCALE for utterance in utterances]
     rows = [["terms", "method", "loading s", "median ms", "slowest ms"]]
     for size in SIZES:

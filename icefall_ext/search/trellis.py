@@ -183,9 +183,13 @@ def _exact_forward(
             total += best
             for node in range(low, high):
                 rows[u64(now + node)] += scores[address[u64(node)] + u64(t - 1)] - best
-        for arc in range(first_arc[emitting], first_arc[-1]):
-            value, to = rows[u64(now + source[u64(arc)])] + weight[u64(arc)], now + target[u64(arc)]
-            rows[u64(to)] = _combine(rows[u64(to)], value, summing)
+        for node in range(emitting, len(first_arc) - 1):
+            score = rows[u64(now + node)]
+            for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
+                score = _combine(
+                    score, rows[u64(now + source[u64(arc)])] + weight[u64(arc)], summing
+                )
+            rows[u64(now + node)] = score
     return Trellis(
         total, rows, origin, width, np.empty(0, np.int64), np.empty(0, np.int32), rows[:0]
     )
