@@ -101,17 +101,19 @@ class Decoder:
 
     def sweep(self, settings: Sequence[Weights]) -> list[Hypotheses]:
         """The hypotheses of each setting: in one exact search, where that is quicker."""
+        decoding = self._at_once(settings) or self._each(settings)
+        return [found for found, _ in self._decoded(decoding)]
+
+    def _at_once(self, settings: Sequence[Weights]) -> Decoding | None:
+        if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:
+            return None
         sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
 
-        def at_once(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
+        def together(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
             found = sweep.best_words(self.scores(shard, features, scorer), settings)
             return [Hypotheses(*pair) for pair in found]
 
-        plain = self.options.engine == "native" and not (
-            self.options.beam or self.graph.closed_sets
-        )
-        suits = plain and sweep.suits(len(settings), self.dataset.lengths.max())
-        return [found for found, _ in self._decoded(at_once if suits else self._each(settings))]
+        return together if sweep.suits(len(settings), self.dataset.lengths.max()) else None
 
     def _each(self, settings: Sequence[Weights]) -> Decoding:
         searches = [self.search(weights) for weights in settings]
