@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -85,6 +86,7 @@ def errors_in_noise(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     """Figure 2 of Cooke and Scharenborg."""
     study = findings.study
 
+    @cache
     def errors(cell: Cell) -> dict[str, float]:
         return {row["phoneme"]: 100 - row["accuracy"] for row in findings.rows("phonemes", cell)}
 
