@@ -8,11 +8,10 @@ from contextlib import suppress
 from functools import cache
 
 from icefall_ext.audio.options import CLEAN
-from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, Trial
+from icefall_ext.scoring.trials import LISTENER, ORIGINAL, PERCEPTUAL, Trial
 
 ALL = "all"
 LISTENERS = "listeners"  # the system that they form, and the responder of a table that names none
-ORIGINAL, RESYNTHESISED = "original", "resynthesised"  # in the column 'signal'
 
 
 @cache

@@ -7,11 +7,18 @@ from pathlib import Path
 
 from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.listening.journal import journals, replay
-from icefall_ext.listening.options import ORIGINAL, RESPONSES, SIGNAL
+from icefall_ext.listening.options import RESPONSES
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Session
 from icefall_ext.pipeline.files import replace_bytes
-from icefall_ext.scoring.trials import TRIAL_COLUMNS, TRIALS, trials_of, write_trial_table
+from icefall_ext.scoring.trials import (
+    ORIGINAL,
+    SIGNAL,
+    TRIAL_COLUMNS,
+    TRIALS,
+    trials_of,
+    write_trial_table,
+)
 
 OWN_COLUMNS = ("block", "trial", "response_time", "interrupted", "time")
 

@@ -10,8 +10,6 @@ from icefall_ext.pipeline.options import Limits, Seed
 INVERSE_FILES = ("inverse.json", "inverse.npz")
 PLAN = "test.json"
 RESPONSES = "responses"
-# The condition that tells resynthesised stimuli from their originals, whose ids they keep.
-SIGNAL, ORIGINAL, RESYNTHESISED = "signal", "original", "resynthesised"
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from icefall_ext.corpora.utterance import Utterance
 from icefall_ext.features.store import FeatureStore
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.listening.inverse import Batch, Batches, Framing, Inverse
-from icefall_ext.listening.options import RESYNTHESISED, SIGNAL, SynthesisOptions
+from icefall_ext.listening.options import SynthesisOptions
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.scoring.trials import RESYNTHESISED, SIGNAL
 
 
 class Synthesiser:

@@ -11,6 +11,8 @@ from icefall_ext.pipeline.sheets import write_sheet
 TRIALS = "trials.tsv"
 TRIAL_COLUMNS = ("responder", "utterance", "presented", "response")  # then the conditions
 Trial = dict[str, str]  # by column
+# The condition that tells resynthesised stimuli from their originals, whose ids they keep.
+SIGNAL, ORIGINAL, RESYNTHESISED = "signal", "original", "resynthesised"
 LISTENER, MACHINE = "listener", "machine"  # in the column 'role'
 TRAINING, EVALUATION = "training", "evaluation"  # in 'panel': the two groups of listeners
 PERCEPTUAL = "perceptual"  # in 'labels': a machine that learned from the training panel
