@@ -13,8 +13,8 @@ import soundfile
 
 from benchmarks.timing import ours, print_table, seconds
 from icefall_ext.audio.noise import coloured_noise
-from icefall_ext.corpora.data_dir import write_data_dir
-from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.data.data_dir import write_data_dir
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.front_ends import FRONT_ENDS, Gbfb
 
 RATE = 16_000

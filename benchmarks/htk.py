@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 
 from benchmarks.timing import ours, print_ratios, run, seconds
-from icefall_ext.corpora.aurora2_layout import DIGITS
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.kaldi_dir import read_table
+from icefall_ext.corpora.aurora2.layout import DIGITS
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.kaldi_dir import read_table
 from icefall_ext.pipeline.executor import available_cores
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.installation import ROOT

@@ -10,11 +10,11 @@ import shutil
 from pathlib import Path
 
 from benchmarks.timing import ours, print_ratios, run, seconds
-from icefall_ext.corpora.aurora2_layout import AVERAGED_SNRS
-from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
-from icefall_ext.corpora.loading import load_samples
-from icefall_ext.corpora.utterance import Recording
-from icefall_ext.models.model import Model
+from icefall_ext.corpora.aurora2.layout import AVERAGED_SNRS
+from icefall_ext.data.data_dir import read_data_dir, write_data_dir
+from icefall_ext.data.loading import load_samples
+from icefall_ext.data.utterance import Recording
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline.executor import available_cores
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.installation import ROOT

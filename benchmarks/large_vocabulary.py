@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.kaldi import JOBS, Kaldi
 from benchmarks.timing import measured, ours, print_table, run
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.task_files import write_dictionary
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.task_files import write_dictionary
 from icefall_ext.lang.ngrams import estimate_ngrams
 from icefall_ext.lang.pronunciations import phones_of, read_pronunciations
 from icefall_ext.pipeline.files import write_lines

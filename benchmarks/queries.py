@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import ours
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.loading import FULL_SCALE, load_samples
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.lang.pronunciations import read_pronunciations
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.report.text import aligned

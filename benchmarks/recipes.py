@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import measured, ours, print_table
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.pipeline.installation import ROOT
 from icefall_ext.pipeline.options import flag_of
 from icefall_ext.pipeline.tables import write_rows

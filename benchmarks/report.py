@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import ours, seconds
-from icefall_ext.corpora.ollo_layout import LOGATOMES, STYLES
+from icefall_ext.corpora.ollo.layout import LOGATOMES, STYLES
 from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial, write_trial_table
 
 # The thesis's design: 3600 tokens, six listeners at one SNR, and machines at several.

@@ -18,10 +18,10 @@ import soundfile
 import soxr
 
 from benchmarks.timing import measured, ours, print_table
-from icefall_ext.corpora.ctm import read_marks
-from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
-from icefall_ext.corpora.loading import FULL_SCALE, load_samples
-from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.data.ctm import read_marks
+from icefall_ext.data.data_dir import read_data_dir, write_data_dir
+from icefall_ext.data.loading import FULL_SCALE, load_samples
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.listening.journal import open_journal
 from icefall_ext.listening.plan import Plan
 from icefall_ext.pipeline.files import write_lines

@@ -8,7 +8,7 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     homes = {
-        "Recognizer": "models.api",
+        "Recognizer": "decoding.api",
         "Retriever": "retrieval.api",
         "UserError": "pipeline.errors",
     }

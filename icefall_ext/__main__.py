@@ -1,3 +1,3 @@
-from icefall_ext.cli.main import main
+from icefall_ext.commands.main import main
 
 main()

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.data.data_dir import read_data_dir
 from tests.support import write
 
 

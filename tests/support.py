@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from icefall_ext.cli.main import dispatch
+from icefall_ext.commands.main import dispatch
 from icefall_ext.pipeline.errors import UserError
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -12,7 +12,7 @@ from icefall_ext.analysis.distances import MASKER, Spectra, read_spectra
 from icefall_ext.analysis.joining import add_durations, joined
 from icefall_ext.analysis.perceptual import heard_words
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.report.published_trials import published_listeners
 from tests.corpus_support import tone
 from tests.support import SHARED, cli, refused, rows, write

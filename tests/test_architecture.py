@@ -25,7 +25,7 @@ def test_imports_point_one_way():
 
 def test_commands_load_without_numpy():
     code = (
-        "import importlib, sys; from icefall_ext.cli.commands import COMMANDS; "
+        "import importlib, sys; from icefall_ext.commands.table import COMMANDS; "
         "[importlib.import_module('icefall_ext.' + c.module) for c in COMMANDS.values()]; "
         "print('numpy' in sys.modules)"
     )
@@ -35,7 +35,7 @@ def test_commands_load_without_numpy():
 def test_a_step_with_compiled_kernels_loads_no_compiler(toy):
     """``np.max`` in a kernel would bring in scipy.linalg, and a tenth of a second."""
     code = (
-        "import sys; from icefall_ext.cli.main import main; main(); "
+        "import sys; from icefall_ext.commands.main import main; main(); "
         "print({'scipy.linalg', 'scipy.sparse', 'numba.np.arraymath'} & set(sys.modules))"
     )
     step = ["train-sat", *QUICK, 40, 100, toy / "train", toy / "lang", toy / "tri2_ali"]

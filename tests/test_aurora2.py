@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from icefall_ext.corpora import aurora2
-from icefall_ext.corpora.aurora2_layout import FOLDERS
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.loading import load_samples
+from icefall_ext.corpora.aurora2 import reader as aurora2
+from icefall_ext.corpora.aurora2.layout import FOLDERS
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.data.loading import load_samples
 from icefall_ext.scoring.counts import Counts, Key
 from tests.support import SHARED, cli, redone, refused, rows, shell, table, write
 

@@ -9,10 +9,10 @@ import pytest
 import soundfile
 from scipy.io import savemat
 
-from icefall_ext.corpora import consonant_challenge_layout as layout
-from icefall_ext.corpora.consonant_challenge_files import group_of
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.loading import load_samples
+from icefall_ext.corpora.consonant_challenge import layout
+from icefall_ext.corpora.consonant_challenge.files import group_of
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.data.loading import load_samples
 from icefall_ext.lang.dictionary import Dictionary
 from icefall_ext.report import published
 from tests.corpus_support import by_id, contents, lines, serving, tone, wav, zipped
@@ -223,7 +223,7 @@ def test_download_checks_sums_and_archives_are_read(monkeypatch):
 
 def test_stand_in():
     code = (
-        "import sys, pathlib, icefall_ext.corpora.standin.consonant_challenge as c;"
+        "import sys, pathlib, icefall_ext.corpora.consonant_challenge.standin as c;"
         "c.synthesise_challenge(pathlib.Path(sys.argv[1]), 0, dict(train=2, test=1, dev=1))"
     )
     for name in ("corpus", "again"):

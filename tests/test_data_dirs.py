@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
-from icefall_ext.corpora.loading import load_samples
-from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.data.data_dir import read_data_dir, write_data_dir
+from icefall_ext.data.loading import load_samples
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.store import FeatureStore
 from tests.support import cli, redone, refused, table, write
 from tests.toy import write_toy_data

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from icefall_ext.cli.commands import COMMANDS
+from icefall_ext.commands.table import COMMANDS
 from tests.support import ROOT
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from icefall_ext.corpora.download import download, unpack
+from icefall_ext.data.download import download, unpack
 from icefall_ext.pipeline.errors import UserError
 from tests.support import cli, refused, write
 

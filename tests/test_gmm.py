@@ -9,8 +9,8 @@ from scipy.stats import norm
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.lang.graph import NULL, Arcs, Graphs, Nodes
-from icefall_ext.models.gmm import GaussianMoments, Gmm, allocate_gaussians, sum_moments
-from icefall_ext.models.row_updates import optimise_rows, weighted_scatters
+from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, allocate_gaussians, sum_moments
+from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.search.interface import Occupancy
 
 

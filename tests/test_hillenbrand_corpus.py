@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.hillenbrand import VOWELS
+from icefall_ext.corpora.hillenbrand.reader import VOWELS
+from icefall_ext.data.facts import CorpusFacts
 from tests.corpus_support import by_id, contents, lines, serving, tone, zipped
 from tests.support import ROOT, SHARED, cli, refused, write
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from icefall_ext.features.htk import read_htk
-from icefall_ext.models.htk import read_mmf
+from icefall_ext.models.gmm.htk import read_mmf
 from icefall_ext.pipeline.errors import UserError
 from tests.support import cli, refused, table, write
 

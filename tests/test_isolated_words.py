@@ -9,17 +9,17 @@ import pytest
 import soundfile
 from scipy.signal import lfilter
 
+from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.front_ends import LpcCepstra
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.models.decoding import read_model_and_graph
-from icefall_ext.models.discrete import nearest, regression
-from icefall_ext.models.discrete_training import train_codebook
-from icefall_ext.models.recognition import Decoder
-from icefall_ext.models.similarity.model_speech import WARPING_COST, ModelSpeech
-from icefall_ext.models.similarity.options import TemplateOptions
-from icefall_ext.models.similarity.phonemes import word_span
-from icefall_ext.models.similarity.regions import Regions, TargetCongruence
+from icefall_ext.models.discrete.model import nearest, regression
+from icefall_ext.models.discrete.training import train_codebook
+from icefall_ext.models.templates.model_speech import WARPING_COST, ModelSpeech
+from icefall_ext.models.templates.options import TemplateOptions
+from icefall_ext.models.templates.phonemes import word_span
+from icefall_ext.models.templates.regions import Regions, TargetCongruence
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.options import SearchOptions
 from tests.support import ROOT, cli, redone, refused, rows, table, wer, write

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from icefall_ext.decoding.recognition import Decoder, Weights
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
-from icefall_ext.models.model import Model
-from icefall_ext.models.recognition import Decoder, Weights
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline import k2_environment
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from icefall_ext.corpora.consonant_challenge_layout import ITEMS
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.loading import FULL_SCALE, load_samples
+from icefall_ext.corpora.consonant_challenge.layout import ITEMS
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Session
 from icefall_ext.pipeline.sheets import of_text_cell
@@ -345,7 +345,7 @@ def test_the_command_survives_a_kill_and_offers_a_new_practice_round():
     write_tones("quiet")
     prepare("--practice", "warm", "quiet")
     code = (
-        "from icefall_ext.steps.listening import listen; import pathlib, signal, sys; "
+        "from icefall_ext.commands.listening import listen; import pathlib, signal, sys; "
         "signal.signal(signal.SIGINT, signal.default_int_handler); "
         "listen(pathlib.Path('test'), 'ann', port=0, practise_again=sys.argv[1] == '1')"
     )

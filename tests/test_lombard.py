@@ -9,16 +9,16 @@ import soundfile
 from scipy.signal import lfilter
 from scipy.stats import binomtest
 
-from icefall_ext.analysis.styles import by_system_and_style, class_tables, confusion_tests
 from icefall_ext.audio.lombard import Sound, simulate_lombard
 from icefall_ext.audio.options import LombardStyle
 from icefall_ext.audio.vocoder import pulse_train
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.lombard import deal_teams
-from icefall_ext.corpora.lombard_an4 import choose_speakers
-from icefall_ext.corpora.lombard_words import CLASS_OF
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.corpora.lombard.an4 import choose_speakers
+from icefall_ext.corpora.lombard.reader import deal_teams
+from icefall_ext.corpora.lombard.styles import by_system_and_style, class_tables, confusion_tests
+from icefall_ext.corpora.lombard.words import CLASS_OF
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError
 from tests.support import cli, refused, rows, shell, write
 

@@ -15,13 +15,13 @@ from icefall_ext.audio import noise
 from icefall_ext.audio.filters import filtered, g712, mirs
 from icefall_ext.audio.levels import active_power, power, speech_spans
 from icefall_ext.audio.mixing import mix
-from icefall_ext.corpora import loading
-from icefall_ext.corpora.data_dir import read_data_dir, write_data_dir
-from icefall_ext.corpora.headerless import wav_command
-from icefall_ext.corpora.loading import load_samples
-from icefall_ext.corpora.mixture import parse_mixture
-from icefall_ext.corpora.noisy_copies import parse_spans
-from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.data import loading
+from icefall_ext.data.data_dir import read_data_dir, write_data_dir
+from icefall_ext.data.headerless import wav_command
+from icefall_ext.data.loading import load_samples
+from icefall_ext.data.mixture import parse_mixture
+from icefall_ext.data.noisy_copies import parse_spans
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.relocation import relocate
 from tests.support import SHARED, cli, refused, shell, write
 

@@ -5,13 +5,13 @@ from statistics import fmean
 
 import pytest
 
-from icefall_ext.corpora import ollo_layout
-from icefall_ext.corpora.data_dir import write_data_dir
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.ollo_layout import LOGATOMES, STYLES
-from icefall_ext.corpora.standin import ollo as standin
+from icefall_ext.corpora.ollo import layout as ollo_layout
+from icefall_ext.corpora.ollo import standin
+from icefall_ext.corpora.ollo.layout import LOGATOMES, STYLES
+from icefall_ext.data.data_dir import write_data_dir
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.experiment.recipe import Recipe
 from icefall_ext.lang.dictionary import Dictionary
-from icefall_ext.pipeline.recipe import Recipe
 from icefall_ext.report import published
 from tests.corpus_support import by_id, contents, lines, tone, zipped
 from tests.support import ROOT, cli, refused, write
@@ -198,7 +198,7 @@ def test_representative_speakers():
 def test_published_counts_need_the_real_corpus(monkeypatch):
     write_corpus([1, 2, 3, 6, 8])
     monkeypatch.setattr(ollo_layout, "SET_V_COUNTS", (24, 96))
-    monkeypatch.setattr("icefall_ext.corpora.ollo_splits.PUBLISHED_COUNTS", {"set_v": (24, 96)})
+    monkeypatch.setattr("icefall_ext.corpora.ollo.splits.PUBLISHED_COUNTS", {"set_v": (24, 96)})
 
     def is_published(*options):
         prepare()

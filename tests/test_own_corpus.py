@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import icefall_ext
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.lang.ngrams import estimate_ngrams
 from tests.support import SHARED, cli, redone, refused, rows, shell, table, write
 from tests.toy import RATE, write_toy_corpus, write_toy_data, write_toy_dictionary

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.phone_loop import phone_decoding_graph
 from icefall_ext.models.structure import read_structure

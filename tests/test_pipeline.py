@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from icefall_ext.cli.arguments import parse
+from icefall_ext.commands.arguments import parse
+from icefall_ext.experiment.recipe import Recipe
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
 from icefall_ext.pipeline.installation import link_scripts
 from icefall_ext.pipeline.options import read_config
-from icefall_ext.pipeline.recipe import Recipe
 from icefall_ext.pipeline.step import Step, invocation
 from tests.support import ENVIRONMENT, ROOT, cli, redone, refused, shell, write
 from tests.toy import write_toy_data, write_toy_dictionary

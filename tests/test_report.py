@@ -135,7 +135,7 @@ def test_a_run_of_words_ends_with_a_page_and_a_second_imports_nothing(toy):
     }
     assert "data:audio/wav" in Path("exp/report.html").read_text()
     code = (
-        "import sys; from icefall_ext.cli.main import dispatch; "
+        "import sys; from icefall_ext.commands.main import dispatch; "
         "dispatch('report . exp exp/mono/decode'.split()); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], env={"PYTHONPATH": ROOT}).returncode == 0

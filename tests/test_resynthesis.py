@@ -9,7 +9,7 @@ import soundfile
 from scipy import signal
 
 from icefall_ext.audio.vocoder import Stft, pulse_train
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.features.store import FeatureStore
 from tests.listening_support import prepare, serving
 from tests.support import cli, redone, refused, rows, write

@@ -14,8 +14,8 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.loading import load_samples
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.loading import load_samples
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.phone_graph import transcript_graph

@@ -11,23 +11,23 @@ import pytest
 import soundfile
 
 from icefall_ext import Recognizer
-from icefall_ext.corpora.aurora2_layout import FOLDERS
+from icefall_ext.corpora.aurora2.layout import FOLDERS
 from icefall_ext.features.front_ends import Combined, Denoised, Gabor
 from icefall_ext.features.gabor import GaborFilters, template_of
 from icefall_ext.features.gabor_set import SHIPPED, GaborFilter, read_filters
 from icefall_ext.features.tandem import NetworkInput, Perceptron
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.models.feature_finding import (
+from icefall_ext.models.gmm.mixtures import Gmm
+from icefall_ext.models.gmm.mmi import extended_update
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.options import SelectionOptions
+from icefall_ext.models.tandem.filter_selection import (
     Examples,
     LinearClassifier,
     random_filter,
     select_filters,
 )
-from icefall_ext.models.gmm import Gmm
-from icefall_ext.models.mmi import extended_update
-from icefall_ext.models.model import Model
-from icefall_ext.models.options import SelectionOptions
-from icefall_ext.models.tandem_training import LabelledFrames, gradients
+from icefall_ext.models.tandem.training import LabelledFrames, gradients
 from tests.support import cli, refused, rows, shell, table, wer, write
 from tests.toy import LEXICON, RATE, whistle
 

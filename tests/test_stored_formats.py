@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from icefall_ext.features.dataset import Dataset
-from icefall_ext.models.model import Model
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import read_json
 from tests.support import ROOT, cli, refused, table, write

@@ -9,12 +9,13 @@ import pytest
 import soundfile
 from praatio import textgrid
 
+from icefall_ext.decoding import tuning
 from icefall_ext.features import dataset
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.tree import LEAF, POSITION
-from icefall_ext.models import aligner, tuning
+from icefall_ext.models import aligner
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.labels import read_segments
-from icefall_ext.models.model import Model
 from icefall_ext.pipeline.executor import Executor
 from tests.support import cli, refused, rows, table, wer, write
 from tests.toy import QUICK, write_toy_data

@@ -7,8 +7,8 @@ from pathlib import Path
 from icefall_ext.analysis.names import snr_order
 from icefall_ext.analysis.options import STAND_IN_ALONE
 from icefall_ext.audio.options import CLEAN
-from icefall_ext.corpora.facts import STAND_IN
-from icefall_ext.corpora.phone_labels import SILENCE
+from icefall_ext.data.facts import STAND_IN
+from icefall_ext.data.phone_labels import SILENCE
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields, parse_number
 from icefall_ext.scoring.trials import LISTENER, TRIAL_COLUMNS, Trial, token_of

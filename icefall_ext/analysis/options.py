@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.data.facts import STAND_IN
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed

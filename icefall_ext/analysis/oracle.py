@@ -12,7 +12,7 @@ import numpy as np
 from icefall_ext.analysis.names import ALL, snr_order
 from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.data_dir import read_data_dir
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_lines, read_json
 from icefall_ext.scoring.counts import Counts, Key

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from icefall_ext.analysis.names import is_resynthesised
 from icefall_ext.analysis.reading import UNKNOWN
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.scoring.trials import EVALUATION, TRAINING, Trial, token_of
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.analysis.panels import training_answers
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.decoding.recognition import Weights
+from icefall_ext.decoding.tuning import decode_held_out
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.lang.grammar import read_grammars
-from icefall_ext.models.model import Model
-from icefall_ext.models.recognition import Weights
-from icefall_ext.models.rungs import require_repeatable, retrain
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.stages import require_repeatable, retrain
 from icefall_ext.models.trainer import TrainingData
-from icefall_ext.models.tuning import decode_held_out
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.scoring.trials import PERCEPTUAL, Trial, closed_set_answers, trials_of

@@ -9,9 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from icefall_ext.analysis.distances import MASKER
 from icefall_ext.audio.options import CLEAN
-from icefall_ext.corpora.loading import all_files_read, load_samples, probe
-from icefall_ext.corpora.mixture import parse_mixture
-from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.data.loading import all_files_read, load_samples, probe
+from icefall_ext.data.mixture import parse_mixture
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.spectrum import mel_points, triangles
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.sheets import write_sheet

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.data.facts import STAND_IN
 from icefall_ext.pipeline.sheets import write_sheet
 
 

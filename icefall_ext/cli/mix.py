@@ -5,9 +5,9 @@ import sys
 import tempfile
 
 from icefall_ext.audio.wav import float_wav
-from icefall_ext.corpora.loading import mixed
-from icefall_ext.corpora.mixture import Mixture
-from icefall_ext.corpora.utterance import Recording
+from icefall_ext.data.loading import mixed
+from icefall_ext.data.mixture import Mixture
+from icefall_ext.data.utterance import Recording
 from icefall_ext.pipeline.errors import UserError
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from icefall_ext.corpora.data_dir import groups_of, read_data_dir
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.data_dir import groups_of, read_data_dir
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import FeatureStore, HeldFeatures
 from icefall_ext.features.transforms import FeaturePipeline, moments_of

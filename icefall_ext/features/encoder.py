@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from icefall_ext.audio.filters import resampled
-from icefall_ext.corpora.loading import FULL_SCALE
+from icefall_ext.data.loading import FULL_SCALE
 from icefall_ext.features.front_ends import Encoder
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.audio.filters import resampled
-from icefall_ext.corpora.cuts import Cut, as_cut
-from icefall_ext.corpora.kaldi_dir import write_table
-from icefall_ext.corpora.loading import anchor_paths, load_samples, probe_all, starts_programs
-from icefall_ext.corpora.utterance import Recording, Utterance
+from icefall_ext.data.cuts import Cut, as_cut
+from icefall_ext.data.kaldi_dir import write_table
+from icefall_ext.data.loading import anchor_paths, load_samples, probe_all, starts_programs
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, FeatureKind
 from icefall_ext.features.options import AudioOptions

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from icefall_ext.corpora.utterance import file_name
+from icefall_ext.data.utterance import file_name
 from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.features.htk import read_htk, with_deltas, write_htk
 from icefall_ext.features.transforms import FeaturePipeline

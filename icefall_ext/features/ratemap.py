@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icefall_ext.corpora.loading import FULL_SCALE
+from icefall_ext.data.loading import FULL_SCALE
 from icefall_ext.features.front_ends import Ratemap, band_limits
 from icefall_ext.features.spectrum import floored_log
 from icefall_ext.kernels.jit import reducing_kernel

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from icefall_ext.corpora.kaldi_dir import read_table, write_table
+from icefall_ext.data.kaldi_dir import read_table, write_table
 from icefall_ext.features.index import INDEX, FeatureKind
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError, refuse

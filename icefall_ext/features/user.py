@@ -3,7 +3,7 @@
 import numpy as np
 
 from icefall_ext.audio.hooks import Hook
-from icefall_ext.corpora.loading import FULL_SCALE
+from icefall_ext.data.loading import FULL_SCALE
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 

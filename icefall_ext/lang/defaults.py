@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icefall_ext.corpora.task_files import Pronunciation, write_dictionary
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.task_files import Pronunciation, write_dictionary
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.dictionary import RESERVED_WORDS, read_lexicon
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from icefall_ext.corpora.data_dir import groups_of
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.data_dir import groups_of
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang

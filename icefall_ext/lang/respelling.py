@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from icefall_ext.corpora.task_files import write_dictionary
+from icefall_ext.data.task_files import write_dictionary
 from icefall_ext.lang.lang_dir import Lang
 
 USUAL_SIZE = 500

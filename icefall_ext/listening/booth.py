@@ -7,7 +7,7 @@ from typing import Any
 
 import xxhash
 
-from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.data.facts import STAND_IN
 from icefall_ext.listening.collection import Tables
 from icefall_ext.listening.journal import Journal
 from icefall_ext.listening.plan import CALIBRATION, audio_name

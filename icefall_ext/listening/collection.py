@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.listening.journal import journals, replay
 from icefall_ext.listening.options import RESPONSES
 from icefall_ext.listening.plan import Plan

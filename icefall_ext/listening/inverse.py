@@ -10,8 +10,8 @@ from scipy.ndimage import convolve1d
 
 from icefall_ext.audio.filters import fitted, resampled
 from icefall_ext.audio.vocoder import Stft
-from icefall_ext.corpora.loading import anchor_paths, load_samples
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.loading import anchor_paths, load_samples
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import FRONT_ENDS, Framed, FrontEnd, Wi007
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import FeatureStore

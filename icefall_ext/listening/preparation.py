@@ -13,9 +13,9 @@ import numpy as np
 import xxhash
 
 from icefall_ext.audio.wav import float_wav
-from icefall_ext.corpora.data_dir import groups_of
-from icefall_ext.corpora.loading import anchor_paths, probe_all
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.data_dir import groups_of
+from icefall_ext.data.loading import anchor_paths, probe_all
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.listening.layouts import screen_for
 from icefall_ext.listening.options import PlaybackOptions, Procedure, ScreenOptions

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.facts import FACTS, STAND_IN, CorpusFacts
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.facts import FACTS, STAND_IN, CorpusFacts
+from icefall_ext.data.utterance import Utterance
 
 CORPUS = "corpus"  # as in a recipe's table of trials
 

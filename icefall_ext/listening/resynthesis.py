@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from icefall_ext.audio.vocoder import pulse_train
-from icefall_ext.corpora.loading import FULL_SCALE
-from icefall_ext.corpora.stimuli import WavFolder, warn_if_loud
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.loading import FULL_SCALE
+from icefall_ext.data.stimuli import WavFolder, warn_if_loud
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.store import FeatureStore
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.listening.inverse import Batch, Batches, Framing, Inverse

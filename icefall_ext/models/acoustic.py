@@ -22,8 +22,8 @@ from icefall_ext.search.interface import Scores
 
 # Where each kind's class is. A module loads only for its own models, as some need torch.
 KINDS = {
-    "gmm": ("model", "Model"),
-    "discrete": ("discrete", "DiscreteModel"),
+    "gmm": ("gmm.model", "Model"),
+    "discrete": ("discrete.model", "DiscreteModel"),
     "network": ("neural.model", "NetworkModel"),
     "fused": ("neural.fused", "FusedModel"),
 }

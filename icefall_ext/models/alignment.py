@@ -12,8 +12,8 @@ from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree, edge_context
-from icefall_ext.models.fmllr import estimate_adaptation
-from icefall_ext.models.model import Model
+from icefall_ext.models.gmm.fmllr import estimate_adaptation
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.models.trainer import TrainingData, require_some_aligned
 from icefall_ext.pipeline import console

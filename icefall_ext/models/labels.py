@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.corpora.ctm import read_marks
-from icefall_ext.corpora.speeds import SPEED
+from icefall_ext.data.ctm import read_marks
+from icefall_ext.data.speeds import SPEED
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError

@@ -11,8 +11,8 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.aligner import Aligner
-from icefall_ext.models.gmm import GaussianMoments, Gmm, sum_moments, unpack_moments
-from icefall_ext.models.model import Model
+from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, sum_moments, unpack_moments
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor

@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.data.facts import STAND_IN
 from icefall_ext.report.files import Picture
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Listeners are black or grey.

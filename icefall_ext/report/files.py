@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.corpora.facts import STAND_IN
+from icefall_ext.data.facts import STAND_IN
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.scoring.options import LABELS
 

@@ -10,7 +10,7 @@ from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.reading import read_trials
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.facts import CorpusFacts
+from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.report import run_figures, worst
 from icefall_ext.report.additions import read_additions

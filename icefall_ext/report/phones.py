@@ -8,8 +8,8 @@ import numpy as np
 
 from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.facts import CorpusFacts
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.models.options import HYPOTHESES
 from icefall_ext.report.additions import Addition
 from icefall_ext.report.canvas import Canvas, Picture, styled

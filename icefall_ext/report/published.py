@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from icefall_ext.analysis.names import ALL, LISTENERS
-from icefall_ext.corpora.consonant_challenge_layout import SETS, Group
+from icefall_ext.corpora.consonant_challenge.layout import SETS, Group
 from icefall_ext.scoring.trials import RESYNTHESISED
 
 # The thesis quotes Set V's SNRs for the speech segments, by adding this to the file's (3.2.3).

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from icefall_ext.analysis.names import ALL, LISTENERS
 from icefall_ext.analysis.reading import scored_trials
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.consonant_challenge_layout import SETS, Group
-from icefall_ext.corpora.ollo_layout import LOGATOMES
+from icefall_ext.corpora.consonant_challenge.layout import SETS, Group
+from icefall_ext.corpora.ollo.layout import LOGATOMES
 from icefall_ext.report import published, published_confusions
 from icefall_ext.report.published import Score
 from icefall_ext.scoring.trials import LISTENER, MACHINE, RESYNTHESISED, Trial

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icefall_ext.corpora.facts import STAND_IN, CorpusFacts
+from icefall_ext.data.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.sheets import write_sheet

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from icefall_ext.analysis.joining import add_durations, joined
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.corpora.facts import LISTENERS, STAND_IN, CorpusFacts
+from icefall_ext.corpora.aurora2.report import aurora_tables
+from icefall_ext.data.facts import LISTENERS, STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report import published
 from icefall_ext.report.additions import read_additions
-from icefall_ext.report.aurora import aurora_tables
 from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles
 from icefall_ext.report.published import Score
 from icefall_ext.report.published_trials import published_listeners

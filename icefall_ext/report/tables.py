@@ -8,7 +8,7 @@ import numpy as np
 
 from icefall_ext.analysis.names import ALL, snr_order
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.utterance import file_name
+from icefall_ext.data.utterance import file_name
 from icefall_ext.report.results import Result
 from icefall_ext.scoring.counts import COLUMNS, Counts
 

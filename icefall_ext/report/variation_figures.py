@@ -9,7 +9,7 @@ import numpy as np
 from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.variations import OTHERS, by_value, durations_by_value
-from icefall_ext.corpora.utterance import file_name
+from icefall_ext.data.utterance import file_name
 from icefall_ext.report.canvas import COLOURS, Canvas, Picture, panels
 from icefall_ext.report.plots import MOST_SYSTEMS, Estimates, plot_bars, plot_over_snr, snr_axis
 

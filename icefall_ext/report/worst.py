@@ -15,9 +15,9 @@ from icefall_ext.analysis.names import snr_order, with_unit
 from icefall_ext.analysis.study import CONDITION, Study
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.wav import pcm_wav
-from icefall_ext.corpora.data_dir import read_data_dir
-from icefall_ext.corpora.loading import load_samples
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.loading import load_samples
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.report.canvas import data_uri

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icefall_ext.models.api import Hearing
+from icefall_ext.decoding.api import Hearing
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.retrieval.endpoints import speech_span
 from icefall_ext.retrieval.options import LISTED, RankingOptions

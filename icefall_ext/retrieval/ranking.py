@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.decoding.decode_dir import decoding_weights, read_model_and_graph
+from icefall_ext.decoding.recognition import Decoder, Weights
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.decoding import decoding_weights, read_model_and_graph
 from icefall_ext.models.options import DecodeOptions, FmllrOptions
-from icefall_ext.models.recognition import Decoder, Weights
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.retrieval.acoustic import GraphMatcher
 from icefall_ext.retrieval.index import Index, best_first

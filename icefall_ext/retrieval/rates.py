@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.facts import CorpusFacts
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.sheets import write_sheet
 from icefall_ext.pipeline.tables import Row, read_rows
 from icefall_ext.report.additions import Addition

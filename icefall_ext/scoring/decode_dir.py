@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from icefall_ext.corpora.data_dir import groups_of
-from icefall_ext.corpora.kaldi_dir import read_table
-from icefall_ext.corpora.utterance import Utterance, file_name
+from icefall_ext.data.data_dir import groups_of
+from icefall_ext.data.kaldi_dir import read_table
+from icefall_ext.data.utterance import Utterance, file_name
 from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse

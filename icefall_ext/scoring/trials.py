@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from icefall_ext.corpora.utterance import Utterance
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.sheets import write_sheet

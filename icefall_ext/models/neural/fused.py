@@ -15,8 +15,8 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.graph_dir import structure_digest
 from icefall_ext.models.acoustic import Arrays
-from icefall_ext.models.gmm import Gmm
-from icefall_ext.models.model import Model
+from icefall_ext.models.gmm.mixtures import Gmm
+from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.neural.model import NetworkModel
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.search.interface import Scores

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from icefall_ext.decoding.recognition import Weights
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph import Graphs
@@ -21,7 +22,6 @@ from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.neural.denominator import PhoneNgram
 from icefall_ext.models.neural.network import within
 from icefall_ext.models.neural.pieces import stretched
-from icefall_ext.models.recognition import Weights
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.search.interface import Scores, Search, make_search
 

@@ -18,6 +18,7 @@ from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.models.gmm.stages import make_rung
 from icefall_ext.models.neural.augmentation import SpectralAugmenter, audible_cells, is_spectral
 from icefall_ext.models.neural.checkpoints import Checkpoint
 from icefall_ext.models.neural.model import NetworkModel
@@ -27,7 +28,6 @@ from icefall_ext.models.neural.optimiser import Moments
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
 from icefall_ext.models.neural.shape import Shape
-from icefall_ext.models.rungs import make_rung
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.forecast import Forecast

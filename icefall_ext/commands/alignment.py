@@ -1,0 +1,97 @@
+"""The steps that align transcripts, and write their times."""
+
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.commands.inputs import alignment_files, dataset_files, training_inputs
+from icefall_ext.models.options import (
+    BoostSilence,
+    FmllrOptions,
+    model_files,
+)
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.step import Step
+from icefall_ext.search.options import SearchOptions, require_engine
+
+
+def _align(
+    data: Path,
+    lang: Path,
+    src: Path,
+    ali: Path,
+    boost_silence: float,
+    fmllr: FmllrOptions | None,
+    search: SearchOptions,
+    executor: Executor,
+) -> None:
+    inputs = [*training_inputs(data, lang), *model_files(src)]
+    step = Step("alignments", ali, inputs, [boost_silence, fmllr, search])
+    if step.is_due():
+        require_engine(search)
+        from icefall_ext.models.alignment import align, list_unaligned
+        from icefall_ext.models.directories import read_data_for
+        from icefall_ext.models.gmm.model import Model
+
+        with step.running() as out:
+            model = Model.read(src)
+            training = read_data_for(model, src, data, lang, search, executor)
+            alignments = align(training, model, boost_silence, fmllr)
+            alignments.write(out, training.dataset, training.lang.words)
+            if ali.resolve() != src.resolve():
+                model.write(out)
+                list_unaligned(alignments.aligned, training.dataset, out)
+
+
+def align_si(
+    data: Path,
+    lang: Path,
+    src: Path,
+    ali: Path,
+    *,
+    boost_silence: BoostSilence = 1.0,
+    search: SearchOptions = SearchOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Align the transcripts with the model in <src>, without adapting to speakers."""
+    _align(data, lang, src, ali, boost_silence, None, search, executor)
+
+
+def align_fmllr(
+    data: Path,
+    lang: Path,
+    src: Path,
+    ali: Path,
+    *,
+    boost_silence: BoostSilence = 1.0,
+    fmllr: FmllrOptions = FmllrOptions(),
+    search: SearchOptions = SearchOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Align the transcripts in two passes, adapting to each speaker between them."""
+    _align(data, lang, src, ali, boost_silence, fmllr, search, executor)
+
+
+def get_train_ctm(
+    data: Path,
+    lang: Path,
+    ali: Path,
+    dest: Path | None = None,
+    *,
+    textgrids: Annotated[bool, "also write a Praat TextGrid per utterance"] = True,
+    prefer: Annotated[Path | None, "a CTM whose utterances keep their phones in phones.ctm"] = None,
+) -> None:
+    """Write alignments with times: ctm (words), phones.ctm and textgrids/, in <dest> or <ali>."""
+    inputs = [*dataset_files(data), *alignment_files(ali)]
+    step = Step("time_marks", dest or ali, [*inputs, *filter(None, [prefer])], textgrids)
+    if step.is_due():
+        from icefall_ext.decoding.time_marks import prefer_labels, write_time_marks
+        from icefall_ext.features.dataset import Dataset
+        from icefall_ext.models.alignment import Alignments
+        from icefall_ext.models.structure import read_structure
+
+        with step.running() as out:
+            dataset = Dataset.read(data, Executor())
+            alignments, words = Alignments.read(ali, dataset)
+            write_time_marks(alignments, words, dataset, read_structure(ali)[0], textgrids, out)
+            if prefer and prefer.exists():
+                prefer_labels(out / "phones.ctm", prefer)

@@ -1,0 +1,200 @@
+"""The utilities for data directories."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from icefall_ext.commands.inputs import require_apart
+from icefall_ext.data import kaldi_dir, selection
+from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.features.index import DESCRIPTION, INDEX, FeatureKind
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, listing, refuse
+from icefall_ext.pipeline.options import Limits, Seed
+from icefall_ext.pipeline.step import Step, invocation
+
+
+def _files(data: Path) -> list[Path]:
+    return [*description_files(data), *(data / n for n in (*selection.PER_UTTERANCE, DESCRIPTION))]
+
+
+def _deriving(sources: Sequence[Path], dest: Path, options: object, *lists: Path | None) -> Step:
+    require_apart(dest, *sources)
+    inputs = [*(path for source in sources for path in _files(source)), *filter(None, lists)]
+    return Step("data", dest, inputs, options, yields_to="features")
+
+
+def _write(
+    sources: Sequence[Path], utterances: Sequence[Utterance], lhotse: bool, out: Path
+) -> None:
+    if not utterances:
+        raise UserError("no utterance would be left.")
+    if lhotse:
+        from icefall_ext.data.loading import probe_all
+
+        refuse(probe_all(utterances), "a manifest needs the audio, and this is unusable:")
+    write_data_dir(out, sorted(utterances, key=lambda u: u.id), lhotse)
+    selection.carry_features(sources, utterances, out)
+
+
+def copy_data_dir(data: Path, dest: Path) -> None:
+    """Copy a data directory. Its features, if any, are shared and not copied."""
+    step = _deriving([data], dest, "copy")
+    if step.is_due():
+        with step.running() as out:
+            for path in [*_files(data), data / "spk2utt"]:
+                if path.exists():
+                    shutil.copyfile(path, out / path.name)
+
+
+def export_data_dir(
+    data: Path,
+    dest: Path,
+    *,
+    format: Annotated[Literal["kaldi", "lhotse"], "kaldi or lhotse"] = "kaldi",
+) -> None:
+    """Write a data directory as Kaldi's files or as a lhotse manifest, with its features."""
+    step = _deriving([data], dest, format)
+    if step.is_due():
+        with step.running() as out:
+            utterances = read_data_dir(data)
+            _write([data], utterances, format == "lhotse", out)
+            speakers = [u.speaker for u in sorted(utterances, key=lambda u: u.id)]
+            if format == "kaldi" and speakers != sorted(speakers):
+                console.warn(
+                    "Kaldi's scripts want each id to begin with its speaker's; these do not."
+                )
+
+
+def subset_data_dir(
+    data: Path,
+    *count_and_dest: str,
+    speakers: Annotated[bool, "take whole speakers, at random, until there are enough"] = False,
+    per_spk: Annotated[bool, "take that many of each speaker"] = False,
+    first: Annotated[bool, "take the first"] = False,
+    last: Annotated[bool, "take the last"] = False,
+    shortest: Annotated[bool, "take the shortest"] = False,
+    utt_list: Annotated[Path | None, "keep the utterances in this file"] = None,
+    spk_list: Annotated[Path | None, "keep the speakers in this file"] = None,
+    like: Annotated[Path | None, "keep this directory's utterances, or their copies"] = None,
+    where: Annotated[tuple[str, ...], "keep by condition, as in snr=5,snr=10,noise=car"] = (),
+    seed: Seed = 0,
+) -> None:
+    """Part of a data directory: <data> [<count>] <dest>. By default the count is evenly spread."""
+    from icefall_ext.pipeline.options import convert
+
+    ways = [speakers, per_spk, first, last, shortest]
+    filtered = bool(utt_list or spk_list or like or where)
+    if len(count_and_dest) not in (2, 1 if filtered and not any(ways) else 2) or sum(ways) > 1:
+        raise UserError("give <data> <count> <dest> and one way to choose, or a list or --where.")
+    counts = [
+        convert(n, Annotated[int, "", Limits(1, 2**31)], "<count>") for n in count_and_dest[:-1]
+    ]
+    options = [counts, ways, where, seed, bool(utt_list)]
+    step = _deriving(
+        [data],
+        Path(count_and_dest[-1]),
+        options,
+        utt_list,
+        spk_list,
+        *(description_files(like) if like else []),
+    )
+    if not step.is_due():
+        return
+    with step.running() as out:
+        chosen = selection.matching(read_data_dir(data), where)
+        chosen = selection.listed(chosen, utt_list, lambda u: u.id) if utt_list else chosen
+        chosen = selection.listed(chosen, spk_list, lambda u: u.speaker) if spk_list else chosen
+        chosen = selection.copies_of(read_data_dir(like), chosen) if like else chosen
+        for count in counts:
+            if count > len(chosen) and not per_spk:
+                raise UserError(f"{count} utterances were asked for, and there are {len(chosen)}.")
+            if shortest:
+                chosen = _by_duration(chosen)
+            if speakers:
+                chosen = selection.whole_speakers(chosen, count, seed)
+            elif per_spk:
+                chosen = [
+                    u for own in selection.by_speaker(chosen) for u in selection.evenly(own, count)
+                ]
+            elif first or last or shortest:
+                chosen = chosen[-count:] if last else chosen[:count]
+            else:
+                chosen = selection.evenly(chosen, count)
+        _write([data], chosen, is_lhotse(data), out)
+
+
+def _by_duration(utterances: list[Utterance]) -> list[Utterance]:
+    from icefall_ext.data.loading import probe_all
+
+    refuse(probe_all([u for u in utterances if u.duration is None]), "this audio is unusable:")
+    return sorted(utterances, key=lambda utterance: utterance.seconds)
+
+
+def combine_data(
+    dest: Path,
+    *sources: Path,
+    union: Annotated[bool, "take an utterance that is in several once"] = False,
+) -> None:
+    """Join data directories. The result has features if they all have the same kind."""
+    step = _deriving(sources, dest, ["combine", union])
+    if step.is_due():
+        with step.running() as out:
+            featured = [source for source in sources if (source / INDEX).exists()]
+            if len(featured) == len(sources):
+                for source in sources[1:]:
+                    FeatureKind.read(sources[0]).require_same(
+                        FeatureKind.read(source), sources[0], source
+                    )
+            elif featured:
+                console.warn(f"only some of the directories have features, so {dest} gets none.")
+            utterances = selection.combined([read_data_dir(source) for source in sources], union)
+            _write(sources, utterances, any(map(is_lhotse, sources)), out)
+
+
+def validate_data_dir(
+    data: Path,
+    *,
+    no_text: Annotated[bool, "allow it to have no transcripts"] = False,
+    no_wav: Annotated[bool, "do not open the audio"] = False,
+    no_feats: Annotated[bool, "do not open the features"] = False,
+) -> None:
+    """Report every problem of a data directory, its audio and, if it has any, its features."""
+    from icefall_ext.data.loading import probe_all
+    from icefall_ext.features.store import FeatureStore
+
+    if is_lhotse(data):
+        utterances, problems = read_data_dir(data), []
+    else:
+        utterances, faults, incomplete = kaldi_dir.read_kaldi_dir(data)
+        problems = faults + incomplete + ["there are no utterances"] * (not utterances)
+    problems += [f"{u.id} has no transcript" for u in utterances if u.text is None and not no_text]
+    problems += [] if no_wav else probe_all(utterances, check=True)
+    if (data / INDEX).exists() and utterances and not no_feats:
+        try:
+            FeatureStore(data, [utterance.id for utterance in utterances])
+        except UserError as error:
+            problems.append(str(error))
+    refuse(problems, f"{data} has {len(problems)} problems:")
+    speakers = {utterance.speaker for utterance in utterances}
+    console.say(f"  {data} is valid: {len(utterances)} utterances of {len(speakers)} speakers")
+
+
+def fix_data_dir(data: Path) -> None:
+    """Sort Kaldi's files, and drop utterances that one of them lacks. Originals go to .backup/."""
+    if is_lhotse(data) or invocation.checked_stage:
+        read_data_dir(data)
+        return
+    utterances, faults, dropped = kaldi_dir.read_kaldi_dir(data)
+    refuse(faults, f"{data} has problems that only you can mend:")
+    if (data / INDEX).exists():
+        indexed = kaldi_dir.read_table(data / INDEX, [])
+        dropped += [f"{u.id} is not in {data / INDEX}" for u in utterances if u.id not in indexed]
+        utterances = [utterance for utterance in utterances if utterance.id in indexed]
+    with Step("fix", data).running() as out:
+        _write([data], utterances, False, out)
+        console.say(
+            f"  kept {len(utterances)} utterances, dropped {len(dropped)}{listing(dropped)}"
+        )

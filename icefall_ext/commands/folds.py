@@ -1,0 +1,56 @@
+"""The step that deals any corpus's speakers into folds."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.data.data_dir import CUTS, read_data_dir, write_data_dir
+from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts, shared_speaker_notes
+from icefall_ext.data.folds import apart, tested_speakers
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.options import Seed
+from icefall_ext.pipeline.step import Step
+
+
+def make_folds(
+    data: Path,
+    dest: Path,
+    *,
+    split: Annotated[str, "auto, given, speakers, loso or a number of folds"] = "auto",
+    seed: Seed = 0,
+) -> None:
+    """Write <dest>/FOLD/train and test from <data>/all, or from <data>/train and test.
+
+    <dest>/folds names the folds. auto keeps the given sets, or else tests a fifth of the speakers.
+    """
+    names = ["all"] if (data / "all" / CUTS).exists() else ["train", "test"]
+    inputs = [*(data / name / CUTS for name in names), data / FACTS, data / LISTENERS]
+    step = Step("split", dest, inputs, [split, seed])
+    if not step.is_due():
+        return
+    parts, facts = [read_data_dir(data / name) for name in names], CorpusFacts.read(data)
+    split = split if split != "auto" else "given" if parts[1:] else "speakers"
+    with step.running() as out:
+        if split == "given":
+            if not parts[1:]:
+                raise UserError(
+                    "--split given: the corpus has no training and test sets of its own."
+                )
+            folds = {"1": parts}
+            notes = shared_speaker_notes(*({u.speaker for u in part} for part in parts))
+            facts = replace(facts, notes=list(dict.fromkeys(facts.notes + notes)))
+            if (data / LISTENERS).exists():
+                shutil.copyfile(data / LISTENERS, out / LISTENERS)
+        else:
+            everyone = sorted((u for part in parts for u in part), key=lambda u: u.id)
+            folds = {
+                fold: apart(everyone, set(tested))
+                for fold, tested in tested_speakers(everyone, split, seed).items()
+            }
+        for fold, (train, test) in folds.items():
+            write_data_dir(out / fold / "train", train)
+            write_data_dir(out / fold / "test", test)
+        write_lines(out / "folds", folds)
+        facts.write(out)

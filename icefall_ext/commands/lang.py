@@ -1,0 +1,168 @@
+"""The steps that make lang directories, grammars and graphs."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Literal
+
+from icefall_ext.commands.inputs import require_apart
+from icefall_ext.data.data_dir import description_files, read_data_dir
+from icefall_ext.lang import dictionary
+from icefall_ext.lang.closed_sets import grouped, read_list, read_table
+from icefall_ext.lang.options import (
+    CLOSED_SETS,
+    ESTIMATED,
+    GRAMMAR,
+    LangOptions,
+    grammar_files,
+    lang_files,
+)
+from icefall_ext.models.options import model_files
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.extras import require_extra
+from icefall_ext.pipeline.files import write_json
+from icefall_ext.pipeline.options import Limits
+from icefall_ext.pipeline.step import Step
+
+
+def prepare_lang(
+    dict_dir: Path,
+    oov: str,
+    tmp_dir: Path,
+    lang: Path,
+    *,
+    topology: Annotated[Path | None, "a file in place of <dict_dir>/topology"] = None,
+    options: LangOptions = LangOptions(),
+) -> None:
+    """Make a lang directory from a Kaldi dictionary directory.
+
+    <oov> stands for words outside the lexicon; '' makes those an error. <tmp_dir> is not used.
+    """
+    require_apart(lang, dict_dir)
+    inputs = [*(dict_dir / name for name in dictionary.FILES), *filter(None, [topology])]
+    step = Step("lang", lang, inputs, [oov, options])
+    if step.is_due():
+        from icefall_ext.lang.fst import write_lexicon_files
+        from icefall_ext.lang.lang_dir import write_lang
+
+        with step.running() as out:
+            write_lexicon_files(write_lang(dict_dir, oov, options, out, topology), out)
+
+
+def make_grammar(
+    lang: Path,
+    *,
+    loop: Annotated[bool, "any sequence of the words"] = False,
+    closed_set: Annotated[Path | None, "one of the lines of this file"] = None,
+    closed_sets: Annotated[Path | None, "a table of closed_set, word and response"] = None,
+    fst: Annotated[Path | None, "an acceptor in OpenFst's text form"] = None,
+    arpa: Annotated[Path | None, "an n-gram model, gzipped or not"] = None,
+    order: Annotated[int, "estimate an n-gram model of this order", Limits(0, 5)] = 0,
+    text: Annotated[Path | None, "the data directory whose transcripts --order learns from"] = None,
+) -> None:
+    """Write a lang directory's grammar: G.fst, or its closed sets."""
+    given = [bool(way) for way in (loop, closed_set, closed_sets, fst, arpa, order)]
+    if sum(given) != 1 or (order and not text):
+        raise UserError(
+            "give one of --loop, --closed-set, --closed-sets, --fst, --arpa, "
+            "or --order with --text."
+        )
+    inputs = [*lang_files(lang)[:2], *filter(None, [closed_set, closed_sets, fst, arpa])]
+    inputs += description_files(text) if order and text else []
+    step = Step("grammar", lang, inputs, [given, order])
+    if step.is_due():
+        from icefall_ext.lang import grammar
+        from icefall_ext.lang.arpa import read_arpa
+        from icefall_ext.lang.lang_dir import Lang
+
+        words = Lang.read(lang)
+        with step.running() as out:
+            if table := closed_set or closed_sets:
+                listed = read_list(table) if closed_set else read_table(table)
+                grammar.closed_set(words, [(one.where, one.words) for one in listed])  # checks them
+                write_json(out / CLOSED_SETS, grouped(listed))
+                return
+            if fst:
+                made = grammar.text_grammar(words, fst)
+            elif arpa:
+                made = grammar.ngram_grammar(words, read_arpa(arpa, set(words.word_ids)), arpa)
+            elif order and text:
+                transcripts = [u.words for u in read_data_dir(text, need_text=True)]
+                made = grammar.estimated_grammar(words, transcripts, order)
+                write_json(out / ESTIMATED, {"order": order})
+            else:
+                made = grammar.word_loop(words)
+            grammar.write_grammar(made, words, out / GRAMMAR)
+
+
+def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
+    """Copy a lang directory, with an ARPA model as its grammar. <lexicon> is not used."""
+    if lang.resolve() != out_lang.resolve():
+        names = ("words.txt", "phones.txt", "L.fst", "L_disambig.fst")
+        files = [*lang_files(lang), *(lang / name for name in names)]
+        step = Step("lang", out_lang, files)
+        if step.is_due():
+            with step.running() as out:
+                for path in files:
+                    shutil.copyfile(path, out / path.name)
+    make_grammar(out_lang, arpa=arpa)
+
+
+def mkgraph(lang: Path, model: Path, graph: Path) -> None:
+    """Compile a lang directory's grammar and lexicon with a model's tree and topology."""
+    step = Step("graph", graph, [*lang_files(lang), *grammar_files(lang), *model_files(model)])
+    if step.is_due():
+        from icefall_ext.lang.graph_dir import DecodingGraph
+        from icefall_ext.lang.lang_dir import Lang
+        from icefall_ext.models.structure import read_structure
+
+        words, (topology, tree) = Lang.read(lang), read_structure(model)
+        with step.running() as out:
+            compiled = DecodingGraph.compile(words, lang, topology, tree)
+            compiled.write(out)
+            console.log(
+                f"{len(compiled.graphs.column)} nodes, {len(compiled.graphs.arcs.word)} arcs"
+            )
+
+
+def respell_lang(
+    data: Path,
+    lang: Path,
+    out_lang: Path,
+    *,
+    units: Annotated[Literal["word", "bpe"], "word, or bpe for sentencepiece's pieces"] = "bpe",
+    vocab_size: Annotated[
+        int, "most pieces; 0 means one per letter and word, up to 500", Limits(0, 100_000)
+    ] = 0,
+) -> None:
+    """Copy a lang directory and its grammar, with whole words or subwords in place of phones.
+
+    The subwords are learned from the transcripts of <data>.
+    """
+    require_apart(out_lang, lang)
+    inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
+    step = Step("lang", out_lang, inputs, [units, vocab_size])
+    if step.is_due():
+        from icefall_ext.lang.fst import write_lexicon_files
+        from icefall_ext.lang.lang_dir import Lang, write_lang
+        from icefall_ext.lang.respelling import (
+            Speller,
+            subword_speller,
+            whole_word,
+            write_respelled,
+        )
+
+        source = Lang.read(lang)
+        with step.running() as out:
+            spell: Speller = whole_word
+            if units == "bpe":
+                require_extra("neural", "--units bpe", "sentencepiece")
+                heard = [word for u in read_data_dir(data, need_text=True) for word in u.words]
+                spell = subword_speller(heard, source, vocab_size, out)
+            write_respelled(source, spell, out / "dict")
+            options = LangOptions(
+                sil_prob=source.silence_probability, position_dependent_phones=False
+            )
+            write_lexicon_files(write_lang(out / "dict", source.oov or "", options, out), out)
+            for path in filter(Path.exists, grammar_files(lang)):
+                shutil.copyfile(path, out / path.name)

@@ -1,0 +1,127 @@
+"""The steps that add noise and write stimuli."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions
+from icefall_ext.commands.inputs import require_apart
+from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.fingerprints import stamp
+from icefall_ext.pipeline.options import Limits, convert
+from icefall_ext.pipeline.step import Step
+
+AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
+
+
+def add_noise(
+    data: Path,
+    dest: Path,
+    *,
+    noise: Annotated[str, f"{', '.join(GENERATED)}, or a file or folder of recordings"] = "icra1",
+    snrs: Annotated[tuple[str, ...], "in dB, or clean; each gives a copy of the data"] = ("0",),
+    masker_data: Annotated[Path | None, "speech to make the noise from; else <data>"] = None,
+    noise_name: Annotated[str, "in ids and the condition 'noise'; else from --noise"] = "",
+    process: Annotated[str, "pass each mixture through file.py:function or a command"] = "",
+    mixing: MixingOptions = MixingOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Write a data directory of noisy copies. They are mixed in memory whenever they are read."""
+    snrs = _canonical(snrs)
+    if not mixing.onsets:
+        raise UserError("--onsets needs at least one value.")
+    recordings = [] if noise in GENERATED else _recordings(noise)
+    name = noise_name or (noise if noise in GENERATED else Path(noise).resolve().stem)
+    name = re.sub(r"[\s,/]+", "_", name)
+    hook = Hook.parse(process, "--process") if process else None
+    sources = [data, masker_data] if masker_data and noise in FROM_SPEECH else [data]
+    # Not by path, so that a work directory can move with its recordings.
+    kind = [[path.name, stamp(path)] for path in recordings] or noise
+    step = audio_step(sources, dest, [kind, name, snrs, mixing, hook and hook.identity])
+    if not step.is_due():
+        return
+    from icefall_ext.data.loading import all_files_read, probe_all
+    from icefall_ext.data.maskers import Maskers
+    from icefall_ext.data.noisy_copies import NoisyCopies
+
+    utterances = read_data_dir(data)
+    speech = read_data_dir(sources[1]) if sources[1:] else []
+    with step.running() as out:
+        own = [*(str(path.resolve()) for path in recordings), *(hook.files if hook else ())]
+        step.watch([*all_files_read(utterances + speech), *own])
+        refuse(probe_all(utterances), f"the audio of {data} is unusable:")
+        rates = {u.recording.rate for u in utterances if u.recording and snrs != (CLEAN,)}
+        speakers = {utterance.speaker for utterance in utterances}
+        maskers = {}
+        for rate in sorted(rates):
+            maker = Maskers(rate, mixing, out, dest)
+            maskers[rate] = (
+                maker.recorded(recordings)
+                if recordings
+                else maker.generated(noise, speech or utterances, speakers)
+            )
+        copies = NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ())
+        write_data_dir(out, copies.of(utterances))
+    discard_features(dest)
+
+
+def export_wavs(
+    data: Path,
+    dest: Path,
+    *,
+    channel: Channel = "",
+    executor: Executor = Executor(),
+) -> None:
+    """Write each utterance as float WAV in <dest>/wav, and make <dest> their data directory."""
+    step = audio_step([data], dest, ["wavs", channel])
+    if step.is_due():
+        from icefall_ext.data.loading import all_files_read
+        from icefall_ext.data.stimuli import WavFolder, write_stimuli
+
+        utterances = read_data_dir(data)
+        with step.running() as out:
+            step.watch(all_files_read(utterances))
+            write_data_dir(out, write_stimuli(utterances, channel, WavFolder(out, dest), executor))
+        discard_features(dest)
+
+
+def audio_step(sources: Sequence[Path], dest: Path, options: object) -> Step:
+    require_apart(dest, *sources)
+    if (dest / "wav.scp").exists():
+        raise UserError(f"{dest} is a Kaldi data directory. Name another directory for the output.")
+    return Step(
+        "audio", dest, [p for source in sources for p in description_files(source)], options
+    )
+
+
+def discard_features(data: Path) -> None:
+    """The ids may be as before, so nothing else would keep a model from the old features."""
+    for outdated in ("features", "feature_cuts", "cmvn"):
+        Step(outdated, data).discard()
+
+
+def _canonical(snrs: Sequence[str]) -> tuple[str, ...]:
+    """One spelling for each, as 5 for +5.0."""
+    decibels = Annotated[float, "", Limits(-100, 100)]
+    names = [s if s == CLEAN else f"{convert(s, decibels, '--snrs') + 0.0:g}" for s in snrs]
+    if not names or len(set(names)) < len(names):
+        raise UserError(f"--snrs: give each SNR once, as in -5,0,{CLEAN}.")
+    return tuple(names)
+
+
+def _recordings(noise: str) -> list[Path]:
+    path = convert(noise, Path, "--noise")
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise UserError(
+            f"--noise: '{noise}' is no file or folder, nor one of {', '.join(GENERATED)}."
+        )
+    found = [p for p in sorted(path.rglob("[!.]*")) if p.suffix.lower() in AUDIO_SUFFIXES]
+    if not found:
+        raise UserError(f"--noise: {path} holds no audio files ({' '.join(AUDIO_SUFFIXES)}).")
+    return found

@@ -1,0 +1,138 @@
+"""The steps and the command that find spoken terms in an index."""
+
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.audio.options import Channel
+from icefall_ext.commands.inputs import dataset_files
+from icefall_ext.commands.phones import Merge, phone_report_inputs
+from icefall_ext.commands.scoring import names_of
+from icefall_ext.data.data_dir import description_files, read_data_dir
+from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.models.options import model_files
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, listing
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.options import Limits, Seed
+from icefall_ext.pipeline.step import Step
+from icefall_ext.retrieval.options import (
+    LISTED,
+    METHODS,
+    RANKS,
+    Method,
+    RankingOptions,
+    index_files,
+    phone_recogniser_files,
+)
+
+
+def make_index(
+    terms: Path,
+    lexicon: Path,
+    index: Path,
+    *,
+    strip_stress: Annotated[bool, "drop 0, 1 and 2 from the ends of phones, for CMUdict"] = False,
+    skip_missing: Annotated[bool, "leave out terms with words that the lexicon lacks"] = False,
+) -> None:
+    """Make an index of the terms in a file, one on each line, in any language.
+
+    Each line of <lexicon> has a word and its phones, which must be those of the model.
+    """
+    step = Step("index", index, [terms, lexicon], [strip_stress, skip_missing])
+    if step.is_due():
+        from icefall_ext.lang.pronunciations import read_pronunciations
+        from icefall_ext.retrieval.index import Index
+
+        made = Index.build(terms, read_pronunciations(lexicon, strip_stress), skip_missing)
+        with step.running() as out:
+            made.write(out)
+            console.say(f"  {len(made.terms)} terms with {len(made.units)} pronunciations")
+
+
+def query(
+    model_dir: Path,
+    index: Path,
+    *files: Path,
+    method: Annotated[Method, "graph, learned, dp or trigram"] = "graph",
+    top: Annotated[int, "most terms for each file", Limits(1, 10**6)] = LISTED,
+    same_speaker: Annotated[bool, "normalise and adapt over all the files together"] = False,
+    trim: Annotated[bool, "drop the silence before and after the query"] = True,
+    resample: Annotated[bool, "convert audio at other rates instead of refusing it"] = False,
+    channel: Channel = "",
+    front_end: Annotated[str, "your own, if the model was trained on it"] = "",
+    options: RankingOptions = RankingOptions(),
+) -> None:
+    """Print the likeliest terms for each audio file: its name, the rank, the term and a score."""
+    from icefall_ext.retrieval.api import Retriever
+
+    retriever = Retriever(model_dir, index, method, front_end, resample, trim, options)
+    found = retriever.rank(retriever.file_features(files, channel), top, same_speaker)
+    for path, hits in zip(files, found, strict=True):
+        if not hits:
+            console.warn(f"{path} matches no term. Is it silent, or too short?")
+        for rank, (term, score) in enumerate(hits, 1):
+            print(f"{path}\t{rank}\t{term}\t{score:.3f}")
+
+
+def retrieve(
+    index: Path,
+    data: Path,
+    model: Path,
+    dest: Path,
+    *,
+    methods: Annotated[tuple[Method, ...], "of graph, learned, dp and trigram"] = METHODS,
+    train: Annotated[Path | None, "the training data, to tell its words from new ones"] = None,
+    system: Annotated[str, "its name in the results (default: SYSTEM of exp/SYSTEM_TRAIN)"] = "",
+    options: RankingOptions = RankingOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Write <dest>/ranks.tsv: where each method lists the term that is each utterance's text."""
+    inputs = [*index_files(index), *dataset_files(data)]
+    inputs += [*model_files(model), *phone_recogniser_files(model), *filter(None, [options.merge])]
+    inputs += description_files(train) if train else []
+    system = system or names_of(model)[0]
+    step = Step("ranks", dest, inputs, [methods, system, options])
+    if step.is_due():
+        from icefall_ext.features.dataset import Dataset
+        from icefall_ext.retrieval.ranking import Ranker
+        from icefall_ext.retrieval.rates import write_ranks
+
+        with step.running() as out:
+            ranker, dataset = (
+                Ranker(model, index, methods, options),
+                Dataset.read(data, executor, True),
+            )
+            dataset.require_kind(ranker.model.features, ranker.model.stored_dim, model)
+            terms, said = ranker.index.terms, {" ".join(u.words) for u in dataset.utterances}
+            if absent := sorted(said - set(terms)):
+                console.warn(f"{index} lacks these terms, which count as missed:{listing(absent)}")
+            trained = {w for u in read_data_dir(train, True) for w in u.words} if train else None
+            found = ranker.rank(dataset, LISTED)
+            write_ranks(out, system, len(terms), dataset.utterances, trained, found)
+
+
+def report_queries(
+    data: Path, exp: Path, *folders: Path, merge: Merge = None, seed: Seed = 0
+) -> None:
+    """Write <exp>/retrieval.tsv and, for steps/report.sh, <exp>/sections.
+
+    <folders> are those of steps/retrieve.sh, and any that icefall-ext report-phones takes.
+    """
+    ranked = [path for path in folders if (path / RANKS).exists()]
+    decode_dirs = [path for path in folders if path not in ranked]
+    inputs = [*(path / RANKS for path in ranked), *phone_report_inputs(data, decode_dirs, merge)]
+    step = Step("sections", exp, inputs, seed)
+    if step.is_due():
+        if not ranked:
+            raise UserError(f"none of the folders has {RANKS}. Run steps/retrieve.sh.")
+        from icefall_ext.report.additions import write_additions
+        from icefall_ext.report.phones import phone_section
+        from icefall_ext.retrieval.rates import retrieval_section
+
+        with step.running() as out:
+            (out / "sections").mkdir()
+            corpus = CorpusFacts.read(data)
+            sections = [phone_section(decode_dirs, merge, corpus, seed, out)] if decode_dirs else []
+            write_additions(
+                out / "sections", [*sections, retrieval_section(ranked, corpus, seed, out)]
+            )

@@ -1,0 +1,169 @@
+"""The steps that train GMMs."""
+
+from pathlib import Path
+from typing import Any
+
+from icefall_ext.commands.inputs import alignment_files, require_apart, training_inputs
+from icefall_ext.lang.options import grammar_files
+from icefall_ext.models.options import (
+    Count,
+    DeltasOptions,
+    LdaOptions,
+    MmiOptions,
+    MonoOptions,
+    SatOptions,
+    VariantOptions,
+    WordOptions,
+    model_files,
+    tandem_files,
+)
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import numbered_fields
+from icefall_ext.pipeline.step import Step
+from icefall_ext.search.options import BeamOptions, SearchOptions
+
+
+def run_training(
+    method: str,
+    data: Path,
+    lang: Path,
+    ali: Path | None,
+    exp: Path,
+    arguments: list[Any],
+    options: Any,
+    search: BeamOptions,
+    executor: Executor,
+) -> None:
+    require_apart(exp, ali)
+    inputs = training_inputs(data, lang)
+    if ali:
+        inputs += (
+            model_files(ali) + grammar_files(lang) if method == "mmi" else alignment_files(ali)
+        )
+    for name, value in vars(options).items():
+        if isinstance(value, Path):
+            inputs += tandem_files(value) if name == "tandem" else [value]
+    step = Step("model", exp, inputs, [method, arguments, options, search])
+    if step.is_due():
+        from icefall_ext.models.alignment import Alignments
+        from icefall_ext.models.directories import write_trained
+        from icefall_ext.models.gmm.ladder import Source
+        from icefall_ext.models.gmm.model import Model
+        from icefall_ext.models.gmm.stages import climb, make_rung
+        from icefall_ext.models.trainer import TrainingData
+
+        with step.running() as out:
+            training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
+            source: Source | Model | None = Model.read(ali) if ali else None
+            if ali and isinstance(source, Model) and method != "mmi":
+                source = source, Alignments.read(ali, training.dataset)[0]
+            trainer = climb(make_rung(method, options, *arguments), training, source)
+            write_trained(
+                trainer.model, trainer.log_likelihoods, trainer.aligned, training.dataset, out
+            )
+            console.log(f"reached {trainer.model.size}")
+
+
+def train_words(
+    schedule: Path,
+    data: Path,
+    lang: Path,
+    exp: Path,
+    *,
+    options: WordOptions = WordOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train whole-word (or any context-free) models from a flat start, as HERest and HHEd do."""
+    commands = numbered_fields(schedule, comments=True)
+    lines = [(where.rpartition("/")[2], fields) for where, fields in commands]
+    run_training("words", data, lang, None, exp, [lines], options, search, executor)
+
+
+def train_mono(
+    data: Path,
+    lang: Path,
+    exp: Path,
+    *,
+    options: MonoOptions = MonoOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train monophones, from a flat start or from a few labelled segments."""
+    run_training("mono", data, lang, None, exp, [], options, search, executor)
+
+
+def train_deltas(
+    leaves: Count,
+    gaussians: Count,
+    data: Path,
+    lang: Path,
+    ali: Path,
+    exp: Path,
+    *,
+    options: DeltasOptions = DeltasOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train tied-state triphones on features with deltas. The two sizes are ceilings."""
+    run_training("deltas", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
+
+
+def train_lda_mllt(
+    leaves: Count,
+    gaussians: Count,
+    data: Path,
+    lang: Path,
+    ali: Path,
+    exp: Path,
+    *,
+    options: LdaOptions = LdaOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train triphones on spliced frames, projected by LDA and rotated by MLLT."""
+    run_training("lda_mllt", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
+
+
+def train_sat(
+    leaves: Count,
+    gaussians: Count,
+    data: Path,
+    lang: Path,
+    ali: Path,
+    exp: Path,
+    *,
+    options: SatOptions = SatOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train triphones on the aligner's features, adapted to each speaker by fMLLR."""
+    run_training("sat", data, lang, ali, exp, [(leaves, gaussians)], options, search, executor)
+
+
+def train_gender(
+    data: Path,
+    lang: Path,
+    ali: Path,
+    exp: Path,
+    *,
+    options: VariantOptions = VariantOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Give the model that made the alignments its own Gaussians for each gender."""
+    run_training("variants", data, lang, ali, exp, [], options, BeamOptions(), executor)
+
+
+def train_mmi(
+    data: Path,
+    lang: Path,
+    src: Path,
+    exp: Path,
+    *,
+    options: MmiOptions = MmiOptions(),
+    search: BeamOptions = BeamOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Train the model in <src> further by boosted MMI, against all of the grammar in <lang>."""
+    run_training("mmi", data, lang, src, exp, [], options, search, executor)

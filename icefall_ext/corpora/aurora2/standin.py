@@ -1,0 +1,103 @@
+"""Synthetic digit strings in synthetic noises, with every folder of AURORA 2."""
+
+from pathlib import Path
+from string import ascii_uppercase
+
+import numpy as np
+
+from icefall_ext.audio.filters import g712, mirs
+from icefall_ext.audio.noise import coloured_noise
+from icefall_ext.corpora.aurora2.layout import DIGITS, FOLDERS, RATE, Folder
+from icefall_ext.data.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
+from icefall_ext.data.facts import mark_stand_in
+from icefall_ext.pipeline.console import progress
+
+TRAINING_SPEAKERS, TEST_SPEAKERS = 30, 10
+TRAINING_STRINGS, STRINGS_PER_TEST_FOLDER = 600, 20
+SPEECH_LEVEL = 0.03  # RMS
+NOISE_SAMPLES = 20 * RATE
+# Spectral slope in dB per octave, rate of modulation in Hz, talkers mixed in.
+NOISE_RECIPES = {
+    "subway": (-3, 2.0, 0),
+    "babble": (-6, 0.0, 12),
+    "car": (-9, 0.0, 0),
+    "exhibition": (-2, 0.0, 5),
+    "restaurant": (-4, 5.0, 6),
+    "street": (-6, 0.3, 0),
+    "airport": (-7, 0.0, 4),
+    "station": (-5, 0.7, 2),
+}
+
+String = tuple[str, np.ndarray]
+
+
+def synthesise_aurora2(root: Path, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    speakers = [_speaker(index, rng) for index in range(TRAINING_SPEAKERS + TEST_SPEAKERS)]
+    with synthesiser(seed) as speech:
+        train = _strings(speech, speakers[:TRAINING_SPEAKERS], TRAINING_STRINGS, rng)
+        test = _strings(speech, speakers[TRAINING_SPEAKERS:], 4 * STRINGS_PER_TEST_FOLDER, rng)
+        chatter = [speech.say(CHATTER, _speaker(index, rng)[1], RATE) for index in range(12)]
+    noises = {name: _noise(*recipe, chatter, rng) for name, recipe in NOISE_RECIPES.items()}
+    multi = [name for name, folder in FOLDERS.items() if folder.part == "train_multi"]
+    for name, folder in progress(FOLDERS.items(), len(FOLDERS), "mixing"):
+        if folder.part == "test":
+            strings = test[folder.number - 1 :: 4]
+        else:
+            strings = train[multi.index(name) :: len(multi)] if name in multi else train
+        _write_folder(root / "SPEECHDATA" / name, folder, strings, noises.get(folder.noise), rng)
+    mark_stand_in(root, "AURORA 2")
+
+
+def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:
+    gender = "MF"[index % 2]
+    name = f"en-us+{rng.choice(VARIANTS[gender.lower()])}"
+    voice = Voice(name, *map(int, rng.integers([130, 30, 30], [190, 70, 80])))
+    return gender + ascii_uppercase[index // 26] + ascii_uppercase[index % 26], voice
+
+
+def _strings(
+    speech: Synthesiser, speakers: list[tuple[str, Voice]], count: int, rng: np.random.Generator
+) -> list[String]:
+    strings: dict[str, np.ndarray] = {}
+    while len(strings) < count:
+        speaker, voice = speakers[rng.integers(len(speakers))]
+        codes = rng.choice(list(DIGITS), rng.choice([1, 1, 2, 3, 4, 5, 7]))
+        text = " ".join(DIGITS[code] + ("," if rng.random() < 0.15 else "") for code in codes)
+        samples = speech.say(text, voice, RATE)
+        samples = np.pad(samples * SPEECH_LEVEL / samples.std(), rng.integers(1200, 2400, 2))
+        samples += rng.normal(0, SPEECH_LEVEL / 150, len(samples))
+        strings[f"{speaker}_{''.join(codes)}{rng.choice(['A', 'B'])}"] = samples
+    return list(strings.items())
+
+
+def _noise(
+    slope: float,
+    modulation: float,
+    talkers: int,
+    chatter: list[np.ndarray],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    times = np.arange(NOISE_SAMPLES)
+    noise = coloured_noise(NOISE_SAMPLES, RATE, slope, rng)
+    noise *= 1 + 0.5 * np.sin(2 * np.pi * modulation * times / RATE)
+    for talker in chatter[:talkers]:
+        noise += talker.take(times + rng.integers(len(talker)), mode="wrap") / talker.std()
+    return noise * SPEECH_LEVEL / g712(noise).std()
+
+
+def _write_folder(
+    directory: Path,
+    folder: Folder,
+    strings: list[String],
+    noise: np.ndarray | None,
+    rng: np.random.Generator,
+) -> None:
+    directory.mkdir(parents=True)
+    for name, samples in strings:
+        if noise is not None:
+            piece = noise.take(rng.integers(len(noise)) + np.arange(len(samples)), mode="wrap")
+            samples = samples + piece / 10 ** (int(folder.snr) / 20)
+        samples = mirs(samples) if folder.test_set == "C" else g712(samples)
+        samples = samples / max(1.0, np.abs(samples).max())
+        (directory / f"{name}.08").write_bytes(np.round(32767 * samples).astype(">i2").tobytes())

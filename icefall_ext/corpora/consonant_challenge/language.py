@@ -1,0 +1,54 @@
+"""The Consonant Challenge's closed sets and dictionaries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from icefall_ext.corpora.consonant_challenge.layout import (
+    ANY_VOWEL,
+    CONSONANTS,
+    ITEMS,
+    VOWELS,
+    Item,
+)
+from icefall_ext.data.task_files import THREE_STATES, Alternative, write_dictionary, write_task
+from icefall_ext.data.tokens import Token
+
+_WITHOUT_VOWELS = [Item(ANY_VOWEL, consonant, ANY_VOWEL) for consonant in CONSONANTS]
+
+
+def alternative(item: Item, known_vowels: bool = False) -> Alternative:
+    """Listeners chose among 24 consonants and were not told the vowels: one set has all items.
+
+    Items labelled only with their consonant have a set of their own, of words such as VbV.
+    """
+    if known_vowels or item.first == ANY_VOWEL:
+        return Alternative(f"{item.first}_{item.last}", item.word, item.consonant)
+    return Alternative("vcv", item.word, item.consonant)
+
+
+def _pronunciations(item: Item, marks: tuple[str, str]) -> list[tuple[str, list[str]]]:
+    return [
+        (item.word, [VOWELS[first] + marks[0], item.consonant, VOWELS[last] + marks[1]])
+        for first in VOWELS
+        for last in VOWELS
+        if item.first in (first, ANY_VOWEL) and item.last in (last, ANY_VOWEL)
+    ]
+
+
+def write_challenge(tokens: Sequence[Token], data: Path, known_vowels: bool) -> None:
+    words = {token.utterance.text for token in tokens}
+    items = ITEMS + _WITHOUT_VOWELS * any(item.word in words for item in _WITHOUT_VOWELS)
+    alternatives = {item.word: alternative(item, known_vowels) for item in items}
+    for token in tokens:
+        presented = alternatives[token.utterance.words[0]].conditions("consonant")
+        token.utterance = replace(
+            token.utterance, conditions=presented | token.utterance.conditions
+        )
+    write_task(data, tokens, alternatives.values())
+    pooled, by_place = (
+        [entry for item in items for entry in _pronunciations(item, marks)]
+        for marks in (("", ""), ("1", "2"))
+    )
+    write_dictionary(data / "local/dict", pooled)
+    write_dictionary(data / "local/dict_baseline", by_place, (), (), [THREE_STATES])

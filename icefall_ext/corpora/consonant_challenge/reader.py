@@ -1,0 +1,212 @@
+"""The Interspeech 2008 Consonant Challenge: 24 English consonants between vowels, in noise."""
+
+import filecmp
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from icefall_ext.corpora.consonant_challenge.files import (
+    Entry,
+    entries_by_path,
+    entries_by_table,
+    group_of,
+    is_practice,
+)
+from icefall_ext.corpora.consonant_challenge.layout import (
+    CONSONANTS,
+    GROUPS,
+    PUBLISHED_COUNTS,
+    SETS,
+    TRAIN,
+    VOWELS,
+    Group,
+    Item,
+    Stem,
+)
+from icefall_ext.corpora.consonant_challenge.offsets import place_in_noise
+from icefall_ext.data.facts import CorpusFacts, shared_speaker_notes
+from icefall_ext.data.file_tree import File, FileTree
+from icefall_ext.data.phone_labels import SILENCE, Segment, read_mlf, speech_span, spoken
+from icefall_ext.data.tokens import Token, odd_rates, probed
+from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.pipeline.errors import UserError, listing
+
+Labels = dict[Group | None, dict[str, list[Segment]]]  # by set, where that is known, and stem
+_LETTERS = {phone: letter for letter, phone in VOWELS.items()}
+_PHONES = {SILENCE, *CONSONANTS, *_LETTERS}
+_REMEDY = (
+    "If the files are all there, give --table: a table with the columns file, set (train, test1 to "
+    "test7, dev1 to dev7) and label (an item such as ichu, or its consonant)."
+)
+
+
+def scan_challenge(
+    tree: FileTree, channels: int, table: Path | None
+) -> tuple[list[Token], CorpusFacts]:
+    """Of a set that is there with one and with two channels, ``channels`` says which to take."""
+    problems: list[str] = []
+    found = entries_by_path(tree)
+    listed = entries_by_table(tree, table, problems) if table else {}
+    claimed = {entry.file for entries in listed.values() for entry in entries}
+    labels = _read_segmentations(tree, problems)
+    sets: dict[Group, list[Token]] = {}
+    notes: list[str] = []
+    surprises: list[str] = []
+    for group in GROUPS:
+        entries = listed.get(group) or [e for e in found[group] if e.file not in claimed]
+        if not entries:
+            surprises.append(f"{group.name}: no files")
+            continue
+        own = labels[None] | labels[group]
+        recorded = _one_version(entries, channels, problems)
+        if len(recorded) > PUBLISHED_COUNTS[group.part] and group not in listed:
+            surprises.append(
+                f"{group.name}: {len(recorded)} files and not {PUBLISHED_COUNTS[group.part]}, so "
+                "practice items may be among them"
+            )
+        sets[group], segments = _tokens(group, recorded, own, surprises)
+        notes += _place(tree, group, sets[group], segments, problems)
+    tokens = [token for own_tokens in sets.values() for token in own_tokens]
+    problems += odd_rates(tokens)
+    repeated = Counter(token.utterance.id for token in tokens)
+    surprises += [
+        f"{count} different files would have the id {name}. List one, or give each its speaker"
+        for name, count in repeated.items()
+        if count > 1
+    ]
+    if problems or surprises:
+        help_ = f"\nIt holds:{tree.contents()}\n{_REMEDY}" if surprises else ""
+        raise UserError(
+            f"{tree.corpus} is damaged, or not laid out as expected:"
+            f"{listing(problems, 200)}{listing(surprises, 40)}{help_}"
+        )
+    if strays := [entry.file.name for entry in found[None] if entry.file not in claimed]:
+        notes.append(f"{len(strays)} audio files are in no set and left out, such as {strays[0]}.")
+    return tokens, _facts(tree.synthetic, sets, notes)
+
+
+def _read_segmentations(tree: FileTree, problems: list[str]) -> Labels:
+    """In the pooled phones: aa1 and aa2 are both aa."""
+    labels: Labels = defaultdict(dict)
+    for file in tree.files:
+        if ".mlf" in file.name.rpartition("/")[2].lower() and not is_practice(file.name):
+            for name, segments in read_mlf(Path(file.path), problems).items():
+                *folders, stem = name.lower().split("/")
+                pooled = [s._replace(phone=s.phone.lower().rstrip("12")) for s in segments]
+                labels[group_of([*_names(file), *folders])][stem] = pooled
+    return labels
+
+
+def _names(file: File) -> list[str]:
+    return [*file.folders, file.stem]
+
+
+def _one_version(
+    entries: Sequence[Entry], channels: int, problems: list[str]
+) -> list[tuple[Entry, Recording]]:
+    """The files with one number of channels, without the copies of any."""
+    versions: dict[int, list[tuple[Entry, Recording]]] = defaultdict(list)
+    paths: dict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        recording = probed(entry.file.path, problems)
+        namesakes = paths[entry.file.stem]
+        if recording and not any(filecmp.cmp(recording.source, p, False) for p in namesakes):
+            if recording.num_channels > 2:
+                problems.append(f"{entry.file.path}: has {recording.num_channels} channels")
+            namesakes.append(recording.source)
+            versions[recording.num_channels].append((entry, recording))
+    return versions.get(channels) or next(iter(versions.values()), [])
+
+
+def _labelled_item(segments: Sequence[Segment]) -> Item | None:
+    phones = [_LETTERS.get(segment.phone, segment.phone) for segment in spoken(segments)]
+    return Item.parse("".join(phones))
+
+
+def _tokens(
+    group: Group,
+    recorded: Sequence[tuple[Entry, Recording]],
+    labels: dict[str, list[Segment]],
+    surprises: list[str],
+) -> tuple[list[Token], list[list[Segment]]]:
+    tokens, segments, unlabelled = [], [], []
+    noise, snr = SETS[group.number or 1]
+    for entry, recording in recorded:
+        name = entry.file.stem.lower()
+        stem, own = Stem.find(name), labels.get(name, [])
+        item = entry.item or (stem.item if stem else _labelled_item(own))
+        if item is None:
+            unlabelled.append(entry.file.name)
+            continue
+        speaker = entry.speaker or (stem.speaker if stem else "")
+        identifier = "-".join(filter(None, [speaker, "_".join(name.split()), group.name]))
+        conditions = {"noise": noise, "snr": snr, "stress": stem.stress if stem else "unknown"}
+        utterance = Utterance(
+            identifier,
+            recording,
+            speaker or identifier,
+            item.word,
+            gender=stem.speaker[0] if stem else None,
+            conditions=conditions if group == TRAIN else {**conditions, "test": group.name},
+        )
+        if entry.speech and entry.speech[0] >= utterance.seconds:
+            surprises.append(f"{entry.file.name}: its start in the table, in seconds, is too late")
+        tokens.append(Token(group.part, utterance, entry.speech))
+        segments.append(own)
+    if unlabelled:
+        surprises.append(
+            f"{group.name}: {len(unlabelled)} files have no name like f6aka1.wav and no "
+            f"segmentation to give their label, such as {unlabelled[0]}"
+        )
+    return tokens, segments
+
+
+def _place(
+    tree: FileTree,
+    group: Group,
+    tokens: list[Token],
+    segments: list[list[Segment]],
+    problems: list[str],
+) -> list[str]:
+    notes = []
+    if group.is_noisy and tokens:
+        matlab = [
+            Path(file.path)
+            for file in tree.files
+            if file.is_a(".mat") and group_of(_names(file)) == group and not is_practice(file.name)
+        ]
+        try:
+            notes = place_in_noise(tokens, segments, matlab)
+        except UserError as error:
+            problems.append(str(error))
+    else:
+        for token, own in zip(tokens, segments, strict=True):
+            token.place(token.speech or speech_span(own), own)
+    for token in tokens:
+        if any(segment.phone not in _PHONES for segment in token.phones):
+            token.phones = []
+    return notes
+
+
+def _facts(synthetic: bool, sets: dict[Group, list[Token]], notes: list[str]) -> CorpusFacts:
+    unusual = [
+        f"{group.name} {len(tokens)}"
+        for group, tokens in sets.items()
+        if len(tokens) != PUBLISHED_COUNTS[group.part]
+    ]
+    if unusual and not synthetic:
+        notes.append(
+            f"This copy's counts differ: {', '.join(unusual)}. The corpus has "
+            "{train} training tokens, {test} per test set and {dev} per development set.".format(
+                **PUBLISHED_COUNTS
+            )
+        )
+    unplaced = {g.name: sum(not t.speech for t in own) for g, own in sets.items() if g.is_noisy}
+    if counts := [f"{name} {count}" for name, count in unplaced.items() if count]:
+        notes.append(f"Tokens without offsets, which keep all their noise: {', '.join(counts)}.")
+    train, test = (
+        {t.utterance.speaker for group in sets if group.part == part for t in sets[group]}
+        for part in ("train", "test")
+    )
+    notes += shared_speaker_notes(train, test)
+    return CorpusFacts("consonant_challenge", synthetic, not (synthetic or unusual), notes)

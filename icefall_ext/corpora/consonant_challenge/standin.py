@@ -1,0 +1,174 @@
+"""Synthetic English VCVs in the Consonant Challenge's seven conditions.
+
+The training folder is laid out as the real one. The names of the others are a guess.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.io import savemat
+
+from icefall_ext.audio import noise
+from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.wav import write_wav
+from icefall_ext.corpora.consonant_challenge.layout import (
+    CONSONANTS,
+    ITEMS,
+    LATEST_ONSET,
+    NOISE_SECONDS,
+    ONSETS,
+    RATE,
+    SETS,
+    VOWELS,
+    Item,
+)
+from icefall_ext.data.espeak import CHATTER, Voice
+from icefall_ext.data.facts import mark_stand_in
+from icefall_ext.data.phone_labels import SILENCE, Segment
+from icefall_ext.data.syllables import Manner, Syllables, Talker, label_lines, syllables
+from icefall_ext.pipeline.console import progress
+from icefall_ext.pipeline.files import write_lines
+
+SPEAKERS = {
+    "train": [f"{gender}{number}" for gender in "fm" for number in range(1, 9)],
+    "test": [f"{gender}{number}" for gender in "fm" for number in range(9, 13)],
+    "dev": [f"m{number}" for number in range(13, 17)],
+}
+TOKENS_PER_CONSONANT = {"train": 112, "test": 4, "dev": 2}  # in test and dev, per set
+SPEECH_LEVEL = 0.05  # RMS
+NOISE_SAMPLES = 10 * RATE
+LEAD = 0.01  # seconds of silence that the end-pointing left
+ESPEAK = {"ch": "tS", "dh": "D", "dj": "dZ", "ng": "N", "sh": "S", "th": "T", "y": "j", "zh": "Z"}
+ESPEAK |= {"i": "i:", "u": "u:"}
+
+
+class Spoken(NamedTuple):
+    stem: str
+    samples: np.ndarray
+    phones: list[Segment]
+
+
+def synthesise_challenge(
+    root: Path, seed: int, per_consonant: dict[str, int] = TOKENS_PER_CONSONANT
+) -> None:
+    rng = np.random.default_rng(seed)
+    talkers = {
+        part: {name: Talker.random("en", name[0], rng) for name in names}
+        for part, names in SPEAKERS.items()
+    }
+    with syllables(seed, rng) as speech:
+        train = _tokens(speech, talkers["train"], per_consonant["train"], rng)
+        for token in train:
+            write_wav(root / f"train/{token.stem}.wav", token.samples, RATE)
+        _write_mlf(root / "segmentation_training.mlf.txt", train, [0] * len(train))
+        noises = _noises(speech, rng)
+        for part in ("test", "dev"):
+            for number in progress(SETS, len(SETS), "mixing"):
+                tokens = _tokens(speech, talkers[part], per_consonant[part], rng)
+                _write_set(root, part, number, tokens, noises.get(SETS[number][0]), rng)
+        for token in _tokens(speech, talkers["test"], 1, rng):
+            write_wav(root / f"test/testset1/practice/{token.stem}.wav", token.samples, RATE)
+    mark_stand_in(root, "the Consonant Challenge")
+
+
+def _tokens(
+    speech: Syllables, talkers: dict[str, Talker], count: int, rng: np.random.Generator
+) -> list[Spoken]:
+    """``count`` of each consonant. The talkers take turns, each with other vowels or stress."""
+    tokens = []
+    for place, consonant in enumerate(CONSONANTS):
+        ways = [(item, stress) for item in ITEMS if item.consonant == consonant for stress in "12"]
+        orders = {name: list(rng.permutation(len(ways))) for name in talkers}
+        for turn in range(place * count, (place + 1) * count):
+            name = list(talkers)[turn % len(talkers)]
+            item, stress = ways[orders[name].pop()]
+            samples, phones = _say(speech, item, stress, talkers[name], rng)
+            tokens.append(Spoken(name + item.word + stress, samples, phones))
+    return tokens
+
+
+def _say(
+    speech: Syllables, item: Item, stress: str, talker: Talker, rng: np.random.Generator
+) -> tuple[np.ndarray, list[Segment]]:
+    first, consonant, last = (ESPEAK.get(sound, sound) for sound in item)
+    marks = "'," if stress == "1" else ",'"
+    text = f"[[{marks[0]}{first}{consonant}{marks[1]}{last}]]"
+    names = [f"{VOWELS[item.first]}1", item.consonant, f"{VOWELS[item.last]}2"]
+    samples, phones = speech.utter(text, names, talker, Manner(breath=0.003), RATE)
+    samples = np.concatenate([rng.normal(0, 0.003, round(LEAD * RATE)), samples])
+    samples = samples[: round((NOISE_SECONDS - LATEST_ONSET) * RATE)]
+    shifted = [Segment(start + LEAD, end + LEAD, phone) for start, end, phone in phones]
+    return SPEECH_LEVEL * samples / samples.std(), shifted and [Segment(0, LEAD, SILENCE), *shifted]
+
+
+def _noises(speech: Syllables, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    voices = [Voice(Talker.random("en", gender, rng).voice) for gender in "mf" * 4]
+    talk = [noise.running_speech([speech.say(CHATTER, voice, RATE)], RATE) for voice in voices]
+    # A machine's hum with three blows a second, bright as the real factory noise is.
+    blows = 1 + 3 * np.exp(-30 * (np.arange(NOISE_SAMPLES) / RATE % (1 / 3)))
+    return {
+        "competing_talker": talk[0],
+        "babble8": noise.babble(NOISE_SAMPLES, talk, rng),
+        "speech_shaped": noise.speech_shaped(NOISE_SAMPLES, RATE, np.concatenate(talk), rng),
+        "factory": noise.coloured_noise(NOISE_SAMPLES, RATE, -3, rng) * blows,
+        "speech_modulated": noise.speech_modulated(NOISE_SAMPLES, RATE, talk[1], rng),
+        "babble3": noise.babble(NOISE_SAMPLES, talk[:3], rng),
+    }
+
+
+def _write_set(
+    root: Path,
+    part: str,
+    number: int,
+    tokens: Sequence[Spoken],
+    masker: np.ndarray | None,
+    rng: np.random.Generator,
+) -> None:
+    folder = f"{part}set{number}"
+    onsets = [0] * len(tokens)
+    if masker is None:
+        for token in tokens:
+            write_wav(root / part / folder / f"{token.stem}.wav", token.samples, RATE)
+    else:
+        spaced = np.linspace(0, LATEST_ONSET * RATE, ONSETS).astype(int)
+        onsets = rng.permutation(np.resize(spaced, len(tokens))).tolist()
+        ends = [onset + len(token.samples) for onset, token in zip(onsets, tokens, strict=True)]
+        for token, onset, end in zip(tokens, onsets, ends, strict=True):
+            tail = round(NOISE_SECONDS * RATE) - end
+            snr, start = float(SETS[number][1]), int(rng.integers(len(masker)))
+            clean, scaled = mix(
+                token.samples,
+                masker,
+                RATE,
+                snr,
+                "overlap",
+                noise_start=start,
+                onset=onset,
+                tail=tail,
+            )
+            apart = np.column_stack([scaled, clean])
+            apart /= max(1.0, np.abs(apart).sum(axis=1).max())
+            write_wav(root / part / folder / f"{token.stem}.wav", apart.sum(axis=1), RATE)
+            write_wav(root / f"{part}_binaural" / folder / f"{token.stem}.wav", apart, RATE)
+        names = np.array([token.stem for token in tokens], object)
+        _write_matlab(root / part / f"offsets_{folder}.mat", names, np.column_stack([onsets, ends]))
+    if part == "test":
+        _write_mlf(root / f"segmentation_testsets/{folder}.mlf", tokens, onsets)
+
+
+def _write_matlab(path: Path, names: np.ndarray, offsets: np.ndarray) -> None:
+    savemat(path, {"names": names, "offsets": offsets})
+    with path.open("r+b") as stream:
+        # In place of the header's text, which has the time of writing.
+        stream.write(b"MATLAB 5.0 MAT-file".ljust(116))
+
+
+def _write_mlf(path: Path, tokens: Sequence[Spoken], onsets: Sequence[int]) -> None:
+    lines = ["#!MLF!#"]
+    for token, onset in zip(tokens, onsets, strict=True):
+        if token.phones:
+            lines += [f'"*/{token.stem}.lab"', *label_lines(token.phones, onset / RATE), "."]
+    path.parent.mkdir(exist_ok=True)
+    write_lines(path, lines)

@@ -1,0 +1,1 @@
+"""The English Consistent Confusion Corpus."""

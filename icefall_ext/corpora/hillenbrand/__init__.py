@@ -1,0 +1,1 @@
+"""Hillenbrand's vowels."""

@@ -1,0 +1,133 @@
+"""Twelve American English vowels in /hVd/ (Hillenbrand, Getty, Clark and Wheeler 1995)."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from icefall_ext.data.facts import LISTENERS, CorpusFacts, count_notes
+from icefall_ext.data.file_tree import FileTree
+from icefall_ext.data.phone_labels import Segment
+from icefall_ext.data.task_files import Alternative, write_dictionary, write_task
+from icefall_ext.data.tokens import Token, odd_rates, probed
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.files import numbered_fields, parse_count, parse_number
+from icefall_ext.pipeline.tables import write_rows
+
+ARCHIVES = "h95|men|kids"
+# In the order of iddata.dat's columns.
+VOWELS = "iy ih ei eh ae ah aw oa oo uw uh er".split()
+WORDS = "heed hid hayed head had hod hawed hoed hood whod hud heard".split()
+ALTERNATIVES = {v: Alternative("h_d", word, v) for v, word in zip(VOWELS, WORDS, strict=True)}
+GROUPS = {"m": ("man", "m"), "w": ("woman", "f"), "b": ("boy", "m"), "g": ("girl", "f")}
+PUBLISHED_COUNTS = {"train": 1152, "test": 516}
+NAME = re.compile(rf"([mwbg])(\d\d)({'|'.join(VOWELS)})")
+
+
+def _canonical(name: str) -> str:
+    """The corpus's readme writes ey for the vowel that its files and tables call ei."""
+    return re.sub("ey$", "ei", name.partition(".")[0].lower())
+
+
+def scan_hillenbrand(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFacts]:
+    """Also writes the listeners' votes, and their score if they heard all test tokens."""
+    problems: list[str] = []
+    tokens = _read_audio(tree, problems)
+    problems += odd_rates(list(tokens.values()))
+    _place_vowels(tree, tokens, problems)
+    votes = _read_votes(tree, tokens, problems)
+    accuracy = _listeners_accuracy(votes, tokens)
+    counts = {part: sum(t.part == part for t in tokens.values()) for part in PUBLISHED_COUNTS}
+    groups = {token.utterance.conditions["group"] for token in tokens.values()}
+    problems += [f"no {group}'s files" for group, _ in GROUPS.values() if group not in groups]
+    problems += [f"no talker for {part}" for part, count in counts.items() if not count]
+    refuse(problems, f"{tree.corpus} is damaged or incomplete:")
+    notes = count_notes(counts, PUBLISHED_COUNTS, "tokens")
+    if accuracy is None:
+        notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
+    else:
+        write_rows(out / LISTENERS, ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
+    if votes:
+        heard = [(tokens[name].utterance, row) for name, row in votes.items()]
+        write_rows(
+            out / "votes.tsv",
+            ["utterance", "speaker", "group", "presented", *VOWELS],
+            ([u.id, u.speaker, u.field("group"), u.field("target"), *row] for u, row in heard),
+        )
+    facts = CorpusFacts("hillenbrand", published_counts=counts == PUBLISHED_COUNTS, notes=notes)
+    return list(tokens.values()), facts
+
+
+def _read_audio(tree: FileTree, problems: list[str]) -> dict[str, Token]:
+    files = [file for file in tree.files if file.is_a(".wav", ".flac")]
+    if not any(NAME.fullmatch(_canonical(file.stem)) for file in files):
+        raise UserError(
+            f"{tree.corpus} is not Hillenbrand's corpus. Give h95-alldata.zip, or the folder with "
+            f"men, women and kids. This one holds:{tree.contents()}"
+        )
+    tokens: dict[str, Token] = {}
+    for file in files:
+        name = _canonical(file.stem)
+        if not (match := NAME.fullmatch(name)):
+            problems.append(f"{file.path}: the name is not like m01ae.wav")
+        elif name not in tokens and (recording := probed(file.path, problems)):
+            letter, number, vowel = match.groups()
+            group, gender = GROUPS[letter]
+            conditions = {**ALTERNATIVES[vowel].conditions("vowel"), "group": group}
+            word = ALTERNATIVES[vowel].word
+            utterance = Utterance(
+                name, recording, letter + number, word, gender=gender, conditions=conditions
+            )
+            tokens[name] = Token("train" if int(number) % 3 else "test", utterance)
+    return tokens
+
+
+def _rows(
+    tree: FileTree, table: str, tokens: dict[str, Token], least: int, problems: list[str]
+) -> Iterator[tuple[str, Token, list[str]]]:
+    """The place, token and further fields of the rows of a table, without the prose above them."""
+    for file in [file for file in tree.files if file.is_a(table)][:1]:
+        for where, (name, *fields) in numbered_fields(Path(file.path)):
+            if token := tokens.get(_canonical(name)):
+                if len(fields) < least:
+                    problems.append(f"{where}: expected {least} numbers after {name}")
+                else:
+                    yield where, token, fields
+
+
+def _place_vowels(tree: FileTree, tokens: dict[str, Token], problems: list[str]) -> None:
+    """Only the vowel is timed, so where the whole word lies stays unknown."""
+    for where, token, fields in _rows(tree, "timedata.dat", tokens, 2, problems):
+        try:
+            start, end = (parse_number(text, where) / 1000 for text in fields[:2])
+            token.place(None, [Segment(start, end, token.utterance.conditions["target"])])
+        except UserError as error:
+            problems.append(str(error))
+
+
+def _read_votes(
+    tree: FileTree, tokens: dict[str, Token], problems: list[str]
+) -> dict[str, list[int]]:
+    """For each token that has any, the votes for each vowel."""
+    votes = {}
+    for where, token, fields in _rows(tree, "iddata.dat", tokens, 1 + len(VOWELS), problems):
+        try:
+            votes[token.utterance.id] = [parse_count(n, where) for n in fields[1 : 1 + len(VOWELS)]]
+        except UserError as error:
+            problems.append(str(error))
+    return {name: row for name, row in votes.items() if any(row)}
+
+
+def _listeners_accuracy(votes: dict[str, list[int]], tokens: dict[str, Token]) -> float | None:
+    """The percentage of all votes on the test tokens that went to the intended vowel."""
+    tested = [token.utterance for token in tokens.values() if token.part == "test"]
+    if not tested or any(u.id not in votes for u in tested):
+        return None
+    right = sum(votes[u.id][VOWELS.index(u.conditions["target"])] for u in tested)
+    return 100 * right / sum(sum(votes[u.id]) for u in tested)
+
+
+def write_hillenbrand(tokens: list[Token], data: Path) -> None:
+    write_task(data, tokens, ALTERNATIVES.values())
+    lexicon = [(word, ["h", vowel, "d"]) for _, word, vowel in ALTERNATIVES.values()]
+    write_dictionary(data / "local/dict", lexicon)

@@ -1,0 +1,1 @@
+"""Confusable words in a normal and a Lombard style."""

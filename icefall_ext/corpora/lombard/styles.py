@@ -1,0 +1,83 @@
+"""What a speaking style does to a recogniser's errors: by class of word, and by confusion."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from icefall_ext.analysis.statistics import mcnemar_p, ratio
+from icefall_ext.analysis.table import Table
+from icefall_ext.corpora.lombard.words import NORMAL
+from icefall_ext.scoring.trials import Trial
+
+Groups = dict[tuple[str, str], list[Trial]]  # by system and style
+
+
+def by_system_and_style(trials: Sequence[Trial]) -> Groups:
+    """Systems stay in their order, each with the normal style first."""
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[trial["responder"], trial["style"]].append(trial)
+    systems = list(dict.fromkeys(system for system, _ in groups))
+    order = sorted(groups, key=lambda key: (systems.index(key[0]), key[1] != NORMAL, key[1]))
+    return {key: groups[key] for key in order}
+
+
+def class_tables(groups: Groups, class_of: Mapping[str, str]) -> tuple[Table, Table]:
+    """Errors within and between classes, and from each class to each."""
+    classes = list(dict.fromkeys(class_of.values()))
+    shares = Table(
+        "vowel_classes",
+        "Errors within and between vowel classes",
+        ["system", "style", "errors", "within", "between", "% within", "% of the rise between"],
+        notes=["The last column is the share of the rise in error rate that crosses classes."],
+        left=2,
+    )
+    title = "Errors by the vowel class of the word, and that of the answer"
+    matrix = Table("vowel_class_errors", title, ["system", "style", "class", *classes], left=3)
+    rates = {}
+    for (system, style), trials in groups.items():
+        wrong = [(t["presented"], t["response"]) for t in trials if t["presented"] != t["response"]]
+        cells = Counter((class_of[said], class_of.get(heard)) for said, heard in wrong)
+        within = sum(cells[name, name] for name in classes)
+        between = len(wrong) - within
+        rates[system, style] = between / len(trials), len(wrong) / len(trials)
+        crossing, rise = (
+            a - b for a, b in zip(rates[system, style], rates[system, NORMAL], strict=True)
+        )
+        shares.add(
+            *(system, style, len(wrong), within, between),
+            float(ratio(100 * within, len(wrong))),
+            float(ratio(100 * crossing, max(rise, 0))),
+        )
+        for name in classes:
+            matrix.add(system, style, name, *(cells[name, other] for other in classes))
+    return shares, matrix
+
+
+def _pairs(normal: Sequence[Trial], other: Sequence[Trial]) -> Iterator[tuple[str, str, str]]:
+    """The word and both answers, of a speaker's equally numbered repetitions in the two styles."""
+
+    def key(trial: Trial) -> tuple[str, str, str]:
+        return trial["speaker"], trial["presented"], trial["repetition"]
+
+    answers = {key(trial): trial["response"] for trial in normal}
+    return ((t["presented"], answers[key(t)], t["response"]) for t in other if key(t) in answers)
+
+
+def confusion_tests(groups: Groups) -> Table:
+    """McNemar's test of each confusion that a system makes in only one token of some pair."""
+    table = Table(
+        "confusion_tests",
+        "McNemar's test of every confusion",
+        ["system", "style", "word", "answer", "pairs", "only normal", "only this style", "p"],
+        notes=["Tests are exact and two-sided, and not corrected for their number."],
+        left=4,
+    )
+    for (system, style), trials in groups.items():
+        pairs = list(_pairs(groups[system, NORMAL], trials))
+        totals = Counter(word for word, _, _ in pairs)
+        lost = Counter((word, first) for word, first, second in pairs if first != second)
+        gained = Counter((word, second) for word, first, second in pairs if first != second)
+        tests = [(mcnemar_p(lost[c], gained[c]), c) for c in {*lost, *gained} if c[0] != c[1]]
+        for p, cell in sorted(tests):
+            table.add(system, style, *cell, totals[cell[0]], lost[cell], gained[cell], p)
+    return table

@@ -1,0 +1,1 @@
+"""The Oldenburg Logatome Corpus."""

@@ -1,1 +1,0 @@
-"""Synthetic stand-ins for corpora that cannot be downloaded, in their layouts."""

@@ -1,0 +1,1 @@
+"""Utterances, manifests, Kaldi directories, audio loading, mixtures and splits."""

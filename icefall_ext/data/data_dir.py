@@ -1,0 +1,76 @@
+"""A data directory: a lhotse cut manifest or Kaldi's files, and perhaps features."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from icefall_ext.data import kaldi_dir
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.pipeline.errors import UserError, refuse
+
+CUTS = "cuts.jsonl.gz"
+KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk", "spk2gender")
+
+
+def is_lhotse(directory: Path) -> bool:
+    has_cuts = (directory / CUTS).exists()
+    kaldi = [name for name in ("wav.scp", "text", "utt2spk") if (directory / name).exists()]
+    if has_cuts and kaldi:
+        raise UserError(f"{directory} has both {CUTS} and {kaldi[0]}. Keep one description.")
+    if not (has_cuts or kaldi):
+        raise UserError(f"{directory} is not a data directory: it has no {CUTS} and no wav.scp.")
+    return has_cuts
+
+
+def audio_files(directory: Path) -> list[Path]:
+    """The files that say where the audio is."""
+    names = [CUTS] if is_lhotse(directory) else ["wav.scp", "segments"]
+    return [directory / name for name in names]
+
+
+def description_files(directory: Path) -> list[Path]:
+    if is_lhotse(directory):
+        return [directory / CUTS]
+    return [*(directory / name for name in KALDI_FILES), *kaldi_dir.condition_files(directory)]
+
+
+def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
+    if is_lhotse(directory):
+        from icefall_ext.data.cuts import read_cuts
+
+        utterances = read_cuts(directory / CUTS)
+        counts = Counter(utterance.id for utterance in utterances)
+        refuse([name for name, n in counts.items() if n > 1], f"{directory} repeats these ids:")
+    else:
+        utterances, faults, incomplete = kaldi_dir.read_kaldi_dir(directory)
+        remedy = " (utils/fix_data_dir.sh drops incomplete utterances)" if incomplete else ""
+        refuse(faults + incomplete, f"{directory} has problems{remedy}:")
+    if not utterances:
+        raise UserError(f"{directory} has no utterances.")
+    if need_text:
+        untranscribed = [utterance.id for utterance in utterances if utterance.text is None]
+        refuse(untranscribed, f"{directory} has no transcript for:")
+    return utterances
+
+
+def write_data_dir(directory: Path, utterances: Sequence[Utterance], lhotse: bool = True) -> None:
+    directory.mkdir(parents=True, exist_ok=True)
+    if lhotse:
+        from icefall_ext.data.cuts import as_cut, write_cuts
+
+        write_cuts(directory / CUTS, map(as_cut, utterances))
+    else:
+        kaldi_dir.write_kaldi_dir(directory, utterances)
+
+
+def groups_of(
+    utterances: Sequence[Utterance], fields: Sequence[str]
+) -> tuple[list[int], list[str]]:
+    """For each utterance the number of its group, and the groups' names."""
+    columns = [[utterance.field(name) for utterance in utterances] for name in fields]
+    for name, column in zip(fields, columns, strict=True):
+        if None in column:
+            raise UserError(f"utterance {utterances[column.index(None)].id} has no '{name}'.")
+    numbers: dict[tuple[str, ...], int] = {}
+    groups = [numbers.setdefault(key, len(numbers)) for key in zip(*columns, strict=True)]
+    return groups, ["-".join(key) for key in numbers]

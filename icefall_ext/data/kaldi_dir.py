@@ -1,0 +1,142 @@
+"""Kaldi data directories: wav.scp, segments, text, utt2spk, spk2gender and utt2CONDITION."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from icefall_ext.data.headerless import cat_command, recording_of
+from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
+
+NOT_CONDITIONS = {"utt2spk", "utt2dur", "utt2num_frames", "utt2uniq"}
+
+
+def condition_files(directory: Path) -> list[Path]:
+    found = sorted(directory.glob("utt2*"))
+    return [path for path in found if path.name not in NOT_CONDITIONS and path.name.isidentifier()]
+
+
+def read_table(path: Path, problems: list[str]) -> dict[str, str]:
+    """Key -> rest of the line. An absent file is empty, and a line may be repeated exactly."""
+    table: dict[str, str] = {}
+    for number, line in numbered_lines(path) if path.exists() else ():
+        key, *rest = line.split(None, 1)
+        value = "".join(rest)
+        if table.setdefault(key, value) != value:
+            problems.append(f"{path}:{number}: '{key}' has an earlier, different line")
+    return table
+
+
+def write_table(path: Path, table: Mapping[str, object]) -> None:
+    write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
+
+
+def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[str]]:
+    """The whole utterances sorted by id, the faults, and the utterances that some file lacks."""
+    faults: list[str] = []
+    names = [n for n in ("wav.scp", "segments", "text", "utt2spk") if (directory / n).exists()]
+    tables = {name: read_table(directory / name, faults) for name in names}
+    genders = read_table(directory / "spk2gender", faults)
+    conditions = {path.name[4:]: read_table(path, faults) for path in condition_files(directory)}
+    recordings = {
+        name: recording_of(name, source[:-1].strip())
+        if source.endswith("|")
+        else Recording(name, "file", source)
+        for name, source in tables.get("wav.scp", {}).items()
+    }
+    if "segments" in tables:
+        tables.pop("wav.scp", None)
+    utterances, incomplete = [], []
+    for name in sorted(set().union(*tables.values())):
+        if lacking := [file for file, table in tables.items() if name not in table]:
+            incomplete.append(f"{name} is not in {directory / lacking[0]}")
+            continue
+        speaker = tables["utt2spk"][name] if "utt2spk" in tables else name
+        if len(speaker.split()) != 1:
+            faults.append(f"{directory / 'utt2spk'}: '{name}' needs one speaker, not '{speaker}'")
+        utterance = Utterance(
+            id=name,
+            recording=recordings.get(name),
+            speaker=speaker,
+            text=" ".join(composed(tables["text"][name]).split()) if "text" in tables else None,
+            gender=genders.get(speaker),
+            conditions={key: table[name] for key, table in conditions.items() if name in table},
+        )
+        if "segments" in tables:
+            try:
+                source = _place(utterance, tables["segments"][name], directory / "segments")
+            except UserError as error:
+                faults.append(str(error))
+                continue
+            utterance.recording = recordings.get(source)
+            if "wav.scp" in names and source not in recordings:
+                incomplete.append(f"{name}: its recording {source} is not in wav.scp")
+                continue
+        utterances.append(utterance)
+    return utterances, faults, incomplete
+
+
+def _place(utterance: Utterance, segment: str, path: Path) -> str:
+    """Set the times from a line of segments, and return its recording's id."""
+    where, fields = f"{path}: {utterance.id}", segment.split()
+    if len(fields) not in (3, 4):
+        raise UserError(f"{where}: expected a recording, a start and an end, found '{segment}'")
+    start, end = parse_number(fields[1], where), parse_number(fields[2], where)
+    if start < 0 or (end <= start and end != -1):
+        raise UserError(f"{where}: the segment from {fields[1]} to {fields[2]} s is empty")
+    utterance.start, utterance.duration = start, None if end == -1 else round(end - start, 8)
+    if len(fields) == 4:
+        utterance.channel = int(parse_number(fields[3], where))
+    return fields[0]
+
+
+def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
+    tables: dict[str, dict[str, object]] = defaultdict(dict)
+    spoken: dict[str, list[str]] = defaultdict(list)
+    segmented = not all(map(_is_whole_recording, utterances))
+    for utterance in utterances:
+        name, recording = utterance.id, utterance.recording
+        tables["utt2spk"][name] = utterance.speaker
+        spoken[utterance.speaker].append(name)
+        if utterance.text is not None:
+            tables["text"][name] = " ".join(utterance.words)
+        if utterance.gender:
+            tables["spk2gender"][utterance.speaker] = utterance.gender[0].lower()
+        for key, value in utterance.conditions.items():
+            if key.isidentifier() and f"utt2{key}" not in NOT_CONDITIONS:
+                tables[f"utt2{key}"][name] = " ".join(value.split())
+        if recording is not None:
+            tables["wav.scp"][recording.id if segmented else name] = _wav_entry(recording)
+            if segmented:
+                tables["segments"][name] = _segment(utterance, recording)
+    tables["spk2utt"] = {speaker: " ".join(sorted(names)) for speaker, names in spoken.items()}
+    for file, table in tables.items():
+        write_table(directory / file, table)
+
+
+def _is_whole_recording(utterance: Utterance) -> bool:
+    recording = utterance.recording
+    if recording is None:
+        return True
+    if utterance.duration is None:
+        to_end = True
+    else:
+        to_end = 0 < recording.num_samples == round(utterance.duration * recording.rate)
+    all_channels = utterance.channel is None or (recording.rate and recording.num_channels == 1)
+    return bool(to_end and all_channels and utterance.start == 0)
+
+
+def _segment(utterance: Utterance, recording: Recording) -> str:
+    end = -1 if utterance.duration is None else round(utterance.start + utterance.duration, 8)
+    mono = recording.rate and recording.num_channels == 1
+    channel = "" if utterance.channel is None or mono else f" {utterance.channel}"
+    return f"{recording.id} {utterance.start} {end}{channel}"
+
+
+def _wav_entry(recording: Recording) -> str:
+    if recording.kind == "command":
+        return f"{recording.source} |"
+    # Kaldi's scripts split lines at spaces, but hand commands to the shell.
+    spaced = len(recording.source.split()) > 1
+    return f"{cat_command(recording.source)} |" if spaced else recording.source

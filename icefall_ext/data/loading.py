@@ -1,0 +1,246 @@
+"""The samples of an utterance, from whatever holds them."""
+
+import io
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from icefall_ext.audio.filters import MEMORY, filtered
+from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.processing import processed
+from icefall_ext.data.headerless import parse_wav_command
+from icefall_ext.data.mixture import Mixture, parse_mixture
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.fingerprints import stamp
+
+FULL_SCALE = 32768.0
+SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
+NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
+_noises: dict[tuple[str, str, int], np.ndarray] = {}  # by path, stamp and rate
+
+
+def files_read(recording: Recording) -> list[str]:
+    """The files that hold the audio; for a command, those of its words that name a file."""
+    if recording.kind == "file":
+        return [recording.source]
+    if raw := parse_wav_command(recording.source):
+        return [raw[0]]
+    if mixture := parse_mixture(recording):
+        hook = Hook(mixture.process).files if mixture.process else []
+        return [*files_read(mixture.source), *filter(None, [mixture.noise]), *hook]
+    words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
+    return list(filter(os.path.isfile, map("".join, words)))
+
+
+def anchor_paths(utterances: Iterable[Utterance]) -> None:
+    """For workers, which have a working directory of their own."""
+    here = os.getcwd()  # noqa: PTH109
+    for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
+        if recording.kind == "file":
+            recording.source = os.path.join(here, recording.source)  # noqa: PTH118
+        elif not (parse_wav_command(recording.source) or parse_mixture(recording)):
+            recording.source = f"cd {shlex.quote(here)} && {recording.source}"
+
+
+def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
+    return (path for u in utterances if u.recording for path in files_read(u.recording))
+
+
+def starts_programs(recording: Recording) -> bool:
+    """Whether reading it may start other programs."""
+    if mixture := parse_mixture(recording):
+        return bool(mixture.process) or starts_programs(mixture.source)
+    return recording.kind == "command" and not parse_wav_command(recording.source)
+
+
+@contextmanager
+def opened(recording: Recording) -> Iterator[Any]:
+    """As a ``soundfile.SoundFile``."""
+    import soundfile
+
+    try:
+        if recording.kind == "command":
+            done = subprocess.run(
+                recording.source, shell=True, capture_output=True, stdin=subprocess.DEVNULL
+            )
+            if done.returncode:
+                reason = done.stderr.decode(errors="replace").strip()[-200:]
+                raise UserError(f"'{recording.source}' failed: {reason}")
+            stream: Any = io.BytesIO(done.stdout)
+        else:
+            stream = open(recording.source, "rb")  # noqa: PTH123, SIM115
+        source = stream if recording.kind == "command" else stream.fileno()
+        with stream, soundfile.SoundFile(source, closefd=False) as sound:
+            if recording.kind == "file":
+                _require_whole(sound, recording.source)
+            yield sound
+    except soundfile.LibsndfileError as error:
+        raise UserError(f"{recording.source}: not readable audio ({error.error_string})") from None
+    except OSError as error:
+        raise UserError(f"{recording.source}: {error.strerror}") from None
+
+
+def _require_whole(sound: Any, name: str) -> None:
+    """libsndfile reads a truncated file as far as it goes, and at most notes it in its log."""
+    if sound.format == "NIST":
+        with open(name, "rb") as stream:  # noqa: PTH123
+            stated = re.search(rb"sample_count -i (\d+)", stream.read(1024))
+        if stated and int(stated[1]) > sound.frames:
+            raise UserError(f"{name}: truncated, with {sound.frames} of {int(stated[1])} samples")
+    sizes = re.search(
+        r"^ ?(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE
+    )
+    streamed = 0x7FFF0000  # programs that write to a pipe put a huge size in the header
+    if sizes and int(sizes[2]) < int(sizes[1]) < streamed:
+        raise UserError(f"{name}: truncated, with {sizes[2]} of {sizes[1]} bytes. Copy it again")
+
+
+def probe(recording: Recording) -> None:
+    """Fill in the rate and size, where the data directory does not state them."""
+    if recording.rate:
+        return
+    if mixture := parse_mixture(recording):
+        recording.rate, recording.num_samples = mixture.settings.rate, mixture.settings.length
+    else:
+        with opened(recording) as sound:
+            recording.num_samples, recording.num_channels = sound.frames, sound.channels
+            recording.rate = sound.samplerate
+
+
+def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]:
+    """Fill in every recording's rate and size, and return what went wrong.
+
+    ``check`` also reads the samples.
+    """
+    problems = []
+    for utterance in utterances:
+        try:
+            if utterance.recording is None:
+                raise UserError("no audio: the data directory has no wav.scp")
+            probe(utterance.recording)
+            if check:
+                load_samples(utterance, "sum")
+        except UserError as error:
+            problems.append(f"{utterance.id}: {error}")
+    return problems
+
+
+def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
+    """Mono float32 at the recording's rate, on the scale of 16-bit integers.
+
+    ``channel`` is a number from 0, or ``sum``. It applies where the utterance names none.
+    """
+    recording = utterance.recording
+    if recording is None:
+        raise UserError("no audio: the data directory has no wav.scp")
+    probe(recording)
+    span = _span(utterance, recording)
+    if recording.kind == "command" and (raw := parse_wav_command(recording.source)):
+        try:
+            with open(raw[0], "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
+                content = os.pread(stream.fileno(), 2 * len(span), 2 * span.start)
+        except OSError as error:
+            raise UserError(f"{raw[0]}: {error.strerror}") from None
+        order = ">i2" if raw[1] == "big" else "<i2"
+        samples = np.frombuffer(content, order, len(content) // 2).astype(np.float32)
+    elif mixture := parse_mixture(recording):
+        samples = mixed(mixture)[span.start : span.stop] * np.float32(FULL_SCALE)
+    else:
+        with opened(recording) as sound:
+            if sound.samplerate != recording.rate:
+                raise UserError(
+                    f"{recording.source} is at {sound.samplerate} Hz, "
+                    f"but its manifest says {recording.rate} Hz"
+                )
+            if span.start:
+                sound.seek(min(span.start, sound.frames))
+            channels = sound.read(len(span), dtype="float32", always_2d=True)
+        choice = channel if utterance.channel is None else str(utterance.channel)
+        samples = _mono(channels, choice, recording.source) * np.float32(FULL_SCALE)
+        if not np.isfinite(samples).all():
+            raise UserError(f"{recording.source}: has samples that are not finite numbers")
+    if len(samples) < len(span):
+        raise UserError(
+            f"{' '.join(files_read(recording))}: shorter than its header or manifest says"
+        )
+    return samples
+
+
+def mixed(mixture: Mixture) -> np.ndarray:
+    """Float32, with full scale at 1."""
+    settings = mixture.settings
+    samples = load_samples(mixture.speech, settings.channel) / np.float32(FULL_SCALE)
+    if settings.snr is None:
+        samples = filtered(samples, settings.rate, settings.filter)
+    else:
+        noise, start = _noise_around(mixture)
+        speech, noise = mix(
+            *(samples, noise, settings.rate, settings.snr, settings.rule),
+            noise_start=start,
+            onset=settings.onset,
+            tail=settings.tail,
+            spans=settings.spans,
+            filter=settings.filter,
+        )
+        samples = speech + noise
+    samples = samples.astype(np.float32, copy=False)
+    return processed(samples, settings.rate, Hook(mixture.process)) if mixture.process else samples
+
+
+def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
+    """At least the noise that mixing needs, and where the mixture starts in that."""
+    settings = mixture.settings
+    key = mixture.noise, stamp(mixture.noise), settings.rate
+    if key in _noises:
+        return _noises[key], settings.noise_start
+    margin = round(MEMORY * settings.rate)
+    first, count = settings.noise_start - margin, settings.length + 2 * margin
+    with opened(Recording("", "file", mixture.noise)) as sound:
+        if (sound.samplerate, sound.channels) != (settings.rate, 1) or not sound.frames:
+            raise UserError(f"{mixture.noise} has changed. Run steps/add_noise.sh again")
+        keep = sound.frames + sum(map(len, list(_noises.values()))) <= NOISE_BUDGET
+        if keep or not 0 <= first <= sound.frames - count:
+            first, count = 0, sound.frames
+        sound.seek(first)
+        noise = sound.read(count, dtype="float32")
+    if not np.isfinite(noise).all():
+        raise UserError(f"{mixture.noise}: has samples that are not finite numbers")
+    if keep:
+        _noises[key] = noise
+    return noise, settings.noise_start - first
+
+
+def _span(utterance: Utterance, recording: Recording) -> range:
+    start, end = round(utterance.start * recording.rate), recording.num_samples
+    if utterance.duration is not None:
+        wanted = start + round(utterance.duration * recording.rate)
+        if wanted > end + SEGMENT_OVERSHOOT * recording.rate:
+            raise UserError(f"ends after its recording, which lasts {end / recording.rate:.2f} s")
+        end = min(end, wanted)
+    if end <= start:
+        raise UserError(f"{recording.source}: has no samples")
+    if end - start > LONGEST_UTTERANCE * recording.rate:
+        raise UserError(
+            f"{recording.source}: lasts {(end - start) / recording.rate:.0f} s, and the limit is "
+            f"{LONGEST_UTTERANCE:.0f} s. Cut it into utterances with a segments file"
+        )
+    return range(start, end)
+
+
+def _mono(channels: np.ndarray, choice: str, name: str) -> np.ndarray:
+    count = channels.shape[1]
+    if count == 1:
+        return channels[:, 0]
+    if choice == "sum":
+        return channels.sum(axis=1)
+    if not choice.isdecimal() or int(choice) >= count:
+        raise UserError(f"{name}: has {count} channels. Give --channel 0 to {count - 1}, or sum")
+    return channels[:, int(choice)]

@@ -1,0 +1,204 @@
+"""Noisy copies of utterances, as recipes. Each is seeded by its own id."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.audio.filters import MEMORY, filtered
+from icefall_ext.audio.levels import Span, active_power, power, speech_spans
+from icefall_ext.audio.options import CLEAN, MixingOptions
+from icefall_ext.data.loading import FULL_SCALE, load_samples, mixed, opened
+from icefall_ext.data.maskers import BLOCK, Masker
+from icefall_ext.data.mixture import Mixture, Settings
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.pipeline.console import progress
+from icefall_ext.pipeline.errors import UserError, refuse
+
+DRAWS = 100  # of a piece of noise, until one is not silent
+SILENCE_STEP = 64  # samples: the resolution at which digital silence in a noise is known
+_SPAN = re.compile(r"\s*(\d*\.?\d+)\s*-\s*(\d*\.?\d+)\s*")
+
+
+def parse_spans(text: str, rate: int, size: int) -> list[Span]:
+    """The condition ``speech``, for an utterance of ``size`` samples. Overlaps are joined."""
+    matches = [_SPAN.fullmatch(part) for part in text.split(",")]
+    given = [(round(float(m[1]) * rate), round(float(m[2]) * rate)) for m in matches if m]
+    if len(given) < len(matches) or any(start >= min(end, size) for start, end in given):
+        raise UserError(
+            f"its condition 'speech' is '{text}'. Expected START-END[,START-END...] in seconds, "
+            f"within its {size / rate:.2f} s"
+        )
+    spans: list[Span] = []
+    for start, end in sorted(given):
+        if spans and start < spans[-1][1]:
+            before = spans.pop()
+            start, end = before[0], max(end, before[1])
+        spans.append((start, min(end, size)))
+    return spans
+
+
+def format_spans(spans: Sequence[Span], rate: int, onset: int = 0) -> str:
+    return ",".join(f"{(onset + a) / rate:.5f}-{(onset + b) / rate:.5f}" for a, b in spans)
+
+
+def _sounding(masker: Masker) -> np.ndarray:
+    """For each step of the noise, whether it has any sound."""
+    parts = []
+    with opened(Recording("", "file", masker.current_path)) as sound:
+        for block in sound.blocks(BLOCK, dtype="float32"):
+            parts.append(np.logical_or.reduceat(block != 0, range(0, len(block), SILENCE_STEP)))
+    return np.concatenate(parts)
+
+
+@dataclass
+class NoisyCopies:
+    noise: str  # its name
+    maskers: Mapping[int, Sequence[Masker]]  # by rate
+    snrs: Sequence[str]
+    options: MixingOptions
+    process: tuple[str, ...]
+
+    def of(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        """Sorted by id. The recordings must have been probed."""
+        self._choices: dict[tuple[int, str], tuple[list[Masker], list[int]]] = {}
+        self._untried = bool(self.process)
+        copies, problems = [], []
+        turns: Counter[str | None] = Counter()
+        for utterance in progress(sorted(utterances, key=lambda u: u.id), len(utterances), "noise"):
+            try:
+                mixtures = self._mixtures(utterance, turns[utterance.text])
+            except UserError as error:
+                problems.append(f"{utterance.id}: {error}")
+                continue
+            turns[utterance.text] += 1
+            if self._untried:
+                self._try_out(mixtures[0][0])
+            copies += [
+                self._copy(utterance, snr, *m) for snr, m in zip(self.snrs, mixtures, strict=True)
+            ]
+        refuse(problems, f"noise cannot be added to {len(problems)} utterances:")
+        return sorted(copies, key=lambda copy: copy.id)
+
+    def _try_out(self, mixture: Mixture) -> None:
+        """A faulty hook should stop this step, and not the features."""
+        current = {m.path: m.current_path for ms in self.maskers.values() for m in ms}
+        mixed(mixture._replace(noise=current.get(mixture.noise, "")))
+        self._untried = False
+
+    def _name(self, utterance: Utterance, snr: str) -> str:
+        return f"{utterance.id}-{self.noise}-{snr if snr == CLEAN else f'snr{snr}'}"
+
+    def _mixtures(self, utterance: Utterance, turn: int) -> list[tuple[Mixture, list[Span]]]:
+        """For each SNR, the recipe and where the speech lies in the source."""
+        options, source = self.options, utterance.recording
+        assert source is not None
+        samples, rate = load_samples(utterance, options.channel), source.rate
+        if "speech" in utterance.conditions:
+            spans = parse_spans(utterance.conditions["speech"], rate, len(samples))
+        else:
+            spans = speech_spans(samples, rate)
+        if any(snr != CLEAN for snr in self.snrs):
+            self._require_speech(samples, rate, spans)
+        if source.kind == "file" and not source.source.startswith("/"):
+            source = replace(source, source=str(Path(source.source).absolute()))
+        channel = options.channel if utterance.channel is None else str(utterance.channel)
+        plain = Settings(rate, round(utterance.start * rate), len(samples), channel, options.filter)
+        mixtures = []
+        for snr in self.snrs:
+            noise, settings = "", plain
+            if snr != CLEAN:
+                rng = random.Random(f"{options.seed} {self._name(utterance, snr)}")
+                onset, tail = self._padding(plain, utterance.text, turn, rng)
+                settings = plain._replace(
+                    snr=float(snr), rule=options.snr_rule, onset=onset, tail=tail
+                )
+                noise, start = self._draw(settings, utterance.speaker, spans, rng)
+                measured = spans if options.snr_rule == "speech" else ()
+                settings = settings._replace(noise_start=start, spans=measured)
+            mixtures.append((Mixture(source, settings, noise, self.process), spans))
+        return mixtures
+
+    def _require_speech(self, samples: np.ndarray, rate: int, spans: list[Span]) -> None:
+        if self.options.snr_rule == "p56":
+            level = active_power(filtered(samples / FULL_SCALE, rate, "g712"), rate)
+        else:
+            level = power(samples, spans if self.options.snr_rule == "speech" else ())
+        if not level:
+            raise UserError(f"silent by the rule '{self.options.snr_rule}', so it has no SNR")
+
+    def _padding(
+        self, plain: Settings, text: str | None, turn: int, rng: random.Random
+    ) -> tuple[int, int]:
+        options = self.options
+        choice = rng.randrange(len(options.onsets))
+        if options.balance_onsets:
+            choice = turn + random.Random(f"{options.seed} {text}").randrange(len(options.onsets))
+        onset = round(options.onsets[choice % len(options.onsets)] * plain.rate)
+        lacking = round(options.min_duration * plain.rate) - onset - plain.size
+        tail = max(round(options.tail * plain.rate), lacking)
+        if onset + plain.size + tail > LONGEST_UTTERANCE * plain.rate:
+            raise UserError(f"with its padding it passes the limit of {LONGEST_UTTERANCE:.0f} s")
+        return onset, tail
+
+    @cached_property
+    def _gaps(self) -> dict[str, np.ndarray]:
+        """``_sounding`` of the maskers that have digital silence."""
+        steps = ((m.path, _sounding(m)) for maskers in self.maskers.values() for m in maskers)
+        return {path: sounding for path, sounding in steps if not sounding.all()}
+
+    def _draw(
+        self, settings: Settings, speaker: str, spans: list[Span], rng: random.Random
+    ) -> tuple[str, int]:
+        """A file without the speaker's voice, and a place in it that sounds during the speech."""
+        key = settings.rate, speaker
+        if key not in self._choices:
+            others = [m for m in self.maskers[settings.rate] if speaker not in m.speakers]
+            self._choices[key] = others, list(accumulate(masker.length for masker in others))
+        maskers, ends = self._choices[key]
+        margin = round(MEMORY * settings.rate)
+        for _ in range(DRAWS):
+            (masker,) = rng.choices(maskers, cum_weights=ends)
+            last = masker.length - settings.length - margin
+            start = rng.randint(margin, last) if last >= margin else rng.randrange(masker.length)
+            if masker.path not in self._gaps:
+                return masker.path, start
+            inner = [np.arange(a + SILENCE_STEP, b - SILENCE_STEP, SILENCE_STEP) for a, b in spans]
+            places = (start + settings.onset + np.concatenate(inner)) % masker.length
+            if not len(places) or self._gaps[masker.path][places // SILENCE_STEP].any():
+                return masker.path, start
+        raise UserError(f"{DRAWS} random pieces of the noise were all silent. Cut out its pauses")
+
+    def _copy(
+        self, utterance: Utterance, snr: str, mixture: Mixture, spans: list[Span]
+    ) -> Utterance:
+        name, settings = self._name(utterance, snr), mixture.settings
+        conditions = {
+            "source_id": utterance.id,
+            **utterance.conditions,
+            "snr": snr,
+            "noise": "none" if snr == CLEAN else self.noise,
+            "speech": format_spans(spans, settings.rate, settings.onset),
+        }
+        if any(self.options.onsets):
+            conditions["onset"] = f"{settings.onset / settings.rate:.5f}"
+        if (
+            snr == CLEAN
+            and settings.filter == "none"
+            and not (self.process or self.options.channel)
+        ):
+            return replace(utterance, id=name, recording=mixture.source, conditions=conditions)
+        return Utterance(
+            name,
+            mixture.recording(name),
+            utterance.speaker,
+            utterance.text,
+            gender=utterance.gender,
+            conditions=conditions,
+        )

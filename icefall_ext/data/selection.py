@@ -1,0 +1,89 @@
+"""Parts and unions of data directories, with their features."""
+
+import random
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from icefall_ext.data.kaldi_dir import read_table, write_table
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.pipeline.errors import UserError, refuse
+
+PER_UTTERANCE = ("feats.scp", "utt2num_frames")
+
+
+def carry_features(sources: Sequence[Path], utterances: Sequence[Utterance], out: Path) -> None:
+    """Index the sources' archives for these utterances, if every source has features."""
+    for name in PER_UTTERANCE:
+        if all((source / name).exists() for source in sources):
+            table = {k: v for source in sources for k, v in read_table(source / name, []).items()}
+            write_table(out / name, {u.id: table[u.id] for u in utterances if u.id in table})
+    if (out / "feats.scp").exists() and (sources[0] / "feats.json").exists():
+        shutil.copyfile(sources[0] / "feats.json", out / "feats.json")
+
+
+def by_speaker(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
+    groups = defaultdict(list)
+    for utterance in utterances:
+        groups[utterance.speaker].append(utterance)
+    return [groups[speaker] for speaker in sorted(groups)]
+
+
+def evenly(utterances: Sequence[Utterance], count: int) -> list[Utterance]:
+    count = min(count, len(utterances))
+    return [utterances[k * len(utterances) // count] for k in range(count)]
+
+
+def whole_speakers(utterances: Sequence[Utterance], count: int, seed: int) -> list[Utterance]:
+    """Random speakers, until they have ``count`` utterances."""
+    groups = by_speaker(utterances)
+    random.Random(seed).shuffle(groups)
+    chosen: list[Utterance] = []
+    while groups and len(chosen) < count:
+        chosen += groups.pop()
+    return chosen
+
+
+def listed(
+    utterances: Sequence[Utterance], path: Path, key: Callable[[Utterance], str]
+) -> list[Utterance]:
+    """Those whose key is the first field of a line of the file."""
+    if not path.is_file():
+        raise UserError(f"{path} does not exist.")
+    names = read_table(path, []).keys()
+    refuse(sorted(names - set(map(key, utterances))), f"{path} lists what the data does not have:")
+    return [utterance for utterance in utterances if key(utterance) in names]
+
+
+def matching(utterances: Sequence[Utterance], tests: Sequence[str]) -> list[Utterance]:
+    """``field=value`` tests: one value of each named field must match."""
+    allowed = defaultdict(set)
+    for test in tests:
+        name, equals, value = test.partition("=")
+        if not equals:
+            raise UserError(f"--where: expected field=value, found '{test}'.")
+        allowed[name].add(value)
+    return [u for u in utterances if all(u.field(name) in allowed[name] for name in allowed)]
+
+
+def copies_of(originals: Sequence[Utterance], utterances: Sequence[Utterance]) -> list[Utterance]:
+    names = {utterance.id for utterance in originals}
+    return [u for u in utterances if u.id in names or u.conditions.get("source_id") in names]
+
+
+def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utterance]:
+    utterances = [utterance for part in parts for utterance in part]
+    if union:
+        first = {utterance.id: utterance for utterance in reversed(utterances)}
+        utterances = [u for u in utterances if first[u.id] is u or first[u.id] != u]
+    counts = Counter(utterance.id for utterance in utterances)
+    refuse([name for name, n in counts.items() if n > 1], "these ids are in two directories:")
+    sources = {(u.recording.id, u.recording.source) for u in utterances if u.recording}
+    counts = Counter(name for name, _ in sources)
+    refuse(
+        [name for name, n in counts.items() if n > 1], "these ids name two different recordings:"
+    )
+    if len({(u.recording is None, u.text is None) for u in utterances}) > 1:
+        raise UserError("only some of the directories have audio, or transcripts.")
+    return utterances

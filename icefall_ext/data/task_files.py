@@ -1,0 +1,55 @@
+"""What stage 1 writes for a closed-set corpus: manifests, dictionaries, closed sets and labels."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from icefall_ext.data.data_dir import write_data_dir
+from icefall_ext.data.phone_labels import SILENCE
+from icefall_ext.data.tokens import Token
+from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.tables import write_rows
+
+# HTK's usual prototype: three states in a row, for silence too.
+THREE_STATES = "hmm 3 0.6 <nonsilence> <silence>"
+Pronunciation = tuple[str, Sequence[str]]  # a word and its phones
+
+
+class Alternative(NamedTuple):
+    closed_set: str
+    word: str
+    response: str  # the word's middle phoneme
+
+    def conditions(self, kind: str) -> dict[str, str]:
+        """Those of a token that presents this alternative."""
+        return {"closed_set": self.closed_set, "target": self.response, "kind": kind}
+
+
+def write_task(data: Path, tokens: Sequence[Token], alternatives: Iterable[Alternative]) -> None:
+    """A data directory per part, local/closed_sets.tsv, and local/phones.ctm if any has labels."""
+    for part in dict.fromkeys(token.part for token in tokens):
+        write_data_dir(data / part, [t.with_speech_condition() for t in tokens if t.part == part])
+    (data / "local").mkdir(exist_ok=True)
+    write_rows(data / "local/closed_sets.tsv", Alternative._fields, alternatives)
+    if any(token.phones for token in tokens):
+        lines = (
+            f"{token.utterance.id} 1 {start:.4f} {end - start:.4f} {phone}"
+            for token in tokens
+            for start, end, phone in token.phones
+        )
+        write_lines(data / "local/phones.ctm", lines)
+
+
+def write_dictionary(
+    directory: Path,
+    lexicon: Iterable[Pronunciation],
+    silence: Sequence[str] = (SILENCE,),
+    optional_silence: Sequence[str] = (SILENCE,),
+    topology: Sequence[str] = (),
+) -> None:
+    directory.mkdir(parents=True)
+    write_lines(directory / "lexicon.txt", (" ".join([word, *phones]) for word, phones in lexicon))
+    write_lines(directory / "silence_phones.txt", silence)
+    write_lines(directory / "optional_silence.txt", optional_silence)
+    if topology:
+        write_lines(directory / "topology", topology)

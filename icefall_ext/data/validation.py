@@ -1,0 +1,80 @@
+"""Everything that is wrong or doubtful in a corpus's audio and transcripts."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from icefall_ext.data.loading import FULL_SCALE, load_samples, probe_all
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
+
+CLIPPED_SHARE = 0.01
+SHORTEST = 0.05  # seconds; about three frames
+BATCH = 256
+
+
+def check_audio(
+    utterances: Sequence[Utterance], channel: str, rate: int, executor: Executor
+) -> tuple[list[str], list[str]]:
+    """The problems, and the doubts that do not stop training."""
+    problems = probe_all(utterances)
+    readable = [(u, u.recording.rate) for u in utterances if u.recording and u.recording.rate]
+    if readable and not rate:
+        usual = Counter(own for _, own in readable).most_common(1)[0][0]
+        problems += [
+            f"{u.id}: is at {own} Hz, and most are at {usual} Hz. Give --rate {usual} to convert"
+            for u, own in readable
+            if own != usual
+        ]
+
+    def listen(batch: Sequence[tuple[Utterance, int]]) -> tuple[list[str], list[str]]:
+        faults, doubts = [], []
+        for utterance, own in batch:
+            try:
+                samples = load_samples(utterance, channel)
+            except UserError as error:
+                faults.append(f"{utterance.id}: {error}")
+                continue
+            if len(samples) < SHORTEST * own:
+                doubts.append(f"{utterance.id}: lasts only {len(samples) / own:.3f} s")
+            elif not samples.any():
+                doubts.append(f"{utterance.id}: is digital silence")
+            elif np.mean(np.abs(samples) > 0.999 * FULL_SCALE) > CLIPPED_SHARE:
+                doubts.append(f"{utterance.id}: is clipped")
+        return faults, doubts
+
+    batches = [readable[first : first + BATCH] for first in range(0, len(readable), BATCH)]
+    found = list(executor.map(listen, batches, "listening"))
+    return problems + [p for faults, _ in found for p in faults], [
+        d for _, some in found for d in some
+    ]
+
+
+def check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list[str]]:
+    repeated = Counter(utterance.id for utterance in utterances)
+    problems = [
+        f"{name}: {count} utterances have this id" for name, count in repeated.items() if count > 1
+    ]
+    problems += [f"{u.id}: has no transcript" for u in utterances if not u.words]
+    # One person under two names could end up on both sides of a split.
+    problems += [
+        f"the speakers {names} look like one. Spell them alike, or plainly differently"
+        for names in _look_alikes(utterance.speaker for utterance in utterances)
+    ]
+    words = _look_alikes(word for utterance in utterances for word in utterance.words)
+    doubts = [f"{names} count as different words" for names in words]
+    for field in sorted({name for utterance in utterances for name in utterance.conditions}):
+        values = _look_alikes(utterance.conditions.get(field, "") for utterance in utterances)
+        doubts += [f"{names} count as different values of {field}" for names in values]
+    return problems, doubts
+
+
+def _look_alikes(names: Iterable[str]) -> list[str]:
+    """Those that differ only in case, width or punctuation at the ends."""
+    spellings = defaultdict(list)
+    for name in sorted(set(names)):
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip(".,;!?")].append(name)
+    return [" and ".join(alike) for alike in spellings.values() if alike[1:]]

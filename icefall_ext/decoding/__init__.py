@@ -1,0 +1,1 @@
+"""Decoding, tuning of weights, lattices, time marks and the Python API."""

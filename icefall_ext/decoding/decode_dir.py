@@ -1,0 +1,90 @@
+"""The work of a decoding step: from directories to the files of a decode directory."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.data.kaldi_dir import write_table
+from icefall_ext.decoding.recognition import Decoder, Hypotheses, Weights
+from icefall_ext.features.dataset import Dataset
+from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
+from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.options import (
+    DECODE_FACTS,
+    HYPOTHESES,
+    WEIGHTS,
+    DecodeOptions,
+    FmllrOptions,
+)
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, listing
+from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import read_json, write_json
+from icefall_ext.search.options import SearchOptions
+
+KALDI_SWEEP = [Weights(*pair) for pair in product(range(7, 18), (0.0, 0.5, 1.0))]
+
+
+def decoding_weights(options: DecodeOptions) -> Weights:
+    tuned = read_json(options.weights / WEIGHTS) if options.weights else Weights()._asdict()
+    given = (options.lm_weight, options.word_ins_penalty)
+    return Weights(
+        *(tuned[n] if v is None else v for n, v in zip(Weights._fields, given, strict=True))
+    )
+
+
+def read_model_and_graph(model_dir: Path, graph_dir: Path) -> tuple[AcousticModel, DecodingGraph]:
+    model, graph = AcousticModel.read(model_dir), DecodingGraph.read(graph_dir)
+    if graph.structure != structure_digest(model.topology, model.tree):
+        raise UserError(
+            f"{graph_dir} was made for another model. Run utils/mkgraph.sh for {model_dir}."
+        )
+    return model, graph
+
+
+def decode_into(
+    out: Path,
+    graph_dir: Path,
+    data: Path,
+    model_dir: Path,
+    options: DecodeOptions,
+    fmllr: FmllrOptions | None,
+    search: SearchOptions,
+    executor: Executor,
+) -> None:
+    (model, graph), weights = read_model_and_graph(model_dir, graph_dir), decoding_weights(options)
+    dataset = Dataset.read(data, executor)
+    dataset.require_kind(model.features, model.stored_dim, model_dir)
+    ids = [utterance.id for utterance in dataset.utterances]
+
+    def write(path: Path, found: Hypotheses) -> None:
+        path.parent.mkdir(exist_ok=True)
+        write_table(path, dict(zip(ids, map(" ".join, found.spelled(graph.words)), strict=True)))
+
+    decoder = Decoder(model, graph, dataset, search, options.variant == "known")
+    if fmllr:
+        decoder.adapt(weights, fmllr)
+    found, variants = decoder.recognise(weights)
+    write(out / HYPOTHESES, found)
+    if options.oracle:
+        for setting, hypotheses in zip(KALDI_SWEEP, decoder.sweep(KALDI_SWEEP), strict=True):
+            write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
+    if len(names := np.array(list(decoder.scorers()))) > 1:
+        write_table(out / "utt2variant", dict(zip(ids, names[variants], strict=True)))
+    if search.engine == "k2":
+        from icefall_ext.decoding.lattices import write_lattices
+
+        write_lattices(decoder, weights, variants, options, out)
+    if failed := [ids[item] for item in np.flatnonzero(np.isinf(found.totals))]:
+        console.warn(
+            f"{len(failed)} utterances are too short for any hypothesis, "
+            f"so their words count as deleted:{listing(failed, 5)}"
+        )
+    facts = {
+        "features": dataset.kind.front_end,
+        "weights": weights.suffix,
+        "silent_words": graph.silent_words,
+        "closed_sets": graph.closed_sets,
+    }
+    write_json(out / DECODE_FACTS, facts)

@@ -1,0 +1,186 @@
+"""Recognition: the best words for each utterance of a data set."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from icefall_ext.data.data_dir import groups_of
+from icefall_ext.features.dataset import SHARD_FRAMES, Dataset, Frames
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.acoustic import AcousticModel, Scorer
+from icefall_ext.models.gmm.fmllr import estimate_adaptation
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.options import FmllrOptions
+from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
+from icefall_ext.search.options import (
+    DEFAULT_BEAM,
+    LARGEST_EXACT_GRAPH,
+    NATS_PER_BEAM,
+    SearchOptions,
+)
+from icefall_ext.search.sweep import Sweep
+
+SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
+ADAPTATION_PASSES = 2
+
+
+class Weights(NamedTuple):
+    lm_weight: float = 12.0
+    word_penalty: float = 0.0
+
+    @property
+    def suffix(self) -> str:
+        return f"{self.lm_weight:g}_{float(self.word_penalty)}"
+
+
+class Hypotheses(NamedTuple):
+    totals: np.ndarray  # -inf where no path fits
+    words: Ragged  # numbers in the graph's words
+
+    def spelled(self, words: Sequence[str]) -> list[list[str]]:
+        return [[words[number] for number in numbers.tolist()] for numbers in self.words]
+
+
+Decoding = Callable[[range, Ragged, Scorer], list[Hypotheses]]  # of a shard, under each setting
+
+
+def shard_frames_for(graph: DecodingGraph) -> int:
+    return int(min(SCORES_PER_SHARD // np.diff(graph.graphs.pdf_offsets).max(), SHARD_FRAMES))
+
+
+@dataclass
+class Decoder:
+    model: AcousticModel
+    graph: DecodingGraph
+    dataset: Dataset
+    options: SearchOptions
+    known_variant: bool = False
+
+    def __post_init__(self) -> None:
+        shard_frames = shard_frames_for(self.graph)
+        self._graph_of = self.graph.graph_of(self.dataset.utterances)
+        self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
+
+    def search(self, weights: Weights) -> Search:
+        graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
+        large = np.diff(graphs.node_offsets).max() > LARGEST_EXACT_GRAPH
+        beam = self.options.beam or DEFAULT_BEAM * large
+        # A heavier grammar needs a wider beam, or words would be pruned as they begin.
+        beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
+        return make_search(graphs, replace(self.options, beam=float(beam)))
+
+    def scorers(self) -> dict[str, Scorer]:
+        return self.model.scorers(adapted=bool(self.frames.adaptation))
+
+    def scores(self, shard: range, features: Ragged, scorer: Scorer) -> Scores:
+        return scorer.score(features, self.graph.graphs, self._graph_of[shard.start : shard.stop])
+
+    def adapt(self, weights: Weights, options: FmllrOptions) -> None:
+        """Estimate transforms on our own hypotheses, and better ones with those."""
+        model, search = self.model, self.search(weights)
+        if not isinstance(model, Model):
+            raise UserError(f"a {model.kind} model cannot adapt to speakers. Use steps/decode.sh.")
+
+        def occupancy(shard: range) -> Occupancy:
+            gmm = model.gmm if self.frames.adaptation else model.unadapted or model.gmm
+            scores = self.scores(shard, self.frames[shard], gmm)
+            return as_posteriors(
+                search.graphs, search.viterbi(scores), scores.frame_offsets
+            ).occupancy
+
+        for _ in range(ADAPTATION_PASSES):
+            self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
+
+    def recognise(self, weights: Weights) -> tuple[Hypotheses, np.ndarray]:
+        """Also which scorer each utterance took."""
+        return self._decoded(self._each([weights]))[0]
+
+    def sweep(self, settings: Sequence[Weights]) -> list[Hypotheses]:
+        """The hypotheses of each setting: in one exact search, where that is quicker."""
+        decoding = self._at_once(settings) or self._each(settings)
+        return [found for found, _ in self._decoded(decoding)]
+
+    def _at_once(self, settings: Sequence[Weights]) -> Decoding | None:
+        if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:
+            return None
+        sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
+
+        def together(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
+            found = sweep.best_words(self.scores(shard, features, scorer), settings)
+            return [Hypotheses(*pair) for pair in found]
+
+        return together if sweep.suits(len(settings), self.dataset.lengths.max()) else None
+
+    def _each(self, settings: Sequence[Weights]) -> Decoding:
+        searches = [self.search(weights) for weights in settings]
+
+        def in_turn(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
+            scores = self.scores(shard, features, scorer)
+            return [self._answered(search, shard, features, scorer, scores) for search in searches]
+
+        return in_turn
+
+    def _decoded(self, decoding: Decoding) -> list[tuple[Hypotheses, np.ndarray]]:
+        """For each setting, the hypotheses and the scorers that gave them."""
+        scorers = list(self.scorers().values())
+        known = self._known_variants() if self.known_variant and scorers[1:] else None
+
+        def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:
+            features = self.frames[shard]
+            choice = None if known is None else known[shard.start : shard.stop]
+            by_scorer = [decoding(shard, features, scorer) for scorer in scorers]
+            return [_choose(rivals, choice) for rivals in zip(*by_scorer, strict=True)]
+
+        return [
+            (_joined([found for found, _ in parts]), np.concatenate([took for _, took in parts]))
+            for parts in zip(*self.frames.map(work, "decoding"), strict=True)
+        ]
+
+    def _answered(
+        self, search: Search, shard: range, features: Ragged, scorer: Scorer, scores: Scores
+    ) -> Hypotheses:
+        """A closed set demands an answer, so a token too short for any has its frames repeated."""
+        found = _best_words(search, scores)
+        for repeats in (2, 4, 16, 256, 4096) if self.graph.closed_sets else ():
+            failed = np.isinf(found.totals)
+            if not failed.any():
+                break
+            silence = np.zeros((1, scorer.dim))
+            slower = [
+                np.repeat(frames if len(frames) else silence, repeats * again, axis=0)
+                for frames, again in zip(features, failed, strict=True)
+            ]
+            retried = _best_words(search, self.scores(shard, Ragged.of(slower), scorer))
+            found = _choose([found, retried], failed.astype(int))[0]
+        return found
+
+    def _known_variants(self) -> np.ndarray:
+        assert isinstance(self.model, Model)
+        field, variants = self.model.variant_field, list(self.model.variants)
+        numbers, names = groups_of(self.dataset.utterances, [field])
+        refuse([name for name in names if name not in variants], f"the model has no such {field}:")
+        return np.array([variants.index(name) for name in names])[numbers]
+
+
+def _best_words(search: Search, scores: Scores) -> Hypotheses:
+    totals, arcs = search.viterbi(scores)
+    labels = arcs.with_values(search.graphs.arcs.word[arcs.values])
+    return Hypotheses(totals, labels.where(labels.values > 0))
+
+
+def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
+    totals = np.concatenate([part.totals for part in parts])
+    return Hypotheses(totals, Ragged.joined([part.words for part in parts]))
+
+
+def _choose(
+    rivals: Sequence[Hypotheses], choice: np.ndarray | None
+) -> tuple[Hypotheses, np.ndarray]:
+    if choice is None:
+        choice = np.argmax([rival.totals for rival in rivals], axis=0)
+    everything, rows = _joined(rivals), choice * len(choice) + np.arange(len(choice))
+    return Hypotheses(everything.totals[rows], everything.words.take(rows)), choice

@@ -1,0 +1,1 @@
+"""A recipe's options, work directory, systems and grid."""

@@ -1,0 +1,1 @@
+"""Hidden Markov models with Gaussian mixtures, from whole words to adapted triphones."""

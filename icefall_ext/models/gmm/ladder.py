@@ -1,0 +1,174 @@
+"""Kaldi's ladder: monophones, then triphones on deltas, on LDA and MLLT, and speaker-adapted."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from icefall_ext.features.dataset import Frames
+from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.lang.dictionary import read_phone_sets
+from icefall_ext.models.alignment import Alignments
+from icefall_ext.models.gmm.fmllr import estimate_adaptation
+from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, allocate_gaussians
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.projections import apply_mllt, estimate_lda
+from icefall_ext.models.gmm.starts import flat_start
+from icefall_ext.models.gmm.tree_building import build_tree, context_statistics
+from icefall_ext.models.options import (
+    DeltasOptions,
+    EmOptions,
+    LdaOptions,
+    MonoOptions,
+    SatOptions,
+    TreeOptions,
+)
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData
+from icefall_ext.pipeline.console import progress
+
+Source = tuple[Model, Alignments]  # alignments, and the model that made them
+Sizes = tuple[int, int]  # most leaves and Gaussians
+
+
+def _floors(options: EmOptions) -> Floors:
+    return Floors(options.variance_floor, 0.01, options.min_count / 2, options.variance_smoothing)
+
+
+def _iterate(
+    trainer: Trainer,
+    options: EmOptions,
+    gaussians: int,
+    first: int = 1,
+    before_update: Callable[[int], None] = lambda iteration: None,
+) -> None:
+    """Iterations ``first`` to ``num_iters - 1``; as in Kaldi, the start counts as one."""
+    initial = trainer.model.tree.num_pdfs
+    last_growth = max(min(options.max_iter_inc, options.num_iters - 2), first)
+    iterations = range(first, options.num_iters)
+    for iteration in progress(iterations, len(iterations), "training"):
+        if options.training == "baum-welch":
+            trainer.fix([])
+        elif iteration in options.realign_iters or not trainer.is_fixed:
+            trainer.realign(options.boost_silence)
+        before_update(iteration)
+        trainer.update()
+        if iteration <= last_growth and iteration + 1 < options.num_iters:
+            share = (iteration - first + 1) / (last_growth - first + 1)
+            total = round(initial + share * (gaussians - initial))
+            present = trainer.model.gmm.sizes
+            counts = trainer.pdf_counts
+            trainer.split(
+                allocate_gaussians(counts, present, total, options.power, options.min_count)
+            )
+
+
+def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
+    trainer = flat_start(data, options, _floors(options))
+    # Best paths through identical states would be arbitrary, so a flat start sums over all.
+    flat = min(max(options.flat_iters, not options.init_segments), options.num_iters)
+    for _ in range(flat):
+        trainer.update()
+    _iterate(trainer, options, options.totgauss, first=max(flat, 1))
+    return trainer
+
+
+def _start_triphones(
+    data: TrainingData, frames: Frames, source: Source, leaves: int, options: TreeOptions
+) -> Trainer:
+    """Grow a tree, and give each leaf the Gaussian of its frames in the source's alignments."""
+    aligner, alignments = source
+    topology = aligner.topology
+    sets = [[p for p in phones if p in topology.phones] for phones in data.lang.questions]
+    sets += read_phone_sets(options.questions) if options.questions else []
+    questions = [topology.select(phones, str(options.questions)) for phones in sets]
+    statistics = context_statistics(frames, alignments, topology)
+    tree = build_tree(statistics, topology, leaves, questions, options)
+    gmm = Gmm.flat(tree.num_pdfs, statistics.moments.sum(axis=0))
+    model = Model(data.dataset.kind, frames.pipeline, topology, tree, gmm)
+    trainer = Trainer(data, frames, model, _floors(options))
+    trainer.aligned = alignments.aligned
+    trainer.fix(
+        list(frames.map(lambda shard: alignments.pdfs(shard, data.dataset, topology, tree)))
+    )
+    trainer.update()
+    return trainer
+
+
+def _pipeline(data: TrainingData, aligner: Model, options: DeltasOptions) -> FeaturePipeline:
+    """The aligner's tandem network is kept, unless the features are others."""
+    tandem = aligner.pipeline.tandem if aligner.features == data.dataset.kind else None
+    norm_vars = aligner.pipeline.norm_vars if options.norm_vars is None else options.norm_vars
+    cmvn = options.cmvn or aligner.pipeline.cmvn
+    return FeaturePipeline(cmvn, norm_vars, options.delta_windows, tandem=tandem)
+
+
+def train_deltas(
+    data: TrainingData, source: Source, sizes: Sizes, options: DeltasOptions
+) -> Trainer:
+    frames = Frames(data.dataset, _pipeline(data, source[0], options), cached=True)
+    trainer = _start_triphones(data, frames, source, sizes[0], options)
+    _iterate(trainer, options, sizes[1])
+    return trainer
+
+
+def train_lda_mllt(
+    data: TrainingData, source: Source, sizes: Sizes, options: LdaOptions
+) -> Trainer:
+    aligner, alignments = source
+    spliced = replace(
+        _pipeline(data, aligner, options), splice=(options.left_context, options.right_context)
+    )
+    matrix = estimate_lda(
+        Frames(data.dataset, spliced),
+        lambda shard: alignments.pdfs(shard, data.dataset, aligner.topology, aligner.tree),
+        aligner.silence_pdfs,
+        options.dim,
+    )
+    projected = replace(spliced, matrix=matrix)
+    trainer = _start_triphones(
+        data, Frames(data.dataset, projected, cached=True), source, sizes[0], options
+    )
+
+    def rotate(iteration: int) -> None:
+        if iteration in options.mllt_iters:
+            apply_mllt(trainer)
+
+    _iterate(trainer, options, sizes[1], before_update=rotate)
+    return trainer
+
+
+def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOptions) -> Trainer:
+    aligner, alignments = source
+    data.dataset.require_kind(aligner.features, aligner.stored_dim, "the aligning model")
+    frames = Frames(data.dataset, aligner.pipeline, cached=True)
+    frames.adapt(
+        estimate_adaptation(
+            frames,
+            aligner,
+            lambda shard: alignments.pdfs(shard, data.dataset, aligner.topology, aligner.tree),
+            options,
+        )
+    )
+    trainer = _start_triphones(data, frames, source, sizes[0], options)
+
+    def adapt(iteration: int) -> None:
+        if iteration in options.fmllr_iters:
+            frames.adapt(estimate_adaptation(frames, trainer.model, trainer.occupancy, options))
+
+    _iterate(trainer, options, sizes[1], before_update=adapt)
+    trainer.model = replace(trainer.model, unadapted=_for_unadapted_features(trainer))
+    return trainer
+
+
+def _for_unadapted_features(trainer: Trainer) -> Gmm:
+    """The same Gaussians with the same frames, for the first pass over a new speaker."""
+    frames, gmm = trainer.frames, trainer.model.gmm
+
+    def work(shard: range) -> list[np.ndarray]:
+        seen, unadapted = frames[shard].values, frames.unadapted(shard).values
+        return [GaussianMoments(gmm).add(seen, trainer.occupancy(shard), unadapted).sums]
+
+    # A trace of the adapted model keeps every Gaussian defined.
+    moments = frames.total(work)[0] + gmm.own_moments(np.full(len(gmm.weights), 1e-3))
+    smoothing = trainer.floors.variance_smoothing
+    return gmm.reestimated(moments, trainer.variance_floor(moments), 0.0, smoothing)

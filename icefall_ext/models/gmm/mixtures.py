@@ -1,0 +1,187 @@
+"""Diagonal Gaussian mixtures, one per pdf: scoring, re-estimation and splitting."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.models.gmm import kernels as gmm_kernels
+from icefall_ext.search.interface import Occupancy, Scores
+
+SMALLEST_VARIANCE = 1e-6
+SMALLEST_WEIGHT = 1e-5
+SPLIT_DEVIATIONS = 0.2
+
+
+def sum_moments(features: np.ndarray, occupancy: Occupancy, count: int) -> np.ndarray:
+    """(count, 1 + 2 dim): each column's occupancy, weighted sum and weighted sum of squares."""
+    return gmm_kernels.sum_moments(features, *occupancy, count)
+
+
+def unpack_moments(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The occupancy, mean and variance of each row; zeros where there is no data."""
+    rows = np.ascontiguousarray(moments.reshape(-1, moments.shape[-1]), np.float64)
+    shape = (*moments.shape[:-1], moments.shape[-1] // 2)
+    means, variances = gmm_kernels.means_and_variances(rows)
+    return moments[..., 0], means.reshape(shape), variances.reshape(shape)
+
+
+@dataclass(frozen=True)
+class Gmm:
+    offsets: np.ndarray  # (pdfs + 1,) each pdf's Gaussians
+    weights: np.ndarray  # (Gaussians,)
+    means: np.ndarray  # (Gaussians, dim)
+    variances: np.ndarray
+
+    @classmethod
+    def flat(cls, num_pdfs: int, moments: np.ndarray) -> "Gmm":
+        """One Gaussian per pdf, all with the mean and variance of one row of moments."""
+        _, mean, variance = unpack_moments(moments)
+        return cls(
+            np.arange(num_pdfs + 1),
+            np.ones(num_pdfs),
+            np.tile(mean, (num_pdfs, 1)),
+            np.tile(np.maximum(variance, SMALLEST_VARIANCE), (num_pdfs, 1)),
+        )
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def dim(self) -> int:
+        return int(self.means.shape[1])
+
+    @cached_property
+    def pdf_of(self) -> np.ndarray:
+        return owners(self.offsets)
+
+    @cached_property
+    def densities(self) -> gmm_kernels.Densities:
+        scale = np.zeros((len(self.weights), self.dim + self.dim % 2), np.float32)
+        shift = np.zeros_like(scale)
+        scale[:, : self.dim] = np.sqrt(0.5 / self.variances)
+        shift[:, : self.dim] = -self.means * scale[:, : self.dim]
+        volume = self.dim * np.log(2 * np.pi) + np.log(self.variances).sum(axis=1)
+        constant = np.log(np.maximum(self.weights, 1e-30)) - volume / 2
+        return gmm_kernels.Densities(self.offsets, constant.astype(np.float32), scale, shift)
+
+    def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
+        """Each utterance's log likelihoods for the pdfs of its graph."""
+        assert features.values.shape[1] == self.dim and graphs.pdfs.max(initial=0) < len(self.sizes)
+        scores = Scores.empty(graphs, graph, features.offsets)
+        gmm_kernels.score(self.densities, features.values, graphs.pdfs, graphs.pdf_offsets, scores)
+        return scores
+
+    def share_out(self, features: np.ndarray, occupancy: Occupancy) -> tuple[Occupancy, float]:
+        """The occupancy of pdfs as that of their Gaussians, and the frames' log likelihood."""
+        *shares, likelihood = gmm_kernels.share_out(self.densities, features, *occupancy)
+        return Occupancy(*shares), likelihood
+
+    def per_pdf(self, values: np.ndarray) -> np.ndarray:
+        """Sums over each pdf's Gaussians."""
+        return np.add.reduceat(values, self.offsets[:-1])
+
+    def own_moments(self, counts: np.ndarray) -> np.ndarray:
+        """The moments that so many frames of each Gaussian are expected to have."""
+        squares = self.means**2 + self.variances
+        return counts[:, None] * np.column_stack([np.ones_like(counts), self.means, squares])
+
+    def reestimated(
+        self,
+        moments: np.ndarray,
+        variance_floor: np.ndarray,
+        min_occupancy: float,
+        smoothing: float = 0.0,
+    ) -> "Gmm":
+        """Maximum likelihood, without the Gaussians below ``min_occupancy``.
+
+        A pdf keeps its best Gaussian, and stays as it is if it has less than a frame in all.
+        ``smoothing`` frames with the average variance of all Gaussians are added to each.
+        """
+        counts, means, variances = unpack_moments(moments)
+        if smoothing:
+            average = counts @ variances / counts.sum()
+            variances += (average - variances) * (smoothing / (counts + smoothing))[:, None]
+        np.maximum(variances, np.maximum(variance_floor, SMALLEST_VARIANCE), out=variances)
+        unseen = (self.per_pdf(counts) < 1)[self.pdf_of]
+        means[unseen], variances[unseen] = self.means[unseen], self.variances[unseen]
+        best = counts == np.maximum.reduceat(counts, self.offsets[:-1])[self.pdf_of]
+        keep = unseen | best | (counts >= min_occupancy)
+        weights = np.where(unseen, self.weights, counts * keep)
+        weights = np.maximum(weights / self.per_pdf(weights)[self.pdf_of], SMALLEST_WEIGHT)
+        sizes = self.per_pdf(keep.astype(int))
+        return Gmm(offsets_of(sizes), weights[keep], means[keep], variances[keep])
+
+    def split(self, sizes: np.ndarray) -> "Gmm":
+        """Grow each pdf to at least its size, as HTK does.
+
+        A split halves the weight and moves the means apart. The heaviest go first, and none is
+        split twice before all are split once.
+        """
+        gmm = self
+        while (missing := sizes - gmm.sizes).max() > 0:
+            heaviest_first = np.lexsort((-gmm.weights, gmm.pdf_of))
+            rank = np.arange(len(gmm.weights)) - gmm.offsets[gmm.pdf_of]
+            copies = np.ones(len(rank), int)
+            copies[heaviest_first[rank < missing[gmm.pdf_of]]] = 2
+            origin = np.repeat(np.arange(len(rank)), copies)
+            direction = (copies[origin] - 1) * np.where(np.diff(origin, prepend=-1), 1, -1)
+            variances = gmm.variances[origin]
+            gmm = Gmm(
+                offsets_of(gmm.per_pdf(copies)),
+                (gmm.weights / copies)[origin],
+                gmm.means[origin] + SPLIT_DEVIATIONS * direction[:, None] * np.sqrt(variances),
+                variances,
+            )
+        return gmm
+
+    def boosted(self, pdfs: np.ndarray, factor: float) -> "Gmm":
+        """With the likelihoods of the masked pdfs multiplied."""
+        if factor == 1:
+            return self
+        return replace(self, weights=self.weights * np.where(pdfs, factor, 1.0)[self.pdf_of])
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {f"{prefix}.{name}": getattr(self, name) for name in self.__dataclass_fields__}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray], prefix: str) -> "Gmm":
+        return cls(*(arrays[f"{prefix}.{name}"] for name in cls.__dataclass_fields__))
+
+
+class GaussianMoments:
+    """Sums as ``sum_moments`` gives them for each Gaussian, from the occupancy of pdfs."""
+
+    def __init__(self, gmm: Gmm, dim: int = 0) -> None:
+        self._densities, shape = gmm.densities, (len(gmm.weights), 1 + 2 * (dim or gmm.dim))
+        self._room = np.zeros(shape[0] * shape[1] + gmm_kernels.SUMMED_AT_ONCE)
+        self.sums = self._room[: shape[0] * shape[1]].reshape(shape)
+        self.log_likelihood = 0.0
+
+    def add(
+        self, features: np.ndarray, occupancy: Occupancy, summed: np.ndarray | None = None
+    ) -> "GaussianMoments":
+        """The features decide the Gaussians' shares. Others of the same frames may be summed."""
+        summed = features if summed is None else summed
+        assert 1 + 2 * summed.shape[1] == self.sums.shape[1]
+        self.log_likelihood += gmm_kernels.add_moments(
+            self._densities, features, summed, *occupancy, self._room
+        )
+        return self
+
+
+def allocate_gaussians(
+    occupancy: np.ndarray, present: np.ndarray, total: int, power: float, frames_each: float
+) -> np.ndarray:
+    """Sizes in proportion to occupancy**power: at most ``total``, and no fewer than are present."""
+    most = np.maximum(occupancy // frames_each, present)
+    shares = np.maximum(occupancy, 1) ** power
+    low, high = 0.0, float(total)
+    for _ in range(40):
+        middle = (low + high) / 2
+        fits = np.minimum(np.maximum(np.ceil(middle * shares), present), most).sum() <= total
+        low, high = (middle, high) if fits else (low, middle)
+    return np.clip(np.ceil(low * shares), present, most).astype(int)

@@ -1,0 +1,128 @@
+"""Maximum mutual information, by extended Baum-Welch with boosting (Povey and others 2008).
+
+The competitors are all paths through the decoding graph, so no lattices are needed.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from icefall_ext.decoding.recognition import shard_frames_for
+from icefall_ext.features.dataset import Frames, sums_of
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.gmm.mixtures import Gmm, sum_moments, unpack_moments
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.whole_word import with_fillers
+from icefall_ext.models.options import MmiOptions
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.search.interface import Occupancy, Scores
+from icefall_ext.search.native import NativeSearch
+
+DAMPING = 2.0  # Povey's E: frames of the old Gaussian for each frame that the competitors take
+LEAST_POSTERIOR = 1e-3
+
+
+@dataclass(frozen=True)
+class _Handicapped:
+    """Scaled scores, less a margin for each frame's aligned pdf, so that near misses count too."""
+
+    gmm: Gmm
+    aligned: Occupancy
+    options: MmiOptions
+
+    @property
+    def dim(self) -> int:
+        return self.gmm.dim
+
+    def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
+        scores = self.gmm.score(features, graphs, graph)
+        pdfs = Ragged(graphs.pdfs, graphs.pdf_offsets)
+        entries = np.searchsorted(self.aligned.frame, features.offsets)
+        for item, right in enumerate(Ragged(self.aligned.column, entries)):
+            rows, own = scores.rows(item), pdfs[graph[item]]
+            rows *= np.float32(self.options.acoustic_scale)
+            places = np.minimum(np.searchsorted(own, right), len(own) - 1)
+            rows[places, np.arange(len(right))] -= self.options.boost * (own[places] == right)
+        return scores
+
+
+def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
+    """Moves means and variances, these no lower than the model's least in each dimension."""
+    scale = options.acoustic_scale
+    data.dataset.require_kind(model.features, model.stored_dim, "the model to start from")
+    if model.unadapted or model.variants:
+        raise UserError("MMI starts from a model without speaker adaptation or variants.")
+    graph = DecodingGraph.compile(data.lang, data.lang_dir, model.topology, model.tree)
+    graph_of = graph.graph_of(data.dataset.utterances)
+    frames = Frames(data.dataset, model.pipeline, shard_frames_for(graph), cached=True)
+    trainer = Trainer(with_fillers(data, model), frames, model, Floors(0, 0, 0))
+    trainer.realign()
+    topology = replace(model.topology, matrices=tuple(m**scale for m in model.topology.matrices))
+    rivals = NativeSearch(
+        graph.graphs.weighted(topology.probabilities, options.lm_weight * scale), data.search
+    )
+    aligner, gmm = trainer.aligner, model.gmm
+
+    def compare(pair: tuple[range, Occupancy]) -> list[np.ndarray | float]:
+        shard, aligned = pair
+        features, scorer = frames[shard], _Handicapped(gmm, aligned, options)
+        _, said = aligner.forward_backward(shard, features, topology, scorer)
+        scores = scorer.score(features, rivals.graphs, graph_of[shard.start : shard.stop])
+        heard = rivals.forward_backward(scores, LEAST_POSTERIOR)
+        usable = np.isfinite(said.totals) & np.isfinite(heard.totals)
+        gaps = _gaps(said.occupancy, heard.occupancy, np.repeat(usable, features.lengths), gmm)
+        shares, likelihoods = zip(
+            *(gmm.share_out(features.values, part) for part in (aligned, *gaps)), strict=True
+        )
+        return [
+            *(sum_moments(features.values, part, len(gmm.weights)) for part in shares),
+            likelihoods[0],
+            (said.totals[usable] - heard.totals[usable]).sum(),
+        ]
+
+    pairs = [(shard, trainer.occupancy(shard)) for shard in frames.shards]
+    for number in console.progress(range(1, options.num_iters + 1), options.num_iters, "training"):
+        own, gained, lost, likelihood, ratio = sums_of(data.dataset.executor.map(compare, pairs))
+        count = own[:, 0].sum()
+        trainer.log_likelihoods.append(float(likelihood / count))
+        console.log(
+            f"pass {number}: MMI objective {ratio / count:.5f} per frame, but for the grammar; "
+            f"competitors take {lost[:, 0].sum() / count:.2%} of the frames"
+        )
+        prior = own * (options.tau / np.maximum(own[:, :1], options.tau + 1))
+        gmm = extended_update(gmm, gained + prior, lost, model.gmm.variances.min(axis=0))
+    trainer.model = replace(model, gmm=gmm)
+    return trainer
+
+
+def _gaps(said: Occupancy, heard: Occupancy, usable: np.ndarray, gmm: Gmm) -> list[Occupancy]:
+    """By how much each occupancy exceeds the other, in the usable frames."""
+    from scipy import sparse  # slow to import, and every GMM step imports this module
+
+    first, second = (
+        sparse.csr_array((weight * usable[frame], (frame, pdf)), (len(usable), len(gmm.sizes)))
+        for frame, pdf, weight in (said, heard)
+    )
+    gap = (first - second).tocoo()
+    kept = [(sign * gap.data > LEAST_POSTERIOR) for sign in (1, -1)]
+    return [
+        Occupancy(gap.row[k].astype("i"), gap.col[k].astype("i"), np.abs(gap.data[k])) for k in kept
+    ]
+
+
+def extended_update(gmm: Gmm, gained: np.ndarray, lost: np.ndarray, floor: np.ndarray) -> Gmm:
+    """From moments. A Gaussian is damped by at least twice what keeps its variances positive."""
+    net = gained - lost
+    count, (sums, squares) = net[:, :1], np.split(net[:, 1:], 2, axis=1)
+    # About the old means, a new variance is positive beyond the larger root of a D² + b D + c.
+    first = sums - count * gmm.means
+    second = squares - 2 * sums * gmm.means + count * gmm.means**2
+    a, b, c = gmm.variances, second + count * gmm.variances, count * second - first**2
+    roots = (np.sqrt(np.maximum(b**2 - 4 * a * c, 0)) - b) / (2 * a)
+    damping = np.maximum(DAMPING * lost[:, 0], 2 * roots.max(axis=1)) + 1
+    _, means, variances = unpack_moments(net + gmm.own_moments(damping))
+    return replace(gmm, means=means, variances=np.maximum(variances, floor))

@@ -1,0 +1,67 @@
+"""Training steps as data, so that a model can list those that made it and they can be repeated."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from icefall_ext.models import options
+from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.alignment import align
+from icefall_ext.models.gmm import ladder, mmi, variants, whole_word
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.trainer import Trainer, TrainingData
+from icefall_ext.pipeline.errors import UserError
+
+Rung = dict[str, Any]
+# The function, and the type of its last argument.
+METHODS: dict[str, tuple[Callable[..., Trainer], type]] = {
+    "words": (whole_word.train_words, options.WordOptions),
+    "mono": (ladder.train_mono, options.MonoOptions),
+    "deltas": (ladder.train_deltas, options.DeltasOptions),
+    "lda_mllt": (ladder.train_lda_mllt, options.LdaOptions),
+    "sat": (ladder.train_sat, options.SatOptions),
+    "mmi": (mmi.train_mmi, options.MmiOptions),
+    "variants": (variants.train_variants, options.VariantOptions),
+}
+FLAT_STARTS = ("words", "mono")
+FILE_OPTIONS = ("init_segments", "questions", "tandem")
+
+
+def make_rung(method: str, settings: Any, *arguments: Any) -> Rung:
+    values = {k: str(v) if isinstance(v, Path) else v for k, v in asdict(settings).items()}
+    return {"method": method, "arguments": arguments, "options": values}
+
+
+def climb(rung: Rung, data: TrainingData, source: ladder.Source | Model | None) -> Trainer:
+    """From nothing, from a model's alignments, or for MMI from the model alone."""
+    function, kind = METHODS[rung["method"]]
+    values = {
+        name: Path(value) if value and name in FILE_OPTIONS else value
+        for name, value in rung["options"].items()
+    }
+    settings = kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+    trainer = function(data, *([source] if source else []), *rung["arguments"], settings)
+    below = source[0] if isinstance(source, tuple) else source
+    history = [*(below.history if below else []), rung]
+    trainer.model = replace(trainer.model, history=history)
+    return trainer
+
+
+def require_repeatable(model: AcousticModel, remedy: str = "") -> None:
+    """``retrain`` needs a ladder that begins with a flat start."""
+    if not isinstance(model, Model):
+        raise UserError(f"a {model.kind} model cannot be trained again.{remedy}")
+    if not model.history or model.history[0]["method"] not in FLAT_STARTS:
+        raise UserError(
+            f"an imported model cannot be trained again, nor one that started from it.{remedy}"
+        )
+
+
+def retrain(history: list[Rung], data: TrainingData) -> Model:
+    """The same ladder from the start, on other data."""
+    model = climb(history[0], data, None).model
+    for rung in history[1:]:
+        source = model if rung["method"] == "mmi" else (model, align(data, model))
+        model = climb(rung, data, source).model
+    return model

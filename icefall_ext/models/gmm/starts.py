@@ -1,0 +1,62 @@
+"""The first model of context-free HMMs: flat, or from a few labelled segments."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from icefall_ext.features.dataset import Frames
+from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.kernels.ragged import offsets_of
+from icefall_ext.lang.tree import Tree
+from icefall_ext.models.gmm.mixtures import Gmm
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.labels import read_segments
+from icefall_ext.models.options import FlatStartOptions
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
+from icefall_ext.search.interface import Occupancy
+
+
+def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
+    """Every state has the global mean and variance, unless segments of its phone are labelled."""
+    tandem = None
+    if options.tandem:
+        from icefall_ext.features.tandem import tandem_for
+
+        tandem = tandem_for(data.dataset, options.tandem).first(options.tandem_dim)
+    pipeline = FeaturePipeline(
+        options.cmvn, options.norm_vars, options.delta_windows, tandem=tandem
+    )
+    frames = Frames(data.dataset, pipeline, cached=True)
+    tree = Tree.context_independent(data.lang.topology)
+    gmm = Gmm.flat(tree.num_pdfs, global_moments(frames))
+    model = Model(data.dataset.kind, pipeline, data.lang.topology, tree, gmm)
+    trainer = Trainer(data, frames, model, floors)
+    if options.init_segments:
+        trainer.fix(_labelled_occupancy(options.init_segments, frames, model))
+        trainer.update()
+        trainer.fix([])
+    return trainer
+
+
+def _labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupancy]:
+    """For each shard, every labelled phone's frames dealt evenly to its states."""
+    dataset, topology = frames.dataset, model.topology
+    labelled = defaultdict(list)
+    for segment in read_segments(ctm, dataset):
+        phone = topology.select([segment.label], segment.where)[0]
+        times, states = segment.dealt(topology.sizes[phone], dataset.lengths[segment.item])
+        labelled[segment.item].append((times, topology.first_state[phone] + states))
+
+    def of_shard(shard: range) -> Occupancy:
+        offsets = offsets_of(dataset.lengths[shard.start : shard.stop])
+        parts = [
+            (times + offsets[item - shard.start], states)
+            for item in shard
+            for times, states in labelled[item]
+        ]
+        times, states = np.hstack([np.zeros((2, 0), int), *parts])
+        pdfs = model.tree.pdf[model.tree.root[states]]
+        return Occupancy(times.astype("i"), pdfs.astype("i"), np.ones(len(times), "f"))
+
+    return [of_shard(shard) for shard in frames.shards]

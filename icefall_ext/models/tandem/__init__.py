@@ -1,0 +1,1 @@
+"""Tandem networks, and the selection of their Gabor filters."""
