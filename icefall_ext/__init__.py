@@ -4,7 +4,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:
-    """The documented API, loaded on first use so that commands start quickly."""
+    """Load the documented API on first use, so that commands start quickly."""
     from importlib import import_module
 
     homes = {

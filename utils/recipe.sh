@@ -1,75 +1,127 @@
 # shellcheck shell=bash
-# Every run.sh sources this after its options and path.sh. It reads the command line, sets each
-# option's variable and $conf, and moves into the work directory, which it holds until the end.
+# Every run.sh sources this after path.sh. docs/changing_a_recipe.md describes its functions.
 set -euo pipefail
-declare corpus download work_dir stage stop_stage force nj cmd seed engine systems _options
+declare corpus download dry_run work_dir stage stop_stage force nj cmd seed engine systems
+recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+_script=$recipe/${0##*/} _declared=() _headings=() _current='' _scored=false
+unset ICEFALL_EXT_RECIPE ICEFALL_EXT_JOURNAL ICEFALL_EXT_DRY_RUN
 
-_script=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)/${0##*/}
-conf=${_script%/*}/conf
-_code=$("$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe locate "$_script" "$@")
-eval "$_code"
-mkdir -p -- "$work_dir/exp"
-exec 9>>"$work_dir/exp/.lock"
-_code=$("$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe open "$_script" "$@")
-eval "$_code"
-IFS=, read -ra system_list <<<"$systems"
-train_cmd=run.pl decode_cmd=run.pl
-# shellcheck source=/dev/null
-[[ ! -f ${_script%/*}/cmd.sh ]] || . "${_script%/*}/cmd.sh"
-cd -- "$work_dir"
-export ICEFALL_EXT_NJ=$nj ICEFALL_EXT_SEED=$seed ICEFALL_EXT_ENGINE=$engine
-export ICEFALL_EXT_FORCE=$force
+if grep -q '^\. steps/ladder\.sh' "$_script"; then
+  echo "error: an earlier release wrote $_script. Write it anew with icefall-ext init, as CHANGELOG.md says." >&2
+  exit 1
+fi
+
+# These only collect their words, for Python to read.
+_declare() { _declared+=("$@" $'\036'); }
+about() { _declare about "$@"; }         # TEXT
+option() { _declare option "$@"; }       # NAME TYPE DEFAULT HELP
+grid() { _declare grid "$@"; }           # KEY=VALUE...
+system() { _declare system "$@"; }       # NAMES [KEY=VALUE...] [TEXT]
+front_end() { _declare front_end "$@"; } # NAMES OPTION...
+
+_ask_python() {
+  _code=$("$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe "$1" "$_script" "${_declared[@]}") || exit
+  eval "$_code"
+}
+
+# parse_options ARGUMENT...: set each option's variable.
+parse_options() {
+  _declare arguments "$@"
+  _ask_python parse
+}
+
+# make_plan: plan the run, move into the work directory and hold it, and check the stages before --stage.
+make_plan() {
+  local _name _words
+  for _name in $(compgen -v); do
+    [[ $_name == [[:lower:]]* ]] || continue
+    _words="${_name}[@]"
+    _declare variable "$_name" "${!_words}"
+  done
+  _ask_python plan
+  train_cmd=run.pl decode_cmd=run.pl
+  # shellcheck source=/dev/null
+  [[ ! -f $recipe/cmd.sh ]] || . "$recipe/cmd.sh"
+  export ICEFALL_EXT_RECIPE ICEFALL_EXT_DRY_RUN=$dry_run ICEFALL_EXT_CORPUS=$corpus ICEFALL_EXT_NJ=$nj
+  export ICEFALL_EXT_SEED=$seed ICEFALL_EXT_ENGINE=$engine ICEFALL_EXT_FORCE=$force ICEFALL_EXT_CMD=${cmd:-$train_cmd}
+  if $dry_run; then
+    _start_dry_run
+    return
+  fi
+  mkdir -p -- "$work_dir/exp/.stages"
+  exec 9>>"$work_dir/exp/.lock"
+  _ask_python open
+  cd -- "$work_dir"
+  trap '_finish $?' EXIT
+  [[ $engine != k2 ]] || icefall-ext check-k2
+}
+
+# stage NUMBER TITLE: whether to enter the block.
+stage() {
+  (($1 >= stage && $1 <= stop_stage)) || return 1
+  if $dry_run; then
+    echo "# Stage $1: ${2:-}"
+    return
+  fi
+  if [[ $1 != "$_current" ]]; then
+    _end_stage
+    (($1 == 0)) || _remember_options
+    export ICEFALL_EXT_JOURNAL=$work_dir/exp/.stages/$1.partial ICEFALL_EXT_CMD=${cmd:-$train_cmd}
+    (($1 != 7)) || ICEFALL_EXT_CMD=${cmd:-$decode_cmd}
+    printf '%s\n' "${_headings[$1]:-}" >"$ICEFALL_EXT_JOURNAL"
+    _current=$1
+  fi
+  echo "Stage $1: ${2:-}"
+}
+
+# for_each ROWS COMMAND...: run the command for each of these rows of the plan, side by side.
+for_each() { icefall-ext recipe for_each "$@"; }
+
+# for_all ROWS COMMAND...: run the command once, with its placeholders repeated for each row.
+for_all() { icefall-ext recipe for_all "$@"; }
+
+# wants SYSTEM: whether --systems names it.
+wants() { [[ ,$systems, == *,$1,* ]]; }
+
+_end_stage() {
+  [[ -n $_current ]] || return 0
+  mv -- "$ICEFALL_EXT_JOURNAL" "${ICEFALL_EXT_JOURNAL%.partial}"
+  ((_current != 8)) || _scored=true
+}
 
 _remember_options() {
-  [[ ! -f exp/.settings.proposed ]] || mv exp/.settings.proposed exp/settings.json
+  [[ ! -f $work_dir/exp/.settings.proposed ]] || mv -- "$work_dir/exp/"{.settings.proposed,settings.json}
 }
-trap '(($? != 0)) || _remember_options' EXIT
 
-# stage NUMBER TITLE: whether to enter the block. Before --stage, its steps only check their outputs.
-stage() {
-  (($1 <= stop_stage)) || return 1
-  if (($1 < stage)); then
-    export ICEFALL_EXT_CHECKED_STAGE="$1 ($2)"
-  else
-    unset ICEFALL_EXT_CHECKED_STAGE
-    (($1 == 0)) || _remember_options
-    export ICEFALL_EXT_CMD=${cmd:-$train_cmd}
-    (($1 != 7)) || ICEFALL_EXT_CMD=${cmd:-$decode_cmd}
-    echo "Stage $1: $2"
+_finish() {
+  (($1 == 0)) || return 0
+  _end_stage
+  _remember_options
+  icefall-ext recipe close "$_scored"
+}
+
+# In a dry run our steps print themselves, and bash asks _is_harmless before every other command.
+_start_dry_run() {
+  cd -- "$ICEFALL_EXT_ROOT"
+  [[ ! -d $work_dir/steps ]] || cd -- "$work_dir"
+  exec 7>&1
+  set -o noclobber
+  shopt -s extdebug
+  trap '_is_harmless || ! :' DEBUG # This status skips a command, and does not end the script.
+}
+
+_is_harmless() {
+  # shellcheck disable=SC2016
+  local bare=$BASH_COMMAND enclosed='"[^"]*"|'\''[^'\'']*'\''|\$?\([^()]*\)' program
+  [[ ${BASH_SOURCE[1]} != "${BASH_SOURCE[0]}" && $bare != '[['* && $bare != '(('* ]] || return 0
+  while [[ $bare =~ $enclosed ]]; do bare=${bare/"${BASH_REMATCH[0]}"/_}; done
+  while [[ $bare =~ ^[[:alnum:]_]+(\[[^]]*\])?\+?=[^\ ]*\ * ]]; do bare=${bare#"${BASH_REMATCH[0]}"}; done
+  program=${bare%% *}
+  [[ ! $program =~ ^\$([a-z_]+)$ ]] || program=${!BASH_REMATCH[1]:-} # as in: if $phones
+  if [[ $bare != *'>'* && ! $program =~ ^(exec|command|builtin|kill)$ ]]; then
+    [[ -n $program && ! $program =~ ^(icefall-ext|(steps|utils)/[a-z0-9_]+\.sh)$ ]] || return 0
+    [[ ! $(type -t -- "$program") =~ builtin|keyword|function ]] || return 0
   fi
-}
-
-# wants SYSTEM...: whether --systems names any of these.
-wants() {
-  local name
-  for name; do
-    [[ ,$systems, != *,$name,* ]] || return 0
-  done
+  printf '%s\n' "$BASH_COMMAND" >&7
   return 1
 }
-
-# as_jobs FUNCTION ITEM...: call the function for each item, side by side through the executor.
-# It sees the recipe's options and functions, and the variables named in $job_variables.
-job_variables=(conf system_list)
-as_jobs() {
-  local item
-  if (($# <= 2)) || [[ -n ${ICEFALL_EXT_CHECKED_STAGE:-} ]]; then
-    for item in "${@:2}"; do "$1" "$item"; done
-  else
-    # shellcheck disable=SC2086
-    icefall-ext run-jobs "set -euo pipefail; $(declare -p $_options "${job_variables[@]}" && declare -f)
-      $1 \"\$1\"" "${@:2}"
-  fi
-}
-
-# side_by_side FUNCTION ITEM...: for a few large jobs. On a cluster, each in turn gets all workers.
-side_by_side() {
-  local item
-  if [[ ${ICEFALL_EXT_CMD:-run.pl} == *run.pl* ]]; then
-    as_jobs "$@"
-  else
-    for item in "${@:2}"; do "$1" "$item"; done
-  fi
-}
-
-[[ $engine != k2 ]] || icefall-ext check-k2

@@ -1,106 +1,96 @@
 #!/usr/bin/env bash
-# AURORA 2: connected digits in noise, trained on clean and on multi-condition speech.
-# Without --corpus it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,complex,mono,tri1,tri2,tri3,gabor,gabor-direct,denoised,combined,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
-training=clean,multi       # training sets, of {clean,multi}
-leaves=300                 # most tied states of the triphone systems
-gaussians=1500             # most Gaussians of the triphone systems
-filters=                   # a table of Gabor filters, in place of ours
-tandem=                    # the folder of a tandem network, in place of training one
-
+# docs/changing_a_recipe.md explains for_each, its {placeholders} and the declarations.
 . "$(dirname -- "$0")/path.sh"
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-. steps/ladder.sh
-IFS=, read -ra modes <<<"$training"
-parts=("${modes[@]/#/train_}" test)
-job_variables+=(parts)
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+
+about "AURORA 2: connected digits in noise, trained on clean and on multi-condition speech."
+about "Without --corpus it runs on a synthetic stand-in."
+option systems list baseline,mono,tri1 "Train and score these systems."
+option training some:clean,multi clean,multi "Train on these sets."
+option features code default "Use these front ends. 'default' is each system's usual one."
+option process code "" "Pass all audio through this file.py:function or command."
+option leaves int 300 "Give the triphone systems at most this many tied states."
+option gaussians int 1500 "Give the triphone systems at most this many Gaussians."
+option filters path "" "Use this table of Gabor filters in place of ours."
+option tandem path "" "Use the tandem network in this folder in place of training one."
+parse_options "$@"
+
+grid source='data/{part}' pool='data/{features}/{part}' sets='' exp='exp/{system}[_{features}]_{training}' \
+  train='train_{training}' lang=data/lang_phones
+front_end gabor,combined --filter-set "$filters"
+words=(lang=data/lang_words tuned=false)
+system baseline usual_features=wi007 "${words[@]}" "The corpus's own baseline: whole words, as HTK trains them."
+system complex usual_features=wi007 "${words[@]}" "The complex back end: whole words with 20 Gaussians per state."
+system mono "Monophones from a flat start."
+system tri1 from=mono "Triphones on features with deltas."
+system tri2 from=tri1 "Triphones on spliced features, with LDA and MLLT."
+system tri3 from=tri2 "Triphones adapted to each speaker by fMLLR."
+system tandem helper=true features=gabor train=train_multi exp='exp/tandem[_{features}]' given="$tandem"
+system gabor from=tandem features=gabor "${words[@]}" "Gabor features through a tandem network (Meyer 2009)."
+system gabor-direct features=gabor "${words[@]}" "Gabor features without a network."
+system denoised features=denoised "${words[@]}" "Denoised cepstra, with MMI training."
+system combined from=tandem features=combined "${words[@]}" "The tandem features and the denoised cepstra together."
+system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
+make_plan
 
 if stage 0 "Check the corpus"; then
-  if [[ -z $corpus ]]; then
-    corpus=data/standin
-    icefall-ext synthesise-aurora2 --download "$download" "$corpus"
-  fi
-  icefall-ext check-aurora2 "$corpus" data
+  [[ -n $corpus ]] || icefall-ext synthesise-aurora2 --download "$download" data/standin
+  icefall-ext check-aurora2 "${corpus:-data/standin}" data
 fi
 
 if stage 1 "Write the manifests"; then
-  icefall-ext prepare-aurora2 "$corpus" data
+  icefall-ext prepare-aurora2 "${corpus:-data/standin}" data
 fi
 
-compute_features() {
-  for part in "${parts[@]}"; do
-    utils/copy_data_dir.sh "data/$part" "data/$1/$part"
-    configured "$1" "steps/make_$1.sh" "data/$1/$part"
-  done
-}
 if stage 2 "Compute features: WI007 for whole words, MFCCs for phones"; then
-  # shellcheck disable=SC2046
-  side_by_side compute_features $(wants baseline complex && echo wi007) $(wants_ladder && echo mfcc)
-  for part in "${parts[@]}"; do own_features "data/$part"; done
-  if trains_tandem && [[ $training != *multi* ]]; then add_features gabor data/train_multi; fi
+  for_each copies utils/copy_data_dir.sh {source} {data}
+  for_each mixtures steps/process_audio.sh --process {process} {source} {data}
+  for_each features steps/make_feats.sh --settings {conf} {front_end} {data}
 fi
 
 if stage 3 "Make the lexicons and grammars"; then
-  if wants baseline complex || wants_thesis; then
-    utils/prepare_lang.sh --position-dependent-phones false "$conf/words" "" data/tmp data/lang_words
-    utils/make_grammar.sh --fst "$conf/words/grammar.txt" data/lang_words
-  fi
-  if wants_ladder || wants_network || trains_tandem; then
-    utils/prepare_lang.sh "$conf/phones" "" data/tmp data/lang_phones
-    utils/make_grammar.sh --loop true data/lang_phones
-  fi
+  utils/prepare_lang.sh --position-dependent-phones false conf/words "" data/tmp data/lang_words
+  utils/make_grammar.sh --fst conf/words/grammar.txt data/lang_words
+  utils/prepare_lang.sh conf/phones "" data/tmp data/lang_phones
+  utils/make_grammar.sh --loop true data/lang_phones
 fi
 
-train_flat() {
-  for system in baseline complex; do
-    wants "$system" || continue
-    steps/train_words.sh --delta-windows 3,2 "$conf/$system.schedule" \
-      "data/wi007/train_$1" data/lang_words "exp/${system}_$1"
-  done
-  train_monophones "data/mfcc/train_$1" data/lang_phones "_$1"
-}
 if stage 4 "Train whole words and monophones from a flat start"; then
-  side_by_side train_flat "${modes[@]}"
+  for_each baseline steps/train_words.sh --settings {conf} --delta-windows 3,2 conf/baseline.schedule {train} {lang} {exp}
+  for_each complex steps/train_words.sh --settings {conf} --delta-windows 3,2 conf/complex.schedule {train} {lang} {exp}
+  for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
 fi
 
-train_tied() { train_triphones "data/mfcc/train_$1" data/lang_phones "_$1"; }
 if stage 5 "Train triphones"; then
-  side_by_side train_tied "${modes[@]}"
+  for_each tri1 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri1 steps/train_deltas.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
+  for_each tri2 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri2 steps/train_lda_mllt.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
+  for_each tri3 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri3 steps/train_sat.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
 fi
 
-train_robust() { train_thesis "$conf/baseline.schedule" "data/train_$1" data/lang_words "_$1" ""; }
-if wants_thesis && stage 6 "Train the thesis's systems. The tandem network hears the multi-condition set"; then
-  if trains_tandem; then
-    label_phones data/train_multi data/lang_phones ""
-    train_tandem data/train_multi "" ""
-  fi
-  side_by_side train_robust "${modes[@]}"
+if stage 6 "Train the robust systems, networks, and the systems of local/systems/"; then
+  for_each tandem steps/label_phones.sh data/train_multi {lang} data/targets exp/targets
+  for_each tandem steps/train_tandem.sh --settings {conf} {train} exp/targets/phones.ctm {exp}
+  for_each gabor,combined steps/train_words.sh --settings {conf} --tandem {from} conf/baseline.schedule {train} {lang} {exp}
+  for_each gabor-direct steps/train_words.sh --settings {conf} conf/baseline.schedule {train} {lang} {exp}
+  for_each denoised steps/train_words.sh --settings {conf} conf/baseline.schedule {train} {lang} {exp}_ml
+  for_each denoised steps/train_mmi.sh --settings conf/mmi.conf {train} {lang} {exp}_ml {exp}
+  for_each scripts {script} {train} {lang} {exp} {conf} {from} {from.train}
 fi
 
-train_neural() { train_networks "data/mfcc/train_$1" data/lang_phones "_$1"; }
-if wants_network && stage 6 "Train networks"; then
-  side_by_side train_neural "${modes[@]}"
+if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
+  for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
+  for_each tuned steps/tune_weights.sh --settings conf/tuning.conf {train} {lang} {exp} {weights}
+  for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring --weights {weights} {exp}/graph {test} {decode}
 fi
 
-decode() {
-  for system in "${system_list[@]}"; do
-    if [[ $system =~ ^(baseline|complex)$ ]] || is_thesis "$system"; then
-      decode_system "$system" "_$1" data/lang_words "" data/wi007/test
-    else
-      decode_system "$system" "_$1" data/lang_phones "data/mfcc/train_$1" data/mfcc/test
-    fi
-  done
-}
-if stage 7 "Compile the graphs and decode"; then
-  side_by_side decode "${modes[@]}"
-fi
-
-score() { for system in "${system_list[@]}"; do score_system "$system" "_$1" data/test; done; }
 if stage 8 "Score and report"; then
-  side_by_side score "${modes[@]}"
-  for system in "${system_list[@]}"; do
-    for mode in "${modes[@]}"; do scored+=("exp/${system}_$mode/decode_test"); done
-  done
-  compare_streams "${scored[@]}"
-  steps/report.sh "${compared[@]}" data exp "${scored[@]}"
+  for_each scored steps/score.sh {labels} {test} {exp}/graph {decode}
+  if wants gabor && wants denoised; then
+    additions=exp/oracle
+    for_all tests:denoised icefall-ext compare-errors --settings conf/oracle.conf --quiet exp/oracle "{decode} {gabor.decode}"
+  fi
+  for_all scored steps/report.sh --additions "${additions:-}" data exp {decode}
 fi

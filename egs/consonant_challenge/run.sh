@@ -1,93 +1,103 @@
 #!/usr/bin/env bash
-# The Consonant Challenge 2008: 24 consonants between vowels, in quiet and in six noises.
-# Without --corpus or --download it runs on a synthetic stand-in.
-systems=baseline,mono,tri1 # to train and score, of {baseline,ratemap,gender,mono,tri1,tri2,tri3,trigender,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
-sets="test"                # to score, of {test,dev}
-channels=1                 # 1 for the mixtures, 2 for the files with noise and speech apart
-table=                     # the files' sets and labels, where they cannot be found
-cut=true                   # cut noisy tokens to their offsets; the baselines have no model of noise
-mixtures=24                # Gaussians per state of the baselines
-leaves=600                 # most tied states of the triphone systems
-gaussians=6000             # most Gaussians of the triphone systems
-
+# docs/changing_a_recipe.md explains for_each, its {placeholders} and the declarations.
 . "$(dirname -- "$0")/path.sh"
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-. steps/ladder.sh
-. steps/listeners.sh
-IFS=, read -ra parts <<<"$sets"
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+
+about "The Consonant Challenge 2008: 24 consonants between vowels, in quiet and in six noises."
+about "Without --corpus or --download it runs on a synthetic stand-in."
+option systems list baseline,mono,tri1 "Train and score these systems."
+option sets some:test,dev test "Score these sets."
+option channels int 1 "Read the mixtures (1), or the files with noise and speech apart (2)."
+option table path "" "Take the files' sets and labels from this table, where their names do not give them."
+option cut bool true "Cut noisy tokens to their offsets, as the baselines have no model of noise."
+option features code default "Use these front ends. 'default' is each system's usual one."
+option process code "" "Pass all audio through this file.py:function or command."
+option mixtures int 24 "Give the baselines this many Gaussians per state."
+option leaves int 600 "Give the triphone systems at most this many tied states."
+option gaussians int 6000 "Give the triphone systems at most this many Gaussians."
+option listeners path "" "Compare with the listeners' trials, votes or confusions in these files."
+option perceptual bool false "Also train on half of the listeners' answers."
+parse_options "$@"
+
+corpus_dir=${corpus:-data/standin}
+if [[ -z $corpus ]] && { $download || [[ -d $work_dir/download/challenge ]]; }; then corpus_dir=download/challenge; fi
+grid source='data/{part}' pool='data/{features}/{part}' sets='' exp='exp/{system}[_{features}]' features=htk-mfcc tests="$sets"
+system baseline lang=data/lang_baseline "The Challenge's own baseline: 30 monophones on HTK's MFCCs."
+system ratemap features=ratemap lang=data/lang_baseline "The Challenge's second baseline, on auditory ratemaps."
+system gender from=baseline lang=data/lang_baseline "The baseline, with Gaussians for each gender."
+system mono "Monophones from a flat start."
+system tri1 from=mono "Triphones on features with deltas."
+system tri2 from=tri1 "Triphones on spliced features, with LDA and MLLT."
+system tri3 from=tri2 "Triphones adapted to each speaker by fMLLR."
+system trigender from=tri1 "The triphones of tri1, with Gaussians for each gender."
+system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
+make_plan
 
 if stage 0 "Fetch and check the corpus"; then
-  if [[ -z $corpus ]] && { $download || [[ -d download/challenge ]]; }; then
-    corpus=download/challenge
-    icefall-ext download-consonant-challenge --channels "$channels" "$corpus"
+  if [[ -z $corpus && $corpus_dir == data/standin ]]; then
+    icefall-ext synthesise-consonant-challenge "$corpus_dir"
   elif [[ -z $corpus ]]; then
-    corpus=data/standin
-    icefall-ext synthesise-consonant-challenge "$corpus"
+    icefall-ext download-consonant-challenge --channels "$channels" "$corpus_dir"
   fi
-  icefall-ext check-consonant-challenge --channels "$channels" ${table:+--table "$table"} "$corpus" data
+  icefall-ext check-consonant-challenge --channels "$channels" --table "$table" "$corpus_dir" data
   icefall-ext check-listeners --listeners "$listeners" data
 fi
 
 if stage 1 "Write the manifests"; then
-  icefall-ext prepare-consonant-challenge --cut "$cut" "$corpus" data
+  icefall-ext prepare-consonant-challenge --cut "$cut" "$corpus_dir" data
 fi
 
-if stage 2 "Compute HTK's MFCCs, and ratemaps"; then
-  for part in train "${parts[@]}"; do
-    add_features htk-mfcc "data/$part" --channel sum
-    if wants ratemap; then add_features ratemap "data/$part" --channel sum; fi
-    own_features "data/$part" --channel sum
-  done
+if stage 2 "Compute HTK's MFCCs, and any other features"; then
+  for_each copies utils/copy_data_dir.sh {source} {data}
+  for_each mixtures steps/process_audio.sh --process {process} --channel sum {source} {data}
+  for_each features steps/make_feats.sh --settings {conf} --channel sum {front_end} {data}
 fi
 
 if stage 3 "Make the lexicons and the closed set"; then
-  closed_set_langs "" _baseline
+  utils/prepare_lang.sh data/local/dict "" data/tmp data/lang
+  utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv data/lang
+  utils/prepare_lang.sh data/local/dict_baseline "" data/tmp data/lang_baseline
+  utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv data/lang_baseline
 fi
 
 if stage 4 "Train the baselines' 30 monophones, and ours, from a flat start"; then
-  train_baseline data/htk-mfcc/train data/lang_baseline "" --gaussians-per-state "$mixtures" --cmvn utterance
-  if wants ratemap; then
-    steps/train_words.sh --gaussians-per-state "$mixtures" --delta-windows "" \
-      steps/baseline.schedule data/ratemap/train data/lang_baseline exp/ratemap
-  fi
-  train_monophones data/htk-mfcc/train data/lang ""
+  for_each baseline steps/train_words.sh --settings {conf} --gaussians-per-state "$mixtures" --cmvn utterance \
+    steps/baseline.schedule {train} {lang} {exp}
+  for_each ratemap steps/train_words.sh --settings {conf} --gaussians-per-state "$mixtures" --delta-windows "" \
+    steps/baseline.schedule {train} {lang} {exp}
+  for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then
-  train_triphones data/htk-mfcc/train data/lang ""
+  for_each tri1 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri1 steps/train_deltas.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
+  for_each tri2 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri2 steps/train_lda_mllt.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
+  for_each tri3 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri3 steps/train_sat.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
 fi
 
-if wants gender trigender && stage 6 "Train gender-dependent models: of the baseline, and of the triphones"; then
-  if wants gender; then climb baseline gender data/htk-mfcc/train data/lang_baseline "" steps/train_gender.sh; fi
-  if wants trigender; then climb tri1 trigender data/htk-mfcc/train data/lang "" steps/train_gender.sh; fi
+if stage 6 "Train gender-dependent models, networks, and the systems of local/systems/"; then
+  for_each gender,trigender steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each gender,trigender steps/train_gender.sh --settings {conf} {train} {lang} {from}_ali {exp}
+  for_each scripts {script} {train} {lang} {exp} {conf} {from} {from.train}
 fi
-
-if wants_network && stage 6 "Train networks"; then
-  train_networks data/htk-mfcc/train data/lang ""
-fi
-
-features_of() { if [[ $1 == ratemap ]]; then echo data/ratemap; else echo data/htk-mfcc; fi; }
 
 if $perceptual && stage 6 "With --perceptual, train again on listeners' answers"; then
-  split_listeners
-  for system in "${system_list[@]}"; do
-    folder=$(features_of "$system")
-    train_perceptual "$system" "" "$folder/train" "${parts[*]/#/$folder/}"
-  done
+  icefall-ext split-listeners --listeners "$listeners" data/panels
+  for_each models icefall-ext train-perceptual --settings conf/perceptual.conf {labels} \
+    data/panels/trials.tsv {train} {lang} {exp} {tests}
 fi
 
 if stage 7 "Choose each token's consonant"; then
-  for system in "${system_list[@]}"; do
-    decode_system "$system" "" "$(lang_of "$system")" "" "${parts[@]/#/$(features_of "$system")/}"
-  done
+  for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
+  for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring {exp}/graph {test} {decode}
 fi
 
 if stage 8 "Score, analyse and report"; then
-  for system in "${system_list[@]}"; do
-    for part in "${parts[@]}"; do
-      score_system "$system" "" "data/$part"
-    done
-  done
-  prepare_analysis data/train data/local/phones.ctm
-  steps/report.sh "${analysis[@]}" data exp "${decodes[@]}"
+  for_each scored steps/score.sh {labels} {test} {exp}/graph {decode}
+  icefall-ext measure-spectra data/train exp/spectra
+  ! $perceptual || listeners=data/panels/trials.tsv
+  for_all scored steps/report.sh --settings conf/analysis.conf --spectra exp/spectra --phones data/local/phones.ctm \
+    --listeners "$listeners" --perceptual "$perceptual" data exp {decode}
 fi

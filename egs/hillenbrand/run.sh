@@ -1,62 +1,90 @@
 #!/usr/bin/env bash
-# Hillenbrand's vowels: which of 12 is in /hVd/, beside the 20 listeners who heard the same tokens.
-# Without --corpus it downloads the corpus.
-systems=mono,tri1,tri2 # to train and score, of {mono,tri1,tri2,tri3,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained}
-leaves=200             # most tied states of the triphone systems
-gaussians=1500         # most Gaussians of the triphone systems
-listeners=             # files of trials or votes, in place of the corpus's votes
-
+# docs/changing_a_recipe.md explains for_each, its {placeholders} and the declarations.
 . "$(dirname -- "$0")/path.sh"
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh" || exit
-. steps/ladder.sh
-. steps/grid.sh
-. steps/listeners.sh
+. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
+
+about "Hillenbrand's vowels: which of 12 is in /hVd/, beside the 20 listeners who heard the same tokens."
+about "Without --corpus it downloads the corpus."
+option systems list mono,tri1,tri2 "Train and score these systems."
+option features code mfcc "Use these front ends: names, files in conf/features/, or file.py:function."
+option snrs list clean "Test at these SNRs in dB, or on clean speech."
+option training some:matched,crossed,clean,multi matched "Train at each test SNR, each for all, on clean speech, or on all SNRs."
+option noise path:icra1,speech-shaped,modulated,talker,babble speech-shaped \
+  "Add these maskers: icra1, speech-shaped, modulated, talker, babble, or a file or folder."
+option snr_rule one:speech,file,overlap,p56 speech "Measure the SNR in this way."
+option process code "" "Pass the stimuli through this file.py:function or command."
+option leaves int 200 "Give the triphone systems at most this many tied states."
+option gaussians int 1500 "Give the triphone systems at most this many Gaussians."
+option listeners path "" "Compare with the trials or votes in these files, in place of the corpus's votes."
+option perceptual bool false "Also train on half of the listeners' answers."
+parse_options "$@"
+
+system mono "Monophones from a flat start."
+system tri1 from=mono "Triphones on features with deltas."
+system tri2 from=tri1 "Triphones on spliced features, with LDA and MLLT."
+system tri3 from=tri2 "Triphones adapted to each speaker by fMLLR."
+system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
+make_plan
 
 if stage 0 "Fetch and check the corpus"; then
-  if [[ -z $corpus ]]; then
-    corpus=download/hillenbrand
-    icefall-ext download-hillenbrand "$corpus"
-  fi
-  icefall-ext check-hillenbrand "$corpus" data
+  [[ -n $corpus ]] || icefall-ext download-hillenbrand download/hillenbrand
+  icefall-ext check-hillenbrand "${corpus:-download/hillenbrand}" data
   icefall-ext check-listeners --listeners "$listeners" data
-  [[ -n $listeners || ! -f data/votes.tsv ]] || listeners=data/votes.tsv
 fi
+[[ -n $listeners || ! -f data/votes.tsv ]] || listeners=data/votes.tsv
 
 if stage 1 "Write the manifests: talkers whose number divides by 3 are the test set"; then
-  icefall-ext prepare-hillenbrand "$corpus" data
+  icefall-ext prepare-hillenbrand "${corpus:-download/hillenbrand}" data
   icefall-ext make-folds --split given data data/split
 fi
 
-if stage 2 "Add any noise and compute features"; then
-  grid_features
+if stage 2 "Add any noise and compute features, once for all folds"; then
+  for_each first_fold utils/combine_data.sh --union true data/split/pool data/split/{fold}/train data/split/{fold}/test
+  for_each copies utils/copy_data_dir.sh {source} {data}
+  for_each mixtures steps/add_noise.sh --settings conf/noise.conf --noise {noise} --noise-name {noise_name} --snrs {snr} \
+    --snr-rule "$snr_rule" --process {process} --masker-data data/split/{fold}/train {source} {data}
+  for_each features steps/make_feats.sh --settings {conf} {front_end} {data}
+  for_each subsets utils/subset_data_dir.sh --like {like} {source} {data}
+  for_each unions utils/combine_data.sh {data} {sources}
 fi
 
 if stage 3 "Make the lexicon and the closed set"; then
-  closed_set_langs ""
+  utils/prepare_lang.sh data/local/dict "" data/tmp data/lang
+  utils/make_grammar.sh --closed-sets data/local/closed_sets.tsv data/lang
 fi
 
-if stage 4 "Train from a flat start"; then
-  in_cells cell_monophones
+if stage 4 "Train monophones from a flat start"; then
+  for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then
-  in_cells cell_triphones
+  for_each tri1 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri1 steps/train_deltas.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
+  for_each tri2 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri2 steps/train_lda_mllt.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
+  for_each tri3 steps/align_si.sh {from.train} {lang} {from} {from}_ali
+  for_each tri3 steps/train_sat.sh --settings {conf} "$leaves" "$gaussians" {train} {lang} {from}_ali {exp}
 fi
 
-if wants_network && stage 6 "Train networks"; then
-  in_cells cell_networks
+if stage 6 "Train networks, and the systems of local/systems/"; then
+  for_each scripts {script} {train} {lang} {exp} {conf} {from} {from.train}
 fi
 
 if $perceptual && stage 6 "With --perceptual, train again on listeners' answers"; then
-  split_listeners
-  in_cells cell_perceptual
+  icefall-ext split-listeners --listeners "$listeners" data/panels
+  for_each models icefall-ext train-perceptual --settings conf/perceptual.conf {labels} \
+    data/panels/trials.tsv {train} {lang} {exp} {tests}
 fi
 
 if stage 7 "Compile the graphs and decode"; then
-  in_cells cell_decode
+  for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
+  for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring {exp}/graph {test} {decode}
 fi
 
 if stage 8 "Score, analyse and report"; then
-  prepare_analysis "$(grid_stimuli)" data/local/phones.ctm
-  grid_report "" "${analysis[@]}"
+  for_each scored steps/score.sh {labels} {test} {exp}/graph {decode}
+  for_each stimuli icefall-ext measure-spectra {data} exp/spectra
+  ! $perceptual || listeners=data/panels/trials.tsv
+  for_all scored steps/report.sh --settings conf/analysis.conf --spectra exp/spectra --phones data/local/phones.ctm \
+    --listeners "$listeners" --perceptual "$perceptual" data/split exp {decode}
 fi

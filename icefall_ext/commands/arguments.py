@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import (
+    SYSTEM_PREFIX,
     Declared,
     as_text,
     convert,
@@ -20,10 +21,17 @@ from icefall_ext.pipeline.options import (
     option_name,
     read_config,
 )
+from icefall_ext.pipeline.step import invocation
 
-CONFIG: Declared = {
-    "config": (Annotated[Path, "file of name=value lines; later files and flags win"], None)
+FILES: Declared = {
+    "config": (Annotated[Path, "Read name=value lines from this file. Flags win over it."], None),
+    "settings": (
+        Annotated[str, "Read those of these files that exist. They win over the flags."],
+        None,
+    ),
 }
+# The positional arguments that a file may replace.
+SETTABLE = ("leaves", "gaussians", "schedule")
 
 
 def wants_help(arguments: Sequence[str]) -> bool:
@@ -33,9 +41,10 @@ def wants_help(arguments: Sequence[str]) -> bool:
 def _scan(
     arguments: Sequence[str], switches: Container[str] = ()
 ) -> tuple[dict[str, tuple[str | None, str]], list[str]]:
-    """Name -> (text or None, place) from flags and their files, and the positional arguments."""
+    """Return each option's text (None if it lacks one) and place, and the positional arguments."""
     texts: dict[str, tuple[str | None, str]] = {}
     configured: dict[str, tuple[str, str]] = {}
+    settings: dict[str, tuple[str, str]] = {}
     positionals = []
     rest = list(arguments)
     while rest:
@@ -51,20 +60,29 @@ def _scan(
             value = "true"
         else:
             value = None if following.startswith("--") else rest.pop(0)
-        if name in CONFIG and value is not None:
+        if name == "config" and value is not None:
             configured |= read_config(convert(value, Path, flag))
+        elif name == "settings" and value is not None:
+            for path in filter(Path.is_file, map(Path, value.split(","))):
+                settings |= read_config(path)
         else:
             texts[name] = (value, flag)
-    return {**configured, **texts}, positionals
+    settings = {n: line for n, line in settings.items() if not n.startswith(SYSTEM_PREFIX)}
+    invocation.notes = [
+        f"{where} sets {flag_of(name)} {text}, in place of {texts[name][0]}."
+        for name, (text, where) in settings.items()
+        if texts.get(name, (None,))[0] not in (None, "", text)
+    ]
+    return {**configured, **texts, **settings}, positionals
 
 
 def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any], list[str]]:
-    """The options that were given, converted, and the positional arguments."""
+    """Return the values of the options that were given, and the positional arguments."""
     switches = [name for name, (_, default) in declared.items() if isinstance(default, bool)]
     texts, positionals = _scan(arguments, switches)
     values = {}
     for name, (text, where) in texts.items():
-        _require_known(name, where, declared | CONFIG if where.startswith("--") else declared)
+        _require_known(name, where, declared | FILES if where.startswith("--") else declared)
         if text is None:
             raise UserError(f"{where} needs a value.")
         values[name] = convert(text, declared[name][0], where)
@@ -82,7 +100,7 @@ def _require_known(name: str, where: str, declared: Declared) -> None:
 
 def describe(declared: Declared) -> str:
     lines = ["options:"]
-    for name, (annotation, default) in {**declared, **CONFIG}.items():
+    for name, (annotation, default) in declared.items():
         shown = "" if default in (None, "", ()) else f" (default: {as_text(default)})"
         lines.append(f"  {flag_of(name):<25} {help_text(annotation)}{shown}")
     return "\n".join(lines)
@@ -101,6 +119,9 @@ class Signature:
         parameters = inspect.signature(function).parameters.values()
         self.positionals = [p for p in parameters if p.kind is not p.KEYWORD_ONLY]
         self.keywords = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
+        self.settable = {
+            p.name: (p.annotation, None) for p in self.positionals if p.name in SETTABLE
+        }
         self.options: Declared = {}
         self.groups: dict[str, Any] = {}
         for keyword in self.keywords:
@@ -134,7 +155,9 @@ class Signature:
         if not sum(p.default is p.empty for p in expected) <= len(texts) <= len(expected):
             raise UserError(f"wrong number of arguments ({len(texts)}).\n{self.usage(program)}")
         positionals = [
-            convert(text, p.annotation, f"<{p.name}>")
+            values[p.name]
+            if p.name in self.settable and p.name in values
+            else convert(text, p.annotation, f"<{p.name}>")
             for text, p in zip(texts, expected, strict=False)
         ]
         keywords = {}

@@ -10,7 +10,6 @@ class Command(NamedTuple):
 
 _BY_MODULE = {
     "pipeline.installation": {"init": "write a recipe folder"},
-    "pipeline.jobs": {"run-jobs": "run shell jobs side by side"},
     "commands.aurora2": {
         "synthesise-aurora2": "write AURORA 2's synthetic stand-in",
         "check-aurora2": "check a copy of AURORA 2",

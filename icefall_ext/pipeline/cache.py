@@ -16,7 +16,7 @@ V = TypeVar("V", bound=Sized)
 
 
 class BoundedCache(Generic[K, V]):
-    """Keeps the first values that fit. Passes cycle through all keys, so evicting is useless."""
+    """It keeps the first values that fit, as passes over all keys would make evicting useless."""
 
     def __init__(self, budget: int) -> None:
         self._left = budget

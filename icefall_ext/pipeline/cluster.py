@@ -19,9 +19,8 @@ import distributed
 from icefall_ext import __version__
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.queues import Queue
+from icefall_ext.pipeline.queues import DEFAULT_JOBS, Queue
 
-DEFAULT_JOBS = 4
 PATIENCE = 5.0  # seconds between looks at a cluster that gives no result
 JOB_STATUS = {"slurm": ["squeue", "--noheader", "--jobs"], "sge": ["qstat", "-j"]}
 TRIAL_SUBMISSION = {"slurm": ["sbatch", "--test-only"], "sge": ["qsub", "-verify"]}

@@ -13,7 +13,7 @@ _logs: list[TextIO] = []
 
 
 def log(message: str) -> None:
-    """Detail, for the step's log alone."""
+    """Write a detail to the running step's log, and not to the console."""
     for stream in _logs[-1:]:
         print(message, file=stream, flush=True)
 
@@ -29,7 +29,7 @@ def warn(message: str) -> None:
 
 
 def _show(message: str, stream: TextIO) -> None:
-    """In one write, and over any progress bar, as other jobs may share the console."""
+    """Print in one write, and over any progress bar, as other jobs may share the console."""
     stream.write("\r\033[K" * stream.isatty() + message + "\n")
     stream.flush()
 

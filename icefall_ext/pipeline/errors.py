@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 
 class UserError(Exception):
-    """A fault in the input or the options. Printed without a traceback."""
+    """The input or the options have a fault. It is printed without a traceback."""
+
+
+class StaleError(UserError):
+    """A product of a stage before a recipe's --stage is missing or out of date."""
 
 
 def listing(items: Sequence[str], most: int = 20) -> str:
-    """Indented lines for a message, cut off after ``most``."""
+    """Return the items as indented lines for a message, cut off after ``most``."""
     rest = [f"... and {len(items) - most} more"] if len(items) > most else []
     return "".join(f"\n  {item}" for item in [*items[:most], *rest])
 

@@ -22,8 +22,8 @@ def available_cores() -> int:
 
 @dataclass(frozen=True)
 class Executor:
-    nj: Annotated[int, "parallel jobs; 0 means the cores available", Limits(0, 100_000)] = 0
-    cmd: Annotated[str, "run.pl, slurm.pl ..., queue.pl ... or a Dask scheduler's address"] = (
+    nj: Annotated[int, "Run this many jobs at once; 0 uses all cores.", Limits(0, 100_000)] = 0
+    cmd: Annotated[str, "Run the jobs with run.pl, slurm.pl, queue.pl or a Dask scheduler."] = (
         "run.pl"
     )
 
@@ -36,11 +36,11 @@ class Executor:
 
     @property
     def threads(self) -> int:
-        """On this machine, where jobs beyond the cores would add memory and no speed."""
+        """Return the number of local threads. More than the cores would only add memory."""
         return min(self.nj or available_cores(), available_cores())
 
     def map(self, work: Callable[[T], R], items: Sequence[T], label: str = "") -> Iterator[R]:
-        """``work(item)`` in the order of the items, with few results waiting at a time.
+        """Yield ``work(item)`` in the order of the items, with few results waiting at a time.
 
         The work may run in a thread or on another machine, and more than once. So it must do its
         computing without the GIL, name files by absolute paths, and only return its result.
@@ -68,7 +68,7 @@ class Executor:
         from icefall_ext.pipeline.extras import require_extra
 
         queue = Queue.parse(self.cmd)
-        submits = ["dask_jobqueue"] * (queue.kind != "scheduler")
+        submits = [] if queue.kind == "scheduler" else ["dask_jobqueue"]
         require_extra("cluster", "this --cmd", "dask", "distributed", *submits)
         from icefall_ext.pipeline.cluster import connect
 
@@ -92,7 +92,7 @@ def _in_order(
 
 
 def split_by_size(sizes: Sequence[int], limit: int) -> list[range]:
-    """Runs of consecutive items of at most ``limit`` in all; a larger item stands alone."""
+    """Return runs of consecutive items of at most ``limit`` in all. A larger one stands alone."""
     runs, start, total = [], 0, 0
     for index, size in enumerate(sizes):
         if total + size > limit and index > start:

@@ -14,7 +14,7 @@ STDERR = 2  # sys.stderr has no descriptor in a notebook
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
-    """A checkout's own environment gets the extra when it is first needed."""
+    """Refuse to go on without these modules. A checkout first installs their extra."""
     if extra in ON_FIRST_NEED and Path(sys.prefix) == ROOT / ".venv":
         # Finding the modules would prove nothing: another job may be halfway through installing.
         if subprocess.run([ROOT / "local/setup.sh", extra], stdout=STDERR).returncode:

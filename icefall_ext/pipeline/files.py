@@ -12,7 +12,7 @@ from icefall_ext.pipeline.errors import UserError, refuse
 
 
 def decode_text(content: bytes, origin: Path) -> str:
-    """UTF-8, with or without a BOM."""
+    """Decode UTF-8, with or without a byte order mark."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -24,19 +24,19 @@ def decode_text(content: bytes, origin: Path) -> str:
 
 
 def composed(text: str) -> str:
-    """Words and phones in one Unicode form, so that those that look equal are equal."""
+    """Return text in Unicode's form NFC, so that words that look equal are equal."""
     return unicodedata.normalize("NFC", text)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The stripped lines that are not blank, with their numbers from 1."""
+    """Yield the stripped lines that are not blank, with their numbers from 1."""
     text = decode_text(path.read_bytes(), path)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return ((n, line) for n, line in enumerate(map(str.strip, lines), 1) if line)
 
 
 def numbered_fields(path: Path, comments: bool = False) -> Iterator[tuple[str, list[str]]]:
-    """``file:line`` and the symbols on each line. A field that starts with # opens a comment."""
+    """Yield ``file:line`` and each line's symbols. With ``comments``, a # field ends the line."""
     for number, line in numbered_lines(path):
         fields = composed(line).split()
         if comments:
@@ -67,7 +67,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def replace_bytes(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, whenever the process dies."""
+    """Write a file so that readers see the old content or the new, even if the process dies."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         partial.write_bytes(content)
@@ -88,7 +88,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_versioned(path: Path, kind: str, version: int, remedy: str) -> dict[str, Any]:
-    """The JSON file that describes a stored directory, if this release knows its format."""
+    """Read the JSON file that describes a stored directory, if this release knows its format."""
     if not path.is_file():
         raise UserError(f"{path.parent} holds no {kind}: {path.name} is missing. {remedy}")
     description: dict[str, Any] = read_json(path)
@@ -101,6 +101,6 @@ def read_versioned(path: Path, kind: str, version: int, remedy: str) -> dict[str
 
 
 def existing(paths: list[Path]) -> list[Path]:
-    """Each file once."""
+    """Return each of the files once, and refuse those that do not exist."""
     refuse([str(path) for path in paths if not path.is_file()], "these files do not exist:")
     return list({path.resolve(): path for path in paths}.values())

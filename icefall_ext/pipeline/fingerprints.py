@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
 from icefall_ext.pipeline.errors import UserError
 
 RECORDS = ".steps"
@@ -16,7 +14,7 @@ LARGE_FILE = 8 << 20
 
 
 def read_record(path: Path) -> Record:
-    """A missing or damaged record only means that the step is due."""
+    """Read a step's record. A missing or damaged one is empty, so that the step runs again."""
     try:
         record: Record = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -29,6 +27,8 @@ def records_of(directory: Path) -> list[Record]:
 
 
 def content_digest(path: Path) -> str:
+    import xxhash  # A recipe is planned before anything is installed.
+
     digest = xxhash.xxh3_128()
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):
@@ -37,7 +37,7 @@ def content_digest(path: Path) -> str:
 
 
 def stamp(path: Path | str) -> str:
-    """Size and modification time: a cheap sign that a file is untouched."""
+    """Return the size and modification time, a cheap sign that a file is untouched."""
     try:
         status = os.stat(path)  # noqa: PTH116 (called per audio file; Path costs more than the call)
     except (FileNotFoundError, NotADirectoryError):
@@ -46,12 +46,14 @@ def stamp(path: Path | str) -> str:
 
 
 def stamps_digest(paths: Iterable[str]) -> str:
-    """One digest for more files than could be read on every run."""
+    """Return one digest of the sizes and times of more files than could be read on every run."""
+    import xxhash
+
     return xxhash.xxh3_128_hexdigest(" ".join(map(stamp, paths)).encode())
 
 
 def input_digest(path: Path) -> str | None:
-    """The digest of a file's content, or None if it is absent.
+    """Return the digest of a file's content, or None if it is absent.
 
     A large output of another step is not read again while its stamp is the recorded one.
     """

@@ -10,7 +10,7 @@ LONG_SECONDS = 30.0
 
 
 class Forecast:
-    """For a job of equal parts. The first is not timed, as it includes loading and compiling."""
+    """It extrapolates a job of equal parts. The first is not timed, as it includes compiling."""
 
     def __init__(self, parts: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._parts, self._clock = parts, clock

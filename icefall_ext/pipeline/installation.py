@@ -1,6 +1,7 @@
 """Where the shell scripts and recipes of this installation lie, and copies of a recipe."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -30,6 +31,14 @@ def link_scripts(directory: Path) -> None:
             link.symlink_to(ROOT / name)
 
 
+def command_of(script: str) -> str:
+    """Return the command that a script of steps/ or utils/ stands for, or '' for any other word."""
+    path = ROOT / script
+    name = path.stem.replace("_", "-")
+    is_script = re.fullmatch(r"(steps|utils)/\w+\.sh", script) and path.is_file()
+    return name if is_script and f'icefall-ext" {name} "$@"' in path.read_text() else ""
+
+
 def init(*recipe_and_directory: str) -> None:
     """Write a recipe folder: [<recipe>] <directory>. Without <recipe>, it is for your own corpus.
 
@@ -53,7 +62,9 @@ def init(*recipe_and_directory: str) -> None:
         copy_function=shutil.copyfile,
         dirs_exist_ok=True,
     )
-    (directory / "run.sh").chmod(0o755)
+    for script in directory.rglob("*.sh"):
+        if script.read_bytes().startswith(b"#!"):
+            script.chmod(0o755)
     if directory.resolve().parent != ROOT / "egs":  # there, the copied path.sh is right
         _write_path_script(directory)
     link_scripts(directory)

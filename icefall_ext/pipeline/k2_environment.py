@@ -31,7 +31,7 @@ def require_k2() -> None:
 
 
 def _require_matching_torch(package: Path) -> None:
-    """Read from its files, since importing a mismatched k2 can end the process."""
+    """Compare the versions in k2's files, since importing a mismatched k2 can end the process."""
     from importlib.metadata import PackageNotFoundError, version
 
     source = "".join(path.read_text() for path in package.glob("torch_version.py"))

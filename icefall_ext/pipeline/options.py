@@ -19,7 +19,8 @@ class Limits(NamedTuple):
 
 
 Declared = dict[str, tuple[Any, Any]]  # name -> (annotation, default)
-Seed = Annotated[int, "seed of all random choices", Limits(0, 2**32 - 1)]
+SYSTEM_PREFIX = "system_"  # Such settings describe a system to the recipe, and are no step's.
+Seed = Annotated[int, "All random choices follow from this seed.", Limits(0, 2**32 - 1)]
 
 
 def help_text(annotation: Any) -> str:
@@ -27,7 +28,7 @@ def help_text(annotation: Any) -> str:
 
 
 def convert(text: str, annotation: Any, where: str) -> Any:
-    """The value that ``text`` means for an option of this type."""
+    """Return the value that ``text`` means for an option of this type."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         value = convert(text, arguments[0], where)
@@ -37,7 +38,7 @@ def convert(text: str, annotation: Any, where: str) -> Any:
                 raise UserError(f"{where}: '{text}' is outside {least} to {most}.")
         return value
     if origin in (Union, types.UnionType):
-        return convert(text, arguments[0], where)
+        return convert(text, arguments[0], where) if text else None
     if origin is tuple:
         return tuple(convert(part, arguments[0], where) for part in split_list(text))
     if origin is Literal:
@@ -63,7 +64,7 @@ def split_list(text: str) -> list[str]:
 
 
 def as_text(value: Any) -> str:
-    """The reverse of ``convert``."""
+    """Return a value as it is typed on a command line."""
     if isinstance(value, tuple):
         return ",".join(map(as_text, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -78,7 +79,7 @@ def flag_of(name: str) -> str:
 
 
 def read_config(path: Path) -> dict[str, tuple[str, str]]:
-    """Name -> (value, place) from lines of ``name=value`` or ``--name=value``, with # comments."""
+    """Return each option's value and place from lines of ``name=value`` or ``--name=value``."""
     options = {}
     for number, line in numbered_lines(path):
         where = f"{path}:{number}"

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import parse_count
 
+DEFAULT_JOBS = 4
 QUEUES = {"slurm.pl": "slurm", "queue.pl": "sge"}
 # Kaldi's options, and ours for the address at which workers reach the recipe's machine.
 OPTIONS = ("--mem", "--num-threads", "--time", "--gpu", "--max-jobs-run", "--interface", "--host")
@@ -72,7 +73,7 @@ class Queue:
 
 
 def _options(words: list[str], cmd: str) -> list[list[str]]:
-    """Each flag with the values that follow it."""
+    """Return each flag with the values that follow it."""
     options: list[list[str]] = []
     for word in words:
         if word.startswith("-"):

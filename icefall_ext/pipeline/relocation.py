@@ -15,7 +15,7 @@ from icefall_ext.pipeline.fingerprints import RECORDS, content_digest
 
 
 def _spelled(directory: Path, quoted: bool, in_json: bool) -> bytes:
-    """The start of a path, perhaps within the shell's single quotes, perhaps in a JSON string."""
+    """Return the start of a path, as it stands in the shell's single quotes or a JSON string."""
     text = f"{directory}/".replace("'", "'\\''") if quoted else f"{directory}/"
     return os.fsencode(json.dumps(text, ensure_ascii=False)[1:-1] if in_json else text)
 
@@ -41,4 +41,4 @@ def relocate(old: Path, new: Path) -> None:
     for path in files:
         if path.parent.name == RECORDS and path.suffix == ".json":
             record = re.sub(rb"[0-9a-f]{32}", lambda m: digests.get(m[0], m[0]), path.read_bytes())
-            replace_bytes(path, record)
+            replace_bytes(path, _moved(record, old, new, in_json=True))

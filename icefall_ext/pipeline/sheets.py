@@ -11,7 +11,7 @@ _FORMULA = r"(?![-+][\d.]+(?:e[-+]?\d+)?$)[-+=@]."
 
 
 def as_text_cell(text: str) -> str:
-    """With the apostrophe that makes a spreadsheet take it for text, where it needs one."""
+    """Add the apostrophe that makes a spreadsheet take a cell for text, if it needs one."""
     return f"'{text}" if text[:1] in "-+=@" and re.match(_FORMULA, text) else text
 
 
@@ -20,6 +20,6 @@ def of_text_cell(text: str) -> str:
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A table that people open."""
+    """Write a TSV file in which no cell can be taken for a formula."""
     cells = ([as_text_cell(str(cell)) for cell in row] for row in rows)
     write_rows(path, list(map(as_text_cell, header)), cells)

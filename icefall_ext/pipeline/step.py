@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import StaleError, UserError
 from icefall_ext.pipeline.files import replace_bytes, write_json
 from icefall_ext.pipeline.fingerprints import (
     RECORDS,
@@ -35,7 +35,17 @@ class Invocation:
     command: list[str] = dataclasses.field(default_factory=list)
     force: bool = False
     # Set for the stages before a recipe's --stage: their steps must be up to date, and never run.
-    checked_stage: str = ""
+    checked_stage: bool = False
+    # The file in which a recipe's stage lists its calls, and this call's line, until it is added.
+    journal: tuple[Path, str] | None = None
+    # What a step says when it starts to work.
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    def add_to_journal(self) -> None:
+        if self.journal:
+            with self.journal[0].open("a") as stream:
+                stream.write(f"{self.journal[1]}\n")
+        self.journal = None
 
 
 invocation = Invocation()
@@ -78,7 +88,7 @@ class Step:
 
     @property
     def identity(self) -> str:
-        """Equal for steps with the same inputs and options, wherever their files are."""
+        """A text that is equal for steps with the same inputs and options, wherever they lie."""
         return json.dumps([[digest for _, digest in self._inputs], self._options])
 
     def watch(self, paths: Iterable[str]) -> None:
@@ -87,7 +97,7 @@ class Step:
         self._watched_digest = stamps_digest(self._watched)
 
     def staged(self, name: Path) -> Path:
-        """Where to write an output that may lie outside the directory, even on another disk."""
+        """Return where to write an output that may lie outside the directory, even on another disk."""
         target = self.directory / name
         target.parent.mkdir(parents=True, exist_ok=True)
         self._staged[str(name)] = target.with_name(f".{target.name}.partial")
@@ -95,12 +105,10 @@ class Step:
 
     def is_due(self) -> bool:
         reason = self._reason_to_run()
-        if stage := invocation.checked_stage:
+        invocation.add_to_journal()
+        if invocation.checked_stage:
             if reason:
-                raise UserError(
-                    f"stage {stage} has to run first: {self._label} {reason}. "
-                    f"Run again with --stage {stage.split()[0]}."
-                )
+                raise StaleError(f"{self._label} {reason}")
             return False
         if not (reason or invocation.force):
             console.say(f"  {self._label}: up to date")
@@ -138,6 +146,7 @@ class Step:
     def running(self) -> Iterator[Path]:
         """Yield an empty folder. Its files move into the output directory if the block succeeds."""
         started = time.monotonic()
+        _require_outside_corpus(self.directory)
         self._record_path.parent.mkdir(parents=True, exist_ok=True)
         staging = self._record_path.with_suffix(".staging")
         with self._record_path.with_suffix(".lock").open("w") as lock:
@@ -147,10 +156,14 @@ class Step:
                 raise UserError(f"another process is making {self._label}. Wait for it.") from None
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
+            if self._log.exists() and not _is_our_log(self._log):
+                _keep_backup(self._log)
             with console.logging_to(self._log):
                 console.log(
                     f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(invocation.command)}"
                 )
+                while invocation.notes:
+                    console.say(f"  {invocation.notes.pop(0)}")
                 try:
                     yield staging
                     self._publish(staging)
@@ -166,6 +179,8 @@ class Step:
     def _publish(self, staging: Path) -> None:
         files = {str(p.relative_to(staging)): p for p in sorted(staging.rglob("*")) if p.is_file()}
         files |= self._staged
+        for folder in {(self.directory / name).parent for name in files}:
+            _require_outside_corpus(folder)
         outputs = {n: {"digest": content_digest(p), "stamp": stamp(p)} for n, p in files.items()}
         previous = read_record(self._record_path)
         written = [
@@ -199,6 +214,23 @@ class Step:
         write_json(self._record_path, {**record, "complete": True})
 
 
+def _require_outside_corpus(folder: Path) -> None:
+    """A recipe's --corpus may lie in its work directory, but not where a step writes."""
+    corpus = os.environ.get("ICEFALL_EXT_CORPUS")
+    if corpus and folder.resolve().is_relative_to(Path(corpus).resolve()):
+        raise UserError(
+            f"the corpus {corpus} is only read, and this step would write inside it, in {folder}. "
+            "Choose another --work-dir, or move the corpus."
+        )
+
+
+def _is_our_log(path: Path) -> bool:
+    """Return whether a log is empty or starts with the command that a step writes there."""
+    with path.open("rb") as stream:
+        line = stream.readline(10_000)
+    return not line or (line.startswith(b"cd ") and b" && " in line)
+
+
 def _keep_backup(path: Path) -> None:
     """Move a file that a user wrote or edited out of the way."""
     candidates = (path.parent / ".backup" / f"{path.name}.{n}" for n in count(1))
@@ -215,7 +247,7 @@ def _is_unchanged(path: Path, output: dict[str, str]) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    """Paths among the options count as inputs, by content, and so not here."""
+    """Return an option as JSON can hold it. A path's content counts among the inputs instead."""
     if isinstance(value, Path):
         return "file"
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

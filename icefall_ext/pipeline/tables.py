@@ -25,11 +25,11 @@ class Row:
     delimiter: str
 
     def __getitem__(self, column: str) -> str:
-        """Empty where the table has no such column."""
+        """Return a cell, which is empty where the table has no such column."""
         return self.cells.get(column, "")
 
     def number(self, column: str) -> float:
-        """With a decimal point or a decimal comma, unless the comma may group thousands."""
+        """Read a number with a decimal point, or with a comma that cannot group thousands."""
         text = self[column].replace("\N{MINUS SIGN}", "-")
         where = f"{self.where}: {column}"
         if self.delimiter != ";" and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
@@ -41,14 +41,14 @@ class Row:
 
 
 def column_name(heading: str) -> str:
-    """``Outer Phoneme`` and ``outer-phoneme`` are both ``outer_phoneme``."""
+    """Normalise a heading: ``Outer Phoneme`` and ``outer-phoneme`` become ``outer_phoneme``."""
     return re.sub(r"[\s_-]+", "_", composed(heading).strip().lower())
 
 
 def read_rows(
     path: Path, required: Sequence[str], noted: list[str] | None = None, symbols: bool = False
 ) -> list[Row]:
-    """The rows below the header, which is the first row that names all required columns.
+    """Read the rows below the header, which is the first row that names all required columns.
 
     Those columns must be filled in every row. Empty rows and repeats of the header are skipped.
     Faulty rows are an error, or with ``noted`` are added to that and left out.
@@ -97,7 +97,7 @@ def _is_header(cells: list[str], header: list[str]) -> bool:
 
 
 def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, int, list[str]]:
-    """The delimiter, and the header's line and columns."""
+    """Return the delimiter, and the header's line and columns."""
     closest: list[str] = []
     wanted = set(required)
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
@@ -133,7 +133,7 @@ def _parsed(lines: list[str], delimiter: str, first: int, path: Path) -> Iterato
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """TSV, with quotes only around the cells that need them."""
+    """Write a TSV file, with quotes only around the cells that need them."""
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
         writer.writerow(header)

@@ -1,0 +1,81 @@
+"""Run one command of the table: parse its arguments, call it, and report its errors."""
+
+import ctypes
+import gc
+import inspect
+import json
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+from icefall_ext.commands.arguments import FILES, Signature, describe, parse, wants_help
+from icefall_ext.commands.table import COMMANDS
+from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.installation import ROOT
+from icefall_ext.pipeline.step import invocation
+
+JOURNAL = "ICEFALL_EXT_JOURNAL"
+
+
+@contextmanager
+def errors_reported() -> Iterator[None]:
+    """End the process with one line for any error that is not the program's own."""
+    try:
+        yield
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except BrokenPipeError:
+        os._exit(141)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {place}{error.strerror or error}.")
+    except KeyboardInterrupt:
+        print("\ninterrupted; run the same command to go on", file=sys.stderr)
+        sys.exit(130)
+    gc.freeze()  # This spares the collection at exit.
+
+
+def die_with_parent() -> None:
+    """Without this, a step would go on, and hold the work directory, after a kill of run.sh."""
+    set_parent_death_signal = 1
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+
+
+def prepare_journal(words: list[str]) -> None:
+    """Have this call listed in the journal of the recipe's stage, if it runs in one."""
+    path = os.environ.get(JOURNAL)
+    if path and not invocation.checked_stage:
+        folder = os.path.relpath(Path.cwd(), Path(path).parents[2])
+        invocation.journal = Path(path), json.dumps({"in": folder, "call": words})
+
+
+def run_command(name: str, arguments: list[str]) -> None:
+    if name not in COMMANDS:
+        raise UserError(f"there is no command '{name}'. See icefall-ext --help.")
+    module = import_module(f"icefall_ext.{COMMANDS[name].module}")
+    function = getattr(module, name.replace("-", "_"))
+    signature = Signature(function, arguments)
+    program = f"icefall-ext {name}"
+    force = Annotated[bool, "Run even if the output is up to date."]
+    declared = {**signature.options, "force": (force, False)}
+    if wants_help(arguments):
+        options = describe(declared | FILES)
+        print(signature.usage(program), inspect.getdoc(function), options, sep="\n\n")
+        return
+    # A recipe hands these to all of its steps.
+    inherited = [
+        f"--{option}={value}"
+        for option in ("nj", "cmd", "seed", "engine", "force")
+        if option in declared and (value := os.environ.get(f"ICEFALL_EXT_{option.upper()}"))
+    ]
+    values, positionals = parse([*inherited, *arguments], declared | signature.settable)
+    invocation.command = [str(ROOT / "utils/icefall-ext"), name, *inherited, *arguments]
+    invocation.force = values.pop("force", False)
+    prepare_journal([name, *arguments])
+    signature.call(program, values, positionals)
