@@ -76,3 +76,9 @@ def wer(decode_dir):
 def redone(output):
     """The steps that a run did, as 'name in directory'."""
     return re.findall(r"(?m)^  (.*): done in", output)
+
+
+def offered(script):
+    """The systems that a recipe's --help lists."""
+    section = shell(script, "--help").partition("\nsystems:\n")[2].partition("\n\n")[0]
+    return [line.split()[0] for line in section.splitlines()]

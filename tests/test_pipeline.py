@@ -1,5 +1,6 @@
-"""Steps, options and the recipe machinery, on steps that do next to nothing."""
+"""Steps and their options, on steps that do next to nothing."""
 
+import json
 import os
 import pty
 import subprocess
@@ -8,21 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from icefall_ext.commands.arguments import parse
-from icefall_ext.experiment.recipe import Recipe
-from icefall_ext.features.index import FeatureKind
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
-from icefall_ext.pipeline.installation import link_scripts
+from icefall_ext.pipeline.installation import command_of
 from icefall_ext.pipeline.options import read_config
 from icefall_ext.pipeline.step import Step, invocation
-from tests.support import ENVIRONMENT, ROOT, cli, redone, refused, shell, write
-from tests.toy import write_toy_data, write_toy_dictionary
+from tests.support import ENVIRONMENT, ROOT, cli, refused, shell, write
+from tests.toy import write_toy_data
 
 
 def shout(suffix="!", names=("loud",)):
     """A step. Returns whether it ran."""
-    invocation.force, invocation.checked_stage = False, ""
+    invocation.force, invocation.checked_stage = False, False
     step = Step("shout", Path("out"), [Path("in")], [suffix, names])
     if due := step.is_due():
         with step.running() as out:
@@ -135,87 +133,9 @@ def test_mistakes_on_the_command_line(arguments, message):
 
 def test_every_script_is_a_command_with_help():
     for script in [*ROOT.glob("steps/*.sh"), *ROOT.glob("utils/*.sh")]:
-        if os.access(script, os.X_OK):
-            name = script.stem.replace("_", "-")
-            assert f'icefall-ext" {name} "$@"' in script.read_text()
+        assert os.access(script, os.X_OK) or script.name == "recipe.sh"
+        if name := command_of(str(script.relative_to(ROOT))):
             assert cli(name, "--help").startswith(f"usage: icefall-ext {name} ")
-
-
-RECIPE = """#!/usr/bin/env bash
-# A tiny recipe.
-systems=a # of {a,b}
-count=3   # utterances
-. "$(dirname -- "$0")/path.sh"
-. "$ICEFALL_EXT_ROOT/utils/recipe.sh"
-if stage 0 "Check"; then utils/copy_data_dir.sh "$corpus" data/all; fi
-if stage 1 "Choose"; then utils/subset_data_dir.sh data/all "$count" data/some; fi
-if stage 3 "Lexicon"; then utils/prepare_lang.sh "$conf" "" tmp data/lang; fi
-if stage 4 "Wait"; then if wants b; then echo waiting; read -r; fi; fi
-"""
-
-
-@pytest.fixture
-def recipe():
-    script = write("my récipe/run.sh", RECIPE).absolute()
-    script.chmod(0o755)
-    write("my récipe/path.sh", f". '{ROOT}/path.sh'\n")
-    write_toy_dictionary("my récipe/conf")
-    write_toy_data("the corpus", [0], each=5)
-    return script
-
-
-def test_a_work_directory_remembers_its_corpus_and_options(recipe):
-    assert len(redone(shell(recipe, "--corpus", "the corpus", "--count=2", "--work_dir", "w"))) == 3
-    again = shell(recipe, "--work-dir", "w", "--stage", 1, "--force", "true", "--stop_stage=1")
-    assert redone(again) == ["data in data/some"]
-    assert "Keeping --count 2" in again
-    assert len(Path("w/data/some/text").read_text().splitlines()) == 2
-    assert redone(shell(recipe, "--work-dir", "w")) == []
-    assert redone(shell(recipe, "--work-dir", "w", "--count", 4)) == ["data in data/some"]
-
-
-def test_a_missing_or_stale_stage_is_named_and_nothing_is_remembered(recipe):
-    shell(recipe, "--corpus", "the corpus", "--stop-stage", 0)
-    assert "stage 1 (Choose) has to run first" in shell(recipe, "--stage", 3, ok=False)
-    shell(recipe)
-    assert "Run again with --stage 1" in shell(recipe, "--stage", 3, "--count", 1, ok=False)
-    Path("empty").mkdir()
-    assert "not a data directory" in shell(recipe, "--corpus", "empty", ok=False)
-    assert "does not exist" in shell(recipe, "--corpus", "nowhere", ok=False)
-    assert redone(shell(recipe)) == []
-
-
-def test_a_second_run_in_one_work_directory_refuses(recipe):
-    command = [recipe, "--corpus", "the corpus", "--systems", "b"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=ENVIRONMENT, **pipes) as first:
-        assert "waiting\n" in iter(first.stdout.readline, "")
-        assert "another run is using" in shell(recipe, ok=False)
-        first.communicate("\n")
-    assert first.returncode == 0
-
-
-def test_help_lists_options_and_stages_and_creates_nothing(recipe):
-    text = shell(recipe, "--help")
-    assert all(
-        part in text for part in ("A tiny recipe.", "--count", "{a,b}", "3  Lexicon", "--nj")
-    )
-    assert "'c' is not one of a, b" in shell(recipe, "--systems", "a,c", ok=False)
-    assert not (recipe.parent / "exp").exists()
-
-
-def test_kaldis_own_script_folders_are_left_alone(recipe):
-    write("w/steps/train_mono.sh", "Kaldi's")
-    assert "is not icefall-ext's" in shell(recipe, "--work-dir", "w", ok=False)
-    assert Path("w/steps/train_mono.sh").read_text() == "Kaldi's"
-
-
-def test_a_log_starts_with_the_command_that_repeats_the_step(recipe):
-    shell(recipe, "--corpus", "the corpus")
-    (recipe.parent / "data/some/text").unlink()
-    command = (recipe.parent / "data/some/log/data.log").read_text().splitlines()[0]
-    subprocess.run(["bash", "-c", command], check=True, env=ENVIRONMENT)
-    assert redone(shell(recipe)) == []
 
 
 def test_progress_bars_appear_on_a_terminal_only():
@@ -227,45 +147,18 @@ def test_progress_bars_appear_on_a_terminal_only():
     assert b"features:   0%|" in os.read(reader, 10_000)
 
 
-def test_a_networks_own_options_come_after_those_of_all_networks():
-    for name in ("networks", "ctc"):
-        write(f"conf/{name}.conf", "")
-    Path("steps").symlink_to(ROOT / "steps")
-    code = "conf=conf; . steps/ladder.sh; _as ctc echo"
-    printed = subprocess.check_output(["bash", "-c", code], text=True)
-    assert printed == "--config conf/networks.conf --config conf/ctc.conf\n"
+def test_settings_win_over_flags_and_sizes_and_say_so(toy):
+    write("tri1.conf", "gaussians=45\nnum_iters=3\nmax_iter_inc=2\nsystem_from=mono")
+    flags = ("--settings", "absent.conf,tri1.conf", "--num-iters", 30, 40, 5000)
+    printed = cli("train-deltas", *flags, toy / "train", toy / "lang", toy / "mono_ali", "tri1")
+    assert "tri1.conf:2 sets --num-iters 3, in place of 30" in printed
+    last = json.loads(Path("tri1/model.json").read_text())["history"][-1]
+    assert (last["arguments"], last["options"]["num_iters"]) == ([[40, 45]], 3)
 
 
-def test_a_recipe_has_the_options_of_the_scripts_that_it_sources():
-    text = "snrs=5\nprocess='sox - -'\nother=1\n. path.sh\n. steps/grid.sh\n"
-    recipe = Recipe.read(write("run.sh", text))
-    defaults = [recipe.options[name][1] for name in ("snrs", "process", "snr_rule")]
-    assert defaults == [("5",), "sox - -", "speech"]
-    assert "other" not in recipe.options
-    given, _ = parse(["--snrs", "0 5, clean,0"], recipe.options)
-    assert recipe.checked(given) == {"snrs": ("0", "5", "clean")}
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "front_end"),
-    [
-        ("fbank", "num_mel_bins=20", "fbank"),
-        ("test", "num_mel_bins=20", "mfcc"),
-        ("mfcc", "--front-end=fbank", "fbank"),
-    ],
-)
-def test_a_front_ends_file_defines_it_or_gives_it_options(name, text, front_end):
-    write(f"conf/features/{name}.conf", text)
-    write_toy_data("data", [0], each=1)
-    link_scripts(Path())
-    code = f"conf=conf; . steps/ladder.sh; make_front_end {name} data"
-    subprocess.run(["bash", "-c", code], check=True, env=ENVIRONMENT)
-    assert FeatureKind.read(Path("data")).front_end == front_end
-
-
-def test_perceptual_training_gives_a_robust_system_its_own_features_and_skips_networks():
-    link_scripts(Path())
-    code = """. steps/ladder.sh; . steps/listeners.sh; icefall-ext() { echo "${@:5}"; }
-        for name in gabor best; do train_perceptual $name _0 data/plp/train data/plp/test; done"""
-    printed = subprocess.check_output(["bash", "-c", code], text=True)
-    assert printed == "data/gabor/train data/lang exp/gabor_0 data/gabor/test\n"
+def test_a_users_own_log_is_kept():
+    write("in", "a")
+    write("out/log/shout.log", "my notes")
+    shout()
+    shout("?")
+    assert [path.read_text() for path in Path("out/log/.backup").iterdir()] == ["my notes"]

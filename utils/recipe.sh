@@ -3,7 +3,7 @@
 set -euo pipefail
 declare corpus download dry_run work_dir stage stop_stage force nj cmd seed engine systems
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-_script=$recipe/${0##*/} _declared=() _headings=() _current='' _scored=false
+_script=$recipe/${0##*/} _declared=() _headings=() _current='' _scored=false _idle='' _end=$'\036'
 unset ICEFALL_EXT_RECIPE ICEFALL_EXT_JOURNAL ICEFALL_EXT_DRY_RUN
 
 if grep -q '^\. steps/ladder\.sh' "$_script"; then
@@ -12,7 +12,7 @@ if grep -q '^\. steps/ladder\.sh' "$_script"; then
 fi
 
 # These only collect their words, for Python to read.
-_declare() { _declared+=("$@" $'\036'); }
+_declare() { _declared+=("$@" "$_end"); }
 about() { _declare about "$@"; }         # TEXT
 option() { _declare option "$@"; }       # NAME TYPE DEFAULT HELP
 grid() { _declare grid "$@"; }           # KEY=VALUE...
@@ -68,17 +68,22 @@ stage() {
     (($1 == 0)) || _remember_options
     export ICEFALL_EXT_JOURNAL=$work_dir/exp/.stages/$1.partial ICEFALL_EXT_CMD=${cmd:-$train_cmd}
     (($1 != 7)) || ICEFALL_EXT_CMD=${cmd:-$decode_cmd}
-    printf '%s\n' "${_headings[$1]:-}" >"$ICEFALL_EXT_JOURNAL"
+    printf '%s\0' "${_headings[$1]:-}" "$_end" >"$ICEFALL_EXT_JOURNAL"
     _current=$1
   fi
   echo "Stage $1: ${2:-}"
 }
 
 # for_each ROWS COMMAND...: run the command for each of these rows of the plan, side by side.
-for_each() { icefall-ext recipe for_each "$@"; }
+for_each() { _loop for_each "$@"; }
 
 # for_all ROWS COMMAND...: run the command once, with its placeholders repeated for each row.
-for_all() { icefall-ext recipe for_all "$@"; }
+for_all() { _loop for_all "$@"; }
+
+_loop() {
+  [[ -z $_current ]] || printf '%s\0' . "$@" "$_end" >>"$ICEFALL_EXT_JOURNAL"
+  [[ " $_idle " == *" ${2:-} "* ]] || icefall-ext recipe "$@"
+}
 
 # wants SYSTEM: whether --systems names it.
 wants() { [[ ,$systems, == *,$1,* ]]; }
@@ -94,7 +99,7 @@ _remember_options() {
 }
 
 _finish() {
-  (($1 == 0)) || return 0
+  [[ $1 == 0 && -z $(jobs -p) ]] || return 0 # A signal leaves the status at 0, and a job behind.
   _end_stage
   _remember_options
   icefall-ext recipe close "$_scored"

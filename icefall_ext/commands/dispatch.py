@@ -3,11 +3,10 @@
 import ctypes
 import gc
 import inspect
-import json
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -47,19 +46,15 @@ def die_with_parent() -> None:
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
 
 
-def prepare_journal(words: list[str]) -> None:
-    """Have this call listed in the journal of the recipe's stage, if it runs in one."""
-    path = os.environ.get(JOURNAL)
-    if path and not invocation.checked_stage:
-        folder = os.path.relpath(Path.cwd(), Path(path).parents[2])
-        invocation.journal = Path(path), json.dumps({"in": folder, "call": words})
-
-
-def run_command(name: str, arguments: list[str]) -> None:
+def function_of(name: str) -> Callable[..., None]:
     if name not in COMMANDS:
         raise UserError(f"there is no command '{name}'. See icefall-ext --help.")
     module = import_module(f"icefall_ext.{COMMANDS[name].module}")
-    function = getattr(module, name.replace("-", "_"))
+    return getattr(module, name.replace("-", "_"))
+
+
+def run_command(name: str, arguments: list[str]) -> None:
+    function = function_of(name)
     signature = Signature(function, arguments)
     program = f"icefall-ext {name}"
     force = Annotated[bool, "Run even if the output is up to date."]
@@ -77,5 +72,7 @@ def run_command(name: str, arguments: list[str]) -> None:
     values, positionals = parse([*inherited, *arguments], declared | signature.settable)
     invocation.command = [str(ROOT / "utils/icefall-ext"), name, *inherited, *arguments]
     invocation.force = values.pop("force", False)
-    prepare_journal([name, *arguments])
+    if journal := os.environ.get(JOURNAL):
+        folder = os.path.relpath(Path.cwd(), Path(journal).parents[2])
+        invocation.journal = Path(journal), [folder, name, *arguments]
     signature.call(program, values, positionals)

@@ -8,13 +8,12 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from icefall_ext.commands.dispatch import (
     JOURNAL,
     die_with_parent,
     errors_reported,
-    prepare_journal,
     run_command,
 )
 from icefall_ext.experiment.plan import Plan
@@ -67,8 +66,6 @@ def run_loop(loop: str, arguments: list[str]) -> None:
         print("".join(f"{shlex.join(words)}\n" for job in jobs for words in job), end="")
         return
     write_plan(plan)
-    prepare_journal([loop, *arguments])
-    invocation.add_to_journal()
     if not jobs:
         return
     journals = {shlex.join(w): _journal_of(w) for job in jobs for w in job if not _as_step(w)}
@@ -100,12 +97,12 @@ def _become(call: Call) -> NoReturn:
     sys.exit(0)
 
 
-def check_call(plan: Plan, entry: dict[str, Any]) -> None:
+def check_call(plan: Plan, entry: list[str]) -> None:
     """Repeat a call of a journal, as a check that all that it made is up to date."""
-    name, *arguments = entry["call"]
+    folder, name, *arguments = entry
     invocation.checked_stage, here = True, Path.cwd()
     if name not in LOOPS:
-        os.chdir(here / entry["in"])
+        os.chdir(here / folder)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
                 run_command(name, arguments)
@@ -114,7 +111,7 @@ def check_call(plan: Plan, entry: dict[str, Any]) -> None:
         return
     for words in (words for job in _jobs(plan, name, arguments) for words in job):
         if step := _as_step(words):
-            check_call(plan, {"in": ".", "call": step})
+            check_call(plan, [".", *step])
         elif _journal_of(words).exists():
             for inner in read_journal(_journal_of(words)):
                 check_call(plan, inner)

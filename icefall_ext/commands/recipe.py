@@ -22,10 +22,10 @@ from icefall_ext.experiment.script import read_stages
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import lines_of_words
 from icefall_ext.pipeline.options import as_text
 
 LOCK_DESCRIPTOR = 9
-END_OF_LINE = "\x1e"
 
 
 def run_phase(phase: str, *words: str) -> None:
@@ -51,21 +51,17 @@ def run_phase(phase: str, *words: str) -> None:
     if asks_for_help:
         print(f"printf '%s\\n' {shlex.quote(_help(recipe, options, lines))}; exit 0")
     elif phase == "plan":
-        _check(Plan(recipe), work_dir)
-        _assign({RECIPE: recipe.to_json()})
+        plan = Plan(recipe)
+        _check(plan, work_dir)
+        _assign({RECIPE: recipe.to_json(), "_idle": " ".join(stages.idle_groups(plan))})
     else:
         _open(recipe, work_dir)
 
 
 def _declarations(words: tuple[str, ...]) -> Declarations:
     lines: Declarations = defaultdict(list)
-    line: list[str] = []
-    for word in words:
-        if word == END_OF_LINE:
-            lines[line[0]].append(line[1:])
-            line = []
-        else:
-            line.append(word)
+    for first, *rest in lines_of_words(words):
+        lines[first].append(rest)
     return lines
 
 

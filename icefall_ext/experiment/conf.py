@@ -10,7 +10,6 @@ from icefall_ext.experiment.recipe import Recipe
 from icefall_ext.experiment.script import conf_files_in, group_in, read_lines
 from icefall_ext.experiment.stages import active_stages
 from icefall_ext.experiment.systems import System, script_path
-from icefall_ext.features.front_ends import FRONT_ENDS
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.options import flag_of, read_config
 
@@ -34,7 +33,7 @@ def never_read(recipe: Recipe) -> list[str]:
     lines = read_lines(Path(recipe.script))
     read = conf_files_in(lines) | _named_by_scripts(recipe, lines, recipe.systems.values())
     read |= {f"conf/{name}.conf" for name in (*recipe.systems, *recipe.grid.features)}
-    read |= {f"conf/{name}.conf" for name in (*FRONT_ENDS, *recipe.front_ends)}
+    read |= {f"conf/{name}.conf" for name in recipe.front_ends}
     return _unread(recipe, read | {"conf/features", "conf/decode.conf", "conf/decode_fmllr.conf"})
 
 

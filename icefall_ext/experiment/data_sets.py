@@ -7,7 +7,6 @@ from typing import Any
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.experiment.grid import MULTI, Condition, fill
 from icefall_ext.experiment.recipe import Recipe
-from icefall_ext.features.front_ends import FRONT_ENDS
 from icefall_ext.pipeline.options import split_list
 
 Row = dict[str, Any]  # the value of each placeholder: a word, or a list of words
@@ -72,6 +71,6 @@ class DataSets:
         if name not in self._recipe.systems:
             conf.insert(0, f"conf/{name}.conf")
         arguments = ["--front-end", self._grid.features.get(name, name)]
-        if name not in FRONT_ENDS and any((self._recipe.directory / c).exists() for c in conf):
+        if any((self._recipe.directory / c).exists() for c in conf):
             arguments = []
         return {"front_end": self._recipe.front_ends.get(name, arguments), "conf": ",".join(conf)}

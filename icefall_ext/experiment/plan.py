@@ -20,6 +20,7 @@ from icefall_ext.pipeline.options import split_list
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 # The command of --process has its own, which may stand in any line.
 _NOT_OURS = ("in", "out")
+LATE_GROUPS = ("own", "scored", "tuned")  # Their rows depend on what earlier stages leave.
 PRONOUNCER = "mono"  # It chooses among pronunciations, for the references of phone recognition.
 
 

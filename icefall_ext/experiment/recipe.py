@@ -11,7 +11,6 @@ from icefall_ext.experiment.names import name_values
 from icefall_ext.experiment.script import conf_files_in, read_lines
 from icefall_ext.experiment.systems import System, find_systems, keys_of, lineage
 from icefall_ext.experiment.workdir import WorkDir
-from icefall_ext.features.front_ends import FRONT_ENDS
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import as_text, split_list
 
@@ -31,18 +30,20 @@ class Recipe:
     grid: Grid
     systems: dict[str, System]
     chosen: list[str]
-    front_ends: dict[str, list[str]]  # the options of steps/make_feats.sh that run.sh gives each
+    front_ends: dict[str, list[str]]  # the options of steps/make_feats.sh for each name
     variables: dict[str, str]  # of the shell, before the first stage
 
     @classmethod
     def declared(cls, script: Path, lines: Declarations, work_dir: WorkDir) -> "Recipe":
+        from icefall_ext.features.front_ends import FRONT_ENDS  # It would slow every for_each.
+
         variables = {name: " ".join(words) for name, *words in lines["variable"]}
         options = {name: variables[name] for name in work_dir.values}
-        front_ends = dict(NETWORK_FRONT_ENDS)
+        front_ends = {name: ["--front-end", name] for name in FRONT_ENDS} | NETWORK_FRONT_ENDS
         for names, *arguments in lines["front_end"]:
             front_ends |= {name: ["--front-end", name, *arguments] for name in split_list(names)}
         read_by_steps = {Path(name).stem for name in conf_files_in(read_lines(script))}
-        other_conf = {*read_by_steps, *FRONT_ENDS, *front_ends}
+        other_conf = {*read_by_steps, *front_ends}
         systems = find_systems(script.parent, lines["system"], other_conf)
         grid = _grid(lines["grid"], options, work_dir)
         chosen = split_list(options.get("systems", ""))

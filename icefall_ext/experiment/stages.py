@@ -5,15 +5,17 @@ line for each step or ``for_each`` that it called. Those calls are repeated here
 """
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from icefall_ext.experiment.options import PER_RUN
-from icefall_ext.experiment.plan import Plan
+from icefall_ext.experiment.plan import LATE_GROUPS, Plan
 from icefall_ext.experiment.script import Stage, calls_step, group_in, read_stages, variables_in
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.pipeline.errors import StaleError, UserError
+from icefall_ext.pipeline.files import lines_of_words
 from icefall_ext.pipeline.options import as_text
 from icefall_ext.pipeline.staleness import Staleness
 
@@ -40,6 +42,12 @@ def active_stages(plan: Plan) -> dict[int, Stage]:
     return stages
 
 
+def idle_groups(plan: Plan) -> set[str]:
+    """Return the groups that have no rows in this run, whatever its stages go on to make."""
+    groups = {group_in(line) for stage in written_stages(plan).values() for line in stage.lines}
+    return {g for g in groups if g and not g.startswith(LATE_GROUPS) and not plan.rows(g)}
+
+
 def heading(stage: Stage, variables: dict[str, str]) -> dict[str, Any]:
     """Return the first line of a stage's journal."""
     names = (variables_in(stage.lines) & variables.keys()) - PER_RUN.keys()
@@ -47,11 +55,14 @@ def heading(stage: Stage, variables: dict[str, str]) -> dict[str, Any]:
     return {"commands": commands, "variables": {name: variables[name] for name in sorted(names)}}
 
 
-def read_journal(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_text().splitlines()]
+def read_journal(path: Path) -> list[list[str]]:
+    """Return its lines. A call is the folder in which it ran, its command and its arguments."""
+    return lines_of_words(os.fsdecode(path.read_bytes()).split("\0"))
 
 
-def check_earlier_stages(plan: Plan, work_dir: WorkDir, repeat: Callable[[Any], None]) -> None:
+def check_earlier_stages(
+    plan: Plan, work_dir: WorkDir, repeat: Callable[[list[str]], None]
+) -> None:
     """Name the first stage before --stage that is missing or stale. ``repeat`` checks one call."""
     for number, stage in sorted(active_stages(plan).items()):
         if number >= work_dir.values["stage"]:
@@ -59,8 +70,8 @@ def check_earlier_stages(plan: Plan, work_dir: WorkDir, repeat: Callable[[Any], 
         now, journal = heading(stage, plan.recipe.variables), JOURNALS / str(number)
         try:
             if journal.exists():
-                then, *calls = read_journal(journal)
-                _compare(now, then)
+                (then,), *calls = read_journal(journal)
+                _compare(now, json.loads(then) if then else now)
                 for call in calls:
                     repeat(call)
             elif work_dir.settings.unrecorded is not None:

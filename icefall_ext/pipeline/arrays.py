@@ -10,7 +10,7 @@ from icefall_ext.pipeline.errors import UserError
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """Without time stamps, so that equal arrays give equal files."""
+    """Write the arrays without time stamps, so that equal arrays give equal files."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as stream:

@@ -35,7 +35,7 @@ INHERITED = (
 
 
 def _unpack(version: str, packed: bytes) -> Any:
-    """Runs once per worker for each piece of work."""
+    """Prepare a worker for a piece of work. This runs once in each worker."""
     from threadpoolctl import threadpool_limits
 
     if version != __version__:
@@ -46,7 +46,7 @@ def _unpack(version: str, packed: bytes) -> Any:
 
 
 class _Parcel:
-    """Travels as bytes, and is opened on first use in each worker."""
+    """A function that travels as bytes, and is unpickled on first use in each worker."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:
         self._content = (__version__, cloudpickle.dumps(work))
@@ -120,12 +120,13 @@ def _start_jobs(queue: Queue, jobs: int) -> Any:
     import dask_jobqueue
 
     slurm = queue.kind == "slurm"
-    gpus = [f"--gres=gpu:{queue.gpus}" if slurm else f"-l gpu={queue.gpus}"] * bool(queue.gpus)
-    sizes = (
-        []
-        if slurm
-        else [f"-l mem_free={queue.memory}", *[f"-pe smp {queue.threads}"] * (queue.threads > 1)]
-    )
+    gpus, sizes = [], []
+    if queue.gpus:
+        gpus.append(f"--gres=gpu:{queue.gpus}" if slurm else f"-l gpu={queue.gpus}")
+    if not slurm:
+        sizes.append(f"-l mem_free={queue.memory}")
+    if not slurm and queue.threads > 1:
+        sizes.append(f"-pe smp {queue.threads}")
     JOB_LOGS.mkdir(parents=True, exist_ok=True)
     exports = [
         f"export {name}={shlex.quote(os.environ[name])}" for name in INHERITED if name in os.environ
@@ -173,5 +174,5 @@ def _start_jobs(queue: Queue, jobs: int) -> Any:
 
 @cache
 def connect(queue: Queue, jobs: int) -> Cluster:
-    """One cluster per process, started on first need."""
+    """Return the process's one cluster, which starts on first need."""
     return Cluster(queue, jobs)

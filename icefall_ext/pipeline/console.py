@@ -30,7 +30,8 @@ def warn(message: str) -> None:
 
 def _show(message: str, stream: TextIO) -> None:
     """Print in one write, and over any progress bar, as other jobs may share the console."""
-    stream.write("\r\033[K" * stream.isatty() + message + "\n")
+    clear_line = "\r\033[K" if stream.isatty() else ""
+    stream.write(f"{clear_line}{message}\n")
     stream.flush()
 
 

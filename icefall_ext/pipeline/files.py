@@ -10,6 +10,8 @@ from typing import Any
 
 from icefall_ext.pipeline.errors import UserError, refuse
 
+END_OF_WORDS = "\x1e"
+
 
 def decode_text(content: bytes, origin: Path) -> str:
     """Decode UTF-8, with or without a byte order mark."""
@@ -64,6 +66,23 @@ def parse_count(text: str, where: str, least: int = 0, most: int = 2**31 - 1) ->
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as stream:
         stream.writelines(f"{line}\n" for line in lines)
+
+
+def append_words(path: Path, words: list[str]) -> None:
+    """Add a line of any words to a file, in a form that the shell's printf can write too."""
+    with path.open("ab") as stream:
+        stream.write(os.fsencode("".join(f"{word}\0" for word in [*words, END_OF_WORDS])))
+
+
+def lines_of_words(words: Iterable[str]) -> list[list[str]]:
+    """Split words into the lines that ``END_OF_WORDS`` ends."""
+    lines: list[list[str]] = [[]]
+    for word in words:
+        if word == END_OF_WORDS:
+            lines.append([])
+        else:
+            lines[-1].append(word)
+    return lines[:-1]
 
 
 def replace_bytes(path: Path, content: bytes) -> None:

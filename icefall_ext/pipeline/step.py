@@ -15,7 +15,7 @@ from typing import Any
 
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import StaleError, UserError
-from icefall_ext.pipeline.files import replace_bytes, write_json
+from icefall_ext.pipeline.files import append_words, replace_bytes, write_json
 from icefall_ext.pipeline.fingerprints import (
     RECORDS,
     Record,
@@ -36,15 +36,14 @@ class Invocation:
     force: bool = False
     # Set for the stages before a recipe's --stage: their steps must be up to date, and never run.
     checked_stage: bool = False
-    # The file in which a recipe's stage lists its calls, and this call's line, until it is added.
-    journal: tuple[Path, str] | None = None
+    # The file in which a recipe's stage lists its calls, and this call's words, until it is added.
+    journal: tuple[Path, list[str]] | None = None
     # What a step says when it starts to work.
     notes: list[str] = dataclasses.field(default_factory=list)
 
     def add_to_journal(self) -> None:
         if self.journal:
-            with self.journal[0].open("a") as stream:
-                stream.write(f"{self.journal[1]}\n")
+            append_words(*self.journal)
         self.journal = None
 
 
@@ -97,7 +96,7 @@ class Step:
         self._watched_digest = stamps_digest(self._watched)
 
     def staged(self, name: Path) -> Path:
-        """Return where to write an output that may lie outside the directory, even on another disk."""
+        """Return where to write an output that may lie elsewhere, even on another disk."""
         target = self.directory / name
         target.parent.mkdir(parents=True, exist_ok=True)
         self._staged[str(name)] = target.with_name(f".{target.name}.partial")
