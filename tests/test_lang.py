@@ -22,7 +22,7 @@ from icefall_ext.models.structure import read_structure
 from icefall_ext.pipeline.options import read_config
 from icefall_ext.search.interface import Scores, make_search
 from icefall_ext.search.options import SearchOptions
-from tests.support import cli, refused, write
+from tests.support import ROOT, cli, refused, write
 
 ARPA = """a header that mentions \\data\\ in passing
 \\data\\
@@ -244,3 +244,9 @@ def test_pronunciation_probabilities():
     cli("prepare-lang", "dict", "", "tmp", "lang")
     cli("make-grammar", "--closed-set", write("set", "to"), "lang")
     assert language(Lang.read(Path("lang"))) == pytest.approx({"to": math.log(0.25)}, abs=1e-3)
+
+
+def test_word_templates_need_no_graph():
+    printed = cli("mkgraph", "lang", ROOT / "tests/data/isolated_words_v1/rctc", "graph")
+    assert printed.endswith("which need no graph\n") and printed.count("\n") == 1
+    assert not Path("graph").exists()

@@ -1,6 +1,7 @@
 """Levels, filters and noises; noisy data directories; stimuli. The speech here is synthetic."""
 
 import csv
+import os
 import shutil
 import sys
 from collections import Counter
@@ -11,17 +12,19 @@ import pytest
 import soundfile
 from scipy import signal
 
+from icefall_ext.analysis.spectra import write_spectra
 from icefall_ext.audio import noise
 from icefall_ext.audio.filters import filtered, g712, mirs
 from icefall_ext.audio.levels import active_power, power, speech_spans
 from icefall_ext.audio.mixing import mix
+from icefall_ext.commands.noise import process_audio
 from icefall_ext.data import loading
 from icefall_ext.data.data_dir import read_data_dir, write_data_dir
-from icefall_ext.data.headerless import wav_command
+from icefall_ext.data.headerless import raw_recording
 from icefall_ext.data.loading import load_samples
-from icefall_ext.data.mixture import parse_mixture
 from icefall_ext.data.noisy_copies import parse_spans
 from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.relocation import relocate
 from tests.support import SHARED, cli, refused, shell, write
 
@@ -255,7 +258,7 @@ def test_lhotse_loads_the_same_samples_after_a_move():
     lhotse = pytest.importorskip("lhotse")
     old, new = Path("it's old").resolve(), Path('it\'s "new"').resolve()
     raw = write(old / "data/a.08", np.round(token(300) * 32767).astype(">i2").tobytes())
-    recording = Recording("a", "command", wav_command(str(raw), 7200, RATE, "big"), RATE, 7200)
+    recording = raw_recording("a", str(raw), 7200, RATE, "big")
     segment = Utterance("a", recording, "s", "aba", start=0.1, duration=0.7)
     write_data_dir(old / "data/two", [segment, read_data_dir(corpus(old))[0]])
     hook = write(old / "aid.py", "def aid(x, rate):\n    print('hello')\n    return 2 * x\n")
@@ -277,10 +280,121 @@ def test_lhotse_loads_the_same_samples_after_a_move():
         assert np.array_equal(cut.load_audio()[0], before[cut.id])
 
 
-def test_mixtures_survive_kaldi_files_and_more_noise():
+@pytest.fixture
+def no_migration(monkeypatch):
+    """Reading fails if it parses a command."""
+    for module in ("cuts", "kaldi_dir"):
+        monkeypatch.delattr(f"icefall_ext.data.{module}.migrated")
+
+
+def every_kind_of_audio():
+    """A headerless file, a segment of two channels, and a mixture, each with conditions."""
+    raw = write("a.08", np.round(token(300) * 32767).astype(">i2").tobytes()).resolve()
+    soundfile.write("two channels.wav", np.column_stack([token(200), token(400)]), RATE)
+    stereo = Recording("b", "file", str(Path("two channels.wav").resolve()), RATE, 7200, 2)
+    labels = {"snr": "10", "noise": "car", "test": "testa"}
+    cli("add-noise", "--onsets", "0.1", *SHORT, corpus(speakers=["ann"]), "noisy")
+    utterances = [
+        Utterance(
+            "a", raw_recording("a", str(raw), 7200, RATE, "big"), "s", "a", conditions=labels
+        ),
+        read_data_dir(Path("noisy"))[0],
+        Utterance("b", stereo, "t", "b", start=0.1, duration=0.6, gender="f", conditions=labels),
+    ]
+    write_data_dir(Path("kinds"), utterances)
+    return Path("kinds")
+
+
+def summed(data):
+    return [load_samples(utterance, "sum") for utterance in read_data_dir(Path(data))]
+
+
+def test_a_kaldi_directory_describes_its_commands_and_survives_a_move(no_migration):
+    old, new = Path("it's old").resolve(), Path("new").resolve()
+    old.mkdir()
+    os.chdir(old)
+    before = summed(every_kind_of_audio())
+    cli("export-data-dir", "kinds", "exported")
+    cli("copy-data-dir", "exported", "data/copy")
+    shutil.move(old, new)
+    relocate(old, new)
+    assert all(map(np.array_equal, summed(new / "data/copy"), before))
+
+
+def test_an_edited_command_in_wav_scp_is_run():
+    cli("export-data-dir", every_kind_of_audio(), "kaldi")
+    write("b.08", Path("a.08").read_bytes()[::-1])
+    write("kaldi/wav.scp", Path("kaldi/wav.scp").read_text().replace("a.08' |", "b.08' | cat |"))
+    assert np.array_equal(summed("kaldi")[0], np.fromfile("b.08", ">i2"))
+
+
+def test_processing_keeps_all_but_the_audio(no_migration):
+    from lhotse import load_manifest
+
+    data, dest = every_kind_of_audio(), Path("halved")
+    write("aid.py", "def halve(x, rate):\n    return x / 2\n")
+    process_audio(data, dest, process="aid.py:halve", channel="sum")
+    labels = [
+        [(u.id, u.speaker, u.text, u.gender, u.conditions) for u in read_data_dir(directory)]
+        for directory in (data, dest)
+    ]
+    assert labels[0] == labels[1]
+    cuts = load_manifest(dest / "cuts.jsonl.gz")
+    for source, ours, cut in zip(summed(data), audio(dest).values(), cuts, strict=True):
+        assert np.array_equal(ours, source / 65536)
+        assert np.array_equal(cut.load_audio()[0], ours)
+
+
+def test_processing_runs_again_only_when_the_code_changes(capsys):
+    data, dest = corpus(), Path("aided")
+    for gain, outcome in ((2, "done"), (None, "up to date"), (3.0, "done")):
+        if gain:
+            write("aid.py", f"def aid(x, rate):\n    return {gain} * x\n")
+        process_audio(data, dest, process="aid.py:aid")
+        assert outcome in capsys.readouterr().out
+        assert (dest / "feats.scp").exists() == (gain is None)
+        cli("make-mfcc", dest)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "give --process"),
+        ({"process": "cat"}, "has 2 channels. Give --channel"),
+        ({"process": "false", "channel": "sum"}, "failed with status 1"),
+    ],
+)
+def test_bad_processing_is_refused_by_its_own_step(options, message):
+    with pytest.raises(UserError, match=message):
+        process_audio(every_kind_of_audio(), Path("out"), **options)
+    assert not Path("out/cuts.jsonl.gz").exists()
+
+
+@pytest.mark.parametrize("options", [[], ["--process", "cat"], ["--filter", "g712"]])
+def test_a_copy_without_added_noise_is_as_noisy_as_its_source(options):
+    noisy = corpus(snr="10", noise="car")
+    cli("add-noise", "--snrs", "clean", *options, noisy, "copies")
+    labels = {(u.snr, u.conditions["noise"]) for u in read_data_dir(Path("copies"))}
+    assert labels == {("10", "car")}
+
+
+def test_noise_on_noisy_data_gets_a_warning():
+    assert "noisy already" in cli("add-noise", *SHORT, corpus(snr="10"), "twice")
+
+
+def test_spectra_see_through_processing():
+    write("aid.py", "def aid(x, rate):\n    return x ** 3\n")
+    cli("add-noise", *SHORT, corpus(), "noisy")
+    process_audio(Path("noisy"), Path("aided"), process="aid.py:aid")
+    for name in ("noisy", "aided"):
+        write_spectra(read_data_dir(Path(name)), None, Path(f"{name}.tsv"))
+    assert Path("aided.tsv").read_text() == Path("noisy.tsv").read_text()
+
+
+def test_mixtures_survive_kaldi_files_and_more_noise(no_migration):
     cli("add-noise", *SHORT, corpus(), "noisy")
     cli("export-data-dir", "noisy", "kaldi")
-    assert all(parse_mixture(u.recording) for u in read_data_dir(Path("kaldi")))
+    assert all(u.recording.mixture for u in read_data_dir(Path("kaldi")))
     cli("add-noise", "--snrs", "clean", "--filter", "g712", "kaldi", "twice")
     expected = g712(audio("noisy")["bob-1-icra1-snr0"])
     assert np.allclose(audio("twice")["bob-1-icra1-snr0-icra1-clean"], expected, atol=1e-6)

@@ -1,11 +1,15 @@
 """What earlier releases stored. Never change the files in tests/data; add a folder per format."""
 
+import gzip
 import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.loading import load_samples
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline.executor import Executor
@@ -13,6 +17,39 @@ from icefall_ext.pipeline.files import read_json
 from tests.support import ROOT, cli, refused, table, write
 
 KINDS = ["words", "mono", "tri1", "tri2", "tri3", "gender"]
+
+
+@pytest.fixture
+def manifests():
+    """Headerless files and mixtures of format 1, as ``cuts`` and ``kaldi``, and their samples."""
+    shutil.copytree(ROOT / "tests/data/manifests_v1", ".", dirs_exist_ok=True)
+
+    def located(name):
+        text = Path(name).read_text().replace("/WORK", str(Path.cwd()))
+        return text.replace("/ROOT", str(ROOT)).replace("/PYTHON", sys.executable)
+
+    write("cuts/cuts.jsonl.gz", gzip.compress(located("cuts.jsonl").encode()))
+    write("kaldi/wav.scp", located("kaldi/wav.scp"))
+    return dict(np.load("samples.npz"))
+
+
+@pytest.mark.parametrize("data", ["cuts", "kaldi"])
+def test_commands_of_format_1_are_read_without_being_run(manifests, data, monkeypatch):
+    monkeypatch.delattr("subprocess.run")
+    utterances = read_data_dir(Path(data))
+    assert [utterance.id for utterance in utterances] == list(manifests)
+    for utterance in utterances:
+        assert load_samples(utterance) == pytest.approx(manifests[utterance.id], abs=0.02)
+
+
+def test_lhotse_runs_the_commands_of_format_1_and_we_derive_the_same(manifests):
+    from lhotse import load_manifest
+
+    cli("export-data-dir", "--format", "lhotse", "cuts", "again")
+    old, new = (list(load_manifest(f"{data}/cuts.jsonl.gz")) for data in ("cuts", "again"))
+    assert [cut.recording for cut in new] == [cut.recording for cut in old]
+    for cut in old:
+        assert 32768 * cut.load_audio()[0] == pytest.approx(manifests[cut.id], abs=0.02)
 
 
 @pytest.mark.parametrize("kind", KINDS)

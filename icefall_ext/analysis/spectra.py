@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from icefall_ext.analysis.distances import MASKER
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.data.loading import all_files_read, load_samples, probe
-from icefall_ext.data.mixture import parse_mixture
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.spectrum import mel_points, triangles
 from icefall_ext.pipeline.errors import UserError
@@ -26,8 +25,7 @@ MOST_NOISES = 8
 def _density(utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies, and the share of the power in each Hz around them."""
     samples = load_samples(utterance, "sum")
-    assert utterance.recording is not None
-    rate = utterance.recording.rate
+    rate = utterance.audio.rate
     size = round(WINDOW * rate)
     frames = sliding_window_view(np.pad(samples, size // 2 + 1), size)[:: size // 2]
     power = (np.abs(np.fft.rfft(frames * np.hanning(size))) ** 2).sum(axis=0)
@@ -41,11 +39,13 @@ def write_spectra(utterances: Sequence[Utterance], noise: Path | None, path: Pat
     """
     tokens, noises = defaultdict(list), []
     for utterance in sorted(utterances, key=lambda u: u.id):
-        mixture = parse_mixture(utterance.recording) if utterance.recording else None
-        if mixture or utterance.snr == CLEAN:
-            phoneme = utterance.conditions.get("target") or utterance.text or ""
-            tokens[phoneme].append(mixture.speech if mixture else utterance)
-            noises += [mixture.noise] if mixture and mixture.noise else []
+        speech, added = utterance, []
+        while speech.recording and (mixture := speech.recording.mixture):
+            speech = mixture.speech
+            added += [mixture.noise] if mixture.noise else []
+        if added or utterance.snr == CLEAN:
+            tokens[utterance.conditions.get("target") or utterance.text or ""].append(speech)
+            noises += added
     rng = np.random.default_rng(0)
     chosen = {
         phoneme: [own[item] for item in rng.permutation(len(own))[:MOST_TOKENS]]
@@ -70,6 +70,5 @@ def write_spectra(utterances: Sequence[Utterance], noise: Path | None, path: Pat
 
 def _start_of(file: str, seconds: float = 30.0) -> Utterance:
     probe(recording := Recording("", "file", file))
-    return Utterance(
-        "", recording, "", duration=min(seconds, recording.num_samples / recording.rate)
-    )
+    duration = min(seconds, recording.num_samples / recording.rate)
+    return Utterance("", recording, "", duration=duration)

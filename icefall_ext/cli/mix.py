@@ -1,12 +1,18 @@
-"""The command inside a noisy manifest: the source's audio in, the mixture out as float WAV."""
+"""The program that stock lhotse runs for a mixture: ``SETTINGS NOISE [PROCESS...]``.
+
+It reads the speech on its standard input, and prints the mixture as a float WAV file. Stored
+manifests name this module and its arguments, so neither may change.
+"""
 
 import os
 import sys
 import tempfile
 
+import orjson
+
 from icefall_ext.audio.wav import float_wav
 from icefall_ext.data.loading import mixed
-from icefall_ext.data.mixture import Mixture
+from icefall_ext.data.mixture import Mixture, Settings
 from icefall_ext.data.utterance import Recording
 from icefall_ext.pipeline.errors import UserError
 
@@ -16,9 +22,10 @@ def main() -> None:
         os.dup2(2, 1)  # what a hook prints must stay out of the audio
         source.write(sys.stdin.buffer.read())
         source.flush()
-        mixture = Mixture.of_arguments(Recording("", "file", source.name), sys.argv[1:])
+        speech, settings = Recording("", "file", source.name), Settings(**orjson.loads(sys.argv[1]))
+        mixture = Mixture(speech, settings, sys.argv[2], tuple(sys.argv[3:]))
         try:
-            output.write(float_wav(mixed(mixture), mixture.settings.rate))
+            output.write(float_wav(mixed(mixture), settings.rate))
         except UserError as error:
             sys.exit(f"error: {error}")
 

@@ -44,7 +44,7 @@ def copy_data_dir(data: Path, dest: Path) -> None:
     step = _deriving([data], dest, "copy")
     if step.is_due():
         with step.running() as out:
-            for path in [*_files(data), data / "spk2utt"]:
+            for path in [*_files(data), data / "spk2utt", data / kaldi_dir.DESCRIBED_COMMANDS]:
                 if path.exists():
                     shutil.copyfile(path, out / path.name)
 

@@ -110,6 +110,9 @@ def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
 
 def mkgraph(lang: Path, model: Path, graph: Path) -> None:
     """Compile a lang directory's grammar and lexicon with a model's tree and topology."""
+    if (model / "templates.json").exists() and not (model / "model.json").exists():
+        console.say(f"  {model} holds word templates, which need no graph")
+        return
     step = Step("graph", graph, [*lang_files(lang), *grammar_files(lang), *model_files(model)])
     if step.is_due():
         from icefall_ext.lang.graph_dir import DecodingGraph

@@ -9,6 +9,7 @@ from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.fingerprints import stamp
@@ -16,6 +17,7 @@ from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
+Process = Annotated[str, "Pass each utterance through this file.py:function or command."]
 
 
 def add_noise(
@@ -26,7 +28,7 @@ def add_noise(
     snrs: Annotated[tuple[str, ...], "in dB, or clean; each gives a copy of the data"] = ("0",),
     masker_data: Annotated[Path | None, "speech to make the noise from; else <data>"] = None,
     noise_name: Annotated[str, "in ids and the condition 'noise'; else from --noise"] = "",
-    process: Annotated[str, "pass each mixture through file.py:function or a command"] = "",
+    process: Process = "",
     mixing: MixingOptions = MixingOptions(),
     executor: Executor = Executor(),
 ) -> None:
@@ -54,7 +56,9 @@ def add_noise(
         own = [*(str(path.resolve()) for path in recordings), *(hook.files if hook else ())]
         step.watch([*all_files_read(utterances + speech), *own])
         refuse(probe_all(utterances), f"the audio of {data} is unusable:")
-        rates = {u.recording.rate for u in utterances if u.recording and snrs != (CLEAN,)}
+        if snrs != (CLEAN,) and any(utterance.snr != CLEAN for utterance in utterances):
+            console.warn(f"{data} is noisy already. The new SNRs count its noise as speech.")
+        rates = {u.audio.rate for u in utterances if snrs != (CLEAN,)}
         speakers = {utterance.speaker for utterance in utterances}
         maskers = {}
         for rate in sorted(rates):
@@ -67,6 +71,27 @@ def add_noise(
         copies = NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ())
         write_data_dir(out, copies.of(utterances))
     discard_features(dest)
+
+
+def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Channel = "") -> None:
+    """Write a data directory whose audio passes through --process whenever it is read.
+
+    The ids, speakers, transcripts and conditions stay exactly as they are.
+    """
+    if not process:
+        raise UserError("give --process file.py:function, or --process with a command.")
+    hook = Hook.parse(process, "--process")
+    step = audio_step([data], dest, ["process", hook.identity, channel])
+    if step.is_due():
+        from icefall_ext.data.loading import all_files_read, probe_all
+        from icefall_ext.data.noisy_copies import processed_copies
+
+        utterances = read_data_dir(data)
+        with step.running() as out:
+            step.watch([*all_files_read(utterances), *hook.files])
+            refuse(probe_all(utterances), f"the audio of {data} is unusable:")
+            write_data_dir(out, processed_copies(utterances, channel, hook.words))
+        discard_features(dest)
 
 
 def export_wavs(

@@ -9,15 +9,20 @@ from typing import Any, TypeVar
 
 import orjson
 
+from icefall_ext.data.migration import migrated
+from icefall_ext.data.sources import describe, from_description, shell_command
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed
 
 Cut = dict[str, Any]
 T = TypeVar("T")
+AUDIO = "icefall_ext_audio"  # the custom field that describes a headerless file or a mixture
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error)
 
 
-def _entries(path: Path, convert: Callable[[Cut, str], Iterable[T]]) -> list[T]:
+def read_manifest(path: Path, convert: Callable[[Cut, str], Iterable[T]]) -> list[T]:
+    """Return all that ``convert(entry, place)`` yields for the entries of a JSON lines file."""
     found: list[T] = []
     number = 0
     try:
@@ -25,33 +30,25 @@ def _entries(path: Path, convert: Callable[[Cut, str], Iterable[T]]) -> list[T]:
             for number, line in enumerate(stream, 1):
                 if line := line.removeprefix(codecs.BOM_UTF8).strip():
                     found += convert(orjson.loads(line), f"{path}:{number}")
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        EOFError,
-        zlib.error,
-        gzip.BadGzipFile,
-    ) as error:
+    except (*_DAMAGE, gzip.BadGzipFile) as error:
         raise UserError(f"{path}:{number}: not the lhotse manifest expected ({error!r}).") from None
     return found
 
 
 def read_cuts(path: Path) -> list[Utterance]:
     """One utterance per supervision, or per cut where it has none."""
-    return _entries(path, _utterances)
+    return read_manifest(path, _utterances)
 
 
 def read_recordings_and_supervisions(recordings: Path, supervisions: Path) -> list[Utterance]:
-    by_id = dict(_entries(recordings, lambda recording, _: [(recording["id"], recording)]))
+    by_id = dict(read_manifest(recordings, lambda recording, _: [(recording["id"], recording)]))
 
     def as_utterances(supervision: Cut, where: str) -> Iterator[Utterance]:
         recording = by_id[supervision["recording_id"]]
         cut = {"channel": 0, **supervision, "supervisions": [supervision], "recording": recording}
         return _utterances(cut, where)
 
-    return _entries(supervisions, as_utterances)
+    return read_manifest(supervisions, as_utterances)
 
 
 def _utterances(cut: Cut, where: str) -> Iterator[Utterance]:
@@ -86,20 +83,25 @@ def _recording(cut: Cut, where: str) -> Recording:
             f"{where}: the cut's audio is missing, mixed, transformed or not in one file. "
             "Write it out first, with lhotse's CutSet.save_audios."
         )
-    return Recording(
-        recording["id"],
-        sources[0]["type"],
-        sources[0]["source"],
-        recording["sampling_rate"],
-        recording["num_samples"],
-        len(sources[0]["channels"]),
-    )
+    name, source = recording["id"], sources[0]["source"]
+    if sources[0]["type"] == "file":
+        found = Recording(name, "file", source)
+    elif audio := cut.get("custom", {}).get(AUDIO):
+        found = from_description(name, audio)
+    else:
+        found = migrated(name, source)
+    found.rate, found.num_samples = recording["sampling_rate"], recording["num_samples"]
+    found.num_channels = len(sources[0]["channels"])
+    return found
 
 
 def as_cut(utterance: Utterance) -> Cut:
-    """The recording must have been probed."""
-    recording = utterance.recording
-    assert recording is not None and recording.rate
+    """Return an utterance as lhotse stores a cut. Its recording must have been probed."""
+    recording = utterance.audio
+    kind, source = recording.kind, recording.source
+    custom: dict[str, Any] = dict(utterance.conditions)
+    if recording.mixture or recording.byte_order:
+        kind, source, custom[AUDIO] = "command", shell_command(recording), describe(recording)
     length = recording.num_samples / recording.rate
     duration = min(utterance.seconds, length - utterance.start)
     channels = list(range(recording.num_channels))
@@ -122,13 +124,13 @@ def as_cut(utterance: Utterance) -> Cut:
         "supervisions": [{key: value for key, value in supervision.items() if value is not None}],
         "recording": {
             "id": recording.id,
-            "sources": [{"type": recording.kind, "channels": channels, "source": recording.source}],
+            "sources": [{"type": kind, "channels": channels, "source": source}],
             "sampling_rate": recording.rate,
             "num_samples": recording.num_samples,
             "duration": length,
             "channel_ids": channels,
         },
-        "custom": utterance.conditions,
+        "custom": custom,
         "type": "MultiCut" if isinstance(channel, list) else "MonoCut",
     }
 

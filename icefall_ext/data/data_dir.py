@@ -1,10 +1,11 @@
 """A data directory: a lhotse cut manifest or Kaldi's files, and perhaps features."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from icefall_ext.data import kaldi_dir
+from icefall_ext.data.cuts import as_cut, read_cuts, write_cuts
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
@@ -34,13 +35,14 @@ def description_files(directory: Path) -> list[Path]:
     return [*(directory / name for name in KALDI_FILES), *kaldi_dir.condition_files(directory)]
 
 
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
 def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
     if is_lhotse(directory):
-        from icefall_ext.data.cuts import read_cuts
-
         utterances = read_cuts(directory / CUTS)
-        counts = Counter(utterance.id for utterance in utterances)
-        refuse([name for name, n in counts.items() if n > 1], f"{directory} repeats these ids:")
+        refuse(repeated(u.id for u in utterances), f"{directory} repeats these ids:")
     else:
         utterances, faults, incomplete = kaldi_dir.read_kaldi_dir(directory)
         remedy = " (utils/fix_data_dir.sh drops incomplete utterances)" if incomplete else ""
@@ -56,8 +58,6 @@ def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
 def write_data_dir(directory: Path, utterances: Sequence[Utterance], lhotse: bool = True) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     if lhotse:
-        from icefall_ext.data.cuts import as_cut, write_cuts
-
         write_cuts(directory / CUTS, map(as_cut, utterances))
     else:
         kaldi_dir.write_kaldi_dir(directory, utterances)

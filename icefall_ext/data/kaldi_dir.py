@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from icefall_ext.data.headerless import cat_command, recording_of
+from icefall_ext.data.cuts import read_manifest, write_cuts
+from icefall_ext.data.migration import migrated
+from icefall_ext.data.sources import Description, describe, from_description, shell_command
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
 
 NOT_CONDITIONS = {"utt2spk", "utt2dur", "utt2num_frames", "utt2uniq"}
+DESCRIBED_COMMANDS = "wav.jsonl.gz"  # what each command that we derived for wav.scp stands for
 
 
 def condition_files(directory: Path) -> list[Path]:
@@ -39,12 +42,7 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
     tables = {name: read_table(directory / name, faults) for name in names}
     genders = read_table(directory / "spk2gender", faults)
     conditions = {path.name[4:]: read_table(path, faults) for path in condition_files(directory)}
-    recordings = {
-        name: recording_of(name, source[:-1].strip())
-        if source.endswith("|")
-        else Recording(name, "file", source)
-        for name, source in tables.get("wav.scp", {}).items()
-    }
+    recordings = _recordings(tables.get("wav.scp", {}), directory / DESCRIBED_COMMANDS)
     if "segments" in tables:
         tables.pop("wav.scp", None)
     utterances, incomplete = [], []
@@ -77,6 +75,23 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
     return utterances, faults, incomplete
 
 
+def _recordings(wav_scp: Mapping[str, str], path: Path) -> dict[str, Recording]:
+    """Return the recordings by id. A command that was edited has no description, and is run."""
+    described = {}
+    if path.exists():
+        described = dict(read_manifest(path, lambda line, _: [(line["command"], line["audio"])]))
+    recordings = {}
+    for name, entry in wav_scp.items():
+        command = entry[:-1].strip()
+        if not entry.endswith("|"):
+            recordings[name] = Recording(name, "file", entry)
+        elif command in described:
+            recordings[name] = from_description(name, described[command])
+        else:
+            recordings[name] = migrated(name, command)
+    return recordings
+
+
 def _place(utterance: Utterance, segment: str, path: Path) -> str:
     """Set the times from a line of segments, and return its recording's id."""
     where, fields = f"{path}: {utterance.id}", segment.split()
@@ -94,6 +109,7 @@ def _place(utterance: Utterance, segment: str, path: Path) -> str:
 def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
     tables: dict[str, dict[str, object]] = defaultdict(dict)
     spoken: dict[str, list[str]] = defaultdict(list)
+    described: dict[str, Description] = {}
     segmented = not all(map(_is_whole_recording, utterances))
     for utterance in utterances:
         name, recording = utterance.id, utterance.recording
@@ -107,12 +123,17 @@ def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
             if key.isidentifier() and f"utt2{key}" not in NOT_CONDITIONS:
                 tables[f"utt2{key}"][name] = " ".join(value.split())
         if recording is not None:
-            tables["wav.scp"][recording.id if segmented else name] = _wav_entry(recording)
+            tables["wav.scp"][recording.id if segmented else name] = _wav_entry(
+                recording, described
+            )
             if segmented:
                 tables["segments"][name] = _segment(utterance, recording)
     tables["spk2utt"] = {speaker: " ".join(sorted(names)) for speaker, names in spoken.items()}
     for file, table in tables.items():
         write_table(directory / file, table)
+    if described:
+        lines = ({"command": command, "audio": audio} for command, audio in described.items())
+        write_cuts(directory / DESCRIBED_COMMANDS, lines)
 
 
 def _is_whole_recording(utterance: Utterance) -> bool:
@@ -134,9 +155,12 @@ def _segment(utterance: Utterance, recording: Recording) -> str:
     return f"{recording.id} {utterance.start} {end}{channel}"
 
 
-def _wav_entry(recording: Recording) -> str:
-    if recording.kind == "command":
-        return f"{recording.source} |"
+def _wav_entry(recording: Recording, described: dict[str, Description]) -> str:
+    """Return a recording's entry in wav.scp. Add a derived command to ``described``."""
     # Kaldi's scripts split lines at spaces, but hand commands to the shell.
-    spaced = len(recording.source.split()) > 1
-    return f"{cat_command(recording.source)} |" if spaced else recording.source
+    if recording.kind == "file" and not recording.byte_order and not recording.source.split()[1:]:
+        return recording.source
+    command = shell_command(recording)
+    if recording.kind != "command":
+        described[command] = describe(recording)
+    return f"{command} |"

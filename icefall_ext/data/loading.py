@@ -15,8 +15,7 @@ from icefall_ext.audio.filters import MEMORY, filtered
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.mixing import mix
 from icefall_ext.audio.processing import processed
-from icefall_ext.data.headerless import parse_wav_command
-from icefall_ext.data.mixture import Mixture, parse_mixture
+from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.fingerprints import stamp
@@ -31,9 +30,7 @@ def files_read(recording: Recording) -> list[str]:
     """The files that hold the audio; for a command, those of its words that name a file."""
     if recording.kind == "file":
         return [recording.source]
-    if raw := parse_wav_command(recording.source):
-        return [raw[0]]
-    if mixture := parse_mixture(recording):
+    if mixture := recording.mixture:
         hook = Hook(mixture.process).files if mixture.process else []
         return [*files_read(mixture.source), *filter(None, [mixture.noise]), *hook]
     words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
@@ -46,7 +43,7 @@ def anchor_paths(utterances: Iterable[Utterance]) -> None:
     for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
         if recording.kind == "file":
             recording.source = os.path.join(here, recording.source)  # noqa: PTH118
-        elif not (parse_wav_command(recording.source) or parse_mixture(recording)):
+        elif recording.kind == "command":
             recording.source = f"cd {shlex.quote(here)} && {recording.source}"
 
 
@@ -56,9 +53,9 @@ def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
 
 def starts_programs(recording: Recording) -> bool:
     """Whether reading it may start other programs."""
-    if mixture := parse_mixture(recording):
+    if mixture := recording.mixture:
         return bool(mixture.process) or starts_programs(mixture.source)
-    return recording.kind == "command" and not parse_wav_command(recording.source)
+    return recording.kind == "command"
 
 
 @contextmanager
@@ -107,12 +104,9 @@ def probe(recording: Recording) -> None:
     """Fill in the rate and size, where the data directory does not state them."""
     if recording.rate:
         return
-    if mixture := parse_mixture(recording):
-        recording.rate, recording.num_samples = mixture.settings.rate, mixture.settings.length
-    else:
-        with opened(recording) as sound:
-            recording.num_samples, recording.num_channels = sound.frames, sound.channels
-            recording.rate = sound.samplerate
+    with opened(recording) as sound:
+        recording.num_samples, recording.num_channels = sound.frames, sound.channels
+        recording.rate = sound.samplerate
 
 
 def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]:
@@ -123,9 +117,7 @@ def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]
     problems = []
     for utterance in utterances:
         try:
-            if utterance.recording is None:
-                raise UserError("no audio: the data directory has no wav.scp")
-            probe(utterance.recording)
+            probe(utterance.audio)
             if check:
                 load_samples(utterance, "sum")
         except UserError as error:
@@ -138,20 +130,18 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
 
     ``channel`` is a number from 0, or ``sum``. It applies where the utterance names none.
     """
-    recording = utterance.recording
-    if recording is None:
-        raise UserError("no audio: the data directory has no wav.scp")
+    recording = utterance.audio
     probe(recording)
-    span = _span(utterance, recording)
-    if recording.kind == "command" and (raw := parse_wav_command(recording.source)):
+    span = sample_span(utterance)
+    if recording.byte_order:
         try:
-            with open(raw[0], "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
+            with open(recording.source, "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
                 content = os.pread(stream.fileno(), 2 * len(span), 2 * span.start)
         except OSError as error:
-            raise UserError(f"{raw[0]}: {error.strerror}") from None
-        order = ">i2" if raw[1] == "big" else "<i2"
+            raise UserError(f"{recording.source}: {error.strerror}") from None
+        order = ">i2" if recording.byte_order == "big" else "<i2"
         samples = np.frombuffer(content, order, len(content) // 2).astype(np.float32)
-    elif mixture := parse_mixture(recording):
+    elif mixture := recording.mixture:
         samples = mixed(mixture)[span.start : span.stop] * np.float32(FULL_SCALE)
     else:
         with opened(recording) as sound:
@@ -168,9 +158,7 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
         if not np.isfinite(samples).all():
             raise UserError(f"{recording.source}: has samples that are not finite numbers")
     if len(samples) < len(span):
-        raise UserError(
-            f"{' '.join(files_read(recording))}: shorter than its header or manifest says"
-        )
+        raise UserError(f"{recording.source}: shorter than its header or manifest says")
     return samples
 
 
@@ -183,7 +171,11 @@ def mixed(mixture: Mixture) -> np.ndarray:
     else:
         noise, start = _noise_around(mixture)
         speech, noise = mix(
-            *(samples, noise, settings.rate, settings.snr, settings.rule),
+            samples,
+            noise,
+            settings.rate,
+            settings.snr,
+            settings.rule,
             noise_start=start,
             onset=settings.onset,
             tail=settings.tail,
@@ -218,7 +210,9 @@ def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
     return noise, settings.noise_start - first
 
 
-def _span(utterance: Utterance, recording: Recording) -> range:
+def sample_span(utterance: Utterance) -> range:
+    """Return the positions of an utterance's samples in its recording, which must be probed."""
+    recording = utterance.audio
     start, end = round(utterance.start * recording.rate), recording.num_samples
     if utterance.duration is not None:
         wanted = start + round(utterance.duration * recording.rate)

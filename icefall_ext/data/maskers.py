@@ -115,8 +115,7 @@ class Maskers:
             except UserError as error:
                 raise UserError(f"the masker {utterance.id} is unusable: {error}.") from None
             if np.ptp(samples):
-                assert utterance.recording is not None
-                samples = resampled(samples, utterance.recording.rate, self.rate)
+                samples = resampled(samples, utterance.audio.rate, self.rate)
                 pieces.append(noise.running_speech([samples], self.rate).astype(np.float32))
                 total += len(pieces[-1])
             if total >= count:

@@ -14,7 +14,7 @@ import numpy as np
 from icefall_ext.audio.filters import MEMORY, filtered
 from icefall_ext.audio.levels import Span, active_power, power, speech_spans
 from icefall_ext.audio.options import CLEAN, MixingOptions
-from icefall_ext.data.loading import FULL_SCALE, load_samples, mixed, opened
+from icefall_ext.data.loading import FULL_SCALE, load_samples, mixed, opened, sample_span
 from icefall_ext.data.maskers import BLOCK, Masker
 from icefall_ext.data.mixture import Mixture, Settings
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
@@ -48,6 +48,37 @@ def format_spans(spans: Sequence[Span], rate: int, onset: int = 0) -> str:
     return ",".join(f"{(onset + a) / rate:.5f}-{(onset + b) / rate:.5f}" for a, b in spans)
 
 
+def unmixed(
+    utterance: Utterance, channel: str, process: tuple[str, ...], filter: str = "none"
+) -> Mixture:
+    """Describe a probed utterance as a mixture without noise."""
+    source, span = utterance.audio, sample_span(utterance)
+    if source.kind == "file" and not source.source.startswith("/"):
+        source = replace(source, source=str(Path(source.source).absolute()))
+    channel = channel if utterance.channel is None else str(utterance.channel)
+    return Mixture(
+        source, Settings(source.rate, span.start, len(span), channel, filter), "", process
+    )
+
+
+def processed_copies(
+    utterances: Sequence[Utterance], channel: str, process: tuple[str, ...]
+) -> list[Utterance]:
+    """Return probed utterances with their audio passed through a hook, and all else unchanged."""
+    mixtures, problems = [], []
+    for utterance in utterances:
+        try:
+            mixtures.append(unmixed(utterance, channel, process))
+        except UserError as error:
+            problems.append(f"{utterance.id}: {error}")
+    refuse(problems, f"the audio of {len(problems)} utterances is unusable:")
+    # A faulty hook or channel should stop this step and not a later one, so try each layout once.
+    layouts = {(m.source.rate, m.source.num_channels, m.settings.channel): m for m in mixtures}
+    for mixture in layouts.values():
+        mixed(mixture)
+    return [u.with_audio(m.recording(u.id)) for u, m in zip(utterances, mixtures, strict=True)]
+
+
 def _sounding(masker: Masker) -> np.ndarray:
     """For each step of the noise, whether it has any sound."""
     parts = []
@@ -68,62 +99,52 @@ class NoisyCopies:
     def of(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Sorted by id. The recordings must have been probed."""
         self._choices: dict[tuple[int, str], tuple[list[Masker], list[int]]] = {}
-        self._untried = bool(self.process)
-        copies, problems = [], []
+        copies: list[Utterance] = []
+        problems = []
         turns: Counter[str | None] = Counter()
         for utterance in progress(sorted(utterances, key=lambda u: u.id), len(utterances), "noise"):
             try:
-                mixtures = self._mixtures(utterance, turns[utterance.text])
+                own = self._copies(utterance, turns[utterance.text])
             except UserError as error:
                 problems.append(f"{utterance.id}: {error}")
                 continue
             turns[utterance.text] += 1
-            if self._untried:
-                self._try_out(mixtures[0][0])
-            copies += [
-                self._copy(utterance, snr, *m) for snr, m in zip(self.snrs, mixtures, strict=True)
-            ]
+            if self.process and not copies and (mixture := own[0].audio.mixture):
+                # A faulty hook should stop this step, and not a later one.
+                staged = {m.path: m.current_path for ms in self.maskers.values() for m in ms}
+                mixed(mixture._replace(noise=staged.get(mixture.noise, "")))
+            copies += own
         refuse(problems, f"noise cannot be added to {len(problems)} utterances:")
         return sorted(copies, key=lambda copy: copy.id)
-
-    def _try_out(self, mixture: Mixture) -> None:
-        """A faulty hook should stop this step, and not the features."""
-        current = {m.path: m.current_path for ms in self.maskers.values() for m in ms}
-        mixed(mixture._replace(noise=current.get(mixture.noise, "")))
-        self._untried = False
 
     def _name(self, utterance: Utterance, snr: str) -> str:
         return f"{utterance.id}-{self.noise}-{snr if snr == CLEAN else f'snr{snr}'}"
 
-    def _mixtures(self, utterance: Utterance, turn: int) -> list[tuple[Mixture, list[Span]]]:
-        """For each SNR, the recipe and where the speech lies in the source."""
-        options, source = self.options, utterance.recording
-        assert source is not None
-        samples, rate = load_samples(utterance, options.channel), source.rate
+    def _copies(self, utterance: Utterance, turn: int) -> list[Utterance]:
+        """Return a copy for each SNR. ``turn`` counts earlier utterances of the same text."""
+        options = self.options
+        samples, rate = load_samples(utterance, options.channel), utterance.audio.rate
         if "speech" in utterance.conditions:
             spans = parse_spans(utterance.conditions["speech"], rate, len(samples))
         else:
             spans = speech_spans(samples, rate)
         if any(snr != CLEAN for snr in self.snrs):
             self._require_speech(samples, rate, spans)
-        if source.kind == "file" and not source.source.startswith("/"):
-            source = replace(source, source=str(Path(source.source).absolute()))
-        channel = options.channel if utterance.channel is None else str(utterance.channel)
-        plain = Settings(rate, round(utterance.start * rate), len(samples), channel, options.filter)
-        mixtures = []
+        clean = unmixed(utterance, options.channel, self.process, options.filter)
+        measured = spans if options.snr_rule == "speech" else ()
+        copies = []
         for snr in self.snrs:
-            noise, settings = "", plain
+            mixture = clean
             if snr != CLEAN:
                 rng = random.Random(f"{options.seed} {self._name(utterance, snr)}")
-                onset, tail = self._padding(plain, utterance.text, turn, rng)
-                settings = plain._replace(
-                    snr=float(snr), rule=options.snr_rule, onset=onset, tail=tail
+                onset, tail = self._padding(clean.settings, utterance.text, turn, rng)
+                settings = clean.settings._replace(
+                    snr=float(snr), rule=options.snr_rule, spans=measured, onset=onset, tail=tail
                 )
                 noise, start = self._draw(settings, utterance.speaker, spans, rng)
-                measured = spans if options.snr_rule == "speech" else ()
-                settings = settings._replace(noise_start=start, spans=measured)
-            mixtures.append((Mixture(source, settings, noise, self.process), spans))
-        return mixtures
+                mixture = clean._replace(settings=settings._replace(noise_start=start), noise=noise)
+            copies.append(self._copy(utterance, snr, mixture, spans))
+        return copies
 
     def _require_speech(self, samples: np.ndarray, rate: int, spans: list[Span]) -> None:
         if self.options.snr_rule == "p56":
@@ -182,23 +203,14 @@ class NoisyCopies:
         conditions = {
             "source_id": utterance.id,
             **utterance.conditions,
-            "snr": snr,
-            "noise": "none" if snr == CLEAN else self.noise,
+            # A copy without added noise is still as noisy as its source.
+            "snr": utterance.snr if snr == CLEAN else snr,
+            "noise": utterance.conditions.get("noise", "none") if snr == CLEAN else self.noise,
             "speech": format_spans(spans, settings.rate, settings.onset),
         }
         if any(self.options.onsets):
             conditions["onset"] = f"{settings.onset / settings.rate:.5f}"
-        if (
-            snr == CLEAN
-            and settings.filter == "none"
-            and not (self.process or self.options.channel)
-        ):
-            return replace(utterance, id=name, recording=mixture.source, conditions=conditions)
-        return Utterance(
-            name,
-            mixture.recording(name),
-            utterance.speaker,
-            utterance.text,
-            gender=utterance.gender,
-            conditions=conditions,
-        )
+        copy = replace(utterance, id=name, recording=mixture.source, conditions=conditions)
+        if snr != CLEAN or settings.filter != "none" or self.process or self.options.channel:
+            return copy.with_audio(mixture.recording(name))
+        return copy

@@ -2,11 +2,13 @@
 
 import random
 import shutil
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from icefall_ext.data.data_dir import repeated
 from icefall_ext.data.kaldi_dir import read_table, write_table
+from icefall_ext.data.sources import shell_command
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
@@ -77,13 +79,9 @@ def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utteranc
     if union:
         first = {utterance.id: utterance for utterance in reversed(utterances)}
         utterances = [u for u in utterances if first[u.id] is u or first[u.id] != u]
-    counts = Counter(utterance.id for utterance in utterances)
-    refuse([name for name, n in counts.items() if n > 1], "these ids are in two directories:")
-    sources = {(u.recording.id, u.recording.source) for u in utterances if u.recording}
-    counts = Counter(name for name, _ in sources)
-    refuse(
-        [name for name, n in counts.items() if n > 1], "these ids name two different recordings:"
-    )
+    refuse(repeated(utterance.id for utterance in utterances), "these ids are in two directories:")
+    sources = {(u.recording.id, shell_command(u.recording)) for u in utterances if u.recording}
+    refuse(repeated(name for name, _ in sources), "these ids name two different recordings:")
     if len({(u.recording is None, u.text is None) for u in utterances}) > 1:
         raise UserError("only some of the directories have audio, or transcripts.")
     return utterances

@@ -15,8 +15,7 @@ def at_speed(utterance: Utterance, speed: float, channel: str, folder: WavFolder
     if speed == 1:
         return utterance
     samples = load_samples(utterance, channel) / FULL_SCALE
-    assert utterance.recording is not None
-    rate = utterance.recording.rate
+    rate = utterance.audio.rate
     conditions = {"source_id": utterance.id, **utterance.conditions, SPEED: f"{speed:g}"}
     conditions.pop("speech", None)  # its times no longer hold
     copy = replace(utterance, id=f"{utterance.id}-sp{speed:g}", conditions=conditions)

@@ -1,7 +1,6 @@
 """A data directory's audio, written out as it is heard."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +29,7 @@ class WavFolder:
         file = f"{FOLDER}/{file_name(utterance.id)}.wav"
         (self._out / file).write_bytes(self._encode(samples, rate))
         recording = Recording(utterance.id, "file", str(self._dest / file), rate, len(samples))
-        return replace(utterance, recording=recording, start=0.0, duration=None, channel=None)
+        return utterance.with_audio(recording)
 
 
 def warn_if_loud(peaks: Iterable[float], advice: str) -> None:
@@ -49,9 +48,7 @@ def write_stimuli(
             samples = load_samples(utterance, channel) / FULL_SCALE
         except UserError as error:
             return f"{utterance.id}: {error}"
-        assert utterance.recording is not None
-        whole = folder.add(utterance, samples, utterance.recording.rate)
-        return whole, float(np.abs(samples).max())
+        return folder.add(utterance, samples, utterance.audio.rate), float(np.abs(samples).max())
 
     if not executor.is_local:
         anchor_paths(utterances)

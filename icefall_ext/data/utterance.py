@@ -1,9 +1,15 @@
 """An utterance: the fields of a lhotse cut that the steps use, without lhotse's import time."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
 
 from icefall_ext.audio.options import CLEAN
+from icefall_ext.pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from icefall_ext.data.mixture import Mixture
+
+ByteOrder = Literal["big", "little"]
 
 # Features and trellises are held per utterance. Longer recordings need segments.
 LONGEST_UTTERANCE = 600.0  # seconds
@@ -11,14 +17,19 @@ LONGEST_UTTERANCE = 600.0  # seconds
 
 @dataclass(slots=True)
 class Recording:
-    """A Kaldi directory states no rate or size; those are 0 until the audio has been probed."""
+    """Audio from a file, from a shell command of the user's, or from a mixture.
+
+    A Kaldi directory states no rate or length. Those are 0 until the audio has been probed.
+    """
 
     id: str
-    kind: Literal["file", "command"]
-    source: str
+    kind: Literal["file", "command", "mixture"]
+    source: str  # the path or the command; for a mixture, that of its speech
     rate: int = 0
     num_samples: int = 0
     num_channels: int = 1
+    byte_order: ByteOrder | None = None  # set only for a headerless file of 16-bit samples
+    mixture: "Mixture | None" = None
 
 
 @dataclass(slots=True)
@@ -42,12 +53,22 @@ class Utterance:
         """The duration. Where none is stated, the recording must have been probed."""
         if self.duration is not None:
             return self.duration
-        assert self.recording is not None
-        return self.recording.num_samples / self.recording.rate - self.start
+        return self.audio.num_samples / self.audio.rate - self.start
 
     @property
     def snr(self) -> str:
         return self.conditions.get("snr", CLEAN)
+
+    @property
+    def audio(self) -> Recording:
+        """The recording, for work that cannot do without one."""
+        if self.recording is None:
+            raise UserError("no audio: the data directory has no wav.scp")
+        return self.recording
+
+    def with_audio(self, recording: Recording) -> "Utterance":
+        """Return a copy whose audio is the whole of a mono recording."""
+        return replace(self, recording=recording, start=0.0, duration=None, channel=None)
 
     def field(self, name: str) -> str | None:
         """A condition, or the speaker, gender or utterance id."""

@@ -12,7 +12,7 @@ from icefall_ext.audio.filters import resampled
 from icefall_ext.data.cuts import Cut, as_cut
 from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.data.loading import anchor_paths, load_samples, probe_all, starts_programs
-from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, FeatureKind
 from icefall_ext.features.options import AudioOptions
@@ -25,11 +25,6 @@ from icefall_ext.pipeline.forecast import Forecast
 BATCH_SAMPLES = 1 << 20
 MANY_UTTERANCES = 16  # in a batch: from here, reading them is mostly Python's own work
 _reading = threading.Lock()
-
-
-def _recording(utterance: Utterance) -> Recording:
-    assert utterance.recording is not None
-    return utterance.recording
 
 
 class Extraction:
@@ -49,7 +44,7 @@ class Extraction:
         if not self._utterances:
             self._refuse()
         self._front_end, self._audio, self._executor = front_end, audio, executor
-        self._rate = audio.sample_frequency or _recording(self._utterances[0]).rate
+        self._rate = audio.sample_frequency or self._utterances[0].audio.rate
         self._extractor = front_end.extractor(self._rate)
         self.kind = FeatureKind(
             front_end.label,
@@ -80,7 +75,7 @@ class Extraction:
         signals, problems = [], []
         # Threads that read short files side by side spend their time handing over the GIL. So one
         # reads while the others compute.
-        in_turn = len(batch) >= MANY_UTTERANCES and not starts_programs(_recording(batch[0]))
+        in_turn = len(batch) >= MANY_UTTERANCES and not starts_programs(batch[0].audio)
         with _reading if in_turn else nullcontext():
             for utterance in batch:
                 try:
@@ -97,7 +92,7 @@ class Extraction:
 
     def _signal(self, utterance: Utterance) -> np.ndarray:
         samples = load_samples(utterance, self._audio.channel)
-        recording = _recording(utterance)
+        recording = utterance.audio
         if recording.rate != self._rate:
             if not self._audio.resample:
                 raise UserError(

@@ -1,0 +1,2 @@
+def aid(samples, rate):
+    return samples / 2
