@@ -24,7 +24,7 @@ BUILT_IN = [name for name in FRONT_ENDS if name != "encoder"]  # that one downlo
 
 
 def write_corpus(work: Path, tokens: int) -> None:
-    """Bursts of noise, each 1 s long and a 16-bit WAV file."""
+    """Write bursts of noise as 16-bit WAV files of 1 s, and data directories of them."""
     rng = np.random.default_rng(0)
     paths = [work / f"wav/{number}.wav" for number in range(min(FILES, tokens))]
     paths[0].parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Long-term spectra of each phoneme's tokens and of the masker (Meyer 2009, section 2.3.3)."""
+"""Compute long-term spectra of each phoneme and of the masker (Meyer 2009, section 2.3.3)."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ MOST_NOISES = 8
 
 
 def _density(utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies, and the share of the power in each Hz around them."""
+    """Return frequencies in Hz, and the power spectral density there, normalised to a sum of 1."""
     samples = load_samples(utterance, "sum")
     rate = utterance.audio.rate
     size = round(WINDOW * rate)
@@ -33,9 +33,10 @@ def _density(utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
 
 
 def write_spectra(utterances: Sequence[Utterance], noise: Path | None, path: Path) -> list[str]:
-    """In dB, all at one level. Of a noisy copy, the speech and the noise count apart.
+    """Write the spectra in dB, all at one overall level, and return the files that were read.
 
-    Audio that came with its noise already in it is left out. Returns the files that were read.
+    The speech and the noise of a noisy copy are measured apart, and before any processing. Audio
+    that came with its noise already in it is left out.
     """
     tokens, noises = defaultdict(list), []
     for utterance in sorted(utterances, key=lambda u: u.id):

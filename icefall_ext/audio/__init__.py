@@ -1,1 +1,1 @@
-"""Levels, filters, noises and mixing: arrays in, arrays out."""
+"""This package measures levels, filters, generates noise and mixes, all on arrays of samples."""

@@ -1,6 +1,4 @@
-"""Telephone channel filters, and conversion between sample rates."""
-
-from functools import cache
+"""Filter audio as a telephone channel does, and convert it between sample rates."""
 
 import numpy as np
 
@@ -13,24 +11,23 @@ _G712_SECTIONS = [
     [1, 1.9714084, 1, 1, 1.5681495, 0.69044531],
     [1, -1.9930131, 1, 1, -1.797044, 0.8301293],
 ]
+_MIRS_TAPS = mirs_taps.UNIT * np.array([*mirs_taps.HALF[:0:-1], *mirs_taps.HALF])
 
 
 def g712(samples: np.ndarray) -> np.ndarray:
-    """ITU-T G.712 at 8 kHz: flat from 300 to 3400 Hz. Causal, from rest."""
+    """Apply the causal filter of ITU-T G.712, flat from 300 to 3400 Hz, to 8 kHz audio."""
     from scipy import signal  # slow to import, and most mixing needs no filter
 
     return np.asarray(_G712_GAIN * signal.sosfilt(_G712_SECTIONS, samples))
 
 
-@cache
-def _mirs_taps() -> np.ndarray:
-    return mirs_taps.UNIT * np.array([*mirs_taps.HALF[:0:-1], *mirs_taps.HALF])
-
-
 def mirs(samples: np.ndarray) -> np.ndarray:
-    """The modified IRS handset at 8 kHz: rising, without the lows. No delay; inverts polarity."""
+    """Filter 8 kHz audio by the modified IRS handset, which cuts the lows and rises with frequency.
+
+    The filter adds no delay, and inverts the polarity.
+    """
     delay = len(mirs_taps.HALF) - 1
-    return np.convolve(samples, _mirs_taps())[delay:-delay]
+    return np.convolve(samples, _MIRS_TAPS)[delay:-delay]
 
 
 def resampled(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
@@ -42,12 +39,12 @@ def resampled(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
 
 
 def fitted(samples: np.ndarray, count: int) -> np.ndarray:
-    """Cut, or filled with zeros, at the end."""
+    """Return exactly ``count`` samples, by cutting the end or padding it with zeros."""
     return samples[:count] if len(samples) >= count else np.pad(samples, (0, count - len(samples)))
 
 
 def filtered(samples: np.ndarray, rate: int, name: str) -> np.ndarray:
-    """Through ``none``, ``g712`` or ``mirs``. Other rates go down to 8 kHz and come back."""
+    """Apply the filter ``none``, ``g712`` or ``mirs``. Other rates go to 8 kHz and back."""
     if name == "none":
         return samples
     narrow = resampled(samples, rate, TELEPHONE_RATE)

@@ -1,4 +1,4 @@
-"""The user's own code, applied to samples: a Python function or a command. Light to import."""
+"""Apply the user's own Python function or command to samples. This module loads without numpy."""
 
 import os
 import shlex
@@ -24,12 +24,13 @@ _one_at_a_time = threading.Lock()  # a user's function need not be safe for thre
 
 @dataclass(frozen=True)
 class Hook:
-    """``file.py:function`` as one word, or a command's words. Files have absolute paths."""
+    """The words are ``file.py:function`` alone, or those of a command. Paths are absolute."""
 
     words: tuple[str, ...]
 
     @classmethod
     def parse(cls, text: str, flag: str, advice: str = "") -> "Hook":
+        """Parse the value of ``flag``. ``advice`` ends the message for an unknown program."""
         if function := _as_function(text):
             path = function[0].expanduser()
             if not path.is_file():
@@ -68,7 +69,7 @@ class Hook:
 
     @property
     def identity(self) -> str:
-        """The words with each file's content in place of its path, so that files may move."""
+        """Return the words with a digest in place of each file's path, so that files may move."""
         digests = {path: content_digest(Path(path))[:16] for path in self.files}
         if function := self._function:
             return f"{digests[str(function[0])]}:{function[1]}"
@@ -77,7 +78,10 @@ class Hook:
     def __call__(
         self, samples: "np.ndarray", rate: int, decode: Callable[[bytes], Any]
     ) -> "np.ndarray":
-        """The result as finite float32. ``decode`` reads a command's output. Full scale is 1."""
+        """Run the hook on samples with full scale at 1, and return its result as finite float32.
+
+        ``decode`` turns the output of a command into an array.
+        """
         import numpy as np
 
         try:
@@ -134,7 +138,7 @@ def _as_function(text: str) -> tuple[Path, str] | None:
 
 @lru_cache(maxsize=8)
 def _load(path: Path, name: str, version: str) -> Callable[..., Any]:
-    """From the source, since cached bytecode can miss an edit made within a second."""
+    """Load a function from source, since cached bytecode can miss an edit made within a second."""
     module = ModuleType(f"icefall_ext_hook_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

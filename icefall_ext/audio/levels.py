@@ -1,4 +1,4 @@
-"""How loud a signal is, and where its speech lies."""
+"""Measure the level of a signal, and find the speech in it."""
 
 import math
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ _P56_THRESHOLDS = 2.0 ** np.arange(-15, 0)
 
 
 def power(samples: np.ndarray, spans: Sequence[Span] = ()) -> float:
-    """The mean square, over the spans if there are any."""
+    """Return the mean square of the samples, over the spans if there are any."""
     parts = [samples[start:end] for start, end in spans] or [samples]
     return sum(float(part @ part) for part in parts) / max(sum(map(len, parts)), 1)
 
 
 def speech_spans(samples: np.ndarray, rate: int) -> list[Span]:
-    """Where speech in quiet lies, by the energy of 10 ms frames.
+    """Find the speech in a recording without noise, by the energy of 10 ms frames.
 
     The threshold is 10 dB above the background (the quietest tenth of the frames), but from
     20 to 40 dB below the loudest frame.
@@ -47,7 +47,7 @@ def speech_spans(samples: np.ndarray, rate: int) -> list[Span]:
 
 
 def active_power(samples: np.ndarray, rate: int) -> float:
-    """The mean square while speech is active (ITU-T P.56, method B), or 0 if it never is.
+    """Return the mean square during active speech (ITU-T P.56, method B), or 0 if there is none.
 
     The meter's thresholds are absolute: full scale must be 1.
     """
@@ -72,7 +72,7 @@ def active_power(samples: np.ndarray, rate: int) -> float:
 
 
 def _crossing(upper: np.ndarray, lower: np.ndarray) -> float:
-    """The level at which the excess vanishes, by the coarse search of the ITU's voltmeter."""
+    """Find the level in dB at which the excess is zero, by the ITU voltmeter's coarse search."""
     tolerance = _P56_TOLERANCE
     for end in (upper, lower):
         if abs(end[1]) < tolerance:

@@ -1,4 +1,4 @@
-"""A simulated Lombard style: higher pitch and first formant, a flatter spectrum, longer vowels.
+"""Simulate Lombard speech: higher pitch and first formant, a flatter spectrum, longer vowels.
 
 The speech is divided by its all-pole envelope. What is left, the excitation, is stretched and
 resampled, which changes durations and pitch but no formant. Then the changed envelope is put back.
@@ -17,12 +17,12 @@ from icefall_ext.audio.vocoder import Stft
 WINDOW, SHIFT = 0.025, 0.005  # seconds
 GRAIN, LEEWAY = 0.02, 0.007  # seconds: the pieces of a stretch, and how far each may move
 TRANSITION = 0.03  # seconds over which a change sets in
-FIRST_FORMANT = (250, 750, 1600)  # Hz: it lies between the first two, and from the third all stays
+FIRST_FORMANT = (250, 750, 1600)  # Hz: F1 lies between the first two; above the third, no change
 TILTED = (250, 4000)  # Hz
 
 
 class Sound(Enum):
-    """With the power of the long vowels' lengthening that each gets: consonants get shorter."""
+    """A class of phones is lengthened by the long vowels' factor to the power of its value."""
 
     LONG_VOWEL, SHORT_VOWEL, SONORANT, OBSTRUENT, SILENCE = 1.0, 0.5, -0.1, -0.2, 0.0
 
@@ -30,7 +30,10 @@ class Sound(Enum):
 def simulate_lombard(
     samples: np.ndarray, rate: int, sounds: Sequence[tuple[float, Sound]], style: LombardStyle
 ) -> np.ndarray:
-    """``sounds`` follow each other, each with its end in seconds. The level stays the same."""
+    """Return the samples in a Lombard style, at the same level.
+
+    ``sounds`` gives the end in seconds and the class of each phone, in order.
+    """
     stft = Stft(round(WINDOW * rate), round(SHIFT * rate))
     ends, kinds = np.array([end * rate for end, _ in sounds]), [kind for _, kind in sounds]
     ends[-1] = len(samples)
@@ -59,7 +62,7 @@ def simulate_lombard(
 
 
 def _centred(stft: Stft, samples: np.ndarray) -> np.ndarray:
-    """Spectra whose frame t has its middle at sample t * shift."""
+    """Return spectra (frames, bins) in which frame t is centred on sample t * shift."""
     return stft(np.pad(samples, (stft.width // 2, stft.width)))
 
 
@@ -68,7 +71,7 @@ def _uncentred(stft: Stft, spectra: np.ndarray, length: int) -> np.ndarray:
 
 
 def _log_envelopes(spectra: np.ndarray, size: int, rate: int) -> np.ndarray:
-    """Log magnitudes (frames, bins) of linear prediction, with a pole per kHz and two more."""
+    """Return LPC envelopes as log magnitudes (frames, bins), with a pole per kHz and two more."""
     lags = np.arange(min(rate // 1000 + 2, 50) + 1)
     correlations = scipy.fft.irfft(np.abs(spectra).astype(float) ** 2, size)[:, : len(lags)]
     # Smoothing over 60 Hz keeps the poles off the harmonics of high voices.
@@ -82,7 +85,7 @@ def _log_envelopes(spectra: np.ndarray, size: int, rate: int) -> np.ndarray:
 
 
 def _stretched(samples: np.ndarray, rate: int, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """With the times ``old`` moved to ``new``, at the same pitch, by overlapping similar grains.
+    """Move the times ``old`` to ``new`` without changing the pitch. Times are in samples.
 
     Each grain is taken from near its place, where it best continues the one before it (WSOLA).
     """
@@ -102,7 +105,7 @@ def _stretched(samples: np.ndarray, rate: int, old: np.ndarray, new: np.ndarray)
 
 
 def _played_faster(samples: np.ndarray, factor: float) -> np.ndarray:
-    """Through the spectrum, as a resampler's filter would take the highest frequencies away."""
+    """Resample by the FFT, as a resampler's filter would remove the highest frequencies."""
     spectrum = scipy.fft.rfft(samples)
     return np.asarray(scipy.fft.irfft(spectrum, max(round(len(samples) / factor), 2)), np.float32)
 
@@ -114,7 +117,7 @@ def _ramped(switch: np.ndarray) -> np.ndarray:
 
 
 def _raised(envelopes: np.ndarray, hertz: np.ndarray, rises: np.ndarray) -> np.ndarray:
-    """Each frame's envelope, with the range of the first formant moved up by its rise in Hz."""
+    """Return the envelopes with the first formant's range moved up by each frame's rise in Hz."""
     knots, moved = np.array([0, *FIRST_FORMANT, 1e6]), np.array([0, 1, 1, 0, 0])
     return np.array(
         [

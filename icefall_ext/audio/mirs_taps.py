@@ -1,4 +1,4 @@
-"""The ITU-T modified IRS filter at 8 kHz, with the rate conversions that FaNT puts around it."""
+"""These taps are the ITU-T modified IRS filter at 8 kHz, with FaNT's rate conversions around it."""
 
 UNIT = 1e-9
 # The centre tap and those after it. The filter is symmetric.

@@ -1,4 +1,4 @@
-"""Speech plus noise at a signal-to-noise ratio."""
+"""Mix speech and noise at a signal-to-noise ratio."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from icefall_ext.pipeline.errors import UserError
 
 
 def looped(samples: np.ndarray, start: int, count: int) -> np.ndarray:
-    """``count`` samples from ``start``, as if the signal were repeated without end."""
+    """Return ``count`` samples from ``start``, as if the signal were repeated without end."""
     if 0 <= start <= len(samples) - count:
         return samples[start : start + count]
     return np.resize(np.roll(samples, -start), count)
@@ -29,7 +29,7 @@ def mix(
     spans: Sequence[Span] = (),
     filter: str = "none",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The speech and the scaled noise, whose sum is the mixture. Full scale is 1.
+    """Return the speech and the scaled noise, whose sum is the mixture. Full scale is 1.
 
     The speech keeps its level, and gets ``onset`` zeros before it and ``tail`` after it. The noise
     runs from ``noise_start``, in a loop. ``snr`` is in dB, and ``rule`` says of which powers:

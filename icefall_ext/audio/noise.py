@@ -1,4 +1,4 @@
-"""Generated noises. Each has an RMS of 1, and may be played in a loop."""
+"""Generate noises. Each has an RMS of 1, and may be played in a loop."""
 
 from collections.abc import Sequence
 
@@ -25,12 +25,12 @@ def _slope(hertz: np.ndarray, corner: float, slope: float) -> np.ndarray:
 
 
 def coloured_noise(count: int, rate: int, slope: float, rng: np.random.Generator) -> np.ndarray:
-    """Gaussian noise, flat to 200 Hz and then sloping by ``slope`` dB per octave."""
+    """Return Gaussian noise that is flat to 200 Hz, and then slopes by ``slope`` dB per octave."""
     return _shaped(count, _slope(np.fft.rfftfreq(count, 1 / rate), 200, slope), rng)
 
 
 def icra1_like(count: int, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """Gaussian noise with ICRA1's spectrum: flat from 100 to 500 Hz, then -9.1 dB per octave.
+    """Return Gaussian noise like ICRA1: flat from 100 to 500 Hz, then -9.1 dB per octave.
 
     Below 100 Hz it falls by 12 dB per octave, which is our choice.
     """
@@ -41,7 +41,7 @@ def icra1_like(count: int, rate: int, rng: np.random.Generator) -> np.ndarray:
 def speech_shaped(
     count: int, rate: int, speech: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Gaussian noise with the long-term spectrum of ``speech``."""
+    """Return Gaussian noise with the long-term spectrum of ``speech``."""
     width = 2 * round(_SPECTRUM_FRAME * rate / 2)
     padded = np.pad(speech - speech.mean(), width)
     frames = np.lib.stride_tricks.sliding_window_view(padded, width)[:: width // 2]
@@ -53,7 +53,7 @@ def speech_shaped(
 def speech_modulated(
     count: int, rate: int, speech: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Speech-shaped noise times the short-term envelope of ``speech``, which is looped."""
+    """Return speech-shaped noise times the short-term envelope of ``speech``, which is looped."""
     window = np.hanning(round(_ENVELOPE_WINDOW * rate))
     rectified = np.abs(np.resize(speech, count))
     envelope = np.fft.irfft(np.fft.rfft(rectified) * np.fft.rfft(window, count), count)
@@ -61,7 +61,7 @@ def speech_modulated(
 
 
 def running_speech(utterances: Sequence[np.ndarray], rate: int) -> np.ndarray:
-    """A competing talker: the utterances at one level, joined without their pauses."""
+    """Return a competing talker: the utterances at one level, joined without their pauses."""
     pieces = []
     for samples in utterances:
         centred = samples - samples.mean(dtype=np.float64)
@@ -74,7 +74,7 @@ def running_speech(utterances: Sequence[np.ndarray], rate: int) -> np.ndarray:
 
 
 def babble(count: int, talkers: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """The talkers' running speech at one level, each looped from a random place."""
+    """Return the sum of the talkers' speech at one level, each looped from a random place."""
     total = np.zeros(count)
     for talker in talkers:
         total += np.resize(np.roll(_unit(talker), rng.integers(len(talker))), count)

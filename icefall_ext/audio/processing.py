@@ -1,4 +1,4 @@
-"""A mixture through the user's own processing, such as an enhancer or a hearing aid."""
+"""Pass audio through the user's own processing, such as an enhancer or a hearing aid."""
 
 import io
 
@@ -12,7 +12,7 @@ LENGTH_TOLERANCE = 0.1  # seconds: processing in blocks drops or adds a little a
 
 
 def processed(samples: np.ndarray, rate: int, hook: Hook) -> np.ndarray:
-    """As many samples as went in. Full scale is 1."""
+    """Return the hook's output, with as many samples as went in. Full scale is 1."""
 
     def decode(content: bytes) -> np.ndarray:
         import soundfile

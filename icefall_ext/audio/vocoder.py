@@ -1,4 +1,4 @@
-"""Sound from spectral envelopes: an artificial excitation, and phases by Griffin and Lim (1984)."""
+"""Synthesise audio from spectral envelopes, with the phases of Griffin and Lim (1984)."""
 
 import numpy as np
 import scipy.fft
@@ -8,7 +8,7 @@ _TINY = np.float32(1e-20)
 
 
 class Stft:
-    """Hann windows of ``width`` samples every ``shift``, scaled so that power is per sample.
+    """This STFT has Hann windows of ``width`` samples every ``shift``, and gives power per sample.
 
     Frame t starts at sample t * shift, and only whole frames count.
     """
@@ -20,16 +20,16 @@ class Stft:
         self.size = 1 << (width - 1).bit_length()
 
     def span(self, frames: int) -> int:
-        """The samples that so many frames cover."""
+        """Return the number of samples that so many frames cover."""
         return (frames - 1) * self.shift + self.width
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """Complex (frames, bins)."""
+        """Return the complex spectra (frames, bins)."""
         frames = sliding_window_view(samples, self.width)[:: self.shift]
         return np.asarray(scipy.fft.rfft(frames * self._window, self.size))
 
     def griffin_lim(self, magnitudes: np.ndarray, start: np.ndarray, iterations: int) -> np.ndarray:
-        """The signal whose spectra come near ``magnitudes`` (frames, bins), from a first guess."""
+        """Refine the signal ``start`` until its spectra approach ``magnitudes`` (frames, bins)."""
         samples, weight = start, self._weight(len(magnitudes))
         for _ in range(iterations):
             spectra = self(samples)
@@ -38,7 +38,7 @@ class Stft:
         return samples
 
     def inverse(self, spectra: np.ndarray) -> np.ndarray:
-        """The signal whose spectra are nearest to these."""
+        """Return the signal whose spectra are nearest to these, in the least-squares sense."""
         return np.asarray(self._weighted_sum(spectra) / self._weight(len(spectra)))
 
     def _weighted_sum(self, spectra: np.ndarray) -> np.ndarray:
@@ -60,7 +60,10 @@ class Stft:
 
 
 def pulse_train(count: int, rate: int, pitch: float) -> np.ndarray:
-    """Of power 1: equal harmonics below the Nyquist frequency, so any period is exact."""
+    """Return pulses at ``pitch`` Hz with a power of 1.
+
+    They are a sum of equal harmonics below the Nyquist frequency, so any period is exact.
+    """
     from scipy.special import diric
 
     harmonics = int(np.ceil(rate / 2 / pitch)) - 1

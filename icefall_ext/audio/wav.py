@@ -1,4 +1,4 @@
-"""WAV files: of floats, which neither round nor clip, and of 16 bits."""
+"""Encode WAV files of 16-bit integers, and of floats, which neither round nor clip."""
 
 import io
 from pathlib import Path
@@ -7,7 +7,10 @@ import numpy as np
 
 
 def float_wav(samples: np.ndarray, rate: int) -> bytes:
-    """Full scale is 1. Equal samples give equal bytes; libsndfile would add a time stamp."""
+    """Encode samples with full scale at 1 as a float WAV file.
+
+    Equal samples give equal bytes, whereas libsndfile would add a time stamp.
+    """
     from scipy.io import wavfile
 
     stream = io.BytesIO()
@@ -16,9 +19,9 @@ def float_wav(samples: np.ndarray, rate: int) -> bytes:
 
 
 def pcm_wav(samples: np.ndarray, rate: int) -> bytes:
-    """16 bits, from int16 or from floats with full scale at 1.
+    """Encode int16 samples, or floats with full scale at 1, as a 16-bit WAV file.
 
-    As bytes, since soundfile waits for the disk after each file that it writes.
+    It returns bytes, since soundfile waits for the disk after each file that it writes.
     """
     import soundfile
 
@@ -27,6 +30,6 @@ def pcm_wav(samples: np.ndarray, rate: int) -> bytes:
 
 
 def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
-    """16 bits, rounded from unit scale."""
+    """Write samples with full scale at 1 as a 16-bit WAV file, with rounding."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(pcm_wav(np.round(32767 * samples).astype(np.int16), rate))

@@ -1,1 +1,1 @@
-"""Programs that stored manifests name in their commands. The user's commands are elsewhere."""
+"""Stored manifests name these programs in their commands. The user's are in ``commands``."""

@@ -1,4 +1,4 @@
-"""The program that stock lhotse runs for a mixture: ``SETTINGS NOISE [PROCESS...]``.
+"""Stock lhotse runs this program for a mixture, with the arguments SETTINGS NOISE [PROCESS...].
 
 It reads the speech on its standard input, and prints the mixture as a float WAV file. Stored
 manifests name this module and its arguments, so neither may change.

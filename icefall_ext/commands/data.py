@@ -1,4 +1,4 @@
-"""The utilities for data directories."""
+"""These utilities copy, convert, subset, combine, validate and fix data directories."""
 
 import shutil
 from collections.abc import Sequence
@@ -12,15 +12,19 @@ from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.index import DESCRIPTION, INDEX, FeatureKind
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
-from icefall_ext.pipeline.options import Limits, Seed
+from icefall_ext.pipeline.options import Limits, Seed, convert
 from icefall_ext.pipeline.step import Step, invocation
+
+Format = Annotated[Literal["kaldi", "lhotse"], "The format to write is kaldi or lhotse."]
 
 
 def _files(data: Path) -> list[Path]:
     return [*description_files(data), *(data / n for n in (*selection.PER_UTTERANCE, DESCRIPTION))]
 
 
-def _deriving(sources: Sequence[Path], dest: Path, options: object, *lists: Path | None) -> Step:
+def _derived_step(
+    sources: Sequence[Path], dest: Path, options: object, *lists: Path | None
+) -> Step:
     require_apart(dest, *sources)
     inputs = [*(path for source in sources for path in _files(source)), *filter(None, lists)]
     return Step("data", dest, inputs, options, yields_to="features")
@@ -41,7 +45,7 @@ def _write(
 
 def copy_data_dir(data: Path, dest: Path) -> None:
     """Copy a data directory. Its features, if any, are shared and not copied."""
-    step = _deriving([data], dest, "copy")
+    step = _derived_step([data], dest, "copy")
     if step.is_due():
         with step.running() as out:
             for path in [*_files(data), data / "spk2utt", data / kaldi_dir.DESCRIBED_COMMANDS]:
@@ -49,58 +53,45 @@ def copy_data_dir(data: Path, dest: Path) -> None:
                     shutil.copyfile(path, out / path.name)
 
 
-def export_data_dir(
-    data: Path,
-    dest: Path,
-    *,
-    format: Annotated[Literal["kaldi", "lhotse"], "kaldi or lhotse"] = "kaldi",
-) -> None:
+def export_data_dir(data: Path, dest: Path, *, format: Format = "kaldi") -> None:
     """Write a data directory as Kaldi's files or as a lhotse manifest, with its features."""
-    step = _deriving([data], dest, format)
+    step = _derived_step([data], dest, format)
     if step.is_due():
         with step.running() as out:
             utterances = read_data_dir(data)
             _write([data], utterances, format == "lhotse", out)
             speakers = [u.speaker for u in sorted(utterances, key=lambda u: u.id)]
             if format == "kaldi" and speakers != sorted(speakers):
-                console.warn(
-                    "Kaldi's scripts want each id to begin with its speaker's; these do not."
-                )
+                console.warn("these ids do not begin with their speakers, as Kaldi requires.")
 
 
 def subset_data_dir(
     data: Path,
     *count_and_dest: str,
-    speakers: Annotated[bool, "take whole speakers, at random, until there are enough"] = False,
-    per_spk: Annotated[bool, "take that many of each speaker"] = False,
-    first: Annotated[bool, "take the first"] = False,
-    last: Annotated[bool, "take the last"] = False,
-    shortest: Annotated[bool, "take the shortest"] = False,
-    utt_list: Annotated[Path | None, "keep the utterances in this file"] = None,
-    spk_list: Annotated[Path | None, "keep the speakers in this file"] = None,
-    like: Annotated[Path | None, "keep this directory's utterances, or their copies"] = None,
-    where: Annotated[tuple[str, ...], "keep by condition, as in snr=5,snr=10,noise=car"] = (),
+    speakers: Annotated[bool, "Take whole speakers at random, until there are enough."] = False,
+    per_spk: Annotated[bool, "Take <count> utterances of each speaker."] = False,
+    first: Annotated[bool, "Take the first <count> utterances."] = False,
+    last: Annotated[bool, "Take the last <count> utterances."] = False,
+    shortest: Annotated[bool, "Take the shortest <count> utterances."] = False,
+    utt_list: Annotated[Path | None, "Keep the utterances that this file lists."] = None,
+    spk_list: Annotated[Path | None, "Keep the speakers that this file lists."] = None,
+    like: Annotated[Path | None, "Keep this data directory's utterances, or their copies."] = None,
+    where: Annotated[tuple[str, ...], "Keep these conditions, as in snr=5,snr=10,noise=car."] = (),
     seed: Seed = 0,
 ) -> None:
-    """Part of a data directory: <data> [<count>] <dest>. By default the count is evenly spread."""
-    from icefall_ext.pipeline.options import convert
+    """Write part of a data directory. The arguments are <data> [<count>] <dest>.
 
+    By default, the <count> utterances are spread evenly over the data.
+    """
     ways = [speakers, per_spk, first, last, shortest]
     filtered = bool(utt_list or spk_list or like or where)
-    if len(count_and_dest) not in (2, 1 if filtered and not any(ways) else 2) or sum(ways) > 1:
+    *numbers, dest = count_and_dest or [""]
+    needs_count = any(ways) or not filtered
+    if not dest or len(numbers) > 1 or (needs_count and not numbers) or sum(ways) > 1:
         raise UserError("give <data> <count> <dest> and one way to choose, or a list or --where.")
-    counts = [
-        convert(n, Annotated[int, "", Limits(1, 2**31)], "<count>") for n in count_and_dest[:-1]
-    ]
-    options = [counts, ways, where, seed, bool(utt_list)]
-    step = _deriving(
-        [data],
-        Path(count_and_dest[-1]),
-        options,
-        utt_list,
-        spk_list,
-        *(description_files(like) if like else []),
-    )
+    counts = [convert(n, Annotated[int, "", Limits(1, 2**31)], "<count>") for n in numbers]
+    lists = [utt_list, spk_list, *(description_files(like) if like else [])]
+    step = _derived_step([data], Path(dest), [counts, ways, where, seed, bool(utt_list)], *lists)
     if not step.is_due():
         return
     with step.running() as out:
@@ -116,9 +107,8 @@ def subset_data_dir(
             if speakers:
                 chosen = selection.whole_speakers(chosen, count, seed)
             elif per_spk:
-                chosen = [
-                    u for own in selection.by_speaker(chosen) for u in selection.evenly(own, count)
-                ]
+                groups = selection.by_speaker(chosen)
+                chosen = [u for group in groups for u in selection.evenly(group, count)]
             elif first or last or shortest:
                 chosen = chosen[-count:] if last else chosen[:count]
             else:
@@ -136,18 +126,17 @@ def _by_duration(utterances: list[Utterance]) -> list[Utterance]:
 def combine_data(
     dest: Path,
     *sources: Path,
-    union: Annotated[bool, "take an utterance that is in several once"] = False,
+    union: Annotated[bool, "Allow an utterance in several sources, and take it once."] = False,
 ) -> None:
     """Join data directories. The result has features if they all have the same kind."""
-    step = _deriving(sources, dest, ["combine", union])
+    step = _derived_step(sources, dest, ["combine", union])
     if step.is_due():
         with step.running() as out:
             featured = [source for source in sources if (source / INDEX).exists()]
             if len(featured) == len(sources):
+                kind = FeatureKind.read(sources[0])
                 for source in sources[1:]:
-                    FeatureKind.read(sources[0]).require_same(
-                        FeatureKind.read(source), sources[0], source
-                    )
+                    kind.require_same(FeatureKind.read(source), sources[0], source)
             elif featured:
                 console.warn(f"only some of the directories have features, so {dest} gets none.")
             utterances = selection.combined([read_data_dir(source) for source in sources], union)
@@ -157,9 +146,9 @@ def combine_data(
 def validate_data_dir(
     data: Path,
     *,
-    no_text: Annotated[bool, "allow it to have no transcripts"] = False,
-    no_wav: Annotated[bool, "do not open the audio"] = False,
-    no_feats: Annotated[bool, "do not open the features"] = False,
+    no_text: Annotated[bool, "Allow utterances without a transcript."] = False,
+    no_wav: Annotated[bool, "Do not check the audio."] = False,
+    no_feats: Annotated[bool, "Do not check the features."] = False,
 ) -> None:
     """Report every problem of a data directory, its audio and, if it has any, its features."""
     from icefall_ext.data.loading import probe_all
@@ -169,7 +158,9 @@ def validate_data_dir(
         utterances, problems = read_data_dir(data), []
     else:
         utterances, faults, incomplete = kaldi_dir.read_kaldi_dir(data)
-        problems = faults + incomplete + ["there are no utterances"] * (not utterances)
+        problems = faults + incomplete
+        if not utterances:
+            problems.append("there are no utterances")
     problems += [f"{u.id} has no transcript" for u in utterances if u.text is None and not no_text]
     problems += [] if no_wav else probe_all(utterances, check=True)
     if (data / INDEX).exists() and utterances and not no_feats:
@@ -195,6 +186,5 @@ def fix_data_dir(data: Path) -> None:
         utterances = [utterance for utterance in utterances if utterance.id in indexed]
     with Step("fix", data).running() as out:
         _write([data], utterances, False, out)
-        console.say(
-            f"  kept {len(utterances)} utterances, dropped {len(dropped)}{listing(dropped)}"
-        )
+        counts = f"kept {len(utterances)} utterances, dropped {len(dropped)}"
+        console.say(f"  {counts}{listing(dropped)}")

@@ -1,36 +1,33 @@
-"""The steps that compute features."""
+"""These steps compute features and their statistics."""
 
 import os
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import dataset_files
+from icefall_ext.data.cuts import write_cuts
 from icefall_ext.data.data_dir import audio_files, read_data_dir
-from icefall_ext.features.front_ends import (
-    FRONT_ENDS,
-    Fbank,
-    FrontEnd,
-    Mfcc,
-    Wi007,
-    front_end_named,
-)
+from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, Mfcc, front_end_named
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 
 FEATURE_CUTS = "cuts_with_feats.jsonl.gz"
+FRONT_END_HELP = f"Use one of {', '.join(FRONT_ENDS)}, or your own file.py:function or command."
 
 
-def make_features(
+def make_feats(
     data: Path,
-    log_dir: Path | None,
-    feat_dir: Path | None,
-    front_end: FrontEnd,
-    audio: AudioOptions,
-    executor: Executor,
+    log_dir: Path | None = None,
+    feat_dir: Path | None = None,
+    *,
+    front_end: Annotated[FrontEnd, FRONT_END_HELP, front_end_named] = Mfcc(),
+    audio: AudioOptions = AudioOptions(),
+    executor: Executor = Executor(),
 ) -> None:
-    """What all front ends' steps do."""
+    """Compute the features of any front end. --front-end NAME --help lists its options."""
     archive = _archive(data, feat_dir, "feats")
     options = [front_end.label, front_end.settings, audio, str(archive)]
     step = Step("features", data, audio_files(data), options, log_dir)
@@ -49,7 +46,6 @@ def make_features(
 
     step = Step("feature_cuts", data, dataset_files(data), None, log_dir)
     if step.is_due():
-        from icefall_ext.data.cuts import write_cuts
         from icefall_ext.data.loading import probe_all
         from icefall_ext.features.extraction import cuts_with_features
         from icefall_ext.features.store import FeatureStore
@@ -62,7 +58,10 @@ def make_features(
 
 
 def _archive(data: Path, feat_dir: Path | None, kind: str) -> Path:
-    """From the data directory. Its name tells apart the directories that share ``feat_dir``."""
+    """Return the archive's path relative to the data directory.
+
+    Its name tells apart the data directories that share ``feat_dir``.
+    """
     if feat_dir is None or feat_dir.resolve() == data.resolve():
         return Path(f"{kind}.ark")
     way_back = Path(os.path.relpath(data.resolve(), feat_dir.resolve()))
@@ -70,58 +69,27 @@ def _archive(data: Path, feat_dir: Path | None, kind: str) -> Path:
     return Path(os.path.relpath(feat_dir.resolve(), data.resolve())) / name
 
 
-def make_feats(
-    data: Path,
-    log_dir: Path | None = None,
-    feat_dir: Path | None = None,
-    *,
-    front_end: Annotated[
-        FrontEnd, f"{', '.join(FRONT_ENDS)}, file.py:function or a command", front_end_named
-    ] = Mfcc(),
-    audio: AudioOptions = AudioOptions(),
-    executor: Executor = Executor(),
-) -> None:
-    """Compute the features of any front end. --front-end NAME --help lists its options."""
-    make_features(data, log_dir, feat_dir, front_end, audio, executor)
+def _command_for(name: str, description: str) -> Callable[..., None]:
+    """Return ``make_feats`` as a command with one fixed front end."""
+
+    def command(
+        data: Path,
+        log_dir: Path | None = None,
+        feat_dir: Path | None = None,
+        *,
+        front_end: FrontEnd = FRONT_ENDS[name](),
+        audio: AudioOptions = AudioOptions(),
+        executor: Executor = Executor(),
+    ) -> None:
+        make_feats(data, log_dir, feat_dir, front_end=front_end, audio=audio, executor=executor)
+
+    command.__doc__ = description
+    return command
 
 
-def make_mfcc(
-    data: Path,
-    log_dir: Path | None = None,
-    feat_dir: Path | None = None,
-    *,
-    front_end: Mfcc = Mfcc(),
-    audio: AudioOptions = AudioOptions(),
-    executor: Executor = Executor(),
-) -> None:
-    """Compute Kaldi's MFCCs. --config reads Kaldi's mfcc.conf."""
-    make_features(data, log_dir, feat_dir, front_end, audio, executor)
-
-
-def make_fbank(
-    data: Path,
-    log_dir: Path | None = None,
-    feat_dir: Path | None = None,
-    *,
-    front_end: Fbank = Fbank(),
-    audio: AudioOptions = AudioOptions(),
-    executor: Executor = Executor(),
-) -> None:
-    """Compute Kaldi's log mel filter bank. --config reads Kaldi's fbank.conf."""
-    make_features(data, log_dir, feat_dir, front_end, audio, executor)
-
-
-def make_wi007(
-    data: Path,
-    log_dir: Path | None = None,
-    feat_dir: Path | None = None,
-    *,
-    front_end: Wi007 = Wi007(),
-    audio: AudioOptions = AudioOptions(),
-    executor: Executor = Executor(),
-) -> None:
-    """Compute the cepstra of ETSI ES 201 108, AURORA 2's front end."""
-    make_features(data, log_dir, feat_dir, front_end, audio, executor)
+make_mfcc = _command_for("mfcc", "Compute Kaldi's MFCCs. --config reads Kaldi's mfcc.conf.")
+make_fbank = _command_for("fbank", "Compute log mel energies. --config reads Kaldi's fbank.conf.")
+make_wi007 = _command_for("wi007", "Compute the cepstra of the standard ETSI ES 201 108.")
 
 
 def compute_cmvn_stats(
@@ -131,7 +99,7 @@ def compute_cmvn_stats(
     *,
     executor: Executor = Executor(),
 ) -> None:
-    """Write each speaker's sums as cmvn.scp, for Kaldi's tools. Our steps compute their own."""
+    """Write each speaker's CMVN statistics as cmvn.scp for Kaldi. Our steps compute their own."""
     archive = _archive(data, cmvn_dir, "cmvn")
     step = Step("cmvn", data, dataset_files(data), str(archive), log_dir)
     if step.is_due():

@@ -1,4 +1,4 @@
-"""What the steps read: the files whose changes make a step run again."""
+"""List the files that steps read, whose changes make a step run again."""
 
 from pathlib import Path
 
@@ -22,6 +22,6 @@ def alignment_files(ali: Path) -> list[Path]:
 
 
 def require_apart(dest: Path, *sources: Path | None) -> None:
-    """A step may not replace what it reads."""
+    """Refuse an output directory that is also one of the step's inputs."""
     if dest.resolve() in [source.resolve() for source in sources if source]:
         raise UserError(f"{dest} is both read and written. Name another directory for the output.")

@@ -1,4 +1,4 @@
-"""The commands that exist for k2's sake."""
+"""These commands check the installation of k2, and export graphs for icefall."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +18,7 @@ def export_icefall(
     lang: Path,
     dest: Path,
     *,
-    model: Annotated[Path | None, "make HLG.pt for this model's pdfs, not for CTC"] = None,
+    model: Annotated[Path | None, "Make HLG.pt for this model's pdfs, and not for CTC."] = None,
 ) -> None:
     """Write L.pt, L_disambig.pt, tokens.txt, words.txt and HLG.pt, as in icefall's lang folders."""
     inputs = [*lang_files(lang), *grammar_files(lang), *(model_files(model) if model else [])]

@@ -1,4 +1,4 @@
-"""The steps that make lang directories, grammars and graphs."""
+"""These steps make lang directories, grammars and decoding graphs."""
 
 import shutil
 from pathlib import Path
@@ -31,7 +31,7 @@ def prepare_lang(
     tmp_dir: Path,
     lang: Path,
     *,
-    topology: Annotated[Path | None, "a file in place of <dict_dir>/topology"] = None,
+    topology: Annotated[Path | None, "Read this file in place of <dict_dir>/topology."] = None,
     options: LangOptions = LangOptions(),
 ) -> None:
     """Make a lang directory from a Kaldi dictionary directory.
@@ -52,15 +52,17 @@ def prepare_lang(
 def make_grammar(
     lang: Path,
     *,
-    loop: Annotated[bool, "any sequence of the words"] = False,
-    closed_set: Annotated[Path | None, "one of the lines of this file"] = None,
-    closed_sets: Annotated[Path | None, "a table of closed_set, word and response"] = None,
-    fst: Annotated[Path | None, "an acceptor in OpenFst's text form"] = None,
-    arpa: Annotated[Path | None, "an n-gram model, gzipped or not"] = None,
-    order: Annotated[int, "estimate an n-gram model of this order", Limits(0, 5)] = 0,
-    text: Annotated[Path | None, "the data directory whose transcripts --order learns from"] = None,
+    loop: Annotated[bool, "Allow any sequence of the lexicon's words."] = False,
+    closed_set: Annotated[Path | None, "Allow exactly one of the lines of this file."] = None,
+    closed_sets: Annotated[Path | None, "Read a table of closed_set, word and response."] = None,
+    fst: Annotated[Path | None, "Read an acceptor in OpenFst's text form."] = None,
+    arpa: Annotated[Path | None, "Read an ARPA n-gram model, gzipped or not."] = None,
+    order: Annotated[int, "Estimate an n-gram model of this order.", Limits(0, 5)] = 0,
+    text: Annotated[
+        Path | None, "Estimate the n-grams from this data directory's transcripts."
+    ] = None,
 ) -> None:
-    """Write a lang directory's grammar: G.fst, or its closed sets."""
+    """Write a lang directory's grammar, as G.fst or as closed sets."""
     given = [bool(way) for way in (loop, closed_set, closed_sets, fst, arpa, order)]
     if sum(given) != 1 or (order and not text):
         raise UserError(
@@ -109,7 +111,10 @@ def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
 
 
 def mkgraph(lang: Path, model: Path, graph: Path) -> None:
-    """Compile a lang directory's grammar and lexicon with a model's tree and topology."""
+    """Compile a lang directory's grammar and lexicon with a model's tree and topology.
+
+    Word templates need no graph, so for them nothing is written.
+    """
     if (model / "templates.json").exists() and not (model / "model.json").exists():
         console.say(f"  {model} holds word templates, which need no graph")
         return
@@ -123,9 +128,8 @@ def mkgraph(lang: Path, model: Path, graph: Path) -> None:
         with step.running() as out:
             compiled = DecodingGraph.compile(words, lang, topology, tree)
             compiled.write(out)
-            console.log(
-                f"{len(compiled.graphs.column)} nodes, {len(compiled.graphs.arcs.word)} arcs"
-            )
+            nodes, arcs = len(compiled.graphs.column), len(compiled.graphs.arcs.word)
+            console.log(f"{nodes} nodes, {arcs} arcs")
 
 
 def respell_lang(
@@ -133,9 +137,9 @@ def respell_lang(
     lang: Path,
     out_lang: Path,
     *,
-    units: Annotated[Literal["word", "bpe"], "word, or bpe for sentencepiece's pieces"] = "bpe",
+    units: Annotated[Literal["word", "bpe"], "The units are word, or bpe for subwords."] = "bpe",
     vocab_size: Annotated[
-        int, "most pieces; 0 means one per letter and word, up to 500", Limits(0, 100_000)
+        int, "Limit the subwords. 0 allows one per letter and word, up to 500.", Limits(0, 100_000)
     ] = 0,
 ) -> None:
     """Copy a lang directory and its grammar, with whole words or subwords in place of phones.
@@ -146,23 +150,18 @@ def respell_lang(
     inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
     step = Step("lang", out_lang, inputs, [units, vocab_size])
     if step.is_due():
+        from icefall_ext.lang import respelling
         from icefall_ext.lang.fst import write_lexicon_files
         from icefall_ext.lang.lang_dir import Lang, write_lang
-        from icefall_ext.lang.respelling import (
-            Speller,
-            subword_speller,
-            whole_word,
-            write_respelled,
-        )
 
         source = Lang.read(lang)
         with step.running() as out:
-            spell: Speller = whole_word
+            spell: respelling.Speller = respelling.whole_word
             if units == "bpe":
                 require_extra("neural", "--units bpe", "sentencepiece")
-                heard = [word for u in read_data_dir(data, need_text=True) for word in u.words]
-                spell = subword_speller(heard, source, vocab_size, out)
-            write_respelled(source, spell, out / "dict")
+                words = [word for u in read_data_dir(data, need_text=True) for word in u.words]
+                spell = respelling.subword_speller(words, source, vocab_size, out)
+            respelling.write_respelled(source, spell, out / "dict")
             options = LangOptions(
                 sil_prob=source.silence_probability, position_dependent_phones=False
             )

@@ -1,7 +1,8 @@
-"""The steps that add noise and write stimuli."""
+"""These steps add noise to audio, process it, and write it as WAV files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
@@ -17,6 +19,7 @@ from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
+NOISE_HELP = f"The noise is one of {', '.join(GENERATED)}, or a file or folder of recordings."
 Process = Annotated[str, "Pass each utterance through this file.py:function or command."]
 
 
@@ -24,10 +27,10 @@ def add_noise(
     data: Path,
     dest: Path,
     *,
-    noise: Annotated[str, f"{', '.join(GENERATED)}, or a file or folder of recordings"] = "icra1",
-    snrs: Annotated[tuple[str, ...], "in dB, or clean; each gives a copy of the data"] = ("0",),
-    masker_data: Annotated[Path | None, "speech to make the noise from; else <data>"] = None,
-    noise_name: Annotated[str, "in ids and the condition 'noise'; else from --noise"] = "",
+    noise: Annotated[str, NOISE_HELP] = "icra1",
+    snrs: Annotated[tuple[str, ...], "Make a copy at each of these SNRs, in dB or clean."] = ("0",),
+    masker_data: Annotated[Path | None, "Make the noise from this speech, not <data>."] = None,
+    noise_name: Annotated[str, "Call the noise this in ids and in the condition 'noise'."] = "",
     process: Process = "",
     mixing: MixingOptions = MixingOptions(),
     executor: Executor = Executor(),
@@ -46,16 +49,13 @@ def add_noise(
     step = audio_step(sources, dest, [kind, name, snrs, mixing, hook and hook.identity])
     if not step.is_due():
         return
-    from icefall_ext.data.loading import all_files_read, probe_all
+    from icefall_ext.data.loading import all_files_read
     from icefall_ext.data.maskers import Maskers
     from icefall_ext.data.noisy_copies import NoisyCopies
 
-    utterances = read_data_dir(data)
     speech = read_data_dir(sources[1]) if sources[1:] else []
-    with step.running() as out:
-        own = [*(str(path.resolve()) for path in recordings), *(hook.files if hook else ())]
-        step.watch([*all_files_read(utterances + speech), *own])
-        refuse(probe_all(utterances), f"the audio of {data} is unusable:")
+    watched = [*all_files_read(speech), *(str(path.resolve()) for path in recordings)]
+    with writing_audio(step, data, [*watched, *(hook.files if hook else ())]) as (utterances, out):
         if snrs != (CLEAN,) and any(utterance.snr != CLEAN for utterance in utterances):
             console.warn(f"{data} is noisy already. The new SNRs count its noise as speech.")
         rates = {u.audio.rate for u in utterances if snrs != (CLEAN,)}
@@ -63,14 +63,12 @@ def add_noise(
         maskers = {}
         for rate in sorted(rates):
             maker = Maskers(rate, mixing, out, dest)
-            maskers[rate] = (
-                maker.recorded(recordings)
-                if recordings
-                else maker.generated(noise, speech or utterances, speakers)
-            )
+            if recordings:
+                maskers[rate] = maker.recorded(recordings)
+            else:
+                maskers[rate] = maker.generated(noise, speech or utterances, speakers)
         copies = NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ())
         write_data_dir(out, copies.of(utterances))
-    discard_features(dest)
 
 
 def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Channel = "") -> None:
@@ -83,54 +81,59 @@ def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Cha
     hook = Hook.parse(process, "--process")
     step = audio_step([data], dest, ["process", hook.identity, channel])
     if step.is_due():
-        from icefall_ext.data.loading import all_files_read, probe_all
         from icefall_ext.data.noisy_copies import processed_copies
 
-        utterances = read_data_dir(data)
-        with step.running() as out:
-            step.watch([*all_files_read(utterances), *hook.files])
-            refuse(probe_all(utterances), f"the audio of {data} is unusable:")
+        with writing_audio(step, data, hook.files) as (utterances, out):
             write_data_dir(out, processed_copies(utterances, channel, hook.words))
-        discard_features(dest)
 
 
 def export_wavs(
-    data: Path,
-    dest: Path,
-    *,
-    channel: Channel = "",
-    executor: Executor = Executor(),
+    data: Path, dest: Path, *, channel: Channel = "", executor: Executor = Executor()
 ) -> None:
     """Write each utterance as float WAV in <dest>/wav, and make <dest> their data directory."""
     step = audio_step([data], dest, ["wavs", channel])
     if step.is_due():
-        from icefall_ext.data.loading import all_files_read
         from icefall_ext.data.stimuli import WavFolder, write_stimuli
 
-        utterances = read_data_dir(data)
-        with step.running() as out:
-            step.watch(all_files_read(utterances))
+        with writing_audio(step, data) as (utterances, out):
             write_data_dir(out, write_stimuli(utterances, channel, WavFolder(out, dest), executor))
-        discard_features(dest)
+
+
+@contextmanager
+def writing_audio(
+    step: Step, data: Path, watched: Sequence[str] = ()
+) -> Iterator[tuple[list[Utterance], Path]]:
+    """Run a step that makes new audio from ``data``. Yield its probed utterances and the output.
+
+    The step depends on the audio files and on those ``watched``, and outdates earlier features.
+    """
+    from icefall_ext.data.loading import all_files_read, probe_all
+
+    utterances = read_data_dir(data)
+    with step.running() as out:
+        step.watch([*all_files_read(utterances), *watched])
+        refuse(probe_all(utterances), f"the audio of {data} is unusable:")
+        yield utterances, out
+    discard_features(step.directory)
 
 
 def audio_step(sources: Sequence[Path], dest: Path, options: object) -> Step:
+    """Return the step that writes a data directory with new audio made from ``sources``."""
     require_apart(dest, *sources)
     if (dest / "wav.scp").exists():
         raise UserError(f"{dest} is a Kaldi data directory. Name another directory for the output.")
-    return Step(
-        "audio", dest, [p for source in sources for p in description_files(source)], options
-    )
+    inputs = [path for source in sources for path in description_files(source)]
+    return Step("audio", dest, inputs, options)
 
 
 def discard_features(data: Path) -> None:
-    """The ids may be as before, so nothing else would keep a model from the old features."""
+    """Remove features whose audio has changed. The ids may be the same, so nothing else would."""
     for outdated in ("features", "feature_cuts", "cmvn"):
         Step(outdated, data).discard()
 
 
 def _canonical(snrs: Sequence[str]) -> tuple[str, ...]:
-    """One spelling for each, as 5 for +5.0."""
+    """Return each SNR in one spelling, such as 5 for +5.0."""
     decibels = Annotated[float, "", Limits(-100, 100)]
     names = [s if s == CLEAN else f"{convert(s, decibels, '--snrs') + 0.0:g}" for s in snrs]
     if not names or len(set(names)) < len(names):

@@ -1,14 +1,14 @@
-"""The step that multiplies training data by playing it at other speeds."""
+"""This step augments training data by playing it at other speeds."""
 
 from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.audio.options import Channel
 from icefall_ext.commands.inputs import require_apart
-from icefall_ext.commands.noise import discard_features
-from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
+from icefall_ext.commands.noise import writing_audio
+from icefall_ext.data.data_dir import description_files, is_lhotse, write_data_dir
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 
@@ -30,14 +30,10 @@ def perturb_data_dir_speed(
     step = Step("data", dest, description_files(data), [speeds, channel])
     if step.is_due():
         from icefall_ext.audio.wav import pcm_wav
-        from icefall_ext.data.loading import all_files_read, probe_all
         from icefall_ext.data.speeds import at_speed
         from icefall_ext.data.stimuli import WavFolder
 
-        with step.running() as out:
-            utterances = read_data_dir(data)
-            refuse(probe_all(utterances), "this audio is unusable:")
-            step.watch(all_files_read(utterances))
+        with writing_audio(step, data) as (utterances, out):
             folder = WavFolder(out, dest, pcm_wav)
             copies = {
                 copy.id: copy
@@ -45,4 +41,3 @@ def perturb_data_dir_speed(
                 for copy in (at_speed(utterance, speed, channel, folder) for speed in speeds)
             }
             write_data_dir(out, [copies[name] for name in sorted(copies)], is_lhotse(data))
-        discard_features(dest)

@@ -1,4 +1,4 @@
-"""Lhotse cut manifests (JSON lines, gzipped), read and written directly."""
+"""Read and write lhotse's cut manifests (gzipped JSON lines) without importing lhotse."""
 
 import codecs
 import gzip
@@ -36,11 +36,12 @@ def read_manifest(path: Path, convert: Callable[[Cut, str], Iterable[T]]) -> lis
 
 
 def read_cuts(path: Path) -> list[Utterance]:
-    """One utterance per supervision, or per cut where it has none."""
+    """Return an utterance for each supervision, or for each cut that has none."""
     return read_manifest(path, _utterances)
 
 
 def read_recordings_and_supervisions(recordings: Path, supervisions: Path) -> list[Utterance]:
+    """Return an utterance for each supervision of lhotse's pair of manifests."""
     by_id = dict(read_manifest(recordings, lambda recording, _: [(recording["id"], recording)]))
 
     def as_utterances(supervision: Cut, where: str) -> Iterator[Utterance]:
@@ -136,6 +137,7 @@ def as_cut(utterance: Utterance) -> Cut:
 
 
 def write_cuts(path: Path, cuts: Iterable[Cut]) -> None:
+    """Write gzipped JSON lines. Equal entries give equal bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file, gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
         for cut in cuts:

@@ -1,4 +1,4 @@
-"""A data directory: a lhotse cut manifest or Kaldi's files, and perhaps features."""
+"""A data directory holds a lhotse cut manifest or Kaldi's files, and perhaps features."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,6 +14,7 @@ KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk", "spk2gender")
 
 
 def is_lhotse(directory: Path) -> bool:
+    """Tell whether a data directory holds a lhotse manifest, and not Kaldi's files."""
     has_cuts = (directory / CUTS).exists()
     kaldi = [name for name in ("wav.scp", "text", "utt2spk") if (directory / name).exists()]
     if has_cuts and kaldi:
@@ -24,12 +25,13 @@ def is_lhotse(directory: Path) -> bool:
 
 
 def audio_files(directory: Path) -> list[Path]:
-    """The files that say where the audio is."""
+    """Return the files of a data directory that say where its audio is."""
     names = [CUTS] if is_lhotse(directory) else ["wav.scp", "segments"]
     return [directory / name for name in names]
 
 
 def description_files(directory: Path) -> list[Path]:
+    """Return the files that describe a data directory's utterances, without its features."""
     if is_lhotse(directory):
         return [directory / CUTS]
     return [*(directory / name for name in KALDI_FILES), *kaldi_dir.condition_files(directory)]
@@ -40,6 +42,7 @@ def repeated(names: Iterable[str]) -> list[str]:
 
 
 def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
+    """Return a data directory's utterances. With ``need_text``, each must have a transcript."""
     if is_lhotse(directory):
         utterances = read_cuts(directory / CUTS)
         refuse(repeated(u.id for u in utterances), f"{directory} repeats these ids:")
@@ -66,7 +69,7 @@ def write_data_dir(directory: Path, utterances: Sequence[Utterance], lhotse: boo
 def groups_of(
     utterances: Sequence[Utterance], fields: Sequence[str]
 ) -> tuple[list[int], list[str]]:
-    """For each utterance the number of its group, and the groups' names."""
+    """Group utterances by some fields. Return each one's group number, and the groups' names."""
     columns = [[utterance.field(name) for utterance in utterances] for name in fields]
     for name, column in zip(fields, columns, strict=True):
         if None in column:

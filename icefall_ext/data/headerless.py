@@ -1,4 +1,4 @@
-"""Headerless (raw) files of 16-bit samples, and shell commands that print files as WAV."""
+"""Describe headerless (raw) files of 16-bit samples, and give them a WAV header in the shell."""
 
 import struct
 from functools import lru_cache

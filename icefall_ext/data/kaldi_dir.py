@@ -1,4 +1,4 @@
-"""Kaldi data directories: wav.scp, segments, text, utt2spk, spk2gender and utt2CONDITION."""
+"""Read and write Kaldi's wav.scp, segments, text, utt2spk, spk2gender and utt2CONDITION."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,10 @@ def condition_files(directory: Path) -> list[Path]:
 
 
 def read_table(path: Path, problems: list[str]) -> dict[str, str]:
-    """Key -> rest of the line. An absent file is empty, and a line may be repeated exactly."""
+    """Map each line's first field to the rest of the line, and add conflicts to ``problems``.
+
+    An absent file counts as empty, and a line may be repeated exactly.
+    """
     table: dict[str, str] = {}
     for number, line in numbered_lines(path) if path.exists() else ():
         key, *rest = line.split(None, 1)
@@ -36,7 +39,10 @@ def write_table(path: Path, table: Mapping[str, object]) -> None:
 
 
 def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[str]]:
-    """The whole utterances sorted by id, the faults, and the utterances that some file lacks."""
+    """Return the complete utterances sorted by id, the faults, and the incomplete utterances.
+
+    The last two are lists of messages. An utterance is incomplete if one of the files lacks it.
+    """
     faults: list[str] = []
     names = [n for n in ("wav.scp", "segments", "text", "utt2spk") if (directory / n).exists()]
     tables = {name: read_table(directory / name, faults) for name in names}
@@ -93,7 +99,7 @@ def _recordings(wav_scp: Mapping[str, str], path: Path) -> dict[str, Recording]:
 
 
 def _place(utterance: Utterance, segment: str, path: Path) -> str:
-    """Set the times from a line of segments, and return its recording's id."""
+    """Set an utterance's times from its line in segments, and return its recording's id."""
     where, fields = f"{path}: {utterance.id}", segment.split()
     if len(fields) not in (3, 4):
         raise UserError(f"{where}: expected a recording, a start and an end, found '{segment}'")

@@ -1,13 +1,13 @@
-"""The samples of an utterance, from whatever holds them."""
+"""Load an utterance's samples from a file, a command or a mixture."""
 
 import io
 import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from icefall_ext.audio.mixing import mix
 from icefall_ext.audio.processing import processed
 from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.fingerprints import stamp
 
+T = TypeVar("T")
 FULL_SCALE = 32768.0
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
 NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
@@ -27,7 +28,7 @@ _noises: dict[tuple[str, str, int], np.ndarray] = {}  # by path, stamp and rate
 
 
 def files_read(recording: Recording) -> list[str]:
-    """The files that hold the audio; for a command, those of its words that name a file."""
+    """Return the files that hold the audio. For a command, these are its words that name a file."""
     if recording.kind == "file":
         return [recording.source]
     if mixture := recording.mixture:
@@ -38,7 +39,7 @@ def files_read(recording: Recording) -> list[str]:
 
 
 def anchor_paths(utterances: Iterable[Utterance]) -> None:
-    """For workers, which have a working directory of their own."""
+    """Make the recordings independent of the current directory, which cluster workers lack."""
     here = os.getcwd()  # noqa: PTH109
     for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
         if recording.kind == "file":
@@ -52,7 +53,7 @@ def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
 
 
 def starts_programs(recording: Recording) -> bool:
-    """Whether reading it may start other programs."""
+    """Tell whether reading a recording may start other programs."""
     if mixture := recording.mixture:
         return bool(mixture.process) or starts_programs(mixture.source)
     return recording.kind == "command"
@@ -60,7 +61,7 @@ def starts_programs(recording: Recording) -> bool:
 
 @contextmanager
 def opened(recording: Recording) -> Iterator[Any]:
-    """As a ``soundfile.SoundFile``."""
+    """Open a file with a header, or a command's output, as a ``soundfile.SoundFile``."""
     import soundfile
 
     try:
@@ -86,7 +87,7 @@ def opened(recording: Recording) -> Iterator[Any]:
 
 
 def _require_whole(sound: Any, name: str) -> None:
-    """libsndfile reads a truncated file as far as it goes, and at most notes it in its log."""
+    """Refuse a truncated file, which libsndfile would read as far as it goes."""
     if sound.format == "NIST":
         with open(name, "rb") as stream:  # noqa: PTH123
             stated = re.search(rb"sample_count -i (\d+)", stream.read(1024))
@@ -101,7 +102,7 @@ def _require_whole(sound: Any, name: str) -> None:
 
 
 def probe(recording: Recording) -> None:
-    """Fill in the rate and size, where the data directory does not state them."""
+    """Fill in a recording's rate and length, where the data directory does not state them."""
     if recording.rate:
         return
     with opened(recording) as sound:
@@ -109,24 +110,39 @@ def probe(recording: Recording) -> None:
         recording.rate = sound.samplerate
 
 
-def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]:
-    """Fill in every recording's rate and size, and return what went wrong.
-
-    ``check`` also reads the samples.
-    """
-    problems = []
+def attempt_each(
+    work: Callable[[Utterance], T], utterances: Iterable[Utterance]
+) -> tuple[list[T], list[str]]:
+    """Return the results for the utterances on which ``work`` succeeds, and the others' errors."""
+    results, problems = [], []
     for utterance in utterances:
         try:
-            probe(utterance.audio)
-            if check:
-                load_samples(utterance, "sum")
+            results.append(work(utterance))
         except UserError as error:
             problems.append(f"{utterance.id}: {error}")
-    return problems
+    return results, problems
+
+
+def refuse_unusable(problems: list[str]) -> None:
+    refuse(problems, f"the audio of {len(problems)} utterances is unusable:")
+
+
+def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]:
+    """Fill in every recording's rate and length, and return what went wrong.
+
+    With ``check``, also read the samples.
+    """
+
+    def inspect(utterance: Utterance) -> None:
+        probe(utterance.audio)
+        if check:
+            load_samples(utterance, "sum")
+
+    return attempt_each(inspect, utterances)[1]
 
 
 def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
-    """Mono float32 at the recording's rate, on the scale of 16-bit integers.
+    """Return mono float32 samples at the recording's rate, on the scale of 16-bit integers.
 
     ``channel`` is a number from 0, or ``sum``. It applies where the utterance names none.
     """
@@ -163,7 +179,7 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
 
 
 def mixed(mixture: Mixture) -> np.ndarray:
-    """Float32, with full scale at 1."""
+    """Compute a mixture's samples as float32, with full scale at 1."""
     settings = mixture.settings
     samples = load_samples(mixture.speech, settings.channel) / np.float32(FULL_SCALE)
     if settings.snr is None:
@@ -177,10 +193,10 @@ def mixed(mixture: Mixture) -> np.ndarray:
             settings.snr,
             settings.rule,
             noise_start=start,
+            filter=settings.filter,
             onset=settings.onset,
             tail=settings.tail,
             spans=settings.spans,
-            filter=settings.filter,
         )
         samples = speech + noise
     samples = samples.astype(np.float32, copy=False)
@@ -188,7 +204,7 @@ def mixed(mixture: Mixture) -> np.ndarray:
 
 
 def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
-    """At least the noise that mixing needs, and where the mixture starts in that."""
+    """Return at least the noise samples that a mixture needs, and where it starts in them."""
     settings = mixture.settings
     key = mixture.noise, stamp(mixture.noise), settings.rate
     if key in _noises:

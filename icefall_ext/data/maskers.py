@@ -1,4 +1,4 @@
-"""The noise recordings of a noisy data directory: generated, or the user's own."""
+"""Make the noise files of a noisy data directory, by generating them or from the user's own."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -25,15 +25,15 @@ BLOCK = 1 << 20  # samples
 
 
 class Masker(NamedTuple):
-    path: str  # once the step has ended
+    path: str  # where the file will be once the step has ended
     current_path: str
     length: int
-    speakers: frozenset[str] = frozenset()  # who is heard in it
+    speakers: frozenset[str] = frozenset()  # whose voices it holds
 
 
 @dataclass(frozen=True)
 class Maskers:
-    """Makes mono files at one rate in ``out``, which will move to ``dest``."""
+    """This writes mono noise files at one rate into ``out``, which will move to ``dest``."""
 
     rate: int
     options: MixingOptions
@@ -41,7 +41,7 @@ class Maskers:
     dest: Path
 
     def recorded(self, files: Sequence[Path]) -> list[Masker]:
-        """A file is used in place, unless it needs another rate or has several channels."""
+        """Return a masker for each file. Only those of another rate or not mono are copied."""
         maskers = []
         for number, path in enumerate(files):
             name = str(path.resolve())
@@ -59,7 +59,7 @@ class Maskers:
         return maskers
 
     def generated(self, kind: str, speech: Sequence[Utterance], targets: set[str]) -> list[Masker]:
-        """From ``speech``, so that each of the target speakers has a masker without their voice."""
+        """Generate maskers from ``speech``, so that each target speaker has one of other voices."""
         rng = np.random.default_rng([self.options.seed, zlib.crc32(kind.encode())])
         count = round(self.options.noise_seconds * self.rate)
         if kind == "icra1":
@@ -89,23 +89,23 @@ class Maskers:
         self, voices: dict[str, np.ndarray], targets: set[str], count: int, rng: np.random.Generator
     ) -> Iterator[Masker]:
         talkers = self.options.talkers
-        casts = dict.fromkeys(
+        talker_sets = dict.fromkeys(
             tuple(islice(cycle(name for name in voices if name != target), talkers))
             for target in sorted(targets)
         )
-        if (fewest := min(len(set(cast)) for cast in casts)) < talkers:
+        if (fewest := min(len(set(names)) for names in talker_sets)) < talkers:
             console.warn(
                 f"babble of {talkers} talkers has only {fewest} different voices. "
                 "Give --masker-data with more speakers."
             )
-        for number, cast in enumerate(casts):
-            samples = noise.babble(count, [voices[name] for name in cast], rng)
-            yield self._write(f"babble{number}", samples, cast)
+        for number, names in enumerate(talker_sets):
+            samples = noise.babble(count, [voices[name] for name in names], rng)
+            yield self._write(f"babble{number}", samples, names)
 
     def _running(
         self, speech: Sequence[Utterance], count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """Running speech from random utterances, of ``count`` samples if there are enough."""
+        """Join random utterances into running speech, of ``count`` samples if there are enough."""
         pieces: list[np.ndarray] = []
         total = 0
         for index in rng.permutation(len(speech)):
@@ -125,7 +125,7 @@ class Maskers:
         return np.concatenate(pieces)
 
     def _write(self, name: str, samples: np.ndarray, speakers: Sequence[str] = ()) -> Masker:
-        """With its peak at half of full scale, so that it can be listened to."""
+        """Write a masker with its peak at half of full scale, so that it can be listened to."""
         file = f"{FOLDER}/{name}_{self.rate}.wav"
         (self.out / FOLDER).mkdir(exist_ok=True)
         (self.out / file).write_bytes(float_wav(samples / (2 * np.abs(samples).max()), self.rate))

@@ -1,4 +1,4 @@
-"""Migration of format 1, whose manifests held headerless files and mixtures only as commands.
+"""Migrate manifests of format 1, which held headerless files and mixtures only as commands.
 
 Running those commands gives the right samples, but costs a shell or a Python for each utterance.
 Nothing that is written today needs this module.

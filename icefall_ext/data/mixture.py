@@ -1,4 +1,4 @@
-"""A noisy or processed utterance, described by its parts. It is computed whenever it is read."""
+"""A noisy or processed utterance is described by its parts, and computed whenever it is read."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from icefall_ext.data.utterance import Recording, Utterance
 
 
 class Settings(NamedTuple):
-    """The arguments of ``audio.mixing.mix``. Positions and lengths are in samples."""
+    """These are the arguments of ``audio.mixing.mix``. Positions and lengths are in samples."""
 
     rate: int
     first: int  # where the speech starts in its recording
@@ -28,7 +28,7 @@ class Settings(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """A segment of a recording, with optional noise, channel filter and user's processing."""
+    """A segment of a recording goes through added noise, a filter and a hook, each optional."""
 
     source: Recording
     settings: Settings
@@ -37,7 +37,7 @@ class Mixture(NamedTuple):
 
     @property
     def speech(self) -> Utterance:
-        """The segment of the source that goes into the mixture."""
+        """Return the segment of the source that goes into the mixture."""
         rate, first, size = self.settings[:3]
         source = replace(
             self.source, rate=rate, num_samples=self.source.num_samples or first + size

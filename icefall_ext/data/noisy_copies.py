@@ -1,4 +1,4 @@
-"""Noisy copies of utterances, as recipes. Each is seeded by its own id."""
+"""Describe noisy and processed copies of utterances as mixtures. A copy's id seeds its noise."""
 
 import random
 import re
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +14,21 @@ import numpy as np
 from icefall_ext.audio.filters import MEMORY, filtered
 from icefall_ext.audio.levels import Span, active_power, power, speech_spans
 from icefall_ext.audio.options import CLEAN, MixingOptions
-from icefall_ext.data.loading import FULL_SCALE, load_samples, mixed, opened, sample_span
+from icefall_ext.data import loading
+from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, mixed, opened
 from icefall_ext.data.maskers import BLOCK, Masker
 from icefall_ext.data.mixture import Mixture, Settings
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError, refuse
 
-DRAWS = 100  # of a piece of noise, until one is not silent
+DRAWS = 100  # attempts to draw a piece of noise that is not silent
 SILENCE_STEP = 64  # samples: the resolution at which digital silence in a noise is known
 _SPAN = re.compile(r"\s*(\d*\.?\d+)\s*-\s*(\d*\.?\d+)\s*")
 
 
 def parse_spans(text: str, rate: int, size: int) -> list[Span]:
-    """The condition ``speech``, for an utterance of ``size`` samples. Overlaps are joined."""
+    """Parse the condition ``speech`` of an utterance of ``size`` samples, and join overlaps."""
     matches = [_SPAN.fullmatch(part) for part in text.split(",")]
     given = [(round(float(m[1]) * rate), round(float(m[2]) * rate)) for m in matches if m]
     if len(given) < len(matches) or any(start >= min(end, size) for start, end in given):
@@ -52,7 +53,7 @@ def unmixed(
     utterance: Utterance, channel: str, process: tuple[str, ...], filter: str = "none"
 ) -> Mixture:
     """Describe a probed utterance as a mixture without noise."""
-    source, span = utterance.audio, sample_span(utterance)
+    source, span = utterance.audio, loading.sample_span(utterance)
     if source.kind == "file" and not source.source.startswith("/"):
         source = replace(source, source=str(Path(source.source).absolute()))
     channel = channel if utterance.channel is None else str(utterance.channel)
@@ -65,13 +66,8 @@ def processed_copies(
     utterances: Sequence[Utterance], channel: str, process: tuple[str, ...]
 ) -> list[Utterance]:
     """Return probed utterances with their audio passed through a hook, and all else unchanged."""
-    mixtures, problems = [], []
-    for utterance in utterances:
-        try:
-            mixtures.append(unmixed(utterance, channel, process))
-        except UserError as error:
-            problems.append(f"{utterance.id}: {error}")
-    refuse(problems, f"the audio of {len(problems)} utterances is unusable:")
+    mixtures, problems = attempt_each(lambda u: unmixed(u, channel, process), utterances)
+    loading.refuse_unusable(problems)
     # A faulty hook or channel should stop this step and not a later one, so try each layout once.
     layouts = {(m.source.rate, m.source.num_channels, m.settings.channel): m for m in mixtures}
     for mixture in layouts.values():
@@ -79,12 +75,11 @@ def processed_copies(
     return [u.with_audio(m.recording(u.id)) for u, m in zip(utterances, mixtures, strict=True)]
 
 
-def _sounding(masker: Masker) -> np.ndarray:
-    """For each step of the noise, whether it has any sound."""
-    parts = []
+def _nonsilent_steps(masker: Masker) -> np.ndarray:
+    """Return, for each SILENCE_STEP samples of a noise, whether any of them is not zero."""
     with opened(Recording("", "file", masker.current_path)) as sound:
-        for block in sound.blocks(BLOCK, dtype="float32"):
-            parts.append(np.logical_or.reduceat(block != 0, range(0, len(block), SILENCE_STEP)))
+        blocks = (block != 0 for block in sound.blocks(BLOCK, dtype="float32"))
+        parts = [np.logical_or.reduceat(b, range(0, len(b), SILENCE_STEP)) for b in blocks]
     return np.concatenate(parts)
 
 
@@ -97,31 +92,23 @@ class NoisyCopies:
     process: tuple[str, ...]
 
     def of(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        """Sorted by id. The recordings must have been probed."""
+        """Return a copy of each utterance for each SNR, sorted by id. The audio must be probed."""
         self._choices: dict[tuple[int, str], tuple[list[Masker], list[int]]] = {}
-        copies: list[Utterance] = []
-        problems = []
-        turns: Counter[str | None] = Counter()
-        for utterance in progress(sorted(utterances, key=lambda u: u.id), len(utterances), "noise"):
-            try:
-                own = self._copies(utterance, turns[utterance.text])
-            except UserError as error:
-                problems.append(f"{utterance.id}: {error}")
-                continue
-            turns[utterance.text] += 1
-            if self.process and not copies and (mixture := own[0].audio.mixture):
-                # A faulty hook should stop this step, and not a later one.
-                staged = {m.path: m.current_path for ms in self.maskers.values() for m in ms}
-                mixed(mixture._replace(noise=staged.get(mixture.noise, "")))
-            copies += own
+        self._turns: Counter[str | None] = Counter()  # utterances so far, by transcript
+        ordered = progress(sorted(utterances, key=lambda u: u.id), len(utterances), "noise")
+        groups, problems = attempt_each(self._copies, ordered)
         refuse(problems, f"noise cannot be added to {len(problems)} utterances:")
-        return sorted(copies, key=lambda copy: copy.id)
+        if self.process and (mixture := groups[0][0].audio.mixture):
+            # A faulty hook should stop this step, and not a later one.
+            staged = {m.path: m.current_path for ms in self.maskers.values() for m in ms}
+            mixed(mixture._replace(noise=staged.get(mixture.noise, "")))
+        return sorted(chain.from_iterable(groups), key=lambda copy: copy.id)
 
     def _name(self, utterance: Utterance, snr: str) -> str:
         return f"{utterance.id}-{self.noise}-{snr if snr == CLEAN else f'snr{snr}'}"
 
-    def _copies(self, utterance: Utterance, turn: int) -> list[Utterance]:
-        """Return a copy for each SNR. ``turn`` counts earlier utterances of the same text."""
+    def _copies(self, utterance: Utterance) -> list[Utterance]:
+        """Return a copy for each SNR."""
         options = self.options
         samples, rate = load_samples(utterance, options.channel), utterance.audio.rate
         if "speech" in utterance.conditions:
@@ -137,13 +124,14 @@ class NoisyCopies:
             mixture = clean
             if snr != CLEAN:
                 rng = random.Random(f"{options.seed} {self._name(utterance, snr)}")
-                onset, tail = self._padding(clean.settings, utterance.text, turn, rng)
+                onset, tail = self._padding(clean.settings, utterance.text, rng)
                 settings = clean.settings._replace(
                     snr=float(snr), rule=options.snr_rule, spans=measured, onset=onset, tail=tail
                 )
                 noise, start = self._draw(settings, utterance.speaker, spans, rng)
                 mixture = clean._replace(settings=settings._replace(noise_start=start), noise=noise)
             copies.append(self._copy(utterance, snr, mixture, spans))
+        self._turns[utterance.text] += 1
         return copies
 
     def _require_speech(self, samples: np.ndarray, rate: int, spans: list[Span]) -> None:
@@ -154,30 +142,35 @@ class NoisyCopies:
         if not level:
             raise UserError(f"silent by the rule '{self.options.snr_rule}', so it has no SNR")
 
-    def _padding(
-        self, plain: Settings, text: str | None, turn: int, rng: random.Random
-    ) -> tuple[int, int]:
+    def _padding(self, clean: Settings, text: str | None, rng: random.Random) -> tuple[int, int]:
+        """Return the numbers of samples of noise before and after the speech."""
         options = self.options
         choice = rng.randrange(len(options.onsets))
         if options.balance_onsets:
-            choice = turn + random.Random(f"{options.seed} {text}").randrange(len(options.onsets))
-        onset = round(options.onsets[choice % len(options.onsets)] * plain.rate)
-        lacking = round(options.min_duration * plain.rate) - onset - plain.size
-        tail = max(round(options.tail * plain.rate), lacking)
-        if onset + plain.size + tail > LONGEST_UTTERANCE * plain.rate:
+            first = random.Random(f"{options.seed} {text}").randrange(len(options.onsets))
+            choice = first + self._turns[text]
+        onset = round(options.onsets[choice % len(options.onsets)] * clean.rate)
+        lacking = round(options.min_duration * clean.rate) - onset - clean.size
+        tail = max(round(options.tail * clean.rate), lacking)
+        if onset + clean.size + tail > LONGEST_UTTERANCE * clean.rate:
             raise UserError(f"with its padding it passes the limit of {LONGEST_UTTERANCE:.0f} s")
         return onset, tail
 
     @cached_property
     def _gaps(self) -> dict[str, np.ndarray]:
-        """``_sounding`` of the maskers that have digital silence."""
-        steps = ((m.path, _sounding(m)) for maskers in self.maskers.values() for m in maskers)
-        return {path: sounding for path, sounding in steps if not sounding.all()}
+        """Map each masker that contains digital silence to its ``_nonsilent_steps``."""
+        steps = (
+            (m.path, _nonsilent_steps(m)) for maskers in self.maskers.values() for m in maskers
+        )
+        return {path: nonsilent for path, nonsilent in steps if not nonsilent.all()}
 
     def _draw(
         self, settings: Settings, speaker: str, spans: list[Span], rng: random.Random
     ) -> tuple[str, int]:
-        """A file without the speaker's voice, and a place in it that sounds during the speech."""
+        """Draw a noise file without the speaker's voice, and a start sample in it.
+
+        The piece that is drawn is not digitally silent during the speech.
+        """
         key = settings.rate, speaker
         if key not in self._choices:
             others = [m for m in self.maskers[settings.rate] if speaker not in m.speakers]

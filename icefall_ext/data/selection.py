@@ -1,4 +1,4 @@
-"""Parts and unions of data directories, with their features."""
+"""Select and combine the utterances of data directories, and carry their features along."""
 
 import random
 import shutil
@@ -33,12 +33,13 @@ def by_speaker(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
 
 
 def evenly(utterances: Sequence[Utterance], count: int) -> list[Utterance]:
+    """Return up to ``count`` utterances, evenly spread over the sequence."""
     count = min(count, len(utterances))
     return [utterances[k * len(utterances) // count] for k in range(count)]
 
 
 def whole_speakers(utterances: Sequence[Utterance], count: int, seed: int) -> list[Utterance]:
-    """Random speakers, until they have ``count`` utterances."""
+    """Return all utterances of random speakers, taken until there are at least ``count``."""
     groups = by_speaker(utterances)
     random.Random(seed).shuffle(groups)
     chosen: list[Utterance] = []
@@ -50,7 +51,7 @@ def whole_speakers(utterances: Sequence[Utterance], count: int, seed: int) -> li
 def listed(
     utterances: Sequence[Utterance], path: Path, key: Callable[[Utterance], str]
 ) -> list[Utterance]:
-    """Those whose key is the first field of a line of the file."""
+    """Return the utterances whose key is the first field of a line of the file."""
     if not path.is_file():
         raise UserError(f"{path} does not exist.")
     names = read_table(path, []).keys()
@@ -59,7 +60,7 @@ def listed(
 
 
 def matching(utterances: Sequence[Utterance], tests: Sequence[str]) -> list[Utterance]:
-    """``field=value`` tests: one value of each named field must match."""
+    """Return the utterances that pass ``field=value`` tests. One value of each field must match."""
     allowed = defaultdict(set)
     for test in tests:
         name, equals, value = test.partition("=")
@@ -70,11 +71,13 @@ def matching(utterances: Sequence[Utterance], tests: Sequence[str]) -> list[Utte
 
 
 def copies_of(originals: Sequence[Utterance], utterances: Sequence[Utterance]) -> list[Utterance]:
+    """Return the utterances that are among ``originals``, or are copies of one of them."""
     names = {utterance.id for utterance in originals}
     return [u for u in utterances if u.id in names or u.conditions.get("source_id") in names]
 
 
 def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utterance]:
+    """Join lists of utterances. With ``union``, one that is in several lists is taken once."""
     utterances = [utterance for part in parts for utterance in part]
     if union:
         first = {utterance.id: utterance for utterance in reversed(utterances)}

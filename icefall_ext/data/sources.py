@@ -1,4 +1,4 @@
-"""A recording's audio as stored data, and the shell command that is derived from it.
+"""Describe a recording's audio as data, and derive a shell command from that.
 
 We read the data. Stock lhotse and Kaldi know neither headerless files nor our mixtures, so they
 run the command. Every path in it stands in single quotes, and a nested command is not quoted

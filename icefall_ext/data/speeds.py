@@ -1,4 +1,4 @@
-"""Copies of utterances at other speeds (Ko et al. 2015), which sound like other speakers."""
+"""Speed perturbation (Ko et al. 2015) makes copies of utterances that sound like other speakers."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ SPEED = "speed"  # the condition that only such a copy has
 
 
 def at_speed(utterance: Utterance, speed: float, channel: str, folder: WavFolder) -> Utterance:
-    """It keeps its speaker."""
+    """Write a copy of an utterance at ``speed`` times its speed, and return it."""
     if speed == 1:
         return utterance
     samples = load_samples(utterance, channel) / FULL_SCALE

@@ -1,4 +1,4 @@
-"""A data directory's audio, written out as it is heard."""
+"""Write a data directory's utterances as WAV files, after any mixing and processing."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.audio.wav import float_wav
-from icefall_ext.data.loading import FULL_SCALE, anchor_paths, load_samples
+from icefall_ext.data import loading
+from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, refuse_unusable
 from icefall_ext.data.utterance import Recording, Utterance, file_name
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 
 FOLDER = "wav"
 
 
 class WavFolder:
-    """A file for each utterance in ``out``, which will move to ``dest``."""
+    """This writes a file for each utterance into ``out``, which will move to ``dest``."""
 
     def __init__(
         self, out: Path, dest: Path, encode: Callable[[np.ndarray, int], bytes] = float_wav
@@ -25,7 +25,7 @@ class WavFolder:
         (out / FOLDER).mkdir()
 
     def add(self, utterance: Utterance, samples: np.ndarray, rate: int) -> Utterance:
-        """The utterance with these samples as its audio. Full scale is 1."""
+        """Write samples with full scale at 1, and return the utterance with them as its audio."""
         file = f"{FOLDER}/{file_name(utterance.id)}.wav"
         (self._out / file).write_bytes(self._encode(samples, rate))
         recording = Recording(utterance.id, "file", str(self._dest / file), rate, len(samples))
@@ -41,23 +41,16 @@ def warn_if_loud(peaks: Iterable[float], advice: str) -> None:
 def write_stimuli(
     utterances: Sequence[Utterance], channel: str, folder: WavFolder, executor: Executor
 ) -> list[Utterance]:
-    """Returns them as they are in the folder."""
+    """Write the utterances into the folder, and return them with those files as their audio."""
 
-    def write(utterance: Utterance) -> tuple[Utterance, float] | str:
-        try:
-            samples = load_samples(utterance, channel) / FULL_SCALE
-        except UserError as error:
-            return f"{utterance.id}: {error}"
+    def write(utterance: Utterance) -> tuple[Utterance, float]:
+        samples = load_samples(utterance, channel) / FULL_SCALE
         return folder.add(utterance, samples, utterance.audio.rate), float(np.abs(samples).max())
 
     if not executor.is_local:
-        anchor_paths(utterances)
-    results = list(executor.map(write, utterances, "writing"))
-    problems = [result for result in results if isinstance(result, str)]
-    refuse(problems, f"the audio of {len(problems)} utterances is unusable:")
-    written = [result for result in results if not isinstance(result, str)]
-    warn_if_loud(
-        (peak for _, peak in written),
-        "They are not clipped, but a player will clip them unless it lowers the level.",
-    )
-    return [utterance for utterance, _ in written]
+        loading.anchor_paths(utterances)
+    results = list(executor.map(lambda u: attempt_each(write, [u]), utterances, "writing"))
+    refuse_unusable([problem for _, problems in results for problem in problems])
+    written, peaks = zip(*(done[0] for done, _ in results), strict=True)
+    warn_if_loud(peaks, "They are not clipped, but a player will clip them at the same volume.")
+    return list(written)

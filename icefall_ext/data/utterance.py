@@ -1,4 +1,4 @@
-"""An utterance: the fields of a lhotse cut that the steps use, without lhotse's import time."""
+"""An utterance holds the fields of a lhotse cut that the steps use, and needs no lhotse."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
@@ -17,7 +17,7 @@ LONGEST_UTTERANCE = 600.0  # seconds
 
 @dataclass(slots=True)
 class Recording:
-    """Audio from a file, from a shell command of the user's, or from a mixture.
+    """The audio comes from a file, from a shell command of the user's, or from a mixture.
 
     A Kaldi directory states no rate or length. Those are 0 until the audio has been probed.
     """
@@ -50,7 +50,7 @@ class Utterance:
 
     @property
     def seconds(self) -> float:
-        """The duration. Where none is stated, the recording must have been probed."""
+        """Return the duration. Where none is stated, the recording must have been probed."""
         if self.duration is not None:
             return self.duration
         return self.audio.num_samples / self.audio.rate - self.start
@@ -61,7 +61,7 @@ class Utterance:
 
     @property
     def audio(self) -> Recording:
-        """The recording, for work that cannot do without one."""
+        """Return the recording, and refuse an utterance that has none."""
         if self.recording is None:
             raise UserError("no audio: the data directory has no wav.scp")
         return self.recording
@@ -71,11 +71,11 @@ class Utterance:
         return replace(self, recording=recording, start=0.0, duration=None, channel=None)
 
     def field(self, name: str) -> str | None:
-        """A condition, or the speaker, gender or utterance id."""
+        """Return the value of a condition, or the speaker, the gender or the utterance's id."""
         known = {"speaker": self.speaker, "gender": self.gender, "utterance": self.id}
         return known[name] if name in known else self.conditions.get(name)
 
 
 def file_name(utterance_id: str) -> str:
-    """An id as one file's name. ``urllib.parse.unquote`` gives it back."""
+    """Return an id as a name for one file. ``urllib.parse.unquote`` gives the id back."""
     return utterance_id.replace("%", "%25").replace("/", "%2F")

@@ -1,1 +1,1 @@
-"""Fixed front ends, feature transforms and the feature store."""
+"""This package holds the fixed front ends, the feature transforms and the feature store."""

@@ -1,4 +1,4 @@
-"""The last stages of perceptual linear prediction (Hermansky, 1990)."""
+"""These are the last stages of perceptual linear prediction (PLP; Hermansky 1990)."""
 
 import numpy as np
 
@@ -6,13 +6,8 @@ from icefall_ext.kernels.jit import kernel
 from icefall_ext.pipeline.errors import UserError
 
 
-def equal_loudness(hertz: np.ndarray) -> np.ndarray:
-    square = hertz**2
-    return (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
-
-
 class AllPoleCepstrum:
-    """From loudness in bands to the cepstrum of an all-pole model of it, c0 first.
+    """This fits an all-pole model to band values, and returns its cepstrum with c0 first.
 
     The bands are spread evenly from 0 to the Nyquist frequency, with a copy of the end band added
     on each side. c0 is the log of the residual power.
@@ -27,6 +22,26 @@ class AllPoleCepstrum:
 
     def __call__(self, loudness: np.ndarray) -> np.ndarray:
         return _cepstra(loudness, self._autocorrelation, self._lifter)
+
+
+class Plp:
+    """This weights bands for equal loudness, compresses them, and fits the all-pole model.
+
+    ``hertz`` holds the bands' centres, and ``floor`` is the least value of a band.
+    """
+
+    def __init__(
+        self, hertz: np.ndarray, order: int, lifter: np.ndarray, floor: float, exponent: float
+    ) -> None:
+        square = hertz**2
+        weights = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
+        self._weights = weights.astype(np.float32)
+        self._floor, self._exponent = np.float32(floor), np.float32(exponent)
+        self._all_pole = AllPoleCepstrum(len(hertz), order, lifter)
+
+    def __call__(self, bands: np.ndarray) -> np.ndarray:
+        """Turn band sums (frames, bands) into cepstra (frames, cepstra), with c0 first."""
+        return self._all_pole((np.maximum(bands, self._floor) * self._weights) ** self._exponent)
 
 
 @kernel

@@ -1,10 +1,10 @@
-"""Utterances with their features, in fixed shards.
+"""Read utterances with their features, in fixed shards.
 
 Statistics are summed shard by shard in order, so that no result depends on the number of jobs.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -28,7 +28,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Dataset:
-    """In order of speaker."""
+    """This holds a data directory's utterances, sorted by speaker, and their stored features."""
 
     directory: Path
     utterances: list[Utterance]
@@ -45,9 +45,7 @@ class Dataset:
     def subset(self, keep: Sequence[bool] | np.ndarray) -> "Dataset":
         chosen = np.flatnonzero(keep)
         utterances = [self.utterances[index] for index in chosen]
-        return Dataset(
-            self.directory, utterances, self.store, self.positions[chosen], self.executor
-        )
+        return replace(self, utterances=utterances, positions=self.positions[chosen])
 
     @property
     def kind(self) -> FeatureKind:
@@ -70,6 +68,7 @@ class Dataset:
 
     @cached_property
     def speakers(self) -> tuple[np.ndarray, list[str]]:
+        """Return each utterance's speaker number, and the speakers' names."""
         numbers, names = groups_of(self.utterances, ["speaker"])
         return np.array(numbers), names
 
@@ -78,7 +77,7 @@ class Dataset:
         return self.moments_after(FeaturePipeline())
 
     def moments_after(self, pipeline: FeaturePipeline) -> np.ndarray:
-        """Each speaker's, as ``moments_of`` gives them."""
+        """Return each speaker's CMVN statistics (speakers, 2, dim + 1) after a pipeline."""
         numbers, names = self.speakers
         sums = np.zeros((len(names), 2, pipeline.output_dim(self.store.dim) + 1))
         shards = split_by_size(self.lengths.tolist(), SHARD_FRAMES)
@@ -89,7 +88,7 @@ class Dataset:
 
 
 class Adaptation(NamedTuple):
-    """An affine transform (fMLLR) for each group of utterances."""
+    """This holds an affine feature transform (fMLLR) for each group of utterances."""
 
     group: np.ndarray  # (utterances,)
     matrices: np.ndarray  # (groups, dim, dim + 1) float32
@@ -104,7 +103,7 @@ class Adaptation(NamedTuple):
 
 
 class Frames:
-    """A data set as one model sees it."""
+    """This gives a data set's features shard by shard, after one model's pipeline."""
 
     def __init__(
         self,
@@ -122,12 +121,12 @@ class Frames:
         elif pipeline.cmvn == "speaker":
             self._moments = dataset.speaker_moments
         self.adaptation: Adaptation | None = None
-        self._budget = CACHE_BYTES * cached
+        self._budget = CACHE_BYTES if cached else 0
         self._unadapted: BoundedCache[range, Ragged] = BoundedCache(self._budget)
         self._adapted: BoundedCache[range, Ragged] = BoundedCache(0)
 
     def adapt(self, adaptation: Adaptation) -> None:
-        """Every pass reads the adapted features, so the others stay only if both fit here."""
+        """Apply fMLLR from now on. The unadapted features stay cached only if both kinds fit."""
         self.adaptation, self._adapted = adaptation, BoundedCache(self._budget)
         size = self.dataset.lengths.sum() * self.dim * np.float32().itemsize
         if 2 * size > self._budget or not self.dataset.executor.is_local:
@@ -151,7 +150,7 @@ class Frames:
         return self.dataset.executor.map(work, self.shards, label)
 
     def total(self, work: Callable[[range], Sequence[np.ndarray | float]]) -> list[np.ndarray]:
-        """The sums over all shards of each thing that ``work`` returns."""
+        """Return, for each value that ``work`` returns, its sum over all shards."""
         return sums_of(self.map(work))
 
 

@@ -1,29 +1,31 @@
-"""Hidden states of a pretrained speech encoder, through transformers."""
+"""Compute the hidden states of a pretrained speech encoder, through transformers."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from icefall_ext.audio.filters import resampled
 from icefall_ext.data.loading import FULL_SCALE
-from icefall_ext.features.front_ends import Encoder
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.extras import require_extra
 
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import Encoder
+
 RATE = 16_000
 SHIFT = 320  # samples: all of these encoders give a frame every 20 ms
 WINDOW = 1400  # most frames encoded at once; Whisper has positions for 1500
-OVERLAP = 100  # frames that a window hears on either side of those that it gives
+OVERLAP = 100  # frames of context on either side of those that a window gives
 Encode = Callable[[np.ndarray], Any]  # samples -> a tensor of (samples / SHIFT, dimensions)
 
 
 class EncoderExtractor:
-    """Frame t is centred on about (t + 1/2) 20 ms. Each signal is encoded by itself."""
+    """This encodes each signal by itself. Frame t is centred on about (t + 1/2) * 20 ms."""
 
-    def __init__(self, options: Encoder, rate: int) -> None:
+    def __init__(self, options: "Encoder", rate: int) -> None:
         self._options, self._rate = options, rate
         self.frame_shift = round(rate * SHIFT / RATE)
         _load(options)
@@ -49,8 +51,8 @@ class EncoderExtractor:
 
 
 @cache
-def _load(options: Encoder) -> Encode:
-    """Only safetensors are read, and no code of the model's is run."""
+def _load(options: "Encoder") -> Encode:
+    """Load an encoder as a function. Only safetensors are read, and none of its code is run."""
     require_extra("pretrained", "a pretrained encoder", "torch", "transformers")
     import torch
     import transformers
@@ -82,7 +84,7 @@ def _load(options: Encoder) -> Encode:
     model = (model.encoder if is_whisper else model).eval().to(device, precision)
 
     def whisper(samples: np.ndarray) -> Any:
-        """Its own forward pass demands 30 s, which would waste most of the time on padding."""
+        """Run Whisper's layers directly, as its own forward pass pads all input to 30 s."""
         mel = preparer(samples, sampling_rate=RATE, padding="longest", return_tensors="pt")
         gelu = torch.nn.functional.gelu
         states = gelu(model.conv2(gelu(model.conv1(mel.input_features.to(device, precision))))).mT
@@ -92,7 +94,7 @@ def _load(options: Encoder) -> Encode:
         return model.layer_norm(states)[0]
 
     def wav2vec(samples: np.ndarray) -> Any:
-        """Its first frame takes 400 samples."""
+        """Run a wav2vec 2.0 model, padded because its first frame takes 400 samples."""
         wave = preparer(np.pad(samples, 40), sampling_rate=RATE, return_tensors="pt")
         return model(wave.input_values.to(device, precision)).last_hidden_state[0]
 

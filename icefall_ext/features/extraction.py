@@ -1,4 +1,4 @@
-"""Features for a whole data directory."""
+"""Extract the features of a whole data directory."""
 
 import threading
 import zlib
@@ -9,26 +9,26 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.audio.filters import resampled
+from icefall_ext.data import loading
 from icefall_ext.data.cuts import Cut, as_cut
 from icefall_ext.data.kaldi_dir import write_table
-from icefall_ext.data.loading import anchor_paths, load_samples, probe_all, starts_programs
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, FeatureKind
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
 from icefall_ext.pipeline.forecast import Forecast
 
 BATCH_SAMPLES = 1 << 20
-MANY_UTTERANCES = 16  # in a batch: from here, reading them is mostly Python's own work
+MANY_UTTERANCES = 16  # in a batch, from which reading them is mostly Python overhead
 _reading = threading.Lock()
 
 
 class Extraction:
-    """A front end applied to utterances. Iterating gives each one's features, in order."""
+    """This applies a front end to utterances. Iterating yields each one's id and features."""
 
     def __init__(
         self,
@@ -38,11 +38,11 @@ class Extraction:
         executor: Executor,
     ) -> None:
         if not executor.is_local:
-            anchor_paths(utterances)
-        self._problems = probe_all(utterances)
+            loading.anchor_paths(utterances)
+        self._problems = loading.probe_all(utterances)
         self._utterances = [u for u in utterances if u.recording and u.recording.rate]
         if not self._utterances:
-            self._refuse()
+            loading.refuse_unusable(self._problems)
         self._front_end, self._audio, self._executor = front_end, audio, executor
         self._rate = audio.sample_frequency or self._utterances[0].audio.rate
         self._extractor = front_end.extractor(self._rate)
@@ -55,11 +55,8 @@ class Extraction:
         )
 
     def __getstate__(self) -> dict[str, object]:
-        """A worker gets its utterances batch by batch."""
+        """Leave out the utterances, which a cluster worker gets batch by batch."""
         return {**vars(self), "_utterances": [], "_problems": []}
-
-    def _refuse(self) -> None:
-        refuse(self._problems, f"the audio of {len(self._problems)} utterances is unusable:")
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
@@ -69,19 +66,14 @@ class Extraction:
             forecast.advance(sum(matrix.nbytes for _, matrix in features))
             self._problems += problems
             yield from features
-        self._refuse()
+        loading.refuse_unusable(self._problems)
 
     def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
-        signals, problems = [], []
         # Threads that read short files side by side spend their time handing over the GIL. So one
         # reads while the others compute.
-        in_turn = len(batch) >= MANY_UTTERANCES and not starts_programs(batch[0].audio)
+        in_turn = len(batch) >= MANY_UTTERANCES and not loading.starts_programs(batch[0].audio)
         with _reading if in_turn else nullcontext():
-            for utterance in batch:
-                try:
-                    signals.append(self._signal(utterance))
-                except UserError as error:
-                    problems.append(f"{utterance.id}: {error}")
+            signals, problems = loading.attempt_each(self._signal, batch)
         if problems:
             return [], problems
         joined = Ragged.of(signals)
@@ -91,20 +83,15 @@ class Extraction:
         return [(u.id, matrix) for u, matrix in zip(batch, features, strict=True)], []
 
     def _signal(self, utterance: Utterance) -> np.ndarray:
-        samples = load_samples(utterance, self._audio.channel)
-        recording = utterance.audio
-        if recording.rate != self._rate:
-            if not self._audio.resample:
-                raise UserError(
-                    f"{recording.source} is at {recording.rate} Hz, not {self._rate} Hz. "
-                    "Give --resample true"
-                )
-            samples = resampled(samples, recording.rate, self._rate)
-        return samples
+        samples = loading.load_samples(utterance, self._audio.channel)
+        source, rate = utterance.audio.source, utterance.audio.rate
+        if rate != self._rate and not self._audio.resample:
+            raise UserError(f"{source} is at {rate} Hz, not {self._rate} Hz. Give --resample true")
+        return resampled(samples, rate, self._rate)
 
 
 def dither(signals: Ragged, rms: float, seed: int, names: Iterable[str]) -> None:
-    """In place. Each signal's noise is drawn from the seed and its name."""
+    """Add uniform noise in place. Each signal's noise is drawn from the seed and its name."""
     noise = np.empty_like(signals.values)
     for name, own in zip(names, signals.with_values(noise), strict=True):
         np.random.default_rng([seed, zlib.crc32(name.encode())]).random(dtype=np.float32, out=own)
@@ -121,10 +108,12 @@ def write_features(
 
 
 def cuts_with_features(utterances: Sequence[Utterance], store: FeatureStore) -> Iterator[Cut]:
-    """Cuts for lhotse. It wants a frame per shift, so each ends with its last frame's shift."""
-    for utterance, entry, frames in zip(
-        utterances, store.entries, store.lengths.tolist(), strict=True
-    ):
+    """Yield lhotse cuts that point to the stored features.
+
+    lhotse expects a frame for every shift, so each cut ends with its last frame's shift.
+    """
+    lengths = store.lengths.tolist()
+    for utterance, entry, frames in zip(utterances, store.entries, lengths, strict=True):
         if frames:
             cut = as_cut(utterance)
             duration = min(round(frames * store.kind.frame_shift, 8), cut["duration"])

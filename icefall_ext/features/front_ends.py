@@ -1,14 +1,19 @@
-"""The front ends and their options. Light to import: the arithmetic loads on first use."""
+"""Each front end is a dataclass of its options. This module loads without numpy.
+
+The arithmetic is in an extractor, whose module is imported on first use. Extractors import this
+module only for type checking.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.features.options import band_limits
 from icefall_ext.pipeline.options import Limits
 
 if TYPE_CHECKING:
@@ -16,85 +21,76 @@ if TYPE_CHECKING:
 
     from icefall_ext.kernels.ragged import Ragged
 
-Milliseconds = Annotated[float, "in ms", Limits(1, 1000)]
-Dither = Annotated[float, "RMS of seeded noise added, in 16-bit steps", Limits(0, 1e4)]
-Preemphasis = Annotated[float, "0 turns it off", Limits(0, 1)]
-MelBins = Annotated[int, "mel bands", Limits(3, 512)]
-LowFreq = Annotated[float, "lowest frequency in Hz", Limits(0, 1e6)]
-HighFreq = Annotated[float, "highest frequency; from the Nyquist frequency if <= 0"]
-Cepstra = Annotated[int, "cepstra, with c0", Limits(1, 512)]
-Lifter = Annotated[float, "0 turns it off", Limits(0, 1e3)]
-UsePower = Annotated[bool, "sum powers instead of magnitudes (USEPOWER)"]
-LpcOrder = Annotated[int, "poles of the model", Limits(1, 100)]
+FrameLength = Annotated[float, "Each frame lasts this many milliseconds.", Limits(1, 1000)]
+FrameShift = Annotated[float, "Frames start this many milliseconds apart.", Limits(1, 1000)]
+Dither = Annotated[float, "Add seeded noise of this RMS, in 16-bit steps.", Limits(0, 1e4)]
+Preemphasis = Annotated[float, "Pre-emphasise by this factor. 0 turns it off.", Limits(0, 1)]
+MelBins = Annotated[int, "Use this many mel bands.", Limits(3, 512)]
+LowFreq = Annotated[float, "The lowest band starts at this frequency in Hz.", Limits(0, 1e6)]
+HighFreq = Annotated[
+    float, "The bands end here in Hz. 0 or less counts from the Nyquist frequency."
+]
+Cepstra = Annotated[int, "Keep this many cepstra, counting c0.", Limits(1, 512)]
+Lifter = Annotated[float, "Use a sine lifter of this length. 0 turns it off.", Limits(0, 1e3)]
+UsePower = Annotated[bool, "Sum powers instead of magnitudes (USEPOWER)."]
+LpcOrder = Annotated[int, "Give the all-pole model this many poles.", Limits(1, 100)]
 Stream = Callable[["Ragged"], "np.ndarray"]  # mel powers -> (frames of all items, dimensions)
 _HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
 
 
 class Extractor(Protocol):
-    """A front end at one sample rate. Threads share it."""
+    """An extractor computes a front end's features at one sample rate. Threads share it."""
 
     frame_shift: int  # samples
 
     def __call__(self, signals: "Ragged") -> "Ragged":
-        """Float32 samples on the 16-bit scale -> float32 (frames, dimensions) for each."""
+        """Turn float32 signals on the 16-bit scale into float32 (frames, dimensions) each."""
 
 
 @dataclass(frozen=True)
 class FrontEnd:
     name: ClassVar[str]
+    implementation: ClassVar[str]  # its Extractor in this package, as module:class
     dither: Dither = 0.0
 
     def extractor(self, rate: int) -> Extractor:
-        raise NotImplementedError
+        """Return the front end for audio at ``rate`` Hz. Only this call imports numpy."""
+        extractor: Extractor = resolve_name(f"{__package__}.{self.implementation}")(self, rate)
+        return extractor
 
     @property
     def htk_kind(self) -> str:
-        """HTK's name for the features, where it has one for this layout."""
+        """Return HTK's parameter kind for the features, or USER if it has none for their layout."""
         return "USER"
 
     @property
     def label(self) -> str:
-        """Its name in results."""
+        """Return the front end's name in results."""
         return self.name
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All that the features depend on, as JSON can hold it."""
+        """Return all that the features depend on, in a form that JSON can hold."""
         return asdict(self)
 
 
 @dataclass(frozen=True)
 class Framed(FrontEnd):
-    frame_length: Milliseconds = 25.0
-    frame_shift: Milliseconds = 10.0
+    frame_length: FrameLength = 25.0
+    frame_shift: FrameShift = 10.0
 
     def framing(self, rate: int, rounding: Callable[[float], int]) -> tuple[int, int]:
-        """The length and the shift in samples."""
+        """Return the frame length and the frame shift in samples."""
         return rounding(rate * self.frame_length / 1000), rounding(rate * self.frame_shift / 1000)
-
-
-def band_limits(low: float, high: float, rate: int) -> tuple[float, float]:
-    """In Hz. A ``high`` of 0 or less counts from the Nyquist frequency."""
-    high = high if high > 0 else rate / 2 + high
-    if not low < high <= rate / 2:
-        raise UserError(
-            f"--low-freq and --high-freq give {low:g} to {high:g} Hz, "
-            f"which audio at {rate} Hz does not have."
-        )
-    return low, high
 
 
 @dataclass(frozen=True)
 class Wi007(FrontEnd):
-    """ETSI ES 201 108: c1 to c12, then c0, the log energy or both."""
+    """ETSI ES 201 108 gives c1 to c12, and then c0, the log energy or both."""
 
     name = "wi007"
-    energy: Annotated[Literal["log", "c0", "both"], "after c1..c12: log, c0 or both"] = "log"
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.wi007 import Wi007Extractor
-
-        return Wi007Extractor(self, rate)
+    implementation = "wi007:Wi007Extractor"
+    energy: Annotated[Literal["log", "c0", "both"], "Append the energy as log, c0 or both."] = "log"
 
     @property
     def htk_kind(self) -> str:
@@ -103,31 +99,29 @@ class Wi007(FrontEnd):
 
 @dataclass(frozen=True)
 class KaldiSpectrum(Framed):
-    """The options that Kaldi's MFCC and fbank share, under Kaldi's names and defaults."""
+    """Kaldi's MFCC and fbank share these options, which have Kaldi's names and defaults."""
 
     dither: Dither = 1.0
     preemphasis_coefficient: Preemphasis = 0.97
-    remove_dc_offset: Annotated[bool, "subtract each frame's mean"] = True
+    remove_dc_offset: Annotated[bool, "Subtract each frame's mean."] = True
     window_type: Annotated[
         Literal["povey", "hamming", "hanning", "rectangular", "blackman", "sine"],
-        "povey, hamming, hanning, rectangular, blackman or sine",
+        "The window is povey, hamming, hanning, rectangular, blackman or sine.",
     ] = "povey"
-    snip_edges: Annotated[bool, "keep only frames that fit; else reflect the ends"] = True
+    snip_edges: Annotated[bool, "Keep only frames that fit, instead of reflecting the ends."] = True
     num_mel_bins: MelBins = 23
     low_freq: LowFreq = 20.0
     high_freq: HighFreq = 0.0
-    use_energy: Annotated[bool, "the log energy as the first value"] = False
-    energy_floor: Annotated[float, "least energy", Limits(0, 1e30)] = 0.0
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.kaldi import KaldiExtractor
-
-        return KaldiExtractor(self, rate)
+    use_energy: Annotated[bool, "Put the log energy before the bands."] = False
+    energy_floor: Annotated[float, "Floor each frame's energy at this value.", Limits(0, 1e30)] = (
+        0.0
+    )
 
 
 @dataclass(frozen=True)
 class Fbank(KaldiSpectrum):
     name = "fbank"
+    implementation = "kaldi:FbankExtractor"
 
     @property
     def htk_kind(self) -> str:
@@ -137,14 +131,15 @@ class Fbank(KaldiSpectrum):
 @dataclass(frozen=True)
 class Mfcc(KaldiSpectrum):
     name = "mfcc"
-    use_energy: Annotated[bool, "the log energy in place of c0"] = True
+    implementation = "kaldi:MfccExtractor"
+    use_energy: Annotated[bool, "Put the log energy in place of c0."] = True
     num_ceps: Cepstra = 13
     cepstral_lifter: Lifter = 22.0
 
 
 @dataclass(frozen=True)
 class MelCepstra(Framed):
-    """What HTK's and rastamat's mel cepstra share."""
+    """HTK's and rastamat's mel cepstra share these options."""
 
     preemphasis_coefficient: Preemphasis = 0.97
     num_mel_bins: MelBins = 20
@@ -156,22 +151,17 @@ class MelCepstra(Framed):
 
 @dataclass(frozen=True)
 class HtkCepstra(MelCepstra):
-    """c1 and up, then c0, the log energy, both or neither."""
+    """HTK's cepstra start with c1, and end with c0, the log energy, both or neither."""
 
     base_kind: ClassVar[str]
-    num_mel_bins: Annotated[int, "mel bands (NUMCHANS)", Limits(3, 512)] = 26
-    num_ceps: Annotated[int, "cepstra, without c0 (NUMCEPS)", Limits(1, 512)] = 12
+    num_mel_bins: Annotated[int, "Use this many mel bands (NUMCHANS).", Limits(3, 512)] = 26
+    num_ceps: Annotated[int, "Keep this many cepstra besides c0 (NUMCEPS).", Limits(1, 512)] = 12
     energy: Annotated[
-        Literal["c0", "log", "both", "none"], "after the cepstra: c0 (_0), log (_E), both or none"
+        Literal["c0", "log", "both", "none"], "Append c0 (_0), log energy (_E), both or none."
     ] = "c0"
-    normalise_energy: Annotated[bool, "the log energy relative to its peak (ENORMALISE)"] = True
-    remove_dc_offset: Annotated[bool, "subtract each frame's mean (ZMEANSOURCE)"] = False
+    normalise_energy: Annotated[bool, "Scale the log energy to its peak (ENORMALISE)."] = True
+    remove_dc_offset: Annotated[bool, "Subtract each frame's mean (ZMEANSOURCE)."] = False
     use_power: UsePower = False
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.htk_cepstra import HtkExtractor
-
-        return HtkExtractor(self, rate)
 
     @property
     def htk_kind(self) -> str:
@@ -181,132 +171,121 @@ class HtkCepstra(MelCepstra):
 @dataclass(frozen=True)
 class HtkMfcc(HtkCepstra):
     name = "htk-mfcc"
+    implementation = "htk_cepstra:MfccExtractor"
     base_kind = "MFCC"
 
 
 @dataclass(frozen=True)
 class HtkPlp(HtkCepstra):
     name = "htk-plp"
+    implementation = "htk_cepstra:PlpExtractor"
     base_kind = "PLP"
     use_power: UsePower = True
     lpc_order: LpcOrder = 12
-    compress_factor: Annotated[float, "exponent of loudness", Limits(0.01, 1)] = 0.33
+    compress_factor: Annotated[float, "Raise each band to this power.", Limits(0.01, 1)] = 0.33
 
 
 @dataclass(frozen=True)
 class RastamatMfcc(MelCepstra):
-    """``melfcc`` in its HTK-like settings. c0 comes first."""
+    """This is rastamat's ``melfcc`` in its HTK-like settings. c0 comes first."""
 
     name = "rastamat-mfcc"
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.rastamat import MelExtractor
-
-        return MelExtractor(self, rate)
+    implementation = "rastamat:MfccExtractor"
 
 
 @dataclass(frozen=True)
 class RastamatPlp(RastamatMfcc):
     name = "rastamat-plp"
+    implementation = "rastamat:MelPlpExtractor"
     lpc_order: LpcOrder = 12
 
 
 @dataclass(frozen=True)
 class BarkPlp(Framed):
-    """``rastaplp`` without RASTA: c0 up to the model's order."""
+    """This is rastamat's ``rastaplp`` without RASTA. It gives c0 up to the LPC order."""
 
     name = "bark-plp"
+    implementation = "rastamat:BarkExtractor"
     lpc_order: LpcOrder = 12
-    lifter_exponent: Annotated[float, "cepstrum n is scaled by n to this", Limits(0, 10)] = 0.6
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.rastamat import BarkExtractor
-
-        return BarkExtractor(self, rate)
+    lifter_exponent: Annotated[float, "Scale cepstrum n by n to this power.", Limits(0, 10)] = 0.6
 
 
 @dataclass(frozen=True)
 class RastaPlp(BarkPlp):
     name = "rasta-plp"
-    rasta_pole: Annotated[float, "of the filter along time", Limits(0, 0.999)] = 0.94
+    rasta_pole: Annotated[float, "The RASTA filter has this pole.", Limits(0, 0.999)] = 0.94
 
 
 @dataclass(frozen=True)
 class LpcCepstra(Framed):
-    """Linear prediction: c0, the log of the residual power, and up to the model's order."""
+    """LPC cepstra run from c0, which is the log residual power, up to the LPC order."""
 
     name = "lpcc"
-    frame_length: Milliseconds = 20.0
+    implementation = "lpc:LpcExtractor"
+    frame_length: FrameLength = 20.0
     preemphasis_coefficient: Preemphasis = 0.97
     lpc_order: LpcOrder = 12
-    rasta_pole: Annotated[float, "of RASTA's filter along time; 0 for none", Limits(0, 0.999)] = 0.0
-    mel_scale: Annotated[bool, "warp the model's spectrum to the mel scale"] = False
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.lpc import LpcExtractor
-
-        return LpcExtractor(self, rate)
+    rasta_pole: Annotated[float, "Apply RASTA with this pole, unless 0.", Limits(0, 0.999)] = 0.0
+    mel_scale: Annotated[bool, "Warp the LPC spectrum to the mel scale."] = False
 
 
 @dataclass(frozen=True)
 class Ratemap(FrontEnd):
-    """Auditory nerve firing rates, from low channels to high."""
+    """A ratemap models the firing rates of the auditory nerve, from low channels to high."""
 
     name = "ratemap"
-    num_channels: Annotated[int, "gammatone filters", Limits(1, 512)] = 64
-    low_freq: Annotated[float, "lowest centre in Hz", Limits(0, 1e6)] = 50.0
+    implementation = "ratemap:RatemapExtractor"
+    num_channels: Annotated[int, "Use this many gammatone filters.", Limits(1, 512)] = 64
+    low_freq: Annotated[float, "The lowest filter is centred here, in Hz.", Limits(0, 1e6)] = 50.0
     high_freq: Annotated[
-        float, "highest centre; 0 means 7500 Hz, or 500 below the Nyquist frequency", Limits(0, 1e6)
+        float,
+        "The highest filter is centred here, in Hz. 0 means 7500, or 500 below Nyquist if lower.",
+        Limits(0, 1e6),
     ] = 0.0
-    frame_shift: Milliseconds = 10.0
-    time_constant: Annotated[float, "of the smoothing, in ms", Limits(0.01, 1000)] = 8.0
-    compression: Annotated[Literal["cuberoot", "log", "none"], "cuberoot, log or none"] = "cuberoot"
+    frame_shift: FrameShift = 10.0
+    time_constant: Annotated[
+        float, "Smooth the envelopes over this many ms.", Limits(0.01, 1000)
+    ] = 8.0
+    compression: Annotated[
+        Literal["cuberoot", "log", "none"], "Compress the envelopes by cuberoot, log or none."
+    ] = "cuberoot"
 
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.ratemap import RatemapExtractor
-
-        return RatemapExtractor(self, rate)
+    def centre_limits(self, rate: int) -> tuple[float, float]:
+        """Return the lowest and the highest centre frequency in Hz."""
+        return band_limits(self.low_freq, self.high_freq or min(7500, rate / 2 - 500), rate)
 
 
 @dataclass(frozen=True)
 class Gbfb(FrontEnd):
-    """Schädler's bank of 41 spectro-temporal filters, each at a few bands."""
+    """Schädler's Gabor filter bank has 41 spectro-temporal filters, each at a few bands."""
 
     name = "gbfb"
-    heq: Annotated[bool, "equalise each utterance's histograms"] = False
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.gbfb import FilterBankExtractor
-
-        return FilterBankExtractor(self, rate)
+    implementation = "gbfb:FilterBankExtractor"
+    heq: Annotated[bool, "Equalise each utterance's histogram in each dimension."] = False
 
 
 @dataclass(frozen=True)
 class Sgbfb(Gbfb):
-    """Spectral and temporal filters in turn, at two pairs of phases."""
+    """The separable Gabor filter bank filters along frequency and time in turn, at two phases."""
 
     name = "sgbfb"
 
 
 @dataclass(frozen=True)
 class MelBands(FrontEnd):
-    """The spectrogram of the thesis's robust front ends."""
+    """The robust front ends of Meyer (2009) start from this mel spectrogram."""
 
+    implementation = "gabor:StreamsExtractor"
     low_freq: LowFreq = 64.0
     high_freq: HighFreq = 0.0
 
     def streams(self) -> list[Stream]:
         raise NotImplementedError
 
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.gabor import StreamsExtractor
-
-        return StreamsExtractor(self, rate)
-
 
 @dataclass(frozen=True)
 class LogMel(MelBands):
-    """What the Gabor filters see, and what they are selected on."""
+    """Gabor filters are applied to this log mel spectrogram, and selected on it."""
 
     name = "log-mel"
 
@@ -318,18 +297,19 @@ class LogMel(MelBands):
 
 @dataclass(frozen=True)
 class Gabor(MelBands):
-    """A value for each filter of a set."""
+    """Each filter of a set of Gabor filters gives one dimension."""
 
     name = "gabor"
-    filter_set: Annotated[Path | None, "a table of filters (default: our 80)"] = None
+    filter_set: Annotated[Path | None, "Read the filters from this table, and not our own 80."] = (
+        None
+    )
     # As a model directory holds them, so that it needs no table.
     filters: Sequence[Sequence[Any]] = field(default=(), kw_only=True)
 
     @cached_property
     def chosen(self) -> list[GaborFilter]:
-        return [GaborFilter(*row) for row in self.filters] or read_filters(
-            self.filter_set or SHIPPED
-        )
+        stored = [GaborFilter(*row) for row in self.filters]
+        return stored or read_filters(self.filter_set or SHIPPED)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -345,16 +325,22 @@ class Gabor(MelBands):
 
 @dataclass(frozen=True)
 class Denoised(MelBands):
-    """Cepstra after spectral subtraction and noise masking. c0 comes first."""
+    """These cepstra follow spectral subtraction and noise masking. c0 comes first."""
 
     name = "denoised"
-    num_ceps: Annotated[int, "cepstra, with c0", Limits(1, BANDS)] = 13
-    noise_share: Annotated[float, "of the frames: the quietest are noise", Limits(0, 1)] = 0.2
-    over_subtraction: Annotated[float, "factor on the noise at 0 dB SNR", Limits(1, 10)] = 1.3
+    num_ceps: Annotated[int, "Keep this many cepstra, counting c0.", Limits(1, BANDS)] = 13
+    noise_share: Annotated[
+        float, "Estimate the noise from this share of the frames, the quietest.", Limits(0, 1)
+    ] = 0.2
+    over_subtraction: Annotated[
+        float, "Subtract this many times the noise at 0 dB SNR.", Limits(1, 10)
+    ] = 1.3
     spectral_floor: Annotated[
-        float, "least gain in power; 1 subtracts nothing", Limits(1e-4, 1)
+        float, "Floor the power gain at this value. 1 subtracts nothing.", Limits(1e-4, 1)
     ] = 0.15
-    masking_db: Annotated[float, "the masker's level below the speech", Limits(0, 200)] = 25.0
+    masking_db: Annotated[float, "Add a masker this many dB below the speech.", Limits(0, 200)] = (
+        25.0
+    )
 
     def streams(self) -> list[Stream]:
         from icefall_ext.features.denoising import Denoiser
@@ -364,7 +350,7 @@ class Denoised(MelBands):
 
 @dataclass(frozen=True)
 class Combined(Denoised, Gabor):
-    """Gabor features, then denoised cepstra."""
+    """The Gabor features are followed by the denoised cepstra."""
 
     name = "combined"
 
@@ -374,31 +360,23 @@ class Combined(Denoised, Gabor):
 
 @dataclass(frozen=True)
 class Encoder(FrontEnd):
-    """Hidden states of a pretrained speech encoder, such as wav2vec 2.0's or Whisper's."""
+    """The features are hidden states of a pretrained encoder, such as wav2vec 2.0 or Whisper."""
 
     name = "encoder"
-    model: Annotated[str, "its name on the Hugging Face hub, or a folder"] = "openai/whisper-base"
-    revision: Annotated[str, "on the hub: a branch, tag or commit"] = "main"
-    layer: Annotated[int, "whose output is taken; -1 means the last", Limits(-1, 100)] = -1
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.encoder import EncoderExtractor
-
-        return EncoderExtractor(self, rate)
+    implementation = "encoder:EncoderExtractor"
+    model: Annotated[str, "Load this Hugging Face model or folder."] = "openai/whisper-base"
+    revision: Annotated[str, "Use this branch, tag or commit of the model on the hub."] = "main"
+    layer: Annotated[int, "Take this layer's output. -1 means the last.", Limits(-1, 100)] = -1
 
 
 @dataclass(frozen=True)
 class UserFrontEnd(FrontEnd):
-    """A function or a command of the user's."""
+    """The user's own function or command computes the features."""
 
     name = "user"
+    implementation = "user:UserExtractor"
     hook: Hook = field(kw_only=True)
-    frame_shift: Annotated[float, "between the frames that it gives, in ms", Limits(1, 1000)] = 10.0
-
-    def extractor(self, rate: int) -> Extractor:
-        from icefall_ext.features.user import UserExtractor
-
-        return UserExtractor(self.hook, max(round(rate * self.frame_shift / 1000), 1), rate)
+    frame_shift: FrameShift = 10.0
 
     @property
     def label(self) -> str:
@@ -412,15 +390,15 @@ class UserFrontEnd(FrontEnd):
 FRONT_ENDS: dict[str, type[FrontEnd]] = {
     kind.name: kind
     for kind in (
-        *(Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp),
-        *(RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, LpcCepstra, Ratemap),
-        *(Gbfb, Sgbfb, LogMel, Gabor, Denoised, Combined, Encoder),
+        Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp,
+        RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, LpcCepstra, Ratemap,
+        Gbfb, Sgbfb, LogMel, Gabor, Denoised, Combined, Encoder,
     )
-}
+}  # fmt: skip
 
 
 def front_end_named(name: str) -> FrontEnd:
-    """One of FRONT_ENDS with its defaults, or ``file.py:function``, or a command."""
+    """Return one of FRONT_ENDS with its defaults, or the user's ``file.py:function`` or command."""
     if name in FRONT_ENDS:
         return FRONT_ENDS[name]()
     advice = f" The front ends are {', '.join(FRONT_ENDS)}."

@@ -1,28 +1,30 @@
-"""Gabor features: filters with a Hann envelope on the log mel spectrogram (Meyer 2009, 4.1.1)."""
+"""Apply Gabor filters with a Hann envelope to the log mel spectrogram (Meyer 2009, 4.1.1)."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icefall_ext.features.front_ends import MelBands, band_limits
 from icefall_ext.features.gabor_set import BANDS, FRAME_RATE, GaborFilter
 from icefall_ext.features.modulation import Templates, centred, hann, placed, without_mean
+from icefall_ext.features.options import band_limits
 from icefall_ext.features.spectrum import Analysis, floored_log, mel_points, triangles
 from icefall_ext.kernels.ragged import Ragged
+
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import MelBands
 
 LEAST_POWER = 1.0  # on the 16-bit scale
 
 
 class StreamsExtractor:
-    """Mel powers in 23 bands, from Hamming windows of 25 ms. The streams stand side by side."""
+    """This computes 23 mel powers from Hamming windows of 25 ms, and joins streams of them."""
 
-    def __init__(self, options: MelBands, rate: int) -> None:
+    def __init__(self, options: "MelBands", rate: int) -> None:
         low, high = band_limits(options.low_freq, options.high_freq, rate)
         window = np.hamming(round(0.025 * rate)).astype(np.float32)
         self.frame_shift, self._streams = round(rate / FRAME_RATE), options.streams()
-        self._analysis = Analysis(
-            window, self.frame_shift, 0.97, continuous=False, remove_mean=True, power=True
-        )
+        self._analysis = Analysis(window, self.frame_shift, 0.97, remove_mean=True, power=True)
         self._bank = triangles(self._analysis.frequencies(rate), mel_points(low, high, BANDS + 2))
 
     def __call__(self, signals: Ragged) -> Ragged:
@@ -35,7 +37,10 @@ def log_mel(powers: Ragged) -> np.ndarray:
 
 
 def template_of(one: GaborFilter) -> np.ndarray:
-    """Complex (frames, bands). Its mean is removed after the spectrum's edges have cut it."""
+    """Return a filter's complex weights (frames, bands).
+
+    Their mean is removed after the edges of the spectrum have cut them off.
+    """
     envelope = placed(np.outer(hann(one.frames + 1), hann(one.bands + 1)), one.band, BANDS)
     cycles = np.add.outer(
         one.temporal_hz / FRAME_RATE * centred(len(envelope)),
@@ -55,7 +60,7 @@ class GaborFilters:
         self._count = len(filters)
 
     def __call__(self, spectra: Ragged, frames: np.ndarray | None = None) -> np.ndarray:
-        """(frames, filters), at all frames of a batch of log mel spectra or at those given."""
+        """Filter log mel spectra. Return (frames, filters), at all frames or at those given."""
         values, imaginary = np.split(self._templates(spectra, frames), [self._count], axis=1)
         values[:, self._moduli] = np.sqrt(values[:, self._moduli] ** 2 + imaginary**2)
         return np.ascontiguousarray(values)

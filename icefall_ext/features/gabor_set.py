@@ -1,4 +1,4 @@
-"""A set of Gabor filters, and its table. Light to import."""
+"""Read and write sets of Gabor filters as tables. This module loads without numpy."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ PARTS = ("real", "imaginary", "magnitude")
 class GaborFilter(NamedTuple):
     band: int  # the centre, from 0
     temporal_hz: float
-    cycles_per_band: float  # of the sign of temporal_hz for a falling sweep
+    cycles_per_band: float  # has the sign of temporal_hz for a falling sweep
     frames: float  # the envelope's width, of which the end points are not counted
     bands: float
     part: str

@@ -1,24 +1,21 @@
-"""The Gabor filter bank (Schädler, Meyer and Kollmeier 2012) and its separable form (2015)."""
+"""Compute the Gabor filter bank of Schädler et al. (2012), and its separable form (2015)."""
 
 from collections.abc import Iterator
 from functools import cache
 from itertools import count, product, takewhile
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import erfinv
 
-from icefall_ext.features.front_ends import Gbfb, Sgbfb
+from icefall_ext.features import spectrum
 from icefall_ext.features.modulation import Templates, centred, hann, placed, without_mean
-from icefall_ext.features.spectrum import (
-    Analysis,
-    floored_log,
-    hertz_to_mel,
-    mel_to_hertz,
-    triangles,
-)
 from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import Gbfb
 
 HALF_WAVES = 3.5
 LONGEST = 40  # frames
@@ -30,23 +27,22 @@ Axis = list[tuple[float, np.ndarray]]  # each modulation frequency in radians, a
 
 
 class FilterBankExtractor:
-    def __init__(self, options: Gbfb, rate: int) -> None:
+    def __init__(self, options: "Gbfb", rate: int) -> None:
         if rate < 8000:
             raise UserError(f"{options.name} needs audio of at least 8000 Hz, not {rate} Hz.")
         window, self.frame_shift = np.hamming(int(0.025 * rate + 0.5)), int(0.01 * rate + 0.5)
         window = (window / np.sqrt(np.mean(window**2))).astype(np.float32)
-        self._analysis = Analysis(
-            window, self.frame_shift, 0.0, continuous=False, remove_mean=False, power=False
-        )
+        self._analysis = spectrum.Analysis(window, self.frame_shift, preemphasis=0.0)
         self._bank = _mel_bank(rate, self._analysis.fft_size)
-        design = _separable_templates if isinstance(options, Sgbfb) else _templates
+        design = _separable_templates if options.name == "sgbfb" else _templates
         self._templates = Templates(list(design(self._bank.shape[1])))
         self._equalise = options.heq
 
     def log_mel(self, signals: Ragged) -> Ragged:
-        """In dB, with full scale at 130."""
+        """Return the mel spectrogram in dB, with full scale at 130 dB."""
         bands, _ = self._analysis.bands(signals, self._bank)
-        levels = floored_log(bands.values, 1e-20) * np.float32(20 / np.log(10)) + FULL_SCALE_LEVEL
+        logs = spectrum.floored_log(bands.values, 1e-20)
+        levels = logs * np.float32(20 / np.log(10)) + FULL_SCALE_LEVEL
         return bands.with_values(np.clip(levels, LOWEST_LEVEL, FULL_SCALE_LEVEL))
 
     def __call__(self, signals: Ragged) -> Ragged:
@@ -56,11 +52,14 @@ class FilterBankExtractor:
 
 
 def _mel_bank(rate: int, fft_size: int) -> np.ndarray:
-    """The bands of 8 kHz audio, continued upwards. Each lies a bin too low, as in the original."""
-    low, usual, high = hertz_to_mel(np.array([64, 4000, min(rate / 2, 12000)]))
+    """Return the mel filters (bins, bands) of 8 kHz audio, continued upwards at higher rates.
+
+    Each lies one bin too low, as in the reference code.
+    """
+    low, usual, high = spectrum.hertz_to_mel(np.array([64, 4000, min(rate / 2, 12000)]))
     step = (usual - low) / 24
-    corners = mel_to_hertz(low + step * np.arange(int((high - low) / step + 1e-9) + 1))
-    bank = triangles(np.arange(fft_size // 2 + 1), np.round(corners * fft_size / rate) - 1)
+    corners = spectrum.mel_to_hertz(low + step * np.arange(int((high - low) / step + 1e-9) + 1))
+    bank = spectrum.triangles(np.arange(fft_size // 2 + 1), np.round(corners * fft_size / rate) - 1)
     return bank / np.float32(32768 * fft_size)
 
 
@@ -71,7 +70,7 @@ def _axis(longest: int, spacing: float) -> Axis:
     return [(0.0, hann(longest)), *((w, hann(np.pi * HALF_WAVES / w)) for w in omegas)]
 
 
-def _kept_bands(taps: int, bands: int) -> range:
+def _subsampled_bands(taps: int, bands: int) -> range:
     step = max(1, taps // 4)
     return range(bands // 2 % step, bands, step)
 
@@ -86,11 +85,12 @@ def _templates(bands: int) -> Iterator[np.ndarray]:
             wave = envelope * np.exp(1j * phase)
             wave = without_mean(wave, envelope) if modulated else wave * (1 + 1j)
             wave /= np.abs(np.fft.fft2(wave)).max()
-            for band in _kept_bands(len(across), bands):
+            for band in _subsampled_bands(len(across), bands):
                 template = placed(wave[::-1, ::-1], band, bands)
                 # Cut off at the edges, a filter would respond to the level again.
-                weights = np.abs(template)
-                yield (template - modulated * template.sum() * weights / weights.sum()).real
+                if modulated:
+                    template = template - template.sum() * np.abs(template) / np.abs(template).sum()
+                yield template.real
 
 
 def _separable_templates(bands: int) -> Iterator[np.ndarray]:
@@ -103,12 +103,12 @@ def _separable_templates(bands: int) -> Iterator[np.ndarray]:
     axes = _axis(LONGEST, TEMPORAL_SPACING), _axis(3 * bands, SPECTRAL_SPACING)
     for phase in (0, np.pi / 2):
         for along, across in product(*(filters(axis, phase) for axis in axes)):
-            for band in _kept_bands(len(across), bands):
+            for band in _subsampled_bands(len(across), bands):
                 yield placed(np.outer(along, across), band, bands)
 
 
 def equalised(features: Ragged) -> Ragged:
-    """Histogram equalisation: each dimension of each item becomes Gaussian, with variance 1/2."""
+    """Equalise histograms, so that each dimension of each item is Gaussian with variance 1/2."""
     out = np.zeros_like(features.values)
     for values, rows in zip(features, features.with_values(out), strict=True):
         if len(values) > 1:
@@ -118,7 +118,7 @@ def equalised(features: Ragged) -> Ragged:
 
 
 def _inverse_erf(x: np.ndarray) -> np.ndarray:
-    """Within 1e-5 of scipy's, and several times as fast."""
+    """Return erfinv(x) from a table, within 1e-5 of scipy's and several times as fast."""
     places = np.log((1 - x) * (1 + x)) * np.float32(-1 / TABLE_STEP)
     whole = places.astype(np.intp)
     ratios, slopes = _erf_table()
@@ -127,7 +127,7 @@ def _inverse_erf(x: np.ndarray) -> np.ndarray:
 
 @cache
 def _erf_table() -> tuple[np.ndarray, np.ndarray]:
-    """erfinv(x) / x, which is smooth in -log(1 - x²), and its rise from step to step."""
+    """Tabulate erfinv(x) / x, which is smooth in -log(1 - x²), and its differences."""
     x = np.sqrt(-np.expm1(-np.arange(1e-12, 18, TABLE_STEP)))
     ratios = erfinv(x) / x
     return ratios.astype(np.float32), np.diff(ratios).astype(np.float32)
@@ -135,7 +135,7 @@ def _erf_table() -> tuple[np.ndarray, np.ndarray]:
 
 @reducing_kernel
 def _centred_ranks(columns: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Each value's place between -1 and 1, by linear interpolation between the quantiles."""
+    """Return each value's rank from -1 to 1, by linear interpolation between the quantiles."""
     frames = columns.shape[1]
     shares = np.linspace(0, 1, QUANTILES)
     places = np.minimum(np.maximum(shares * frames - 0.5, 0), frames - 1)

@@ -1,4 +1,4 @@
-"""HTK's parameter files and parameter kinds."""
+"""Read and write HTK's parameter files, and name their parameter kinds."""
 
 import struct
 from pathlib import Path
@@ -8,8 +8,7 @@ import numpy as np
 from icefall_ext.pipeline.errors import UserError
 
 BASE_KINDS = (
-    *("WAVEFORM", "LPC", "LPREFC", "LPCEPSTRA", "LPDELCEP", "IREFC"),
-    *("MFCC", "FBANK", "MELSPEC", "USER", "DISCRETE", "PLP"),
+    "WAVEFORM LPC LPREFC LPCEPSTRA LPDELCEP IREFC MFCC FBANK MELSPEC USER DISCRETE PLP".split()
 )
 QUALIFIERS = {letter: 0o100 << bit for bit, letter in enumerate("ENDACZK0VT")}
 _HEADER = struct.Struct(">iihH")  # frames, period in 100 ns, bytes per frame, kind
@@ -26,24 +25,27 @@ def kind_name(code: int) -> str:
 
 
 def with_deltas(kind: str, orders: int) -> str:
-    """The kind once deltas are appended. HTK has no name for deltas of a kind that has some."""
+    """Return the kind after appending deltas, or USER where HTK has no name for it."""
     if orders and ("_D" in kind or orders > 3):
         return "USER"
     return kind_name(kind_code("_".join([kind, *"DAT"[:orders]])))
 
 
 def write_htk(path: Path, features: np.ndarray, frame_shift: float, kind: str = "USER") -> None:
-    """``features`` is (frames, dimensions), and ``frame_shift`` in seconds."""
+    """Write features (frames, dimensions) as an HTK file. ``frame_shift`` is in seconds."""
     frames, dim = features.shape
     header = _HEADER.pack(frames, round(frame_shift * 1e7), 4 * dim, kind_code(kind))
     path.write_bytes(header + features.astype(">f4").tobytes())
 
 
 def read_htk(path: Path) -> tuple[np.ndarray, float, str]:
-    """The features, the frame shift in seconds and the kind, compressed or checksummed or not."""
+    """Return an HTK file's features (frames, dimensions), frame shift in seconds, and kind.
+
+    The file may be compressed, and may have a checksum.
+    """
     content = path.read_bytes()
     frames, period, width, code = _HEADER.unpack(content[:12].ljust(12, b"\0"))
-    compressed, checksum = code & QUALIFIERS["C"], 2 * bool(code & QUALIFIERS["K"])
+    compressed, checksum = code & QUALIFIERS["C"], 2 if code & QUALIFIERS["K"] else 0
     dim, odd_bytes = divmod(width, 2 if compressed else 4)
     whole = len(content) == 12 + frames * width + checksum and frames >= (4 if compressed else 0)
     if not whole or dim <= 0 or odd_bytes or period <= 0 or code & 0o77 >= len(BASE_KINDS):

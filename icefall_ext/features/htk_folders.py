@@ -1,4 +1,4 @@
-"""A data directory's features as a folder of HTK files, and back."""
+"""Convert between a data directory's features and a folder of HTK files."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,9 +18,8 @@ def write_htk_folder(dataset: Dataset, windows: tuple[int, ...], out: Path, fina
     frames = Frames(dataset, FeaturePipeline(delta_windows=windows))
     kind = with_deltas(dataset.kind.htk_kind, len(windows))
     names = [f"{file_name(utterance.id)}.htk" for utterance in dataset.utterances]
-    for shard, features in zip(
-        frames.shards, frames.map(frames.__getitem__, "writing"), strict=True
-    ):
+    computed = frames.map(frames.__getitem__, "writing")
+    for shard, features in zip(frames.shards, computed, strict=True):
         for item, matrix in zip(shard, features, strict=True):
             write_htk(out / names[item], matrix, dataset.kind.frame_shift, kind)
     paths = [str(final / name) for name in sorted(names)]
@@ -28,7 +27,7 @@ def write_htk_folder(dataset: Dataset, windows: tuple[int, ...], out: Path, fina
 
 
 class HtkFolder:
-    """The files of an HTK script that belong to some utterances. Iterating reads them."""
+    """This finds some utterances' files in an HTK script file. Iterating reads them."""
 
     def __init__(self, script: Path, ids: Sequence[str]) -> None:
         listed: dict[str, Path] = {}

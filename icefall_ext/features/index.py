@@ -1,4 +1,4 @@
-"""The files that describe a data directory's features. Light to import."""
+"""Read and write the files that describe stored features. This module loads without numpy."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class FeatureKind:
-    """How features were made. Those from other tools have no front end and no rate."""
+    """This records how features were made. Those from other tools have no front end or rate."""
 
     front_end: str = "external"
     options: dict[str, Any] = field(default_factory=dict)
@@ -34,6 +34,7 @@ class FeatureKind:
         write_json(data / DESCRIPTION, {"format_version": FORMAT_VERSION, **asdict(self)})
 
     def require_same(self, other: "FeatureKind", ours: object, theirs: object) -> None:
+        """Refuse features of another kind. ``ours`` and ``theirs`` name both in the message."""
         if "external" in (self.front_end, other.front_end):
             return
         mine, yours = (
@@ -41,21 +42,20 @@ class FeatureKind:
             for kind in (self, other)
         )
         for name, value in mine.items():
-            if name != "dither" and yours.get(name, value) != value:
-                if isinstance(value, list):
-                    raise UserError(
-                        f"{ours} and {theirs} have different {name}. "
-                        f"Compute the features of {theirs} again."
-                    )
-                remedy = f" with --sample-frequency {value} --resample true"
-                raise UserError(
-                    f"the {name} is {value} in {ours} and {yours[name]} in {theirs}. "
-                    f"Compute the features of {theirs} again{remedy * (name == 'sample rate')}."
-                )
+            if name == "dither" or yours.get(name, value) == value:
+                continue
+            remedy = f"Compute the features of {theirs} again"
+            if isinstance(value, list):
+                raise UserError(f"{ours} and {theirs} have different {name}. {remedy}.")
+            if name == "sample rate":
+                remedy += f" with --sample-frequency {value} --resample true"
+            raise UserError(
+                f"the {name} is {value} in {ours} and {yours[name]} in {theirs}. {remedy}."
+            )
 
 
 def feature_files(data: Path) -> list[Path]:
-    """All that the features consist of: the index, the description and the archives."""
+    """Return all files of a data directory's features: the index, description and archives."""
     if not (data / INDEX).is_file():
         raise UserError(f"{data} has no features. Run steps/make_mfcc.sh {data}, or its like.")
     archives = re.findall(r"(?m)^\S+[ \t]+(.*):\d+", (data / INDEX).read_text(errors="replace"))

@@ -1,18 +1,22 @@
-"""Cepstra of plain linear prediction, by the autocorrelation method."""
+"""Compute the cepstra of plain linear prediction, by the autocorrelation method."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from icefall_ext.features.all_pole import AllPoleCepstrum
-from icefall_ext.features.front_ends import LpcCepstra
 from icefall_ext.features.rastamat import rasta_filtered
 from icefall_ext.features.spectrum import Analysis, cosine_basis, mel_points
 from icefall_ext.kernels.ragged import Ragged
+
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import LpcCepstra
 
 WARPED_POINTS = 512
 
 
 def _mel_warping(count: int, rate: int) -> np.ndarray:
-    """(cepstra, cepstra): to the log spectrum at frequencies evenly spaced in mel, and back."""
+    """Return the matrix (cepstra, cepstra) that warps a cepstrum's spectrum to the mel scale."""
     hertz = mel_points(0, rate / 2, 2 * WARPED_POINTS + 1)[1::2]
     spectra = 2 * np.cos(np.outer(np.arange(count), 2 * np.pi * hertz / rate))
     spectra[0] = 1
@@ -20,11 +24,12 @@ def _mel_warping(count: int, rate: int) -> np.ndarray:
 
 
 class LpcExtractor:
-    def __init__(self, options: LpcCepstra, rate: int) -> None:
+    def __init__(self, options: "LpcCepstra", rate: int) -> None:
         length, self.frame_shift = options.framing(rate, round)
         window = np.hamming(length).astype(np.float32)
+        emphasis = options.preemphasis_coefficient
         self._analysis = Analysis(
-            window, self.frame_shift, options.preemphasis_coefficient, True, True, power=True
+            window, self.frame_shift, emphasis, continuous=True, remove_mean=True, power=True
         )
         # The all-pole model fills in the bins at 0 and at the Nyquist frequency by itself.
         self._bins = np.eye(self._analysis.fft_size // 2 + 1, dtype=np.float32)[:, 1:-1].copy()

@@ -1,4 +1,4 @@
-"""Two-dimensional filters on a spectrogram. Every Gabor front end is a list of such templates."""
+"""Apply two-dimensional filters to a spectrogram. Every Gabor front end is a list of them."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ FEWEST_TEMPLATES = 32  # in one matrix product; fewer would not repay copying it
 
 
 def hann(width: float) -> np.ndarray:
-    """At the integers within ``width / 2`` of the centre, and so of an odd length."""
+    """Return a Hann window of odd length, at the integers within ``width / 2`` of its centre."""
     reach = int(np.ceil(width / 2)) - 1
     return 0.5 + 0.5 * np.cos(2 * np.pi * np.arange(-reach, reach + 1) / width)
 
@@ -22,18 +22,25 @@ def centred(length: int) -> np.ndarray:
 
 
 def without_mean(wave: np.ndarray, envelope: np.ndarray) -> np.ndarray:
-    """So that the filter does not respond to the level."""
+    """Subtract a multiple of the envelope, so that the filter ignores the overall level."""
     return np.asarray(wave - envelope * wave.sum() / envelope.sum())
 
 
 def placed(template: np.ndarray, centre: int, bands: int) -> np.ndarray:
-    """(frames, any odd number) -> (frames, bands) around a band. What lies outside is cut off."""
+    """Centre a filter (frames, odd width) on a band. Return (frames, bands), cut at the edges."""
     start = bands + template.shape[1] // 2 - centre
     return np.pad(template, ((0, 0), (bands, bands)))[:, start : start + bands]
 
 
+def _as_matrix(templates: Sequence[np.ndarray]) -> np.ndarray:
+    """Return a column for each template, padded on both sides to the length of the first."""
+    margins = [(len(templates[0]) - len(template)) // 2 for template in templates]
+    padded = [np.pad(t, ((n, n), (0, 0))).ravel() for t, n in zip(templates, margins, strict=True)]
+    return np.column_stack(padded).astype(np.float32)
+
+
 class Templates:
-    """Each template is (an odd number of frames, bands), and gives one value for every frame.
+    """Each template has the shape (an odd number of frames, bands), and gives one value a frame.
 
     It is centred there and correlated with the spectrogram, whose end frames are repeated.
     """
@@ -51,20 +58,14 @@ class Templates:
             ):
                 groups.append([])
             groups[-1].append(template)
-        self._matrices = [
-            np.column_stack(
-                [np.pad(t, (((len(group[0]) - len(t)) // 2,) * 2, (0, 0))).ravel() for t in group]
-            ).astype(np.float32)
-            for group in groups
-        ]
+        self._matrices = list(map(_as_matrix, groups))
 
     def __call__(self, spectra: Ragged, frames: np.ndarray | None = None) -> np.ndarray:
-        """Float32 (frames, templates), at all frames of the batch or at those given."""
+        """Return float32 (frames, templates), at all frames of the batch or at those given."""
         lengths, bands, reach = spectra.lengths, spectra.values.shape[1], self._reach
-        padded = (lengths + 2 * reach) * (lengths > 0)
-        times = np.clip(
-            ranges(np.full(len(lengths), -reach), padded), 0, np.repeat(lengths - 1, padded)
-        )
+        padded = np.where(lengths > 0, lengths + 2 * reach, 0)
+        times = ranges(np.full(len(lengths), -reach), padded)
+        times = np.clip(times, 0, np.repeat(lengths - 1, padded))
         flat = spectra.values[times + np.repeat(spectra.offsets[:-1], padded)].ravel()
         centres = ranges(offsets_of(padded)[:-1] + reach, lengths)
         centres = centres if frames is None else centres[frames]

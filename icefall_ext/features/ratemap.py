@@ -1,12 +1,16 @@
-"""Martin Cooke's ratemap: the smoothed envelopes of a gammatone filter bank."""
+"""Compute Martin Cooke's ratemap, the smoothed envelopes of a gammatone filter bank."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from icefall_ext.data.loading import FULL_SCALE
-from icefall_ext.features.front_ends import Ratemap, band_limits
 from icefall_ext.features.spectrum import floored_log
 from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged, offsets_of
+
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import Ratemap
 
 LANES = 32  # channels filtered side by side; a constant, so that the compiler can use vectors
 LOG_FLOOR = 1e-8
@@ -15,11 +19,10 @@ BIAS = np.float32(1e-10)
 
 
 class RatemapExtractor:
-    def __init__(self, options: Ratemap, rate: int) -> None:
+    def __init__(self, options: "Ratemap", rate: int) -> None:
         self._options = options
         self.frame_shift = max(round(rate * options.frame_shift / 1000), 1)
-        high = options.high_freq or min(7500, rate / 2 - 500)
-        low, high = band_limits(options.low_freq, high, rate)
+        low, high = options.centre_limits(rate)
         # Even steps of ERB rate are even ratios of the bandwidth.
         widths = np.geomspace(1 + 0.00437 * low, 1 + 0.00437 * high, options.num_channels)
         centres, decay = (widths - 1) / 0.00437, 2 * np.pi * 1.019 * 24.7 * widths / rate
@@ -53,7 +56,10 @@ def _envelope_sums(
     poles: np.ndarray,
     smoothing: np.float32,
 ) -> np.ndarray:
-    """Per frame and channel, for the filter (1 + 4 p/z + (p/z)^2) / (1 - p/z)^4, unscaled."""
+    """Return the unscaled sum of the smoothed envelope in each frame, as (frames, channels).
+
+    Each channel's filter is (1 + 4 p/z + (p/z)^2) / (1 - p/z)^4, with the complex pole p.
+    """
     out = np.empty((frames[-1], len(poles) * LANES), np.float32)
     # Rows of LANES: the pole (0, 1), four sections (2 to 9), the last section's term from the
     # sample before (10, 11), each as real and imaginary part; the envelope (12) and its sum (13).

@@ -1,4 +1,4 @@
-"""Framing and short-time spectra, for a whole batch at once. The FFT front ends share this."""
+"""Compute short-time spectra for a whole batch at once. All FFT front ends share this."""
 
 from dataclasses import dataclass
 
@@ -15,25 +15,25 @@ BLOCK = 512  # frames at a time, so that they stay in the cache
 @dataclass(frozen=True)
 class Analysis:
     window: np.ndarray  # float32
-    shift: int
+    shift: int  # in samples
     preemphasis: float
     # Whether a frame's first sample is emphasised against the one before it, or against itself.
-    continuous: bool
-    remove_mean: bool
-    power: bool  # or magnitude
+    continuous: bool = False
+    remove_mean: bool = False
+    power: bool = False  # whether the bands sum powers, and not magnitudes
 
     @property
     def fft_size(self) -> int:
         return 1 << (len(self.window) - 1).bit_length()
 
     def frequencies(self, rate: int) -> np.ndarray:
-        """Of the bins, in Hz."""
+        """Return the frequencies of the FFT bins in Hz."""
         return np.arange(self.fft_size // 2 + 1) * rate / self.fft_size
 
     def bands(self, signals: Ragged, bank: np.ndarray) -> tuple[Ragged, np.ndarray]:
-        """The spectra times ``bank`` (bins, bands), and each frame's energy before emphasis.
+        """Return the spectra times ``bank`` (bins, bands), and each frame's energy.
 
-        Only whole frames count.
+        Only whole frames count, and the energy is taken before pre-emphasis.
         """
         counts = np.maximum((signals.lengths - len(self.window)) // self.shift + 1, 0)
         positions = ranges(np.zeros_like(counts), counts) * self.shift
@@ -45,9 +45,15 @@ class Analysis:
         for first in range(0, len(starts), BLOCK):
             block = slice(first, first + BLOCK)
             _cut_frames(
-                *(signals.values, starts[block], positions[block], self.window),
-                *(np.float32(self.preemphasis), self.continuous, self.remove_mean),
-                *(frames, energy[block]),
+                signals.values,
+                starts[block],
+                positions[block],
+                self.window,
+                np.float32(self.preemphasis),
+                self.continuous,
+                self.remove_mean,
+                frames,
+                energy[block],
             )
             _modulus(scipy.fft.rfft(frames).view(np.float32).ravel(), self.power, spectra.ravel())
             np.matmul(spectra, bank, out=bands[block])
@@ -94,7 +100,7 @@ def _modulus(pairs: np.ndarray, power: bool, out: np.ndarray) -> None:
 
 
 def cosine_basis(cepstra: int, bands: int) -> np.ndarray:
-    """The unscaled DCT-II, (cepstra, bands)."""
+    """Return the unscaled DCT-II as (cepstra, bands)."""
     return np.cos(np.pi * np.outer(np.arange(cepstra), np.arange(bands) + 0.5) / bands)
 
 
@@ -117,17 +123,18 @@ def mel_to_hertz(mel: np.ndarray) -> np.ndarray:
 
 
 def mel_points(low: float, high: float, count: int) -> np.ndarray:
-    """In Hz, evenly spaced in mel, with both ends."""
+    """Return frequencies in Hz that are evenly spaced in mel, with both ends included."""
     return mel_to_hertz(np.linspace(hertz_to_mel(low), hertz_to_mel(high), count))
 
 
-def triangles(bins: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """(bins, bands), of height 1 and with sides straight on the scale that both are given in."""
-    low, centre, high = corners[:-2], corners[1:-1], corners[2:]
-    rising, falling = (
-        (bins[:, None] - low) / (centre - low),
-        (high - bins[:, None]) / (high - centre),
-    )
+def triangles(bins: np.ndarray, corners: np.ndarray, overhang: float = 0) -> np.ndarray:
+    """Return triangular filters (bins, bands) of height 1, linear on the scale of the arguments.
+
+    Each side reaches zero ``overhang`` beyond its corner.
+    """
+    low, centre, high = corners[:-2] - overhang, corners[1:-1], corners[2:] + overhang
+    rising = (bins[:, None] - low) / (centre - low)
+    falling = (high - bins[:, None]) / (high - centre)
     bank = np.maximum(np.minimum(rising, falling), 0).astype(np.float32)
     if not bank.any(axis=0).all():
         raise UserError(f"--num-mel-bins {len(centre)} leaves bands empty. Use fewer.")
@@ -135,7 +142,7 @@ def triangles(bins: np.ndarray, corners: np.ndarray) -> np.ndarray:
 
 
 def htk_cosine_basis(lifter: np.ndarray, bands: int) -> np.ndarray:
-    """(bands, cepstra) with HTK's scale, which is the same for c0 as for the others."""
+    """Return the liftered DCT (bands, cepstra) with HTK's scale, which treats c0 like the rest."""
     if len(lifter) > bands:
         raise UserError("--num-ceps asks for more cepstra than --num-mel-bins gives.")
     return (cosine_basis(len(lifter), bands).T * lifter * np.sqrt(2 / bands)).astype(np.float32)

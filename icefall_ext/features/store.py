@@ -1,4 +1,4 @@
-"""Features on disk: a Kaldi archive of float matrices, indexed by ``feats.scp``."""
+"""Features are stored in a Kaldi archive of float matrices, which ``feats.scp`` indexes."""
 
 import os
 import struct
@@ -43,7 +43,7 @@ def _descriptor(path: str) -> Iterator[int]:
 
 
 def _read_with_kaldi(entry: str) -> np.ndarray:
-    """Compressed, double and text matrices, ranges and commands."""
+    """Read a matrix that is compressed, double or text, or an entry with a range or a command."""
     import kaldi_native_io
 
     try:
@@ -53,7 +53,7 @@ def _read_with_kaldi(entry: str) -> np.ndarray:
 
 
 class FeatureStore:
-    """The stored features of some utterances of a data directory, read a batch at a time."""
+    """This reads the stored features of some utterances of a data directory, a batch at a time."""
 
     def __init__(self, data: Path, ids: Sequence[str]) -> None:
         faults: list[str] = []
@@ -92,7 +92,7 @@ class FeatureStore:
                         yield _read_with_kaldi("".join(part)).shape
 
     def read(self, items: Sequence[int]) -> Ragged:
-        """Float32 (frames, dim) for the utterances at these positions."""
+        """Return float32 (frames, dim) for each of the utterances at these positions."""
         offsets = offsets_of(self.lengths[items])
         values = np.empty((offsets[-1], self.dim), np.float32)
         targets = zip(items, Ragged(values, offsets), strict=True)
@@ -111,7 +111,7 @@ class FeatureStore:
 
 
 class HeldFeatures:
-    """Features in memory, read as a store's are."""
+    """This holds features in memory, and is read like a FeatureStore."""
 
     def __init__(self, features: Ragged, kind: FeatureKind) -> None:
         self._features, self.kind = features, kind

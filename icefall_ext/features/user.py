@@ -1,18 +1,23 @@
-"""The user's own function or command as a front end."""
+"""Use the user's own function or command as a front end."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icefall_ext.audio.hooks import Hook
 from icefall_ext.data.loading import FULL_SCALE
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import UserFrontEnd
 
 TOLERANCE = 0.5  # seconds by which frames may miss the duration, as long windows make them
 
 
 class UserExtractor:
-    def __init__(self, hook: Hook, frame_shift: int, rate: int) -> None:
-        self._hook, self.frame_shift, self._rate = hook, frame_shift, rate
+    def __init__(self, options: "UserFrontEnd", rate: int) -> None:
+        self._hook, self._rate = options.hook, rate
+        self.frame_shift = max(round(rate * options.frame_shift / 1000), 1)
         self._dims: set[int] = set()
 
     def __call__(self, signals: Ragged) -> Ragged:

@@ -1,19 +1,17 @@
-"""The ETSI ES 201 108 front end (WI007), which AURORA 2's baseline uses."""
+"""Compute the features of WI007, the standard front end ETSI ES 201 108."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icefall_ext.features.front_ends import Wi007
-from icefall_ext.features.spectrum import (
-    Analysis,
-    cosine_basis,
-    floored_log,
-    mel_points,
-)
+from icefall_ext.features.spectrum import Analysis, cosine_basis, floored_log, mel_points, triangles
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from icefall_ext.features.front_ends import Wi007
 
 FRAMING = {8000: (200, 80), 11000: (256, 110), 16000: (400, 160)}  # length and shift
 BANDS = 23
@@ -21,7 +19,7 @@ FLOOR = math.exp(-50)
 
 
 class Wi007Extractor:
-    def __init__(self, options: Wi007, rate: int) -> None:
+    def __init__(self, options: "Wi007", rate: int) -> None:
         if rate not in FRAMING:
             raise UserError(
                 f"WI007 is defined at 8000, 11000 and 16000 Hz, not at {rate} Hz. "
@@ -29,10 +27,11 @@ class Wi007Extractor:
             )
         length, self.frame_shift = FRAMING[rate]
         window = np.hamming(length).astype(np.float32)
-        self._analysis = Analysis(
-            window, self.frame_shift, 0.97, continuous=True, remove_mean=False, power=False
-        )
-        self._bank = _mel_bank(rate, self._analysis.fft_size)
+        self._analysis = Analysis(window, self.frame_shift, preemphasis=0.97, continuous=True)
+        size = self._analysis.fft_size
+        # The standard puts the corners on whole bins, and gives the outer ones weight too.
+        corners = np.round(mel_points(64, rate / 2, BANDS + 2) * size / rate)
+        self._bank = triangles(np.arange(size // 2 + 1), corners, overhang=1)
         orders = [*range(1, 13), *([] if options.energy == "log" else [0])]
         self._basis = cosine_basis(13, BANDS)[orders].T.astype(np.float32)
         self._log_energy = options.energy != "c0"
@@ -44,18 +43,6 @@ class Wi007Extractor:
         if self._log_energy:
             cepstra = np.column_stack([cepstra, floored_log(energy, FLOOR)])
         return bands.with_values(cepstra)
-
-
-def _mel_bank(rate: int, fft_size: int) -> np.ndarray:
-    """Triangles on whole bins, whose outer corners have weight too."""
-    corners = np.round(mel_points(64, rate / 2, BANDS + 2) * fft_size / rate)
-    low, centre, high = corners[:-2], corners[1:-1], corners[2:]
-    bins = np.arange(fft_size // 2 + 1)[:, None]
-    rising, falling = (
-        (bins - low + 1) / (centre - low + 1),
-        1 - (bins - centre) / (high - centre + 1),
-    )
-    return np.maximum(np.minimum(rising, falling), 0).astype(np.float32)
 
 
 @kernel

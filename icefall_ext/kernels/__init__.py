@@ -1,1 +1,1 @@
-"""What the numba kernels are made of."""
+"""This package holds the building blocks of the numba kernels."""

@@ -1,4 +1,4 @@
-"""Where torch computes, and in which precision."""
+"""Choose the device on which torch computes, and its precision."""
 
 import torch
 from llvmlite.binding import get_host_cpu_features
@@ -13,7 +13,7 @@ def device_named(name: str = "auto") -> torch.device:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Where the hardware has it, it doubles the speed. Elsewhere it would be emulated."""
+    """Tell whether the device has bf16 in hardware, which doubles the speed."""
     if device.type == "cuda":
         return bool(torch.cuda.get_device_capability(device)[0] >= 8)
     return bool(get_host_cpu_features().get("avx512bf16")) and torch.__version__ >= "2"

@@ -1,4 +1,4 @@
-"""How every kernel is compiled.
+"""These decorators compile every numba kernel.
 
 numba's cache notices edits only to a kernel's own file. So a kernel calls kernels of its own file
 and the intrinsics of ``simd``, and nothing else; after editing ``simd``, delete ``__pycache__``.
@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., object])
 
 
 class _Cache(FunctionCache):
-    """Loads compiled code with numba's runtime alone.
+    """This cache loads compiled code with numba's runtime alone.
 
     numba's own cache first imports the rest of its compiler and scipy.linalg, for 0.2 s a step.
     """
@@ -32,16 +32,16 @@ def _cached(function: F, **options: Any) -> F:
 
 
 def kernel(function: F) -> F:
-    """Compiled once, cached on disk, and free of the GIL."""
+    """Compile a function once, cache it on disk, and let it run without the GIL."""
     return _cached(function)
 
 
 def reducing_kernel(function: F) -> F:
-    """A kernel whose sums may be reordered into vectors. The order is fixed for a processor."""
+    """Compile a kernel whose sums may be vectorised. Their order is fixed for each processor."""
     return _cached(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inlined(function: F) -> F:
-    """A piece of a kernel's inner loop. It may allocate nothing, and so counts no references."""
+    """Compile part of an inner loop. It must allocate nothing, as it counts no references."""
     compiled = numba.njit(forceinline=True, _nrt=False, error_model="numpy")
     return cast(F, compiled(function))

@@ -1,4 +1,4 @@
-"""Many arrays of different lengths as one, so that a kernel does a whole batch in one call."""
+"""A ragged array packs arrays of different lengths, so that one kernel call does a whole batch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike, DTypeLike
 
 
 def offsets_of(lengths: ArrayLike) -> np.ndarray:
-    """Where each of consecutive runs starts, and where the last one ends."""
+    """Return where consecutive rows of these lengths start, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
-    """For each element, the number of its run."""
+    """Return the row number of each element. k2 calls these the row ids."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """``arange(start, start + length)`` for each pair, joined."""
+    """Return the concatenation of ``arange(start, start + length)`` for each pair."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
@@ -61,9 +61,9 @@ class Ragged:
         return Ragged(self.values[ranges(self.offsets[items], lengths)], offsets_of(lengths))
 
     def where(self, keep: np.ndarray) -> "Ragged":
-        """The same items, with only the marked values."""
-        kept = np.flatnonzero(keep)
-        return Ragged(self.values[kept], np.searchsorted(kept, self.offsets))
+        """Return the same items with only the values at which ``keep`` is true."""
+        places = np.flatnonzero(keep)
+        return Ragged(self.values[places], np.searchsorted(places, self.offsets))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

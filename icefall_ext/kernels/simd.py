@@ -1,4 +1,4 @@
-"""Vectors of 32 floats for numba kernels, with ``exp`` and ``log``; and of doubles, for sums.
+"""Give numba kernels vectors of 32 floats, with ``exp`` and ``log``, and of doubles for sums.
 
 numba vectorises neither of those functions, and keeps a loop's accumulators in memory. These
 intrinsics state the vectors outright, and LLVM maps them to whatever registers the processor has.
@@ -35,7 +35,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _constant(like: Any, value: float) -> Any:
-    """Of a scalar or a vector type."""
+    """Return a constant of a scalar or a vector type."""
     return ir.Constant(like, [value] * LANES if isinstance(like, ir.VectorType) else value)
 
 
@@ -75,7 +75,7 @@ def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """For x <= 0: 2^n by its exponent bits, times a Taylor series. Never below 1e-26."""
+    """Compute exp(x) for x <= 0, as 2^n times a Taylor series. The result is at least 1e-26."""
     floats, integers = x.type, _integers(x.type)
     x = builder.fmul(
         _maximum(builder, x, _constant(floats, -60.0)), _constant(floats, 1 / math.log(2))
@@ -88,7 +88,7 @@ def _exp(builder: Any, x: Any) -> Any:
 
 
 def _log_near_one(builder: Any, m: Any) -> Any:
-    """For m from 0.5 to 2: 2 atanh((m - 1)/(m + 1)) as a series."""
+    """Compute log(m) for m from 0.5 to 2, by the series of 2 atanh((m - 1)/(m + 1))."""
     one = _constant(m.type, 1.0)
     s = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
     series = _polynomial(builder, builder.fmul(s, s), [2 / k for k in (1, 3, 5, 7, 9, 11)])
@@ -96,7 +96,7 @@ def _log_near_one(builder: Any, m: Any) -> Any:
 
 
 def _log(builder: Any, x: Any) -> Any:
-    """For positive normal x."""
+    """Compute log(x) for a positive x that is not subnormal."""
     floats, integers = x.type, _integers(x.type)
     bits, shift = builder.bitcast(x, integers), _constant(integers, 23)
     n = builder.ashr(builder.sub(bits, _constant(integers, 0x3F3504F3)), shift)  # 1/sqrt(2)
@@ -197,7 +197,7 @@ def largest(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
-    """A bit for each lane whose value exceeds a float32 limit."""
+    """Return a mask with a bit set for each lane whose value exceeds a float32 limit."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         above = builder.fcmp_ordered(">", values[0], _broadcast(builder, values[1]))
@@ -208,7 +208,7 @@ def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set."""
+    """Return the position of the lowest bit that is set."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.cttz(values[0], cgutils.true_bit)
@@ -229,7 +229,7 @@ def _holds_floats(array: Any) -> bool:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The 32 values from a flat index on."""
+    """Load the 32 values that start at a flat index."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4)
@@ -263,7 +263,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def aligned(_: Any, array: Any) -> Any:
-    """The first index, below 16, at which an array meets a 64-byte boundary."""
+    """Return the first index, below 16, at which an array meets a 64-byte boundary."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data

@@ -1,1 +1,1 @@
-"""Lexicons, topologies, context trees, grammars and the graphs built from them."""
+"""This package holds lexicons, topologies, context trees, grammars, and the graphs made of them."""

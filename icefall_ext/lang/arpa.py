@@ -1,4 +1,4 @@
-"""ARPA n-gram files, checked here because kaldilm ends the process on a malformed one."""
+"""Read and check ARPA n-gram files, because kaldilm ends the process on a malformed one."""
 
 import gzip
 import io
@@ -17,7 +17,7 @@ Sections = Mapping[int, Collection[str]]  # by order, its lines, with one space 
 
 
 def read_arpa(path: Path, vocabulary: set[str]) -> Sections:
-    """Without n-grams of other words. Of a repeated n-gram, the last line counts."""
+    """Return the n-grams whose words are in the vocabulary. Of a repeated one, the last counts."""
     lines = _lines(path)
     if not any(fields == ["\\data\\"] for _, fields in lines):
         raise UserError(f"{path} is not an ARPA model: it has no line \\data\\.")
@@ -62,7 +62,7 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _log10(text: str, path: Path, line: int) -> str:
-    """As kaldilm takes it."""
+    """Check a log probability, and return it in a spelling that kaldilm accepts."""
     try:
         if math.isfinite(float(text)):
             return text
@@ -72,7 +72,7 @@ def _log10(text: str, path: Path, line: int) -> str:
 
 
 def arpa_lines(sections: Sections) -> Iterator[str]:
-    """Without back-offs in the highest order, which mean nothing and which kaldilm refuses."""
+    """Yield an ARPA file's lines, without back-offs in the highest order, which kaldilm refuses."""
     orders = range(1, max(sections) + 1)
     yield "\\data\\"
     yield from (f"ngram {order}={len(sections.get(order, ()))}" for order in orders)

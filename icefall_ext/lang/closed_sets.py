@@ -1,4 +1,4 @@
-"""Closed sets as users list them, for recognisers and listeners alike. Light to import."""
+"""Read users' lists of closed sets, for recognisers and listeners alike. This needs no numpy."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,6 +20,7 @@ class Alternative(NamedTuple):
 
 
 def read_table(path: Path) -> list[Alternative]:
+    """Read a table with the columns closed_set, word and response."""
     return [
         Alternative(row.where, row["closed_set"], row["word"].split(), row["response"])
         for row in read_rows(path, ("closed_set", "word", "response"))
@@ -27,7 +28,7 @@ def read_table(path: Path) -> list[Alternative]:
 
 
 def read_list(path: Path) -> list[Alternative]:
-    """One set, with an alternative on each line."""
+    """Read a single closed set, which has an alternative on each line."""
     found = [Alternative(at, "all", words, " ".join(words)) for at, words in numbered_fields(path)]
     if not found:
         raise UserError(f"{path} has no alternatives.")

@@ -1,4 +1,4 @@
-"""Phone graphs in which each arc knows the phones before and after it."""
+"""Add the left and the right phone context to each arc of a phone graph."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ Key = tuple[Any, ...]  # of a new state, as four int64
 
 
 def with_context(graphs: JoinedGraphs, topology: Topology) -> JoinedGraphs:
-    """The same paths with both neighbours on each arc, across words too.
+    """Return the same paths with both neighbouring phones on each arc, across words too.
 
     A phone, and its word label, wait in the state until the next phone is known. Silence has no
     context and need not wait.
@@ -34,11 +34,8 @@ def with_context(graphs: JoinedGraphs, topology: Topology) -> JoinedGraphs:
 
 
 @kernel
-def _number(
-    key: Key,
-    numbers: dict[Key, int],
-    queue: list[Key],
-) -> int:
+def _number(key: Key, numbers: dict[Key, int], queue: list[Key]) -> int:
+    """Return the number of a new state, and queue the state if it has not been seen."""
     number = numbers.setdefault(key, len(queue))
     if number == len(queue):
         queue.append(key)
@@ -60,7 +57,7 @@ def _with_context(
     silent: np.ndarray,
     edge: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The arcs, where each graph's states start, and each graph's final state or -1.
+    """Return the arcs, where each graph's states start, and each graph's final state or -1.
 
     A new state is an old one, the phone before, the unit that waits, and that unit's word.
     """
@@ -88,8 +85,8 @@ def _with_context(
                 target, unit, label = np.int64(arc.target), np.int64(arc.unit), np.int64(arc.word)
                 if unit == EPSILON:
                     after = _number((target, left, waiting, label or word), numbers, queue)
-                    said = word if label else no_word
-                    _put(arcs, used, (source - 1, after, nothing, said, arc.weight, edge, edge))
+                    output = word if label else no_word
+                    _put(arcs, used, (source - 1, after, nothing, output, arc.weight, edge, edge))
                 else:
                     right = unit // POSITIONS
                     key = (target, edge if silent[right] else phone, unit, label)

@@ -1,4 +1,4 @@
-"""The lexicon and grammar of a user's own corpus, from what it brings and what it needs."""
+"""Choose a lexicon and a grammar for a user's own corpus."""
 
 import shlex
 import shutil
@@ -30,8 +30,10 @@ class Language:
     notes: list[str]
 
     def write(self, local: Path, final: Path) -> None:
-        """``dict/`` and ``grammar.conf``, in a folder that will move to ``final``."""
-        lexicon = [*self.lexicon, *[(OOV, [SILENCE])] * all(e[0] != OOV for e in self.lexicon)]
+        """Write ``dict/`` and ``grammar.conf`` into a folder that will move to ``final``."""
+        lexicon = list(self.lexicon)
+        if all(word != OOV for word, _ in lexicon):
+            lexicon.append((OOV, [SILENCE]))
         used = {SILENCE, *(phone for _, phones in lexicon for phone in phones)}
         silence, hmm = [p for p in SILENCES if p in used], f"hmm {self.states} 0.75 <nonsilence>"
         write_dictionary(local / "dict", lexicon, silence, [SILENCE], [hmm])
@@ -41,7 +43,7 @@ class Language:
         elif self.grammar == "loop" or self.grammar in ORDERS:
             option = f"order={ORDERS[self.grammar]}" if self.grammar in ORDERS else "loop=true"
         else:
-            name = "lm.arpa" + ".gz" * self.grammar.endswith(".gz")
+            name = "lm.arpa.gz" if self.grammar.endswith(".gz") else "lm.arpa"
             shutil.copyfile(self.grammar, local / name)
             option = "arpa=" + shlex.quote(f"{final}/{name}")
         write_lines(local / "grammar.conf", [option])
@@ -54,12 +56,10 @@ def choose_language(
     grammar: str,
     problems: list[str],
 ) -> Language:
+    """Choose phones, whole words or letters, and a grammar. Add any faults to ``problems``."""
     counts = Counter(word for utterance in utterances for word in utterance.words)
-    problems += [
-        f"'{word}' is reserved, and cannot be in a transcript"
-        for word in RESERVED_WORDS
-        if word in counts
-    ]
+    reserved = [word for word in RESERVED_WORDS if word in counts]
+    problems += [f"'{word}' is reserved, and cannot be in a transcript" for word in reserved]
     sentences = sorted({" ".join(utterance.words) for utterance in utterances})
     if grammar == "auto":
         grammar = "closed" if all(len(u.words) <= 1 for u in utterances) else "loop"
@@ -69,11 +69,9 @@ def choose_language(
     if lexicon and units == "auto":
         entries = _read_entries(lexicon, problems)
         notes = [f"The models are the phones of {lexicon.name}."]
-        known = {entry[0] for entry in entries}
+        known = {OOV, *(word for word, _ in entries)}
         missing = [
-            f"{w} ({n} times)"
-            for w, n in counts.most_common()
-            if entries and w not in {OOV, *known}
+            f"{w} ({n} times)" for w, n in counts.most_common() if entries and w not in known
         ]
         if grammar == "closed" or len(missing) == len(counts):
             problems += [f"{lexicon} lacks {word}" for word in missing]

@@ -1,4 +1,4 @@
-"""Kaldi dictionary directories: the lexicon and the lists of phones."""
+"""Read a Kaldi dictionary directory, with its lexicon and its lists of phones."""
 
 import math
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ from typing import NamedTuple
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields, parse_number
 
-FILES = (
-    *("lexicon.txt", "lexiconp.txt", "nonsilence_phones.txt", "silence_phones.txt"),
-    *("optional_silence.txt", "extra_questions.txt", "topology"),
-)
+PHONE_LISTS = ("nonsilence_phones.txt", "silence_phones.txt", "optional_silence.txt")
+FILES = ("lexicon.txt", "lexiconp.txt", *PHONE_LISTS, "extra_questions.txt", "topology")
 RESERVED_WORDS = ("<eps>", "#0", "<s>", "</s>")
 
 
@@ -26,7 +24,7 @@ class Entry(NamedTuple):
 
 
 def read_lexicon(path: Path, weighted: bool, phones: set[str] | None = None) -> list[Entry]:
-    """Sorted by word. A repeated line counts once."""
+    """Return a lexicon's entries, sorted by word. A repeated line counts once."""
     entries: dict[tuple[str, tuple[str, ...]], float] = {}
     problems = []
     for where, (word, *rest) in numbered_fields(path):
@@ -61,16 +59,12 @@ class Dictionary:
 
     @classmethod
     def read(cls, directory: Path) -> "Dictionary":
-        """Only the lexicon must be there. Without their list, all other phones are speech."""
-        silent, spoken, optional, questions = (
-            read_phone_sets(directory / f"{name}.txt")
-            for name in (
-                "silence_phones",
-                "nonsilence_phones",
-                "optional_silence",
-                "extra_questions",
-            )
-        )
+        """Read a dictionary directory, in which only the lexicon is required.
+
+        Without nonsilence_phones.txt, every phone that is not silence is speech.
+        """
+        spoken, silent, optional = (read_phone_sets(directory / name) for name in PHONE_LISTS)
+        questions = read_phone_sets(directory / "extra_questions.txt")
         silence, nonsilence, pauses = (
             sorted({phone for line in lines for phone in line})
             for lines in (silent, spoken, optional)

@@ -1,4 +1,4 @@
-"""Graphs without null nodes, in the form that k2 wants: every arc but the last takes a frame."""
+"""Remove a graph's null nodes for k2, in which every arc but the last takes a frame."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ FINAL = -1
 
 
 class EpsilonFree(NamedTuple):
-    """A graph's states are its start, its emitting nodes, and one final state. Sorted by source.
+    """A graph's states are its start, its emitting nodes and one final state.
 
-    Each arc stands for one row of the original arcs, so sums over paths are unchanged too.
+    The arcs are sorted by source. Each stands for one sequence of the original arcs, so sums over
+    paths are unchanged too.
     """
 
     offsets: np.ndarray  # (graphs + 1,) each graph's arcs
@@ -69,7 +70,7 @@ class EpsilonFree(NamedTuple):
         )
 
     def weights(self, graphs: Graphs) -> np.ndarray:
-        """For these graphs, weighted in any way."""
+        """Return each arc's log weight, given the original graphs with any weighting."""
         along = graphs.arcs.weight[self.route.values]
         sums = np.bincount(owners(self.route.offsets), along, len(self.source))
         return sums + np.append(graphs.nodes.final, 0)[self.ending]

@@ -1,4 +1,4 @@
-"""From phone graphs to search graphs: each phone becomes the states of its HMM."""
+"""Expand phone graphs into search graphs, in which each phone becomes the states of its HMM."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ LINKS_PER_PART = 20_000  # so that what is computed on the way stays in the cach
 
 
 def expand(graphs: Sequence[PhoneGraph], topology: Topology, tree: Tree) -> Graphs:
-    """The states of the phone graphs become null nodes."""
+    """Return the search graphs of phone graphs, whose own states become null nodes."""
     return expand_joined(_in_context(JoinedGraphs.of(graphs), topology, tree), topology, tree)
 
 
@@ -27,73 +27,77 @@ def _in_context(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> JoinedG
     elif len(graphs.final) <= LARGEST_MINIMISED:
         return graphs
     arcs, owner, starts, final = graphs
-    kept, merged = _equivalent_states(arcs, _sounds(arcs, topology, tree)[1], owner, final)
-    arcs = arcs[kept[merged[arcs["source"]]] == arcs["source"]]
+    survivors, merged = _equivalent_states(arcs, _arc_pdfs(arcs, topology, tree)[1], owner, final)
+    arcs = arcs[survivors[merged[arcs["source"]]] == arcs["source"]]
     arcs["source"], arcs["target"] = merged[arcs["source"]], merged[arcs["target"]]
-    return JoinedGraphs(arcs, owner[kept], merged[starts], final[kept])
+    return JoinedGraphs(arcs, owner[survivors], merged[starts], final[survivors])
 
 
 def expand_joined(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> Graphs:
-    """For arcs that already have their contexts."""
+    """Return the search graphs of phone graphs whose arcs already have their contexts."""
     arcs, owner, starts, final = graphs
     del graphs
-    pdfs, sound = _sounds(arcs, topology, tree)
-    spoken, nulls = sound >= 0, np.full(len(owner), NULL, np.int32)
-    origin, states, parts = _instances(arcs[spoken], sound[spoken], pdfs, topology, len(owner))
+    pdfs, pdf_row = _arc_pdfs(arcs, topology, tree)
+    spoken, nulls = pdf_row >= 0, np.full(len(owner), NULL, np.int32)
+    origin, states, parts = _instances(arcs[spoken], pdf_row[spoken], pdfs, topology, len(owner))
     arcs = arcs[~spoken]
     columns = (arcs["source"], arcs["target"], arcs["weight"].astype(np.float32), arcs["word"])
     parts.insert(0, [*columns, np.full(len(arcs), -1, np.int32)])
     both = zip(Nodes(nulls, final.astype(np.float32), nulls, nulls), states, strict=True)
     nodes = Nodes(*map(np.concatenate, both))
     owner = np.concatenate([owner, owner[origin]], dtype=np.int32)
-    del both, states, origin, sound
+    del both, states, origin, pdf_row
     # Column by column, so that a large graph is not held twice.
     joined = (np.concatenate([part.pop(0) for part in parts]) for _ in Arcs._fields)
     return Graphs.build(owner, starts, nodes, Arcs(*joined))
 
 
-def _sounds(arcs: np.ndarray, topology: Topology, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
-    """As ``state_pdfs``, with the row -1 for arcs without a phone."""
-    spoken, sound = arcs["unit"] != EPSILON, np.full(len(arcs), -1)
+def _arc_pdfs(arcs: np.ndarray, topology: Topology, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+    """Return what ``state_pdfs`` does for these arcs, with the row -1 for arcs without a phone."""
+    spoken, pdf_row = arcs["unit"] != EPSILON, np.full(len(arcs), -1)
     unit, left, right = (arcs[name][spoken] for name in ("unit", "left", "right"))
-    pdfs, sound[spoken] = state_pdfs(unit, left, right, topology, tree)
-    return pdfs, sound
+    pdfs, pdf_row[spoken] = state_pdfs(unit, left, right, topology, tree)
+    return pdfs, pdf_row
 
 
 def _hashed(*columns: np.ndarray) -> np.ndarray:
-    """64 well-mixed bits for each row of numbers (SplitMix64)."""
+    """Return a 64-bit hash (SplitMix64) of each row of numbers."""
     bits = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        bits += column.astype(f"{column.dtype.kind}8", copy=False).view(np.uint64) + np.uint64(
-            0x9E3779B97F4A7C15
-        )
+        bits += column.astype(f"{column.dtype.kind}8", copy=False).view(np.uint64)
+        bits += np.uint64(0x9E3779B97F4A7C15)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return bits
 
 
 def _equivalent_states(
-    arcs: np.ndarray, sound: np.ndarray, owner: np.ndarray, final: np.ndarray
+    arcs: np.ndarray, pdf_row: np.ndarray, owner: np.ndarray, final: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One of each set of states with the same arcs out, and each state's set.
+    """Merge states with the same outgoing arcs. Return one state of each set, and each state's set.
 
-    Most contexts sound alike to a tree, so this takes back most of the states that they added.
-    Each round merges states one phone earlier. A large graph stops once a round gains little.
+    The tree gives most contexts the same pdfs, so this removes most of the states that contexts
+    added. Each round merges states one phone earlier. A large graph stops once a round gains
+    little.
     """
-    own, label = _hashed(owner, final), _hashed(arcs["unit"], sound, arcs["word"], arcs["weight"])
+    own, label = _hashed(owner, final), _hashed(arcs["unit"], pdf_row, arcs["word"], arcs["weight"])
     source, target = arcs["source"].astype(np.int64), arcs["target"].astype(np.int64)
-    kept = merged = np.arange(len(owner))
+    survivors = merged = np.arange(len(owner))
     while True:
         signature = own.copy()
         np.add.at(signature, source, _hashed(label, merged[target]))
         _, fewer, sets = np.unique(signature, return_index=True, return_inverse=True)
-        if len(kept) - len(fewer) <= len(kept) // 100 * (len(kept) > LARGEST_MINIMISED):
-            return kept, merged
-        kept, merged = fewer, sets
+        least_gain = len(survivors) // 100 if len(survivors) > LARGEST_MINIMISED else 0
+        if len(survivors) - len(fewer) <= least_gain:
+            return survivors, merged
+        survivors, merged = fewer, sets
 
 
 def classes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """For rows of integers from 0: the first row of each distinct kind, and each row's kind."""
+    """Group equal rows. Return each group's first row, and each row's group.
+
+    The rows are given as a sequence of columns of non-negative integers.
+    """
     key, span = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         size = int(column.max(initial=0)) + 1
@@ -110,7 +114,7 @@ def classes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 def state_pdfs(
     unit: np.ndarray, left: np.ndarray, right: np.ndarray, topology: Topology, tree: Tree
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows of pdfs, padded to the longest HMM, and each unit's row."""
+    """Return the distinct rows of pdfs, padded to the longest HMM, and each unit's row."""
     phone, position = np.divmod(unit, POSITIONS)
     examples, kind = classes([phone, left, right, position])
     contexts = np.column_stack([left[examples], right[examples], position[examples]])
@@ -127,10 +131,10 @@ def state_pdfs(
 def _instances(
     links: np.ndarray, row: np.ndarray, pdfs: np.ndarray, topology: Topology, base: int
 ) -> tuple[np.ndarray, Nodes, list[list[np.ndarray]]]:
-    """The emitting nodes, numbered from ``base``, the state that each leaves, and their arcs.
+    """Return the state that each emitting node leaves, those nodes, and their arcs.
 
-    Links that leave one state and sound the same share an HMM, and part only at its exit. The
-    arcs come in parts, each a list of the columns of ``Arcs``.
+    The nodes are numbered from ``base``. Links that leave one state and have the same pdfs share an
+    HMM, and part only at its exit. The arcs come in parts, each a list of the columns of ``Arcs``.
     """
     phone, position = np.divmod(links["unit"], POSITIONS)
     leaders, instance = classes([links["source"], links["unit"], links["word"], row])
@@ -145,7 +149,7 @@ def _instances(
         position[leader_of_node],
     )
 
-    # The best of the shared weights is paid on entry, so that a beam sees it early.
+    # The best of the shared weights is paid on entry, so that beam pruning can use it early.
     early = np.full(len(leaders), -np.inf)
     np.maximum.at(early, instance, links["weight"])
     _, rows, columns = topology.cells.T.copy()
@@ -160,7 +164,7 @@ def _instances(
             np.where(enters, links["source"][link], before_first + rows[transition]).astype("i"),
             links["target"][link] if exits else (before_first + columns[transition]).astype("i"),
             (enters * paid + (links["weight"][link] - paid if exits else 0)).astype("f"),
-            enters * links["word"][link],
+            np.where(enters, links["word"][link], 0),
             transition.astype("i"),
         ]
 

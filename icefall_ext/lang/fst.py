@@ -1,4 +1,4 @@
-"""The lexicon as a transducer, and its composition with a grammar, on kaldifst."""
+"""Build the lexicon transducer, and compose it with a grammar, on kaldifst."""
 
 import tempfile
 from collections import Counter
@@ -22,7 +22,7 @@ _ARC = np.dtype([("input", "i4"), ("output", "i4"), ("cost", "f4"), ("target", "
 
 
 def make_fst(arcs: Iterable[FstArc], finals: Mapping[int, float]) -> Fst:
-    """State 0 is the start."""
+    """Return an FST with these arcs and final costs. State 0 is the start."""
     fst = kaldifst.StdVectorFst()
     arcs = list(arcs)
     for _ in range(1 + max([0, *finals, *(state for arc in arcs for state in arc[:2])])):
@@ -36,7 +36,7 @@ def make_fst(arcs: Iterable[FstArc], finals: Mapping[int, float]) -> Fst:
 
 
 def fst_arcs(fst: Fst) -> tuple[list[FstArc], dict[int, float]]:
-    """The reverse of ``make_fst``: the start becomes state 0."""
+    """Return an FST's arcs and final costs for ``make_fst``, with the start as state 0."""
     swap = {fst.start: 0, 0: fst.start}
     arcs, finals = [], {}
     for line in fst.to_str(show_weight_one=True).splitlines():
@@ -54,6 +54,15 @@ def word_symbols(lang: Lang) -> dict[int, str]:
     return dict(enumerate([*lang.words, "#0", "<s>", "</s>"]))
 
 
+def write_symbols(path: Path, symbols: Mapping[int, str]) -> None:
+    write_lines(path, (f"{symbol} {number}" for number, symbol in symbols.items()))
+
+
+def write_fst(fst: Fst, path: Path) -> None:
+    if not fst.write(str(path)):
+        raise OSError(f"could not write {path}")
+
+
 def symbol_table(symbols: Mapping[int, str]) -> Any:
     table = kaldifst.SymbolTable()
     for number, symbol in symbols.items():
@@ -62,12 +71,12 @@ def symbol_table(symbols: Mapping[int, str]) -> Any:
 
 
 def first_disambiguator(lang: Lang) -> int:
-    """The input label of #0. Below it, a label is a unit plus one."""
+    """Return the input label of #0. Each label below it is a unit plus one."""
     return len(lang.topology.phones) * POSITIONS + 1
 
 
 def lexicon_arcs(lang: Lang, disambiguated: bool) -> tuple[list[FstArc], dict[int, float]]:
-    """Units to words, with optional silence at the start and after each word.
+    """Return the arcs and final costs of L, with optional silence at the start and after words.
 
     Disambiguators end homophones, prefixes of other words and the optional silence, so that the
     composition with a grammar can be determinised.
@@ -112,28 +121,26 @@ def _lexicon(lang: Lang, disambiguated: bool) -> Fst:
 
 
 def write_lexicon_files(lang: Lang, directory: Path) -> None:
-    """The symbol tables and transducers that Kaldi's and OpenFst's tools read."""
-    for name, symbols in (("words.txt", word_symbols(lang)), ("phones.txt", phone_symbols(lang))):
-        write_lines(directory / name, (f"{symbol} {number}" for number, symbol in symbols.items()))
-    for name, disambiguated in (("L.fst", False), ("L_disambig.fst", True)):
-        if not _lexicon(lang, disambiguated).write(str(directory / name)):
-            raise OSError(f"could not write {directory / name}")
+    """Write the symbol tables and transducers that Kaldi's and OpenFst's tools read."""
+    write_symbols(directory / "words.txt", word_symbols(lang))
+    write_symbols(directory / "phones.txt", phone_symbols(lang))
+    write_fst(_lexicon(lang, disambiguated=False), directory / "L.fst")
+    write_fst(_lexicon(lang, disambiguated=True), directory / "L_disambig.fst")
 
 
 def compose_lexicon(lang: Lang, grammars: Iterable[Fst]) -> list[PhoneGraph]:
-    """Every way to speak each grammar. Silent words leave no label."""
-    lexicon = _lexicon(lang, True)
+    """Return the phone graph (LG) of each grammar. Silent words leave no label in it."""
+    lexicon = _lexicon(lang, disambiguated=True)
     return [_compose(lang, lexicon, grammar) for grammar in grammars]
 
 
 def _as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each state's final cost, each arc's source, and the arcs. The start becomes state 0.
+    """Return each state's final cost, each arc's source, and the arcs. The start becomes state 0.
 
     They are read from the end of a ConstFst's file, as no call gives them all at once.
     """
     with tempfile.NamedTemporaryFile() as file:
-        if not kaldifst.StdConstFst(fst).write(file.name):
-            raise OSError(f"could not write {file.name}")
+        write_fst(kaldifst.StdConstFst(fst), Path(file.name))
         content = np.fromfile(file.name, np.uint8)
     arcs_start = len(content) - content[:_HEADER][-8:].view("i8")[0] * _ARC.itemsize
     states = content[arcs_start - fst.num_states * _STATE.itemsize : arcs_start].view(_STATE)
@@ -161,7 +168,7 @@ def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
     final, source, arcs = _as_arrays(composed)
     spoken = set(lang.word_ids.values()) - {lang.word_ids[word] for word in lang.silent_words}
     unit = np.where(arcs["input"] < first_disambiguator(lang), arcs["input"] - 1, EPSILON)
-    word = arcs["output"] * np.isin(arcs["output"], list(spoken))
+    word = np.where(np.isin(arcs["output"], list(spoken)), arcs["output"], 0)
     ends = np.flatnonzero(np.isfinite(final))
     return PhoneGraph(
         len(final),

@@ -1,4 +1,4 @@
-"""Grammars over a lexicon's words: loops, closed sets, OpenFst text and ARPA models."""
+"""Build grammars over a lexicon's words from loops, closed sets, OpenFst text and ARPA models."""
 
 import math
 import subprocess
@@ -13,19 +13,12 @@ import kaldifst
 
 from icefall_ext.lang.arpa import Sections, arpa_lines
 from icefall_ext.lang.closed_sets import ClosedSets
-from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols
+from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols, write_fst
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.ngrams import estimate_ngrams
 from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR
-from icefall_ext.pipeline import console
+from icefall_ext.pipeline import console, files
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import (
-    numbered_fields,
-    parse_count,
-    parse_number,
-    read_json,
-    write_lines,
-)
 
 ARPA_TO_FST = (
     "import kaldilm; "
@@ -34,17 +27,16 @@ ARPA_TO_FST = (
 
 
 def word_loop(lang: Lang) -> Fst:
-    """Any spoken words, all equally likely."""
+    """Return a grammar of any sequence of the spoken words, which are all equally likely."""
     silent = set(lang.silent_words)
     words = [number for word, number in lang.word_ids.items() if word not in silent]
     cost = math.log(len(words) + 1)
-    return make_fst(
-        [*((0, 1, w, w, cost) for w in words), (1, 0, len(lang.words), 0, 0.0)], {1: cost}
-    )
+    arcs = [(0, 1, word, word, cost) for word in words]
+    return make_fst([*arcs, (1, 0, len(lang.words), 0, 0.0)], {1: cost})
 
 
 def closed_set(lang: Lang, alternatives: Iterable[tuple[str, list[str]]]) -> Fst:
-    """Exactly one of the word sequences, each given with its place for messages."""
+    """Return a grammar of exactly one alternative. Each comes with its place, for messages."""
     states: dict[tuple[int, ...], int] = {(): 0}
     arcs, finals, problems = [], {}, []
     for where, words in alternatives:
@@ -61,8 +53,8 @@ def closed_set(lang: Lang, alternatives: Iterable[tuple[str, list[str]]]) -> Fst
 
 
 def text_grammar(lang: Lang, path: Path) -> Fst:
-    """OpenFst's text form with words as labels: an acceptor, or a transducer from word to word."""
-    lines = list(numbered_fields(path, comments=False))
+    """Read an acceptor or a transducer in OpenFst's text form, with words as its labels."""
+    lines = list(files.numbered_fields(path, comments=False))
     lines = [(where, fields) for where, fields in lines if not fields[0].startswith("#")]
     symbols = {"<eps>": 0, "#0": 0, **lang.word_ids}
     widths = Counter(len(fields) for _, fields in lines)
@@ -77,10 +69,9 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
             raise UserError(
                 f"{where}: expected 'from to {'word ' * labels}[cost]' or 'state [cost]'."
             )
-        cost = parse_number(fields[size], where) if fields[size:] else 0.0
-        ends = [
-            states.setdefault(parse_count(f, where), len(states)) for f in fields[: min(size, 2)]
-        ]
+        cost = files.parse_number(fields[size], where) if fields[size:] else 0.0
+        numbers = [files.parse_count(field, where) for field in fields[: min(size, 2)]]
+        ends = [states.setdefault(number, len(states)) for number in numbers]
         words = fields[2:size]
         if unknown := [word for word in words if word not in symbols]:
             problems.append(f"{where}: {unknown[0]}")
@@ -93,7 +84,8 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
     refuse(problems, "the grammar has words that are not in the lexicon:")
     before: dict[int, list[int]] = defaultdict(list)
     for source, target, label, _, _ in arcs:
-        before[target] += [source] * (not label)
+        if not label:
+            before[target].append(source)
     try:
         TopologicalSorter(before).prepare()
     except CycleError:
@@ -105,10 +97,10 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
 
 
 def ngram_grammar(lang: Lang, sections: Sections, arpa: Path | str) -> Fst:
-    """Back-off arcs read #0, as in Kaldi."""
+    """Return the grammar of an n-gram model. Its back-off arcs read #0, as in Kaldi."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_lines(folder / "lm.arpa", arpa_lines(sections))
+        files.write_lines(folder / "lm.arpa", arpa_lines(sections))
         symbol_table(word_symbols(lang)).write_text(str(folder / "words.txt"))
         # In a process of its own, since kaldilm chatters on stderr and aborts on errors.
         done = subprocess.run(
@@ -125,14 +117,17 @@ def estimated_grammar(lang: Lang, transcripts: Iterable[list[str]], order: int) 
     silent = set(lang.silent_words)
     spoken = [word for word in lang.word_ids if word not in silent]
     sections = {
-        n: [f"{chance} {' '.join(words)} {back_off}" for words, (chance, back_off) in own.items()]
+        n: [
+            f"{log_prob} {' '.join(words)} {back_off}"
+            for words, (log_prob, back_off) in own.items()
+        ]
         for n, own in estimate_ngrams(transcripts, spoken, order).items()
     }
     return ngram_grammar(lang, sections, "the estimated model")
 
 
 def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
-    """The words go with it, so that a grammar from before a lexicon edit is noticed."""
+    """Write G.fst with its word symbols, so that a later edit of the lexicon is noticed."""
     kaldifst.connect(grammar)
     if not grammar.num_states:
         raise UserError(
@@ -140,18 +135,17 @@ def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
         )
     kaldifst.arcsort(grammar, "ilabel")
     grammar.output_symbols = symbol_table(word_symbols(lang))
-    if not grammar.write(str(path)):
-        raise OSError(f"could not write {path}")
+    write_fst(grammar, path)
 
 
 def read_grammars(lang_dir: Path, lang: Lang) -> tuple[list[Fst], ClosedSets]:
-    """A lang directory's grammar, or one for each of its closed sets, and those sets."""
+    """Return a lang directory's grammar, or one for each closed set, and the closed sets."""
     path = lang_dir / CLOSED_SETS
     if not path.exists():
         return [_read_grammar(lang_dir / GRAMMAR, lang)], {}
     if (lang_dir / GRAMMAR).exists():
         raise UserError(f"{lang_dir} has both {GRAMMAR} and {CLOSED_SETS}. Remove one.")
-    sets = read_json(path)
+    sets = files.read_json(path)
     return [closed_set(lang, ((str(path), a.split()) for a in s)) for s in sets.values()], sets
 
 

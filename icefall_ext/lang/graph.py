@@ -1,4 +1,4 @@
-"""The one graph type that is searched, for alignment, training and recognition alike."""
+"""Alignment, training and recognition all search this one type of graph."""
 
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ class Nodes(NamedTuple):
 
     pdf: np.ndarray
     final: np.ndarray  # log weight of ending here
-    state: np.ndarray  # of the topology; the search does not read this
-    position: np.ndarray  # in the word; nor this
+    state: np.ndarray  # the HMM state in the topology, which the search does not read
+    position: np.ndarray  # the phone's position in its word, which the search does not read
 
 
 class Arcs(NamedTuple):
@@ -25,11 +25,11 @@ class Arcs(NamedTuple):
     target: np.ndarray
     weight: np.ndarray  # log
     word: np.ndarray  # 0 for none
-    transition: np.ndarray  # of the topology, or -1
+    transition: np.ndarray  # the topology's transition id, or -1
 
 
 class Graphs(NamedTuple):
-    """One or more graphs, packed so that a kernel can search a batch.
+    """This packs one or more graphs, so that a kernel can search a batch.
 
     In each graph the emitting nodes come first, and the null nodes follow in an order that their
     arcs respect. Arcs are sorted by target, and count nodes from their own graph's first.
@@ -44,11 +44,11 @@ class Graphs(NamedTuple):
     pdfs: np.ndarray  # those that each graph uses, ascending
     pdf_offsets: np.ndarray  # (graphs + 1,)
     column: np.ndarray  # (nodes,) where a node's pdf stands among its graph's
-    null_depth: int  # the most null nodes in a row
+    null_depth: int  # the longest chain of null nodes
 
     @classmethod
     def build(cls, owner: np.ndarray, starts: np.ndarray, nodes: Nodes, arcs: Arcs) -> "Graphs":
-        """From nodes in any order, each with the number of its graph, and arcs between them."""
+        """Pack nodes in any order and their arcs. ``owner`` gives each node's graph."""
         order = np.lexsort((_null_depths(nodes.pdf != NULL, arcs), owner))
         place = np.empty(len(order), np.int32)
         place[order] = np.arange(len(order))
@@ -65,7 +65,7 @@ class Graphs(NamedTuple):
     def _of_sorted(
         cls, owner: np.ndarray, starts: np.ndarray, nodes: Nodes, arcs: Arcs
     ) -> "Graphs":
-        """The arcs still count nodes from the first graph's first."""
+        """Pack sorted nodes and arcs, where the arcs number the nodes through all graphs."""
         emitting = nodes.pdf != NULL
         node_offsets = offsets_of(np.bincount(owner, minlength=len(starts)))
         first_arc = offsets_of(np.bincount(arcs.target, minlength=len(owner)))
@@ -95,29 +95,26 @@ class Graphs(NamedTuple):
         return sum(array.nbytes for array in (*self.nodes, *self.arcs, self.first_arc, self.column))
 
     def entered(self) -> np.ndarray:
-        """For each arc, its target among the nodes of all graphs."""
+        """Return each arc's target, numbered through the nodes of all graphs."""
         return owners(self.first_arc)
 
     def weighted(
         self, transitions: np.ndarray, lm_weight: float = 1.0, word_penalty: float = 0.0
     ) -> "Graphs":
-        """With a model's transition probabilities, and the grammar scaled as in Kaldi."""
+        """Return the graphs with transition probabilities, and the grammar scaled as in Kaldi."""
         logs = np.log(np.append(np.maximum(transitions, 1e-30), 1.0)).astype(np.float32)
         weight = self.arcs.weight
         if word_penalty:
             weight = weight - np.float32(word_penalty) * (self.arcs.word > 0)
-        final = self.nodes.final
         weight = weight * np.float32(lm_weight)
         weight += logs[self.arcs.transition]
-        return self._replace(
-            arcs=self.arcs._replace(weight=weight),
-            nodes=self.nodes._replace(
-                final=np.where(final > IMPOSSIBLE / 2, final * np.float32(lm_weight), final)
-            ),
-        )
+        final = self.nodes.final
+        final = np.where(final > IMPOSSIBLE / 2, final * np.float32(lm_weight), final)
+        arcs, nodes = self.arcs._replace(weight=weight), self.nodes._replace(final=final)
+        return self._replace(arcs=arcs, nodes=nodes)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """The arguments of ``build``, which is what a graph directory stores."""
+        """Return the arguments of ``build``, which are what a graph directory stores."""
         owner, arcs = owners(self.node_offsets).astype(np.int32), self.arcs
         if len(self.start) > 1:
             sizes = np.diff(self.first_arc[self.node_offsets])
@@ -128,7 +125,7 @@ class Graphs(NamedTuple):
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Graphs":
-        """The reverse of ``to_arrays``."""
+        """Return the graphs that ``to_arrays`` gave these arrays for."""
         nodes = Nodes(*(arrays[name] for name in Nodes._fields))
         arcs = Arcs(*(arrays[name] for name in Arcs._fields))
         return cls._of_sorted(arrays["owner"], arrays["starts"], nodes, arcs)
@@ -140,7 +137,7 @@ def _packed(values: np.ndarray, is_weight: bool) -> np.ndarray:
 
 
 def _null_depths(emitting: np.ndarray, arcs: Arcs) -> np.ndarray:
-    """0 for emitting nodes; for a null node, the longest row of null nodes that ends in it."""
+    """Return the length of the longest chain of null nodes that ends in each node."""
     depth = (~emitting).astype(np.int32)
     between = ~emitting[arcs.source] & ~emitting[arcs.target]
     source, target = arcs.source[between], arcs.target[between]

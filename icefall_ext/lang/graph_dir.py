@@ -1,4 +1,4 @@
-"""A graph directory: the decoding graph of one lexicon, grammar and model structure."""
+"""A graph directory holds the decoding graph of one lexicon, grammar and model structure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 
 
 def structure_digest(topology: Topology, tree: Tree) -> str:
-    """Equal for models that can share a graph."""
+    """Return a digest that is equal for models which can share a decoding graph."""
     arrays = (topology.sizes, topology.arcs.values, *tree)
     content = b"".join(np.asarray(array, "<i8").tobytes() for array in arrays)
     return xxhash.xxh3_64_hexdigest(" ".join(topology.phones).encode() + content)
@@ -30,7 +30,7 @@ def structure_digest(topology: Topology, tree: Tree) -> str:
 
 @dataclass(frozen=True)
 class DecodingGraph:
-    """One graph, or one for each closed set."""
+    """This holds one decoding graph, or one for each closed set."""
 
     graphs: Graphs
     words: list[str]
@@ -46,13 +46,11 @@ class DecodingGraph:
 
         grammars, closed_sets = read_grammars(lang_dir, lang)
         phones = compose_lexicon(lang.for_model(topology), grammars)
-        structure = structure_digest(topology, tree)
-        return cls(
-            expand(phones, topology, tree), lang.words, lang.silent_words, structure, closed_sets
-        )
+        graphs, structure = expand(phones, topology, tree), structure_digest(topology, tree)
+        return cls(graphs, lang.words, lang.silent_words, structure, closed_sets)
 
     def graph_of(self, utterances: Sequence[Utterance]) -> np.ndarray:
-        """The number of each utterance's graph."""
+        """Return the number of the graph in which each utterance is decoded."""
         if len(self.closed_sets) <= 1:
             return np.zeros(len(utterances), int)
         numbers, names = groups_of(utterances, ["closed_set"])

@@ -1,4 +1,4 @@
-"""A lang directory: words, phones, pronunciations and topologies, as the graphs need them."""
+"""A lang directory holds the words, phones, pronunciations and topologies that graphs need."""
 
 import math
 from collections import Counter
@@ -10,15 +10,8 @@ from pathlib import Path
 from icefall_ext.lang.dictionary import Dictionary, Entry, read_lexicon
 from icefall_ext.lang.options import LangOptions
 from icefall_ext.lang.topology import Topology, default_commands
-from icefall_ext.pipeline import console
+from icefall_ext.pipeline import console, files
 from icefall_ext.pipeline.errors import UserError, listing, refuse
-from icefall_ext.pipeline.files import (
-    composed,
-    numbered_fields,
-    read_versioned,
-    write_json,
-    write_lines,
-)
 
 FORMAT_VERSION = 1
 # A unit is a phone at a position in its word: phone * POSITIONS + position.
@@ -40,8 +33,8 @@ class Lang:
     @classmethod
     def read(cls, directory: Path) -> "Lang":
         remedy = "Run utils/prepare_lang.sh."
-        stored = read_versioned(directory / "lang.json", "lexicon", FORMAT_VERSION, remedy)
-        commands = numbered_fields(directory / "topology", comments=True)
+        stored = files.read_versioned(directory / "lang.json", "lexicon", FORMAT_VERSION, remedy)
+        commands = files.numbered_fields(directory / "topology", comments=True)
         return cls(
             read_lexicon(directory / "lexiconp.txt", weighted=True),
             Topology.define(stored["phones"], stored["silence"], commands),
@@ -53,7 +46,7 @@ class Lang:
         )
 
     def for_model(self, topology: Topology) -> "Lang":
-        """With a model's numbering of the phones, which another lexicon or HTK may have set."""
+        """Return a copy with a model's numbering of the phones, which may differ from ours."""
         used = {phone for entry in self.entries for phone in entry.phones}
         used |= {self.optional_silence} if self.optional_silence and self.pause else set()
         refuse(sorted(used - set(topology.phones)), "the model lacks these phones of the lexicon:")
@@ -64,7 +57,7 @@ class Lang:
 
     @cached_property
     def words(self) -> list[str]:
-        """By number. 0 is no word."""
+        """Return the words in the order of their ids. Id 0 is epsilon."""
         return ["<eps>", *dict.fromkeys(entry.word for entry in self.entries)]
 
     @cached_property
@@ -73,19 +66,18 @@ class Lang:
 
     @cached_property
     def silent_words(self) -> list[str]:
-        """Words made of silence phones alone. They are neither output nor scored."""
+        """Return the words made of silence phones alone, which are neither output nor scored."""
         silence = set(self.topology.silence)
         spoken = {entry.word for entry in self.entries if not silence.issuperset(entry.phones)}
         return [word for word in self.word_ids if word not in spoken]
 
     @cached_property
     def pronunciations(self) -> list[list[tuple[float, list[int]]]]:
-        """By word number: each one's log probability and units."""
+        """Return, by word id, the log probability and the units of each pronunciation."""
         table: list[list[tuple[float, list[int]]]] = [[] for _ in self.words]
         for entry in self.entries:
-            table[self.word_ids[entry.word]].append(
-                (entry.log_probability, self.units(entry.phones))
-            )
+            units = self.units(entry.phones)
+            table[self.word_ids[entry.word]].append((entry.log_probability, units))
         return table
 
     @cached_property
@@ -100,11 +92,11 @@ class Lang:
 
     @cached_property
     def pause(self) -> tuple[int, float, float] | None:
-        """The optional silence's unit, and the log probabilities of taking and of skipping it."""
-        chance = self.silence_probability
-        if self.optional_silence is None or not chance:
+        """Return the optional silence's unit, and the log probabilities to take and skip it."""
+        prob = self.silence_probability
+        if self.optional_silence is None or not prob:
             return None
-        return self.units([self.optional_silence])[0], math.log(chance), math.log1p(-chance)
+        return self.units([self.optional_silence])[0], math.log(prob), math.log1p(-prob)
 
     @cached_property
     def unit_names(self) -> dict[int, str]:
@@ -116,7 +108,7 @@ class Lang:
         }
 
     def numbered(self, transcripts: Iterable[Sequence[str]]) -> list[tuple[int, ...]]:
-        """Word numbers. Missing words are listed, and become the OOV word if there is one."""
+        """Return transcripts as word ids. Missing words become the OOV word, if there is one."""
         transcripts = list(transcripts)
         ids = self.word_ids
         if missing := Counter(w for words in transcripts for w in words if w not in ids):
@@ -138,20 +130,18 @@ def write_lang(
     dict_dir: Path, oov: str, options: LangOptions, out: Path, topology: Path | None = None
 ) -> Lang:
     dictionary = Dictionary.read(dict_dir)
-    oov = composed(oov)
+    oov = files.composed(oov)
     if oov and all(entry.word != oov for entry in dictionary.entries):
         raise UserError(f"the OOV word '{oov}' is not in the lexicon. Add it, or give '' for none.")
     phones = [*dictionary.silence, *dictionary.nonsilence]
     defaults = default_commands(options.num_nonsil_states, options.num_sil_states)
     commands = [("the default topology", line.split()) for line in defaults]
     if topology or (dict_dir / "topology").exists():
-        commands += numbered_fields(topology or dict_dir / "topology", comments=True)
+        commands += files.numbered_fields(topology or dict_dir / "topology", comments=True)
     Topology.define(phones, dictionary.silence, commands)
-    write_lines(out / "topology", (" ".join(fields) for _, fields in commands))
-    write_lines(
-        out / "lexiconp.txt",
-        (f"{e.word} {e.probability} {' '.join(e.phones)}" for e in dictionary.entries),
-    )
+    files.write_lines(out / "topology", (" ".join(fields) for _, fields in commands))
+    entries = (f"{e.word} {e.probability} {' '.join(e.phones)}" for e in dictionary.entries)
+    files.write_lines(out / "lexiconp.txt", entries)
     description = {
         "format_version": FORMAT_VERSION,
         "phones": phones,
@@ -162,5 +152,5 @@ def write_lang(
         "oov": oov or None,
         "questions": dictionary.questions,
     }
-    write_json(out / "lang.json", description)
+    files.write_json(out / "lang.json", description)
     return Lang.read(out)

@@ -1,4 +1,4 @@
-"""The graph of a long list of terms, one of which is said: a tree with a leaf for each."""
+"""Build the graph of a long list of terms as a prefix tree, with a leaf for each term."""
 
 import numpy as np
 
@@ -12,15 +12,15 @@ from icefall_ext.lang.tree import Tree, edge_context
 
 
 def lexicon_tree(units: Ragged, topology: Topology, tree: Tree) -> tuple[Graphs, np.ndarray]:
-    """The graph of these pronunciations, and the node in which each ends.
+    """Return the graph of these pronunciations, and the node in which each ends.
 
-    They share their beginnings for as long as those sound alike to the model. The model's first
-    silence phone may come before, and after: each has its own copy of that, so that no two meet.
+    Pronunciations share a prefix for as long as its pdfs are the same. The model's first silence
+    phone may come before and after. Each leaf has its own copy of it, so that no two paths meet.
     """
     edge, phone = edge_context(topology), units.values // POSITIONS
     left, right = np.roll(phone, 1), np.roll(phone, -1)
     left[units.offsets[:-1]] = right[units.offsets[1:] - 1] = edge
-    sound = state_pdfs(units.values, left, right, topology, tree)[1]
+    pdf_row = state_pdfs(units.values, left, right, topology, tree)[1]
 
     # State 0 comes before the first silence, and state 1 is the root.
     state, count = np.ones(len(units), np.int64), 2
@@ -29,7 +29,7 @@ def lexicon_tree(units: Ragged, topology: Topology, tree: Tree) -> tuple[Graphs,
     owner, sources, examples = owners(units.offsets), [], []
     for places in by_depth:
         items = owner[places]
-        leaders, branch = classes([state[items], phone[places], sound[places]])
+        leaders, branch = classes([state[items], phone[places], pdf_row[places]])
         sources.append(state[items[leaders]])
         examples.append(places[leaders])
         state[items], count = count + branch, count + len(leaders)

@@ -1,4 +1,4 @@
-"""The options and the files of a lang directory. Light to import."""
+"""These are the options and the files of a lang directory. They load without numpy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,14 @@ ESTIMATED = "estimated.json"  # beside a G.fst made from transcripts: its order
 
 @dataclass(frozen=True)
 class LangOptions:
-    sil_prob: Annotated[float, "of optional silence around words", Limits(0, 0.999)] = 0.5
-    num_sil_states: Annotated[int, "states per silence phone", Limits(1, 20)] = 5
-    num_nonsil_states: Annotated[int, "states per other phone", Limits(1, 200)] = 3
-    position_dependent_phones: Annotated[bool, "let trees ask for the place in the word"] = True
+    sil_prob: Annotated[float, "Optional silence has this probability.", Limits(0, 0.999)] = 0.5
+    num_sil_states: Annotated[int, "A silence phone has this many states.", Limits(1, 20)] = 5
+    num_nonsil_states: Annotated[int, "Other phones have this many states.", Limits(1, 200)] = 3
+    position_dependent_phones: Annotated[bool, "Let trees ask for the word position."] = True
 
 
 def lang_files(lang: Path) -> list[Path]:
-    """All that training and alignment depend on; the grammar is not among it."""
+    """Return the files that training and alignment depend on. The grammar is not among them."""
     return [lang / name for name in ("lang.json", "lexiconp.txt", "topology")]
 
 

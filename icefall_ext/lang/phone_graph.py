@@ -1,4 +1,4 @@
-"""Graphs whose arcs are whole phones, and those of transcripts."""
+"""In a phone graph each arc is a whole phone. This module also builds those of transcripts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ ARC = np.dtype(
 
 
 def arc_table(*columns: np.ndarray | float) -> np.ndarray:
-    """From the fields of ``ARC``, of which the first is an array."""
+    """Return a record array from the fields of ``ARC``. The first must be an array."""
     arcs = np.empty(np.shape(columns[0]), ARC)
     for name, column in zip(ARC.names or (), columns, strict=True):
         arcs[name] = column
@@ -29,7 +29,7 @@ def arc_table(*columns: np.ndarray | float) -> np.ndarray:
 
 
 class PhoneGraph(NamedTuple):
-    """State 0 is the start."""
+    """A phone graph starts in its state 0."""
 
     num_states: int
     arcs: list[Arc] | np.ndarray  # of ARC
@@ -37,7 +37,7 @@ class PhoneGraph(NamedTuple):
 
 
 class JoinedGraphs(NamedTuple):
-    """Phone graphs as arrays, with the states numbered through all of them."""
+    """This holds phone graphs as arrays, with the states numbered through all of them."""
 
     arcs: np.ndarray  # of ARC
     owner: np.ndarray  # (states,) the graph of each
@@ -59,9 +59,9 @@ class JoinedGraphs(NamedTuple):
 
 
 def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:
-    """Every pronunciation of the words, with optional silence. States are in order of time.
+    """Return the graph of every pronunciation of the words, with optional silence.
 
-    A word labels its first phone.
+    The states are in order of time, and a word labels its first phone.
     """
     arcs: list[Arc] = []
     state, count = 0, 1
@@ -78,9 +78,7 @@ def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:
             state, count = end, end + 1
         if lang.pause:
             unit, taken, skipped = lang.pause
-            arcs += [
-                (state, count, unit, 0, taken, 0, 0),
-                (state, count, EPSILON, 0, skipped, 0, 0),
-            ]
+            arcs.append((state, count, unit, 0, taken, 0, 0))
+            arcs.append((state, count, EPSILON, 0, skipped, 0, 0))
             state, count = count, count + 1
     return PhoneGraph(count, arcs, {state: 0.0})

@@ -1,4 +1,4 @@
-"""The graph of phone recognition: any phones, weighted by an n-gram model of them."""
+"""Build the graph of phone recognition, a loop of phones weighted by an n-gram model."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ History = tuple[str, ...]
 def phone_decoding_graph(
     lang: Lang, transcripts: Iterable[Sequence[str]], order: int, topology: Topology, tree: Tree
 ) -> DecodingGraph:
-    """Its words are the phones of speech. With ``order`` 0, all are equally likely."""
+    """Return a graph whose words are the non-silence phones. Order 0 makes them equally likely."""
     lang = lang.for_model(topology)
     phones = [phone for phone in topology.phones if phone not in lang.topology.silence]
     if order:
@@ -36,7 +36,7 @@ def _log_probability(ngrams: dict[int, Ngrams], history: History, word: str) -> 
 
 
 def _units(lang: Lang, phones: Sequence[str], tree: Tree) -> list[list[int]]:
-    """Each phone at the places in a word that it has in the lexicon, if the tree asks for those."""
+    """Return each phone's units: one for each of its word positions, if the tree asks for those."""
     asked = POSITION in tree.key
     used = {unit for word in lang.pronunciations for _, units in word for unit in units}
     alone = [lang.units([phone])[0] for phone in phones]
@@ -49,9 +49,10 @@ def _units(lang: Lang, phones: Sequence[str], tree: Tree) -> list[list[int]]:
 def _phone_loop(
     lang: Lang, phones: Sequence[str], ngrams: dict[int, Ngrams], tree: Tree
 ) -> PhoneGraph:
-    """A state is a history, and whether a word is under way. Silence leaves the history as it is.
+    """Return the loop. A state is an n-gram history, and whether a word has begun.
 
-    Without contexts, the arcs that lead to one state first meet, and so share the phone's HMM.
+    Silence leaves the history as it is. Without contexts, the arcs that lead to one state first
+    meet, and so share the phone's HMM.
     """
     length, units = max(max(ngrams) - 1, 1), _units(lang, phones, tree)
     queue: list[tuple[History, bool]] = [(("<s>",), False)]

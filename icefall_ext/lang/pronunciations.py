@@ -1,4 +1,4 @@
-"""Pronouncing dictionaries as they are published, for looking words up in."""
+"""Read pronouncing dictionaries as they are published, to look words up in them."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"\d*\.\d+(e-\d+)?|\de-\d+")
 
 
 def read_pronunciations(path: Path, strip_stress: bool = False) -> Pronunciations:
-    """A word and its phones on each line, as in Kaldi, CMUdict or the Montreal Forced Aligner.
+    """Read a word and its phones from each line, as in Kaldi, CMUdict or Montreal Forced Aligner.
 
     Variants may be marked as in ``read(2)``. Comments and probabilities are passed over.
     """

@@ -1,4 +1,4 @@
-"""A lexicon's words in other units: each word whole, or sentencepiece's pieces of its spelling."""
+"""Respell a lexicon's words as whole-word units, or as sentencepiece's subwords."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -15,8 +15,8 @@ def whole_word(word: str) -> list[str]:
     return [word]
 
 
-def subword_speller(heard: Sequence[str], lang: Lang, size: int, out: Path) -> Speller:
-    """Byte-pair encoding learned from running words, with at most ``size`` pieces.
+def subword_speller(running_words: Sequence[str], lang: Lang, size: int, out: Path) -> Speller:
+    """Learn a byte-pair encoding of at most ``size`` pieces, and return its encoder.
 
     The size is raised where the letters alone need more. The model is written as ``bpe.model``.
     """
@@ -24,7 +24,7 @@ def subword_speller(heard: Sequence[str], lang: Lang, size: int, out: Path) -> S
 
     silent = set(lang.silent_words)
     letters = sorted({letter for word in set(lang.word_ids) - silent for letter in word})
-    words = [word for word in heard if word in lang.word_ids and word not in silent]
+    words = [word for word in running_words if word in lang.word_ids and word not in silent]
     least = len(letters) + 2  # with the mark of a word's start, and the unknown piece
     stream = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
@@ -46,7 +46,7 @@ def subword_speller(heard: Sequence[str], lang: Lang, size: int, out: Path) -> S
 
 
 def write_respelled(lang: Lang, spell: Speller, directory: Path) -> None:
-    """As a dictionary directory. Silent words keep their phones."""
+    """Write the respelled lexicon as a dictionary directory. Silent words keep their phones."""
     silent = set(lang.silent_words)
     pauses = [(entry.word, entry.phones) for entry in lang.entries if entry.word in silent]
     # In brackets, a piece that looks like a silence phone or one of Kaldi's symbols is neither.

@@ -1,4 +1,4 @@
-"""The HMM of each phone, and the commands that define and edit it.
+"""A topology holds the HMM of each phone. Three commands define and edit it.
 
 As in HTK, an HMM with N emitting states has an entry 0 and an exit N + 1 that emit nothing.
 
@@ -27,7 +27,10 @@ State = tuple[int, int]  # phone, emitting state from 1
 
 @dataclass(frozen=True)
 class Topology:
-    """Emitting states are numbered through all phones, and so are the cells of the matrices."""
+    """Emitting states are numbered through all phones, and so are the transition matrices' entries.
+
+    The number of such an entry is called a transition id.
+    """
 
     phones: tuple[str, ...]
     silence: tuple[str, ...]
@@ -72,28 +75,25 @@ class Topology:
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """By transition number."""
+        """Return the transition probabilities by transition id."""
         return np.concatenate([matrix.ravel() for matrix in self.matrices])
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """(transitions, 3): the phone, row and column of each transition number."""
-        return np.concatenate(
-            [
-                np.column_stack([np.full(m.size, phone), *np.divmod(np.arange(m.size), len(m))])
-                for phone, m in enumerate(self.matrices)
-            ]
-        )
+        """Return the phone, the row and the column of each transition id, as (transitions, 3)."""
+        places = [np.divmod(np.arange(matrix.size), len(matrix)) for matrix in self.matrices]
+        phones = np.repeat(np.arange(len(self.phones)), (self.sizes + 2) ** 2)
+        return np.column_stack([phones, *np.concatenate(places, axis=1)])
 
     @cached_property
     def arcs(self) -> Ragged:
-        """For each phone, the numbers of its possible transitions."""
+        """Return, for each phone, the ids of its possible transitions."""
         everything = Ragged(np.arange(len(self.cells)), offsets_of((self.sizes + 2) ** 2))
         return everything.where(self.probabilities > 0)
 
     @cached_property
     def shared_state(self) -> np.ndarray:
-        """For each state, the lowest one that it is tied to."""
+        """Return, for each state, the lowest state that it is tied to."""
         group = np.arange(self.first_state[-1])
         for pair in self.ties:
             low, high = sorted(group[self.first_state[phone] + k - 1] for phone, k in pair)
@@ -101,7 +101,7 @@ class Topology:
         return group
 
     def reestimated(self, counts: np.ndarray, floor: float) -> "Topology":
-        """Rows without data stay as they are, and no transition disappears."""
+        """Re-estimate the transitions. Rows without data stay, and no transition disappears."""
         rows = np.cumsum(self.cells[:, 2] == 0) - 1
         totals = np.bincount(rows, counts)[rows]
         seen = np.maximum(counts / np.maximum(totals, 1e-30), floor) * (self.probabilities > 0)
@@ -164,10 +164,11 @@ class Topology:
 
 
 def default_commands(nonsilence_states: int, silence_states: int) -> list[str]:
-    """Kaldi's shapes: a row of states for speech, and silence connected almost fully."""
+    """Return Kaldi's topology: left to right for speech, and almost ergodic for silence."""
     lines = [f"hmm {nonsilence_states} 0.75 <nonsilence>", f"hmm {silence_states} 0.75 <silence>"]
     for source in range(1, silence_states):
-        for target in range(2, silence_states + (source > 1)):
+        last = silence_states if source > 1 else silence_states - 1
+        for target in range(2, last + 1):
             if target - source not in (0, 1):
                 lines.append(f"arc {source} {target} {1 / silence_states:.3g} <silence>")
     return lines

@@ -1,4 +1,4 @@
-"""The context tree: which density (pdf) an HMM state uses between given neighbours."""
+"""The context tree says which density (pdf) an HMM state uses between given neighbours."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ LEAF = -1
 
 
 class Tree(NamedTuple):
-    """A binary tree per state. Monophones and whole words have trees of one leaf."""
+    """Each HMM state has a binary tree. Monophones and whole words have trees of one leaf."""
 
     root: np.ndarray  # (states,) node
     key: np.ndarray  # (nodes,) LEFT, RIGHT, POSITION or LEAF
@@ -40,7 +40,7 @@ class Tree(NamedTuple):
         return bool(np.isin(self.key, (LEFT, RIGHT)).any())
 
     def lookup(self, states: np.ndarray, contexts: np.ndarray) -> np.ndarray:
-        """The pdfs of states in contexts (n, 3), seen in training or not."""
+        """Return the pdfs of states (n,) in contexts (n, 3), whether seen in training or not."""
         nodes = self.root[states]
         pending = np.flatnonzero(self.key[nodes] != LEAF)
         while len(pending):
@@ -51,7 +51,7 @@ class Tree(NamedTuple):
         return self.pdf[nodes]
 
     def pdfs_under(self, states: np.ndarray) -> np.ndarray:
-        """A mask of the pdfs that these states can use."""
+        """Return a mask (pdfs,) of the pdfs that these states can use."""
         mask = np.zeros(self.num_pdfs, bool)
         nodes = self.root[states]
         while len(nodes):
@@ -62,5 +62,5 @@ class Tree(NamedTuple):
 
 
 def edge_context(topology: Topology) -> int:
-    """The neighbour at either end of an utterance: silence, or else a number of its own."""
+    """Return the context at either end of an utterance: silence, or else a number of its own."""
     return int(topology.is_silence.argmax()) if topology.silence else len(topology.phones)

@@ -1,1 +1,1 @@
-"""Viterbi and forward-backward over graphs and frame scores."""
+"""This package runs Viterbi and forward-backward over graphs and frame scores."""

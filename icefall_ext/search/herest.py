@@ -1,4 +1,4 @@
-"""Forward-backward with HERest's beam, for training that must give HTK's results.
+"""Run forward-backward with HERest's beam, for training that must give HTK's results.
 
 HERest runs backwards through time first, and prunes whole HMMs as it goes. Just after a flat start
 that cuts away much of the true posterior, and so leads to other models than an exact search does.
@@ -13,14 +13,17 @@ from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs, Nodes
 from icefall_ext.lang.topology import Topology
-from icefall_ext.search.interface import Posteriors
 from icefall_ext.search.trellis import HmmBeam
+from icefall_ext.search.types import Posteriors
 
 
 def reversed_graphs(
     graphs: Graphs, topology: Topology, widths: Sequence[float]
 ) -> tuple[Graphs, HmmBeam]:
-    """For graphs of transcripts: their states are in order of time, and one is final."""
+    """Return transcript graphs reversed in time, and the beam that prunes their whole HMMs.
+
+    The states of each graph must be in order of time, and exactly one must be final.
+    """
     arrays = graphs.to_arrays()
     last, final = len(graphs.column) - 1, np.full(len(graphs.column), IMPOSSIBLE)
     final[arrays["starts"]] = 0.0
@@ -51,11 +54,11 @@ def _frames_to_the_end(
 
 
 def reversed_frames(features: Ragged) -> Ragged:
-    """The last utterance first, and each from its end."""
+    """Return the features with the last utterance first, and each from its end."""
     return Ragged(features.values[::-1].copy(), features.offsets[-1] - features.offsets[::-1])
 
 
 def in_order(found: Posteriors, frames: int) -> Posteriors:
-    """What was found on reversed frames, for the original ones."""
+    """Turn posteriors that were found on reversed frames into those of the original frames."""
     occupancy = found.occupancy._replace(frame=np.int32(frames - 1) - found.occupancy.frame)
     return found._replace(totals=found.totals[::-1], occupancy=occupancy)

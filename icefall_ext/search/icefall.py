@@ -1,4 +1,4 @@
-"""Lexicons and decoding graphs as icefall loads them: ``k2.Fsa.from_dict(torch.load(path))``."""
+"""Write lexicons and graphs as icefall loads them, by ``k2.Fsa.from_dict(torch.load(path))``."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,23 +8,16 @@ import k2
 import numpy as np
 import torch
 
+from icefall_ext.lang import fst
 from icefall_ext.lang.epsilon_free import FINAL, EpsilonFree
-from icefall_ext.lang.fst import (
-    FstArc,
-    compose_lexicon,
-    first_disambiguator,
-    lexicon_arcs,
-    word_symbols,
-)
 from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import write_lines
 from icefall_ext.search.k2_engine import make_fsa
 
 
-def _transducer(arcs: Sequence[FstArc], finals: Mapping[int, float]) -> Any:
+def _transducer(arcs: Sequence[fst.FstArc], finals: Mapping[int, float]) -> Any:
     last = 1 + max(state for arc in arcs for state in arc[:2])
     closing = [(state, last, -1, -1, cost) for state, cost in finals.items()]
     source, target, labels, words, costs = zip(*sorted([*arcs, *closing]), strict=True)
@@ -34,26 +27,26 @@ def _transducer(arcs: Sequence[FstArc], finals: Mapping[int, float]) -> Any:
 
 
 def write_lexicon(lang: Lang, out: Path) -> None:
-    """The tokens are the phones, without their positions in the word."""
-    zero, phones = first_disambiguator(lang), lang.topology.phones
+    """Write L.pt, L_disambig.pt and their symbols. The tokens are phones without word positions."""
+    zero, phones = fst.first_disambiguator(lang), lang.topology.phones
 
     def token(label: int) -> int:
         return label - zero + len(phones) + 1 if label >= zero else -(-label // POSITIONS)
 
     for name, disambiguated in (("L.pt", False), ("L_disambig.pt", True)):
-        arcs, finals = lexicon_arcs(lang.without_positions(), disambiguated)
+        arcs, finals = fst.lexicon_arcs(lang.without_positions(), disambiguated)
         fsa = _transducer([(s, t, token(i), o, cost) for s, t, i, o, cost in arcs], finals)
         torch.save(fsa.as_dict(), out / name)
     marks = [f"#{n}" for n in range(max(arc[2] for arc in arcs) - zero + 1)]
-    tokens = dict(enumerate(["<eps>", *phones, *marks]))
-    for name, symbols in (("tokens.txt", tokens), ("words.txt", word_symbols(lang))):
-        write_lines(out / name, (f"{symbol} {number}" for number, symbol in symbols.items()))
+    fst.write_symbols(out / "tokens.txt", dict(enumerate(["<eps>", *phones, *marks])))
+    fst.write_symbols(out / "words.txt", fst.word_symbols(lang))
 
 
 def ctc_graph(lang: Lang, lang_dir: Path) -> Any:
-    """For a network whose outputs are the blank and then the phones."""
-    graph, *others = compose_lexicon(lang.without_positions(), read_grammars(lang_dir, lang)[0])
-    _require_one_graph(1 + len(others))
+    """Return HLG for a CTC network whose outputs are the blank and then the phones."""
+    grammars, _ = read_grammars(lang_dir, lang)
+    _require_one_graph(len(grammars))
+    (graph,) = fst.compose_lexicon(lang.without_positions(), grammars)
     arcs = [(s, t, unit // POSITIONS + 1, w, -weight) for s, t, unit, w, weight, _, _ in graph.arcs]
     words = _transducer(arcs, {state: -weight for state, weight in graph.finals.items()})
     words = k2.connect(k2.remove_epsilon(words))
@@ -63,14 +56,16 @@ def ctc_graph(lang: Lang, lang_dir: Path) -> Any:
 
 
 def hmm_graph(graphs: Graphs, transitions: np.ndarray) -> Any:
-    """For scores of the model's pdfs. ``lm_scores`` is the grammar's part of the scores."""
+    """Return HLG for a model's pdfs. Its ``lm_scores`` are the grammar's part of its scores."""
     _require_one_graph(len(graphs.start))
     flat = EpsilonFree.of(graphs)
     labels = np.where(flat.entered == FINAL, -1, graphs.nodes.pdf[flat.entered])
     fsa = make_fsa(flat.source, flat.target, labels, flat.weights(graphs.weighted(transitions)))
     endings = (flat.entered == FINAL).tolist()
     words = zip(flat.words(graphs), endings, strict=True)
-    fsa.aux_labels = k2.RaggedTensor([own.tolist() + [-1] * ends for own, ends in words])
+    fsa.aux_labels = k2.RaggedTensor(
+        [[*w.tolist(), -1] if ends else w.tolist() for w, ends in words]
+    )
     fsa.lm_scores = torch.from_numpy(flat.weights(graphs).astype(np.float32))
     return _finished(fsa)
 

@@ -1,4 +1,4 @@
-"""The k2 engine, on the CPU or a GPU: the same searches, and lattices."""
+"""The k2 engine runs the same searches on the CPU or a GPU, and also gives lattices."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,22 +12,22 @@ from icefall_ext.kernels.ragged import Ragged, owners
 from icefall_ext.lang.epsilon_free import FINAL, EpsilonFree
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.search.interface import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
 from icefall_ext.search.options import NATS_PER_BEAM, SearchOptions
+from icefall_ext.search.types import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
 
 BEST_PATH_BEAM = 1.0  # nats around the best path that a lattice keeps
 POSTERIOR_BEAM = 20.0
 
 
 def make_fsa(source: Any, target: Any, labels: Any, scores: Any) -> Any:
-    """The arcs are sorted by source, and those labelled -1 enter the last state."""
+    """Return a k2 FSA. The arcs must be sorted by source, and label -1 enters the final state."""
     bits = np.asarray(scores, np.float32).view(np.int32)
     arcs = np.column_stack([source, target, labels, bits]).astype(np.int32)
     return k2.Fsa(torch.from_numpy(arcs))
 
 
 class Lattice(NamedTuple):
-    """One utterance's arcs, sorted by source. The last state is final."""
+    """This holds one utterance's arcs, sorted by source. The last state is final."""
 
     source: np.ndarray
     target: np.ndarray
@@ -53,11 +53,11 @@ class K2Search:
         self._fsas = k2.create_fsa_vec(fsas).to(self._device) if fsas else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker builds its own, on its own device."""
+        """Let a cluster worker build its own FSAs, on its own device."""
         return K2Search, (self.graphs, self._options)
 
     def _intersect(self, scores: Scores, output_beam: float) -> tuple[np.ndarray, Any]:
-        """The searchable utterances, longest first as k2 requires, and their lattices."""
+        """Return the searchable utterances, longest first as k2 requires, and their lattices."""
         lengths = np.diff(scores.frame_offsets)
         order = np.argsort(-lengths, kind="stable")
         order = order[(lengths[order] > 0) & self._can_end[scores.graph[order]]]
@@ -66,11 +66,11 @@ class K2Search:
         width = max(np.diff(self.graphs.pdf_offsets)[scores.graph].max(), 1)
         frames = np.zeros((1, scores.frame_offsets[-1], width), np.float32)
         for item in order:
-            rows = scores.rows(item)
-            frames[0, scores.frame_offsets[item] : scores.frame_offsets[item + 1], : len(rows)] = (
-                rows.T
-            )
-        segments = np.column_stack([0 * order, scores.frame_offsets[order], lengths[order]])
+            rows, start = scores.rows(item), scores.frame_offsets[item]
+            frames[0, start : start + lengths[item], : len(rows)] = rows.T
+        segments = np.column_stack(
+            [np.zeros_like(order), scores.frame_offsets[order], lengths[order]]
+        )
         dense = k2.DenseFsaVec(
             torch.from_numpy(frames).to(self._device), torch.from_numpy(segments.astype(np.int32))
         )
@@ -119,27 +119,20 @@ class K2Search:
         nodes = self.flat.entered[numbers]
         keep = (nodes != FINAL) & (weights > floor)
         pdfs = self.graphs.nodes.pdf[nodes[keep]]
-        return Posteriors(
-            totals, Occupancy(frames[keep].astype("i"), pdfs, weights[keep].astype("f")), counts
-        )
+        occupancy = Occupancy(frames[keep].astype(np.int32), pdfs, weights[keep].astype(np.float32))
+        return Posteriors(totals, occupancy, counts)
 
     def _split(self, lattices: Any) -> Iterator[Lattice]:
         arcs = lattices.arcs.values().cpu().numpy()
-        columns = (
-            arcs[:, 0],
-            arcs[:, 1],
-            lattices.number.cpu().numpy(),
-            lattices.scores.cpu().numpy(),
-        )
+        numbers, scores = lattices.number.cpu().numpy(), lattices.scores.cpu().numpy()
+        columns = (arcs[:, 0], arcs[:, 1], numbers, scores)
         offsets = self._arc_offsets(lattices)
         return map(Lattice._make, zip(*(Ragged(c, offsets) for c in columns), strict=True))
 
     def lattices(self, scores: Scores, beam: float) -> dict[int, Lattice]:
-        """By utterance, for those with a path. ``beam`` is in Kaldi's units."""
+        """Return the lattice of each utterance that has a path. ``beam`` is in Kaldi's units."""
         order, lattices = self._intersect(scores, beam * NATS_PER_BEAM)
-        found = (
-            zip(order.tolist(), self._split(k2.connect(lattices)), strict=True)
-            if len(order)
-            else ()
-        )
+        if not len(order):
+            return {}
+        found = zip(order.tolist(), self._split(k2.connect(lattices)), strict=True)
         return {item: lattice for item, lattice in found if len(lattice.arc)}

@@ -1,4 +1,4 @@
-"""The native engine: numba kernels on the CPU.
+"""The native engine searches with numba kernels on the CPU.
 
 What a search reads at random is allocated by numpy, which unlike numba asks for huge pages.
 """
@@ -12,8 +12,8 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.search import trellis
-from icefall_ext.search.interface import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
 from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.types import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
 
 _sorting = threading.Lock()  # or each thread would make its own copy of a large graph
 
@@ -39,7 +39,7 @@ class NativeSearch:
         return Posteriors(totals, Occupancy(frames, pdfs, weights), counts)
 
     def endings(self, scores: Scores, item: int, nodes: np.ndarray) -> np.ndarray:
-        """The best score of a path that ends in each of its graph's nodes; -inf where none does."""
+        """Return the best log score of a path that ends in each of these nodes, or -inf."""
         pruning = self._pruning(scores)
         _, filled, last, _ = trellis.forward(self.graphs, scores, item, pruning, False)
         row = filled.rows[last + nodes]
@@ -73,7 +73,7 @@ class NativeSearch:
 def _sort_by_source(
     graphs: Graphs, first: np.ndarray, target: np.ndarray, weight: np.ndarray
 ) -> None:
-    """A counting sort, which keeps each node's arcs in the order of their targets."""
+    """Sort the arcs by source with a counting sort, which keeps the order of their targets."""
     source, offsets = graphs.arcs.source, graphs.node_offsets
     bounds = graphs.first_arc[offsets]
     for graph in range(len(offsets) - 1):

@@ -1,4 +1,4 @@
-"""The options of a search. Light to import."""
+"""These are the options of a search. They load without numpy."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -20,25 +20,29 @@ LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
 class BeamOptions:
     beam: Annotated[
         float,
-        "as in Kaldi; 0 searches small graphs exactly, and large ones with 18",
+        "Prune with this beam, as in Kaldi. 0 searches small graphs exactly, and others with 18.",
         Limits(0, 1e9),
     ] = 0.0
-    max_active: Annotated[int, "most states kept per frame under a beam", Limits(2, 2**29)] = 7000
+    max_active: Annotated[
+        int, "Under a beam, keep at most this many states a frame.", Limits(2, 2**29)
+    ] = 7000
 
     def beams(self, nodes: "np.ndarray", frames: "np.ndarray") -> "np.ndarray":
-        """Each utterance's beam in nats, or 0 for an exact search."""
+        """Return each utterance's beam in nats, or 0 for an exact search."""
         large = (nodes > LARGEST_EXACT_GRAPH) | (nodes * frames > LARGEST_EXACT_TRELLIS)
-        return NATS_PER_BEAM * (self.beam + large * DEFAULT_BEAM * (not self.beam))
+        import numpy as np
+
+        return NATS_PER_BEAM * np.where(large, self.beam or DEFAULT_BEAM, self.beam)
 
 
 @dataclass(frozen=True)
 class SearchOptions(BeamOptions):
-    engine: Annotated[Literal["native", "k2"], "native or k2"] = "native"
-    device: Annotated[Literal["auto", "cpu", "cuda"], "for k2: auto, cpu or cuda"] = "auto"
+    engine: Annotated[Literal["native", "k2"], "The search engine is native or k2."] = "native"
+    device: Annotated[Literal["auto", "cpu", "cuda"], "Run k2 on auto, cpu or cuda."] = "auto"
 
 
 def require_engine(options: SearchOptions) -> None:
-    """Call before any work: for k2, the command may start again in another environment."""
+    """Make sure that the engine is there. Call this first: for k2, the command may restart."""
     if options.engine == "k2":
         from icefall_ext.pipeline.k2_environment import require_k2
 

@@ -1,4 +1,4 @@
-"""One exact search under many language weights and penalties, with a setting in each lane.
+"""Search exactly under many language model weights and penalties at once, one in each SIMD lane.
 
 A trellis of vectors would be too large. So a token carries the number of its last word arc and of
 that arc's row, and only the nodes that word arcs leave are remembered from row to row.
@@ -15,7 +15,7 @@ from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
-from icefall_ext.search.interface import Scores
+from icefall_ext.search.types import Scores
 
 ARCS_PER_SETTING = 3000  # beyond this, a beam search for each setting is quicker
 LARGEST_NUMBER = 1 << 24  # that float32 holds exactly
@@ -31,7 +31,7 @@ class WordArcs(NamedTuple):
 
 
 class Sweep:
-    """For a single graph that is not yet weighted. Threads may share it."""
+    """This searches a single graph that is not yet weighted. Threads may share it."""
 
     def __init__(self, graphs: Graphs, transitions: np.ndarray) -> None:
         self._graphs, self._logs = graphs, graphs.weighted(transitions, 0).arcs.weight
@@ -41,7 +41,7 @@ class Sweep:
         self._words = WordArcs(number, graphs.arcs.word[spoken], place, sources)
 
     def suits(self, settings: int, longest: int) -> bool:
-        """For utterances of up to ``longest`` frames."""
+        """Tell whether a sweep is quick and exact for utterances of up to ``longest`` frames."""
         return (
             len(self._logs) <= ARCS_PER_SETTING * min(settings, LANES)
             and (longest + 1) * len(self._words.word) < LARGEST_NUMBER
@@ -51,7 +51,7 @@ class Sweep:
     def best_words(
         self, scores: Scores, settings: Sequence[tuple[float, float]]
     ) -> list[tuple[np.ndarray, Ragged]]:
-        """Each setting's totals and words. A setting is as ``Graphs.weighted`` takes it."""
+        """Return the totals and the words for each setting of (LM weight, word penalty)."""
         rows, found = np.diff(scores.frame_offsets).max() + 1, []
         past = np.empty((rows, len(self._words.sources), LANES), np.float32)
         for first in range(0, len(settings), LANES):
@@ -79,7 +79,7 @@ def _forward(
     bonuses: np.ndarray,
     past: np.ndarray,
 ) -> tuple[np.ndarray, float]:
-    """The last row of tokens, and the constant that their scores lack."""
+    """Return the last row of tokens, and the constant that was subtracted from their scores."""
     first_arc, source, weight = graphs.first_arc, graphs.arcs.source, graphs.arcs.weight
     emitting, start, column = graphs.num_emitting[0], graphs.start[0], graphs.column
     number, sources, size = word_arcs.number, word_arcs.sources, len(column) * TOKEN
@@ -125,7 +125,7 @@ def _sweep(
     bonuses: np.ndarray,
     past: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The totals (utterances, lanes), and in that order the words of each, from the last."""
+    """Return the totals (utterances, lanes), the words of each in reverse, and their offsets."""
     count, final = len(scores.graph), graphs.nodes.final
     totals, offsets = np.full((count, LANES), -np.inf), np.zeros(count * LANES + 1, np.int64)
     words = np.empty((scores.frame_offsets[-1] + count) * (graphs.null_depth + 1) * LANES, np.int32)
@@ -146,10 +146,8 @@ def _sweep(
                         totals[item, lane] = total + best
             while history:
                 row, arc = divmod(history - 1, len(word_arcs.word))
-                words[used], history = (
-                    word_arcs.word[arc],
-                    int(past[row, word_arcs.place[arc], lane]),
-                )
+                words[used] = word_arcs.word[arc]
+                history = int(past[row, word_arcs.place[arc], lane])
                 used += 1
             offsets[item * LANES + lane + 1] = used
     return totals, words[:used], offsets

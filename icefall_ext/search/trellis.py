@@ -1,4 +1,4 @@
-"""The kernels of the native search.
+"""These are the kernels of the native search.
 
 A forward pass fills a trellis: row t holds each node's score after t frames, less a constant of
 the row. It is either exact, over every node in vectors, or keeps only the tokens within a beam.
@@ -18,7 +18,7 @@ from icefall_ext.kernels import simd
 from icefall_ext.kernels.jit import inlined, kernel
 from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
-from icefall_ext.search.interface import Scores
+from icefall_ext.search.types import Scores
 
 NEVER = np.float32(IMPOSSIBLE)
 POSSIBLE = np.float32(IMPOSSIBLE / 2)
@@ -28,7 +28,7 @@ AHEAD = 12  # tokens; in a large graph, most of the time goes to waiting for mem
 
 
 class Outgoing(NamedTuple):
-    """The arcs sorted by source."""
+    """This holds a graph's arcs, sorted by source."""
 
     first: np.ndarray
     target: np.ndarray
@@ -36,7 +36,7 @@ class Outgoing(NamedTuple):
 
 
 class HmmBeam(NamedTuple):
-    """For an exact pass through HMMs in a row: drop whole HMMs at both ends of the active ones."""
+    """In an exact pass along a chain of HMMs, this drops whole HMMs outside the active ones."""
 
     widths: np.ndarray = np.zeros(0)  # in nats, tried in turn; after the last, nothing is pruned
     begins: np.ndarray = np.zeros(0, bool)  # (nodes,) whether an HMM begins here; true for nulls
@@ -44,7 +44,7 @@ class HmmBeam(NamedTuple):
 
 
 class Pruning(NamedTuple):
-    """How each utterance of a batch is searched, and room for that."""
+    """This says how each utterance of a batch is searched, and holds the memory for that."""
 
     beams: np.ndarray  # in nats; 0 for an exact search
     max_active: int
@@ -55,7 +55,7 @@ class Pruning(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """One graph's part of the arrays. ``first_arc`` still indexes the arcs of all graphs."""
+    """This is one graph's part of the arrays. ``first_arc`` indexes the arcs of all graphs."""
 
     emitting: int
     start: int
@@ -71,9 +71,9 @@ class Graph(NamedTuple):
 
 
 class Trellis(NamedTuple):
-    """Exact: row t starts at ``rows[origin + t * width]``, and there are no tokens.
+    """In an exact search, row t starts at ``rows[origin + t * width]``, and there are no tokens.
 
-    Under a beam: ``rows`` has room for two rows, which are spread out from the tokens on demand.
+    Under a beam, ``rows`` has room for two rows, which are filled from the tokens on demand.
     """
 
     total: float  # the constants of all rows
@@ -112,7 +112,11 @@ def _exact_forward(
     hmm_beam: float,
     rows: np.ndarray,
 ) -> Trellis:
-    """``rows`` has room for frames + 5 rows; the first two hold what the vector loop reads."""
+    """Fill a trellis with the scores of all nodes.
+
+    ``rows`` has room for frames + 5 rows, of which the first two hold the arc weights that the
+    vector loop reads.
+    """
     emitting, source, target, weight = graph.emitting, graph.source, graph.target, graph.weight
     width = -(-len(graph.final) // LANES) * LANES
     stay = simd.aligned(rows)
@@ -199,7 +203,7 @@ def _exact_forward(
 def _raised_cutoff(
     scores: np.ndarray, cutoff: np.float32, best: np.float32, most: int
 ) -> np.float32:
-    """About the score that only ``most`` tokens reach, from a histogram."""
+    """Estimate from a histogram the score that only ``most`` tokens reach."""
     bins = np.zeros(256, np.int64)
     step = max((best - cutoff) / 255, 1e-6)
     for score in scores:
@@ -224,7 +228,10 @@ def _beam_forward(
     max_active: int,
     rows: np.ndarray,
 ) -> Trellis:
-    """``rows`` has room for two rows, and holds NEVER before and after."""
+    """Fill a trellis with the tokens within a beam.
+
+    ``rows`` has room for two rows, and holds NEVER before and after the call.
+    """
     emitting, width = graph.emitting, len(graph.final)
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
     waiting = np.zeros(width // 64 + 2, np.uint64)  # a bit for each null node that was reached
@@ -236,10 +243,8 @@ def _beam_forward(
     rows[graph.start] = 0
     waiting[graph.start >> 6] = u64(1) << u64(graph.start & 63)
     for t in range(frames + 1):
-        nodes, values = (
-            _with_room(nodes, used, used + width),
-            _with_room(values, used, used + width),
-        )
+        nodes = _with_room(nodes, used, used + width)
+        values = _with_room(values, used, used + width)
         row_start = used
         if t:
             for token in range(offsets[t - 1], row_start):
@@ -311,7 +316,7 @@ def _beam_forward(
 
 @kernel
 def _spread(trellis: Trellis, t: int) -> int:
-    """Put the tokens of row t where row t + 2 was."""
+    """Write the tokens of row t over those of row t + 2, and return where that row starts."""
     offsets, base = trellis.token_offsets, (t & 1) * trellis.width
     if t + 3 < len(offsets):
         for token in range(offsets[t + 2], offsets[t + 3]):
@@ -323,7 +328,7 @@ def _spread(trellis: Trellis, t: int) -> int:
 
 @kernel
 def _gather(trellis: Trellis) -> None:
-    """Take back the rows that can still be spread: the last, or after a backward pass the first."""
+    """Reset the rows that can still be spread: the last, or after a backward pass the first."""
     offsets = trellis.token_offsets
     for t in (0, 1, len(offsets) - 2):
         if 0 <= t < len(offsets) - 1:
@@ -335,7 +340,7 @@ def _gather(trellis: Trellis) -> None:
 def forward(
     graphs: Graphs, scores: Scores, item: int, pruning: Pruning, summing: bool
 ) -> tuple[Graph, Trellis, int, int]:
-    """The utterance's graph and trellis, where the last row starts, and the best end or -1."""
+    """Return an utterance's graph, its trellis, its last row's start, and its best end or -1."""
     beams, max_active, outgoing, hmm_beam, exact_rows, beam_rows = pruning
     number, beam = scores.graph[item], beams[item]
     low, high = graphs.node_offsets[number], graphs.node_offsets[number + 1]
@@ -383,7 +388,7 @@ def forward(
 def viterbi(
     graphs: Graphs, scores: Scores, pruning: Pruning
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each utterance's best score, the arcs of all best paths, and where each path starts."""
+    """Return each utterance's best score, the arcs of all best paths, and each path's offset."""
     beams, used = pruning.beams, 0
     totals, offsets = np.full(len(beams), -np.inf), np.zeros(len(beams) + 1, np.int64)
     arcs = np.empty((scores.frame_offsets[-1] + len(beams)) * (graphs.null_depth + 1), np.int32)
@@ -462,12 +467,12 @@ def _backward(
         elif t:
             t -= 1
             row = _spread(trellis, t) if pruned else row - trellis.width
-            kept = np.float32(0)
+            row_mass = np.float32(0)
             for k in range(count):
-                kept += mass[u32(active[u64(k)])]
+                row_mass += mass[u32(active[u64(k)])]
             for k in range(count):
                 node = active[u64(k)]
-                amount = mass[u32(node)] / kept
+                amount = mass[u32(node)] / row_mass
                 mass[u32(node)] = 0
                 out_frame[u64(used)], out_pdf[u64(used)] = first_frame + t, node
                 out_weight[u64(used)] = amount
@@ -512,7 +517,7 @@ def _backward(
 def forward_backward(
     graphs: Graphs, scores: Scores, pruning: Pruning, floor: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each utterance's total, the frames, pdfs and weights of the occupancy, and the arc counts."""
+    """Return each utterance's total, the occupancy's frames, pdfs and weights, and arc counts."""
     beams, used = pruning.beams, 0
     totals, counts = np.full(len(beams), -np.inf), np.zeros(len(graphs.arcs.weight))
     where, pdfs, weights = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
@@ -521,9 +526,8 @@ def forward_backward(
         if end >= 0:
             first = scores.frame_offsets[item]
             frames = scores.frame_offsets[item + 1] - first
-            most = (
-                used + 1 + (trellis.token_offsets[-1] if beams[item] else frames * graph.emitting)
-            )
+            entries = trellis.token_offsets[-1] if beams[item] else frames * graph.emitting
+            most = used + 1 + entries
             where, pdfs = _with_room(where, used, most), _with_room(pdfs, used, most)
             weights = _with_room(weights, used, most)
             totals[item], used = _backward(
