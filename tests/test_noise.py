@@ -283,7 +283,7 @@ def test_lhotse_loads_the_same_samples_after_a_move():
 @pytest.fixture
 def no_migration(monkeypatch):
     """Reading fails if it parses a command."""
-    for module in ("cuts", "kaldi_dir"):
+    for module in ("cuts", "wav_scp"):
         monkeypatch.delattr(f"icefall_ext.data.{module}.migrated")
 
 

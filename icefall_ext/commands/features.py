@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import dataset_files
-from icefall_ext.data.cuts import write_cuts
 from icefall_ext.data.data_dir import audio_files, read_data_dir
 from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, Mfcc, front_end_named
 from icefall_ext.features.options import AudioOptions
@@ -46,6 +45,7 @@ def make_feats(
 
     step = Step("feature_cuts", data, dataset_files(data), None, log_dir)
     if step.is_due():
+        from icefall_ext.data.cuts import write_cuts
         from icefall_ext.data.loading import probe_all
         from icefall_ext.features.extraction import cuts_with_features
         from icefall_ext.features.store import FeatureStore

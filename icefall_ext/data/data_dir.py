@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from icefall_ext.data import kaldi_dir
-from icefall_ext.data.cuts import as_cut, read_cuts, write_cuts
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
@@ -44,6 +43,8 @@ def repeated(names: Iterable[str]) -> list[str]:
 def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
     """Return a data directory's utterances. With ``need_text``, each must have a transcript."""
     if is_lhotse(directory):
+        from icefall_ext.data.cuts import read_cuts
+
         utterances = read_cuts(directory / CUTS)
         refuse(repeated(u.id for u in utterances), f"{directory} repeats these ids:")
     else:
@@ -61,6 +62,8 @@ def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
 def write_data_dir(directory: Path, utterances: Sequence[Utterance], lhotse: bool = True) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     if lhotse:
+        from icefall_ext.data.cuts import as_cut, write_cuts
+
         write_cuts(directory / CUTS, map(as_cut, utterances))
     else:
         kaldi_dir.write_kaldi_dir(directory, utterances)

@@ -4,9 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from icefall_ext.data.cuts import read_manifest, write_cuts
-from icefall_ext.data.migration import migrated
-from icefall_ext.data.sources import Description, describe, from_description, shell_command
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
@@ -43,12 +40,14 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
 
     The last two are lists of messages. An utterance is incomplete if one of the files lacks it.
     """
+    from icefall_ext.data.wav_scp import as_recordings
+
     faults: list[str] = []
     names = [n for n in ("wav.scp", "segments", "text", "utt2spk") if (directory / n).exists()]
     tables = {name: read_table(directory / name, faults) for name in names}
     genders = read_table(directory / "spk2gender", faults)
     conditions = {path.name[4:]: read_table(path, faults) for path in condition_files(directory)}
-    recordings = _recordings(tables.get("wav.scp", {}), directory / DESCRIBED_COMMANDS)
+    recordings = as_recordings(tables.get("wav.scp", {}), directory / DESCRIBED_COMMANDS)
     if "segments" in tables:
         tables.pop("wav.scp", None)
     utterances, incomplete = [], []
@@ -81,23 +80,6 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
     return utterances, faults, incomplete
 
 
-def _recordings(wav_scp: Mapping[str, str], path: Path) -> dict[str, Recording]:
-    """Return the recordings by id. A command that was edited has no description, and is run."""
-    described = {}
-    if path.exists():
-        described = dict(read_manifest(path, lambda line, _: [(line["command"], line["audio"])]))
-    recordings = {}
-    for name, entry in wav_scp.items():
-        command = entry[:-1].strip()
-        if not entry.endswith("|"):
-            recordings[name] = Recording(name, "file", entry)
-        elif command in described:
-            recordings[name] = from_description(name, described[command])
-        else:
-            recordings[name] = migrated(name, command)
-    return recordings
-
-
 def _place(utterance: Utterance, segment: str, path: Path) -> str:
     """Set an utterance's times from its line in segments, and return its recording's id."""
     where, fields = f"{path}: {utterance.id}", segment.split()
@@ -113,9 +95,11 @@ def _place(utterance: Utterance, segment: str, path: Path) -> str:
 
 
 def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
+    from icefall_ext.data.wav_scp import as_entries
+
     tables: dict[str, dict[str, object]] = defaultdict(dict)
     spoken: dict[str, list[str]] = defaultdict(list)
-    described: dict[str, Description] = {}
+    recordings = {}
     segmented = not all(map(_is_whole_recording, utterances))
     for utterance in utterances:
         name, recording = utterance.id, utterance.recording
@@ -129,17 +113,14 @@ def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
             if key.isidentifier() and f"utt2{key}" not in NOT_CONDITIONS:
                 tables[f"utt2{key}"][name] = " ".join(value.split())
         if recording is not None:
-            tables["wav.scp"][recording.id if segmented else name] = _wav_entry(
-                recording, described
-            )
+            recordings[recording.id if segmented else name] = recording
             if segmented:
                 tables["segments"][name] = _segment(utterance, recording)
+    if recordings:
+        tables["wav.scp"] = as_entries(recordings, directory / DESCRIBED_COMMANDS)
     tables["spk2utt"] = {speaker: " ".join(sorted(names)) for speaker, names in spoken.items()}
     for file, table in tables.items():
         write_table(directory / file, table)
-    if described:
-        lines = ({"command": command, "audio": audio} for command, audio in described.items())
-        write_cuts(directory / DESCRIBED_COMMANDS, lines)
 
 
 def _is_whole_recording(utterance: Utterance) -> bool:
@@ -159,14 +140,3 @@ def _segment(utterance: Utterance, recording: Recording) -> str:
     mono = recording.rate and recording.num_channels == 1
     channel = "" if utterance.channel is None or mono else f" {utterance.channel}"
     return f"{recording.id} {utterance.start} {end}{channel}"
-
-
-def _wav_entry(recording: Recording, described: dict[str, Description]) -> str:
-    """Return a recording's entry in wav.scp. Add a derived command to ``described``."""
-    # Kaldi's scripts split lines at spaces, but hand commands to the shell.
-    if recording.kind == "file" and not recording.byte_order and not recording.source.split()[1:]:
-        return recording.source
-    command = shell_command(recording)
-    if recording.kind != "command":
-        described[command] = describe(recording)
-    return f"{command} |"

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from icefall_ext.data.data_dir import repeated
 from icefall_ext.data.kaldi_dir import read_table, write_table
-from icefall_ext.data.sources import shell_command
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
@@ -78,6 +77,8 @@ def copies_of(originals: Sequence[Utterance], utterances: Sequence[Utterance]) -
 
 def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utterance]:
     """Join lists of utterances. With ``union``, one that is in several lists is taken once."""
+    from icefall_ext.data.sources import shell_command
+
     utterances = [utterance for part in parts for utterance in part]
     if union:
         first = {utterance.id: utterance for utterance in reversed(utterances)}

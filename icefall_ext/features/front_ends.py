@@ -7,8 +7,8 @@ module only for type checking.
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from icefall_ext.audio.hooks import Hook
@@ -55,7 +55,8 @@ class FrontEnd:
 
     def extractor(self, rate: int) -> Extractor:
         """Return the front end for audio at ``rate`` Hz. Only this call imports numpy."""
-        extractor: Extractor = resolve_name(f"{__package__}.{self.implementation}")(self, rate)
+        module, name = self.implementation.split(":")
+        extractor: Extractor = getattr(import_module(f"{__package__}.{module}"), name)(self, rate)
         return extractor
 
     @property
