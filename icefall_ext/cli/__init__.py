@@ -1,1 +1,1 @@
-"""Argument parsing."""
+"""Stored manifests name these programs in their commands. The user's are in ``commands``."""

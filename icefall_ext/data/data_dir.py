@@ -1,7 +1,7 @@
-"""A data directory: a lhotse cut manifest or Kaldi's files, and perhaps features."""
+"""A data directory holds a lhotse cut manifest or Kaldi's files, and perhaps features."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from icefall_ext.data import kaldi_dir
@@ -13,6 +13,7 @@ KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk", "spk2gender")
 
 
 def is_lhotse(directory: Path) -> bool:
+    """Tell whether a data directory holds a lhotse manifest, and not Kaldi's files."""
     has_cuts = (directory / CUTS).exists()
     kaldi = [name for name in ("wav.scp", "text", "utt2spk") if (directory / name).exists()]
     if has_cuts and kaldi:
@@ -23,24 +24,29 @@ def is_lhotse(directory: Path) -> bool:
 
 
 def audio_files(directory: Path) -> list[Path]:
-    """The files that say where the audio is."""
+    """Return the files of a data directory that say where its audio is."""
     names = [CUTS] if is_lhotse(directory) else ["wav.scp", "segments"]
     return [directory / name for name in names]
 
 
 def description_files(directory: Path) -> list[Path]:
+    """Return the files that describe a data directory's utterances, without its features."""
     if is_lhotse(directory):
         return [directory / CUTS]
     return [*(directory / name for name in KALDI_FILES), *kaldi_dir.condition_files(directory)]
 
 
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
 def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
+    """Return a data directory's utterances. With ``need_text``, each must have a transcript."""
     if is_lhotse(directory):
         from icefall_ext.data.cuts import read_cuts
 
         utterances = read_cuts(directory / CUTS)
-        counts = Counter(utterance.id for utterance in utterances)
-        refuse([name for name, n in counts.items() if n > 1], f"{directory} repeats these ids:")
+        refuse(repeated(u.id for u in utterances), f"{directory} repeats these ids:")
     else:
         utterances, faults, incomplete = kaldi_dir.read_kaldi_dir(directory)
         remedy = " (utils/fix_data_dir.sh drops incomplete utterances)" if incomplete else ""
@@ -66,7 +72,7 @@ def write_data_dir(directory: Path, utterances: Sequence[Utterance], lhotse: boo
 def groups_of(
     utterances: Sequence[Utterance], fields: Sequence[str]
 ) -> tuple[list[int], list[str]]:
-    """For each utterance the number of its group, and the groups' names."""
+    """Group utterances by some fields. Return each one's group number, and the groups' names."""
     columns = [[utterance.field(name) for utterance in utterances] for name in fields]
     for name, column in zip(fields, columns, strict=True):
         if None in column:

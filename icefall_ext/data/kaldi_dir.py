@@ -1,15 +1,15 @@
-"""Kaldi data directories: wav.scp, segments, text, utt2spk, spk2gender and utt2CONDITION."""
+"""Read and write Kaldi's wav.scp, segments, text, utt2spk, spk2gender and utt2CONDITION."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from icefall_ext.data.headerless import cat_command, recording_of
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
 
 NOT_CONDITIONS = {"utt2spk", "utt2dur", "utt2num_frames", "utt2uniq"}
+DESCRIBED_COMMANDS = "wav.jsonl.gz"  # what each command that we derived for wav.scp stands for
 
 
 def condition_files(directory: Path) -> list[Path]:
@@ -18,7 +18,10 @@ def condition_files(directory: Path) -> list[Path]:
 
 
 def read_table(path: Path, problems: list[str]) -> dict[str, str]:
-    """Key -> rest of the line. An absent file is empty, and a line may be repeated exactly."""
+    """Map each line's first field to the rest of the line, and add conflicts to ``problems``.
+
+    An absent file counts as empty, and a line may be repeated exactly.
+    """
     table: dict[str, str] = {}
     for number, line in numbered_lines(path) if path.exists() else ():
         key, *rest = line.split(None, 1)
@@ -33,18 +36,18 @@ def write_table(path: Path, table: Mapping[str, object]) -> None:
 
 
 def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[str]]:
-    """The whole utterances sorted by id, the faults, and the utterances that some file lacks."""
+    """Return the complete utterances sorted by id, the faults, and the incomplete utterances.
+
+    The last two are lists of messages. An utterance is incomplete if one of the files lacks it.
+    """
+    from icefall_ext.data.wav_scp import as_recordings
+
     faults: list[str] = []
     names = [n for n in ("wav.scp", "segments", "text", "utt2spk") if (directory / n).exists()]
     tables = {name: read_table(directory / name, faults) for name in names}
     genders = read_table(directory / "spk2gender", faults)
     conditions = {path.name[4:]: read_table(path, faults) for path in condition_files(directory)}
-    recordings = {
-        name: recording_of(name, source[:-1].strip())
-        if source.endswith("|")
-        else Recording(name, "file", source)
-        for name, source in tables.get("wav.scp", {}).items()
-    }
+    recordings = as_recordings(tables.get("wav.scp", {}), directory / DESCRIBED_COMMANDS)
     if "segments" in tables:
         tables.pop("wav.scp", None)
     utterances, incomplete = [], []
@@ -78,7 +81,7 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
 
 
 def _place(utterance: Utterance, segment: str, path: Path) -> str:
-    """Set the times from a line of segments, and return its recording's id."""
+    """Set an utterance's times from its line in segments, and return its recording's id."""
     where, fields = f"{path}: {utterance.id}", segment.split()
     if len(fields) not in (3, 4):
         raise UserError(f"{where}: expected a recording, a start and an end, found '{segment}'")
@@ -92,8 +95,11 @@ def _place(utterance: Utterance, segment: str, path: Path) -> str:
 
 
 def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
+    from icefall_ext.data.wav_scp import as_entries
+
     tables: dict[str, dict[str, object]] = defaultdict(dict)
     spoken: dict[str, list[str]] = defaultdict(list)
+    recordings = {}
     segmented = not all(map(_is_whole_recording, utterances))
     for utterance in utterances:
         name, recording = utterance.id, utterance.recording
@@ -107,9 +113,11 @@ def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
             if key.isidentifier() and f"utt2{key}" not in NOT_CONDITIONS:
                 tables[f"utt2{key}"][name] = " ".join(value.split())
         if recording is not None:
-            tables["wav.scp"][recording.id if segmented else name] = _wav_entry(recording)
+            recordings[recording.id if segmented else name] = recording
             if segmented:
                 tables["segments"][name] = _segment(utterance, recording)
+    if recordings:
+        tables["wav.scp"] = as_entries(recordings, directory / DESCRIBED_COMMANDS)
     tables["spk2utt"] = {speaker: " ".join(sorted(names)) for speaker, names in spoken.items()}
     for file, table in tables.items():
         write_table(directory / file, table)
@@ -132,11 +140,3 @@ def _segment(utterance: Utterance, recording: Recording) -> str:
     mono = recording.rate and recording.num_channels == 1
     channel = "" if utterance.channel is None or mono else f" {utterance.channel}"
     return f"{recording.id} {utterance.start} {end}{channel}"
-
-
-def _wav_entry(recording: Recording) -> str:
-    if recording.kind == "command":
-        return f"{recording.source} |"
-    # Kaldi's scripts split lines at spaces, but hand commands to the shell.
-    spaced = len(recording.source.split()) > 1
-    return f"{cat_command(recording.source)} |" if spaced else recording.source

@@ -1,13 +1,13 @@
-"""The samples of an utterance, from whatever holds them."""
+"""Load an utterance's samples from a file, a command or a mixture."""
 
 import io
 import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from icefall_ext.audio.filters import MEMORY, filtered
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.mixing import mix
 from icefall_ext.audio.processing import processed
-from icefall_ext.data.headerless import parse_wav_command
-from icefall_ext.data.mixture import Mixture, parse_mixture
+from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.fingerprints import stamp
 
+T = TypeVar("T")
 FULL_SCALE = 32768.0
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
 NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
@@ -28,12 +28,10 @@ _noises: dict[tuple[str, str, int], np.ndarray] = {}  # by path, stamp and rate
 
 
 def files_read(recording: Recording) -> list[str]:
-    """The files that hold the audio; for a command, those of its words that name a file."""
+    """Return the files that hold the audio. For a command, these are its words that name a file."""
     if recording.kind == "file":
         return [recording.source]
-    if raw := parse_wav_command(recording.source):
-        return [raw[0]]
-    if mixture := parse_mixture(recording):
+    if mixture := recording.mixture:
         hook = Hook(mixture.process).files if mixture.process else []
         return [*files_read(mixture.source), *filter(None, [mixture.noise]), *hook]
     words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
@@ -41,12 +39,12 @@ def files_read(recording: Recording) -> list[str]:
 
 
 def anchor_paths(utterances: Iterable[Utterance]) -> None:
-    """For workers, which have a working directory of their own."""
+    """Make the recordings independent of the current directory, which cluster workers lack."""
     here = os.getcwd()  # noqa: PTH109
     for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
         if recording.kind == "file":
             recording.source = os.path.join(here, recording.source)  # noqa: PTH118
-        elif not (parse_wav_command(recording.source) or parse_mixture(recording)):
+        elif recording.kind == "command":
             recording.source = f"cd {shlex.quote(here)} && {recording.source}"
 
 
@@ -55,15 +53,15 @@ def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
 
 
 def starts_programs(recording: Recording) -> bool:
-    """Whether reading it may start other programs."""
-    if mixture := parse_mixture(recording):
+    """Tell whether reading a recording may start other programs."""
+    if mixture := recording.mixture:
         return bool(mixture.process) or starts_programs(mixture.source)
-    return recording.kind == "command" and not parse_wav_command(recording.source)
+    return recording.kind == "command"
 
 
 @contextmanager
 def opened(recording: Recording) -> Iterator[Any]:
-    """As a ``soundfile.SoundFile``."""
+    """Open a file with a header, or a command's output, as a ``soundfile.SoundFile``."""
     import soundfile
 
     try:
@@ -89,7 +87,7 @@ def opened(recording: Recording) -> Iterator[Any]:
 
 
 def _require_whole(sound: Any, name: str) -> None:
-    """libsndfile reads a truncated file as far as it goes, and at most notes it in its log."""
+    """Refuse a truncated file, which libsndfile would read as far as it goes."""
     if sound.format == "NIST":
         with open(name, "rb") as stream:  # noqa: PTH123
             stated = re.search(rb"sample_count -i (\d+)", stream.read(1024))
@@ -104,54 +102,62 @@ def _require_whole(sound: Any, name: str) -> None:
 
 
 def probe(recording: Recording) -> None:
-    """Fill in the rate and size, where the data directory does not state them."""
+    """Fill in a recording's rate and length, where the data directory does not state them."""
     if recording.rate:
         return
-    if mixture := parse_mixture(recording):
-        recording.rate, recording.num_samples = mixture.settings.rate, mixture.settings.length
-    else:
-        with opened(recording) as sound:
-            recording.num_samples, recording.num_channels = sound.frames, sound.channels
-            recording.rate = sound.samplerate
+    with opened(recording) as sound:
+        recording.num_samples, recording.num_channels = sound.frames, sound.channels
+        recording.rate = sound.samplerate
+
+
+def attempt_each(
+    work: Callable[[Utterance], T], utterances: Iterable[Utterance]
+) -> tuple[list[T], list[str]]:
+    """Return the results for the utterances on which ``work`` succeeds, and the others' errors."""
+    results, problems = [], []
+    for utterance in utterances:
+        try:
+            results.append(work(utterance))
+        except UserError as error:
+            problems.append(f"{utterance.id}: {error}")
+    return results, problems
+
+
+def refuse_unusable(problems: list[str]) -> None:
+    refuse(problems, f"the audio of {len(problems)} utterances is unusable:")
 
 
 def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]:
-    """Fill in every recording's rate and size, and return what went wrong.
+    """Fill in every recording's rate and length, and return what went wrong.
 
-    ``check`` also reads the samples.
+    With ``check``, also read the samples.
     """
-    problems = []
-    for utterance in utterances:
-        try:
-            if utterance.recording is None:
-                raise UserError("no audio: the data directory has no wav.scp")
-            probe(utterance.recording)
-            if check:
-                load_samples(utterance, "sum")
-        except UserError as error:
-            problems.append(f"{utterance.id}: {error}")
-    return problems
+
+    def inspect(utterance: Utterance) -> None:
+        probe(utterance.audio)
+        if check:
+            load_samples(utterance, "sum")
+
+    return attempt_each(inspect, utterances)[1]
 
 
 def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
-    """Mono float32 at the recording's rate, on the scale of 16-bit integers.
+    """Return mono float32 samples at the recording's rate, on the scale of 16-bit integers.
 
     ``channel`` is a number from 0, or ``sum``. It applies where the utterance names none.
     """
-    recording = utterance.recording
-    if recording is None:
-        raise UserError("no audio: the data directory has no wav.scp")
+    recording = utterance.audio
     probe(recording)
-    span = _span(utterance, recording)
-    if recording.kind == "command" and (raw := parse_wav_command(recording.source)):
+    span = sample_span(utterance)
+    if recording.byte_order:
         try:
-            with open(raw[0], "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
+            with open(recording.source, "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
                 content = os.pread(stream.fileno(), 2 * len(span), 2 * span.start)
         except OSError as error:
-            raise UserError(f"{raw[0]}: {error.strerror}") from None
-        order = ">i2" if raw[1] == "big" else "<i2"
+            raise UserError(f"{recording.source}: {error.strerror}") from None
+        order = ">i2" if recording.byte_order == "big" else "<i2"
         samples = np.frombuffer(content, order, len(content) // 2).astype(np.float32)
-    elif mixture := parse_mixture(recording):
+    elif mixture := recording.mixture:
         samples = mixed(mixture)[span.start : span.stop] * np.float32(FULL_SCALE)
     else:
         with opened(recording) as sound:
@@ -168,14 +174,12 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
         if not np.isfinite(samples).all():
             raise UserError(f"{recording.source}: has samples that are not finite numbers")
     if len(samples) < len(span):
-        raise UserError(
-            f"{' '.join(files_read(recording))}: shorter than its header or manifest says"
-        )
+        raise UserError(f"{recording.source}: shorter than its header or manifest says")
     return samples
 
 
 def mixed(mixture: Mixture) -> np.ndarray:
-    """Float32, with full scale at 1."""
+    """Compute a mixture's samples as float32, with full scale at 1."""
     settings = mixture.settings
     samples = load_samples(mixture.speech, settings.channel) / np.float32(FULL_SCALE)
     if settings.snr is None:
@@ -183,12 +187,16 @@ def mixed(mixture: Mixture) -> np.ndarray:
     else:
         noise, start = _noise_around(mixture)
         speech, noise = mix(
-            *(samples, noise, settings.rate, settings.snr, settings.rule),
+            samples,
+            noise,
+            settings.rate,
+            settings.snr,
+            settings.rule,
             noise_start=start,
+            filter=settings.filter,
             onset=settings.onset,
             tail=settings.tail,
             spans=settings.spans,
-            filter=settings.filter,
         )
         samples = speech + noise
     samples = samples.astype(np.float32, copy=False)
@@ -196,7 +204,7 @@ def mixed(mixture: Mixture) -> np.ndarray:
 
 
 def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
-    """At least the noise that mixing needs, and where the mixture starts in that."""
+    """Return at least the noise samples that a mixture needs, and where it starts in them."""
     settings = mixture.settings
     key = mixture.noise, stamp(mixture.noise), settings.rate
     if key in _noises:
@@ -218,7 +226,9 @@ def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
     return noise, settings.noise_start - first
 
 
-def _span(utterance: Utterance, recording: Recording) -> range:
+def sample_span(utterance: Utterance) -> range:
+    """Return the positions of an utterance's samples in its recording, which must be probed."""
+    recording = utterance.audio
     start, end = round(utterance.start * recording.rate), recording.num_samples
     if utterance.duration is not None:
         wanted = start + round(utterance.duration * recording.rate)
