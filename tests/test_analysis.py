@@ -117,6 +117,22 @@ def test_known_gaps_costs_and_effects_are_recovered():
     assert speech == {"style other than normal, 12 dB", "style normal, between 8 dB and 12 dB"}
 
 
+def test_listeners_meet_machines_in_their_masker_and_in_quiet_meet_all():
+    machines = [
+        trial | {"masker": masker, "utterance": f"{trial['utterance']}-{masker}"}
+        for masker in ("babble", "pink")
+        for trial in simulated("m", [0], 0)
+    ]
+    noisy = [trial | {"noise": "pink"} for trial in simulated("ann", [0], 0, "listener")]
+    quiet = [trial | {"snr": "clean"} for trial in simulated("ann", [0], 0, "listener")]
+    table = tables_of(saved("t.tsv", machines + noisy + quiet))["correlations"]
+    assert {(row["heard"], row["condition"]) for row in table.where()} == {
+        ("pink 0", "pink 0"),
+        ("clean", "pink 0"),
+        ("clean", "babble 0"),
+    }
+
+
 def test_mcnemar_pairs_utterances_in_any_order():
     first, second = simulated("a", [0], 0), simulated("b", [0], -5, seed=1)
     (row,) = tables_of(saved("t.tsv", first + second[::-1]))["mcnemar"].where()

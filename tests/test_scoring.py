@@ -1,6 +1,8 @@
 """Error counts, their listings and their intervals."""
 
+import re
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from icefall_ext.commands.scoring import score
+from icefall_ext.pipeline.step import invocation
+from icefall_ext.report.results import read_results
 from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import COSTS, GAP, Edits
 from tests.support import cli, refused, rows, shell, write
@@ -81,11 +86,74 @@ def test_all_listings_tell_the_same_story(scored):
         lines("errs-data.txt")
     )
     cli("report", "data", "exp", scored)
-    columns = "system features train test snr unit N S D I accuracy".split()
-    values = "mono mfcc train data clean word 6 1 1 1 50.00".split()
+    columns = "system features train test snr unit N S D I accuracy noise process".split()
+    values = [*"mono mfcc train data clean word 6 1 1 1 50.00".split(), "", ""]
     assert [list(row.items()) for row in rows("exp/results.tsv")] == [
         list(zip(columns, values, strict=True))
     ]
+
+
+def _score(name, *flags, noise="", snr="0", closed=False):
+    """Score two utterances, of which one is wrong, as the system 'mono'."""
+    data, decode = f"data/{name}", f"exp/mono/decode_{name}"
+    write(f"{data}/text", "s1-a yes\ns1-b no\n")
+    write(f"{data}/utt2spk", "s1-a s1\ns1-b s1\n")
+    write(f"{data}/utt2snr", f"s1-a {snr}\ns1-b {snr}\n")
+    if noise:
+        write(f"{data}/utt2noise", "s1-a {}\ns1-b {}\n".format(*noise.split()))
+    write(f"{decode}/hyp.txt", "s1-a yes\ns1-b yes\n")
+    if closed:
+        write(f"{decode}/decode.json", '{"closed_sets": {"all": {"yes": "yes", "no": "no"}}}')
+    cli("score", "--test", "test", *flags, data, "graph", decode)
+    return decode
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_maskers_and_processes_never_pool(closed):
+    series = list(product(["babble", "pink"], ["", "aid"], ["0", "clean"]))
+    decodes = [
+        _score(
+            noise + process + snr, "--noise", noise, "--process", process, snr=snr, closed=closed
+        )
+        for noise, process, snr in series
+    ]
+    cli("report", "data", "exp", *decodes)
+    assert [(r["noise"], r["process"], r["snr"], r["N"]) for r in rows("exp/results.tsv")] == [
+        (*names, "2") for names in series
+    ]
+    assert [row["N"] for row in rows("exp/report/tables/results.tsv")] == ["2"] * 8
+    if closed:
+        assert [row["trials"] for row in rows("exp/report/tables/accuracy.tsv")] == ["2"] * 8
+    cli("compare-errors", "exp/oracle", *(decode for decode in decodes[::2] for _ in range(2)))
+    assert [(r["noise"], r["process"], r["N"]) for r in rows("exp/oracle/oracle.tsv")] == [
+        (noise, process or "none", "2") for noise, process, _ in series[::2]
+    ]
+
+
+def test_a_single_masker_and_process_are_named():
+    cli("report", "data", "exp", _score("a", "--noise", "babble", "--process", "hearing-aid"))
+    for name in ("report.txt", "report.html"):
+        assert re.search("babble.*hearing-aid", Path("exp", name).read_text())
+
+
+def test_a_row_shows_the_noise_that_all_its_utterances_have():
+    decodes = [_score("a", noise="car car"), _score("b", noise="car train", snr="5")]
+    assert len(read_results(list(map(Path, decodes)))) == 1
+    cli("report", "data", "exp", *decodes)
+    assert [row["noise"] for row in rows("exp/results.tsv")] == ["car", ""]
+
+
+def test_results_that_were_scored_by_other_conditions_share_a_report():
+    ours = _score("a", "--by", "speaker,noise", noise="car train")
+    cli("report", "data", "exp", _score("b", "--system", "mine"), ours)
+    assert {row["system"] for row in rows("exp/report/tables/results.tsv")} == {"mine", "mono"}
+    assert {row["system"] for row in rows("exp/report/tables/results_by_noise.tsv")} == {"mono"}
+
+
+def test_a_skipped_stage_scores_nothing(monkeypatch):
+    monkeypatch.setattr(invocation, "checked_stage", "7 (decoding)")
+    score(Path("data"), Path("graph"), Path("exp/mono/decode"))
+    assert not Path("exp").exists()
 
 
 def test_best_wer_in_kaldis_pipeline(scored):

@@ -82,7 +82,7 @@ def _correlations(
 def _pairs(study: Study) -> Iterator[tuple[Cell, Cell]]:
     """At any two SNRs, as machines may be most like listeners at another one. In the same noise."""
     for human, machine in product(study.listeners, study.machines):
-        if human.setting == machine.setting and len(human.itemised) and len(machine.itemised):
+        if human.shares_setting(machine) and len(human.itemised) and len(machine.itemised):
             yield human, machine
 
 

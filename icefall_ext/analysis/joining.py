@@ -11,11 +11,11 @@ from icefall_ext.data.facts import STAND_IN
 from icefall_ext.data.phone_labels import SILENCE
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields, parse_number
-from icefall_ext.scoring.trials import LISTENER, TRIAL_COLUMNS, Trial, token_of
+from icefall_ext.scoring.trials import LISTENER, MASKER, PROCESS, TRIAL_COLUMNS, Trial, token_of
 
 _OF_THE_RESPONDER = {*TRIAL_COLUMNS, "role", "features", "train", "labels", "member", "count"}
-_OF_THE_RESPONDER |= {"signal", "source"}
-_OF_THE_NOISE = {"snr", "noise", "test", "speech", "onset"}
+_OF_THE_RESPONDER |= {"signal", "source", PROCESS}
+_OF_THE_NOISE = {"snr", "noise", "test", "speech", "onset", MASKER}
 
 
 def is_synthetic(trial: Trial) -> bool:
@@ -76,6 +76,8 @@ def _completed(ours: Trial, theirs: Trial | None) -> Trial:
     same_noise = ours.get("utterance") == theirs["utterance"]
     same_noise &= ours.get("snr", "") in ("", theirs.get("snr"))
     foreign = _OF_THE_RESPONDER if same_noise else _OF_THE_RESPONDER | _OF_THE_NOISE
+    if theirs.get("snr") == CLEAN:  # Listeners in quiet belong to every masker's series.
+        foreign = foreign | {MASKER}
     return ours | {n: v for n, v in theirs.items() if n not in foreign and not ours.get(n)}
 
 

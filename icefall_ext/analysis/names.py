@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from icefall_ext.audio.options import CLEAN
-from icefall_ext.scoring.trials import LISTENER, ORIGINAL, PERCEPTUAL, Trial
+from icefall_ext.scoring.trials import LISTENER, MASKER, ORIGINAL, PERCEPTUAL, PROCESS, Trial
 
 ALL = "all"
 LISTENERS = "listeners"  # the system that they form, and the responder of a table that names none
@@ -55,7 +55,7 @@ def train_name(train: str, snrs: Iterable[str]) -> str:
 
 def system_names(trials: Sequence[Trial]) -> list[str]:
     """Listeners are pooled."""
-    columns = ("role", "responder", "features", "train", "labels", "signal", "source")
+    columns = ("role", "responder", "features", "train", "labels", "signal", "source", PROCESS)
     keys = [tuple(trial.get(name, "") for name in columns) for trial in trials]
     tested = defaultdict(set)
     for key, trial in zip(keys, trials, strict=True):
@@ -66,13 +66,13 @@ def system_names(trials: Sequence[Trial]) -> list[str]:
     several_trains = len({trains[key] for key in machines}) > 1
     names = {}
     for key in tested:
-        role, responder, features, _, labels, signal, source = key
+        role, responder, features, _, labels, signal, source, process = key
         parts = [LISTENERS if role == LISTENER else responder]
         if role != LISTENER:
             parts += [features] * several_features
             parts += [f"train {trains[key]}"] * (several_trains and bool(trains[key]))
             parts += [PERCEPTUAL] * (labels == PERCEPTUAL)
-        remarks = filter(None, [signal * (signal != ORIGINAL), "published" * bool(source)])
+        remarks = filter(None, [process, signal * (signal != ORIGINAL), "published" * bool(source)])
         parts += [f"({text})"] if (text := ", ".join(remarks)) else []
         names[key] = " ".join(filter(None, parts))
     return [names[key] for key in keys]
@@ -80,9 +80,12 @@ def system_names(trials: Sequence[Trial]) -> list[str]:
 
 def setting_names(trials: Sequence[Trial]) -> list[str]:
     """The noise if there are several, and the test set if that tells more conditions apart."""
-    keys = [(t.get("test", ""), t.get("noise", "") * (t["snr"] != CLEAN), t["snr"]) for t in trials]
+    keys = [
+        (t.get("test", ""), t.get(MASKER) or t.get("noise", "") * (t["snr"] != CLEAN), t["snr"])
+        for t in trials
+    ]
     distinct = set(keys)
     by_noise = len({noise for _, noise, _ in distinct} - {""}) > 1
-    named = [key for key in distinct if key[0]]
+    named = {(test, noise * by_noise, snr) for test, noise, snr in distinct if test}
     by_test = len(named) > len({key[1:] for key in named})
     return [f"{test * by_test} {noise * by_noise}".strip() for test, noise, _ in keys]

@@ -14,12 +14,12 @@ from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import numbered_lines, read_json
+from icefall_ext.pipeline.files import numbered_lines
 from icefall_ext.scoring.counts import Counts, Key
-from icefall_ext.scoring.options import LABELS, PER_UTT, data_of
+from icefall_ext.scoring.options import PER_UTT, SERIES, data_of, read_labels
 
-HEADER = [
-    *("first", "second", "train", "snr", "N", "first\naccuracy", "second\naccuracy"),
+FIGURES = [
+    *("N", "first\naccuracy", "second\naccuracy"),
     *("second's\ncut", "cut\nlow", "cut\nhigh", "oracle\naccuracy", "oracle\nlow", "oracle\nhigh"),
     "oracle's\ncut",
 ]
@@ -90,14 +90,19 @@ def _figures(counts: Counts, seed: int) -> Iterator[float]:
 
 def oracle_table(pairs: Sequence[tuple[Path, Path]], snrs: Sequence[str], seed: int) -> Table:
     """Pairs with the same names, such as folds, are pooled. ``snrs`` are those of the last row."""
+    labels = {decode: read_labels(decode) for pair in pairs for decode in pair}
+    columns = ["train", *(name for name in SERIES if any(own[name] for own in labels.values()))]
     parts = defaultdict(list)
     for pair in pairs:
-        labels = [read_json(decode / LABELS) for decode in pair]
-        by_features = labels[0]["system"] == labels[1]["system"]
-        names = [own["system"] + f" ({own['features']})" * by_features for own in labels]
-        train = " / ".join(dict.fromkeys(own["train"] for own in labels))
-        parts[(*names, train)].append(_counts(*pair))
-    table = Table("oracle", "The oracle of two systems", HEADER, notes=NOTES, left=4)
+        both = [labels[decode] for decode in pair]
+        names = [own["system"] for own in both]
+        if names[0] == names[1]:
+            names = [f"{own['system']} ({own['features']})" for own in both]
+        names += [" / ".join(dict.fromkeys(own[c] or "none" for own in both)) for c in columns]
+        parts[tuple(names)].append(_counts(*pair))
+    header = ["first", "second", *columns, "snr"]
+    title = "The oracle of two systems"
+    table = Table("oracle", title, [*header, *FIGURES], notes=NOTES, left=len(header))
     for group, own in parts.items():
         counts = Counts.pooled(own)
         present = sorted(

@@ -22,7 +22,7 @@ from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.tables import column_name
-from icefall_ext.scoring.trials import LISTENER, Trial, token_of
+from icefall_ext.scoring.trials import LISTENER, MASKER, Trial, token_of
 
 # Headings are read in lower case, so these cannot be a user's.
 SYSTEM, CONDITION, KIND = "System", "Condition", "Kind"
@@ -57,6 +57,12 @@ class Cell:
     @property
     def is_quiet(self) -> bool:
         return self.trials.first("snr") == CLEAN
+
+    def shares_setting(self, other: "Cell") -> bool:
+        """Return whether both are in the same noise. Plain quiet belongs to every masker."""
+        if self.is_quiet and not self.setting and other.trials.first(MASKER):
+            return True
+        return self.setting == other.setting
 
     @property
     def is_resynthesised(self) -> bool:
@@ -151,8 +157,10 @@ class Study:
             for setting in dict.fromkeys(cell.setting for cell in noisy):
                 cells = [cell for cell in noisy if cell.setting == setting]
                 test = cells[0].trials.first("test")
-                same = [cell for cell in quiet if cell.trials.first("test") == test]
-                found.append(cells + (same or quiet)[:1])
+                maskers = ("", cells[0].trials.first(MASKER))
+                fitting = [cell for cell in quiet if cell.trials.first(MASKER) in maskers]
+                same = [cell for cell in fitting if cell.trials.first("test") == test]
+                found.append(cells + (same or fitting)[:1])
         return found
 
     @cached_property
@@ -161,6 +169,7 @@ class Study:
         found = {}
         for system in dict.fromkeys(cell.system for cell in self.cells):
             own = [cell for cell in self.cells if cell.system == system and len(cell.itemised)]
+            own = [cell for cell in own if not cell.trials.first(MASKER)]
             noisy = [cell for cell in own if not cell.is_quiet]
             if len({cell.trials.first("noise") for cell in noisy}) > 1:
                 rows = np.concatenate([cell.itemised.rows for cell in noisy])

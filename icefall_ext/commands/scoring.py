@@ -9,7 +9,7 @@ from pathlib import Path
 from icefall_ext.data.data_dir import description_files, read_data_dir
 from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.step import Step
+from icefall_ext.pipeline.step import Step, invocation
 from icefall_ext.scoring.options import ScoreOptions
 
 
@@ -23,6 +23,8 @@ def score(
     data: Path, graph: Path, decode_dir: Path, *, options: ScoreOptions = ScoreOptions()
 ) -> None:
     """Score <decode_dir>/hyp.txt against the transcripts. <graph> is not used."""
+    if invocation.checked_stage:
+        return
     inputs = [*description_files(data), decode_dir / HYPOTHESES, decode_dir / DECODE_FACTS]
     inputs += sorted(decode_dir.glob("oracle/hyp_*.txt"))
     system, train = names_of(decode_dir.absolute().parent)

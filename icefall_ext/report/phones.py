@@ -15,7 +15,7 @@ from icefall_ext.report.additions import Addition
 from icefall_ext.report.canvas import Canvas, Picture, styled
 from icefall_ext.report.files import FIGURES
 from icefall_ext.report.heat_maps import Choice, HeatMap, drawn
-from icefall_ext.report.results import Result, read_results
+from icefall_ext.report.results import Result, label_columns, read_results
 from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
 from icefall_ext.scoring.decode_dir import read_hypotheses
 from icefall_ext.scoring.edits import Edits
@@ -62,13 +62,15 @@ def phone_section(
     decode_dirs: Sequence[Path], merge: Path | None, corpus: CorpusFacts, seed: int, out: Path
 ) -> Addition:
     """Also writes phones.tsv and phone_confusions.tsv into ``out``, and a figure in sections/."""
-    names = ["system", "features", "train", "snr"]
+    results = read_results(decode_dirs)
+    labels = label_columns(results)
+    names = [*labels, "snr"]
     figures = ["N", "correct", "accuracy", "low", "high", "loop", "gain", "gain_low", "gain_high"]
     table = Table("phones", "Phone recognition in percent", names + figures, left=len(names))
     table.header += ["merged"] * bool(merge)
     pairs = Table("phone_confusions", "Phone confusions", [*names, "said", "heard", "count"])
     ranked = []
-    for result in read_results(decode_dirs):
+    for result in results:
         loop = Counts.pooled([Counts.read(loop_dir(decode)) for decode in result.decode_dirs])
         for snr, strings in _strings_by_snr(result).items():
             counts, confusions = (
@@ -76,7 +78,7 @@ def phone_section(
                 confusions_of(Edits.between(*strings)),
             )
             totals, without = counts.values.sum(axis=0), loop.where("snr", snr)
-            row = [*result.labels, snr, int(totals[0]), percent_correct(totals)]
+            row = [*result.row(labels), snr, int(totals[0]), percent_correct(totals)]
             row += [*counts.accuracy_with_interval(seed), without.accuracy]
             row += _gain(counts, without, seed)
             if merge:
@@ -85,7 +87,7 @@ def phone_section(
                 edits = Edits.between(said, heard)
                 row.append(float(100 - error_rate(edits.counts.sum(axis=0))))
             table.add(*row)
-            pairs.rows += [[*result.labels, snr, *p, n] for p, n in sorted(confusions.items())]
+            pairs.rows += [[*result.row(labels), snr, *p, n] for p, n in sorted(confusions.items())]
             ranked.append((counts.accuracy, f"{', '.join(result.labels)}, {snr}", confusions))
     table.notes = [
         "correct forgives insertions. loop is the accuracy without the n-gram model, and gain what "

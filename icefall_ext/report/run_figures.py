@@ -20,15 +20,17 @@ def _accuracies(result: Result, seed: int) -> Estimates:
 
 
 def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> Picture:
-    by_train: dict[str, dict[str, Estimates]] = defaultdict(dict)
+    """Plot accuracy against SNR, with a panel for each training set and masker."""
+    curves: dict[tuple[str, str], dict[str, Estimates]] = defaultdict(dict)
     for result in results:
         found = _accuracies(result, seed)
-        train = train_name(result.train, found)
-        by_train[train].setdefault(_name(result, results), {}).update(found)
-    figure, all_axes = panels(min(len(by_train), MOST_PANELS), (4.2, 3))
-    for axes, (train, own) in zip(all_axes, by_train.items(), strict=False):
+        panel = train_name(result.train, found), result.noise
+        curves[panel].setdefault(_name(result, results), {}).update(found)
+    several_trains = len({train for train, _ in curves}) > 1
+    figure, all_axes = panels(min(len(curves), MOST_PANELS), (4.2, 3))
+    for axes, ((train, noise), own) in zip(all_axes, curves.items(), strict=False):
         plot_by_condition(axes, canvas, own)
-        axes.set_title(f"{train} training" if len(by_train) > 1 else "")
+        axes.set_title(f"{train} training {noise}".strip() if several_trains else noise)
     all_axes[0].set_ylabel(f"{results[0].unit.capitalize()} accuracy (%)")
     return canvas.save(
         figure, "accuracy", "Accuracy over all test sets, with 95% intervals.", all_axes
@@ -42,7 +44,7 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
         path = result.decode_dirs[0].absolute().parent / LIKELIHOODS
         if path.is_file() and len(path.read_bytes().split()) > 2:
             passes = [row.number("log_likelihood") for row in read_rows(path, ["log_likelihood"])]
-            curves[_name(result, results)][result.train] = passes
+            curves[f"{_name(result, results)} {result.noise}".strip()][result.train] = passes
     if not curves:
         return
     trains = list(dict.fromkeys(train for own in curves.values() for train in own))
@@ -60,6 +62,8 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
 
 
 def _name(result: Result, results: Sequence[Result]) -> str:
-    """With its features, where the systems need those to be told apart."""
+    """Return the system's name with its process, and its features if it has several."""
     several = len({(r.system, r.features) for r in results}) > len({r.system for r in results})
-    return f"{result.system} {result.features}" if several else result.system
+    return " ".join(
+        filter(None, [result.system, result.features if several else "", result.process])
+    )

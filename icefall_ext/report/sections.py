@@ -11,6 +11,7 @@ from icefall_ext.analysis.study import KIND, MOST_SYMBOLS, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.report import heat_maps, trial_figures, variation_figures, worst
 from icefall_ext.report.canvas import Canvas, Picture
+from icefall_ext.scoring.trials import MASKER
 
 
 @dataclass
@@ -44,6 +45,8 @@ def trial_sections(
 
     sources = "; ".join(filter(None, study.trials.values("source")))
     text = [f"Published figures are from {sources}."] * bool(sources)
+    if maskers := ", ".join(filter(None, study.trials.values(MASKER))):
+        text.append(f"The machines were tested with the noise {maskers}.")
     if set(study.trials.without("presented", UNKNOWN).values(KIND)) - set(study.symbols):
         text.append(f"Kinds of over {MOST_SYMBOLS} symbols get no confusion matrices.")
     yield Section(

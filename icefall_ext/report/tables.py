@@ -9,10 +9,8 @@ import numpy as np
 from icefall_ext.analysis.names import ALL, snr_order
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.utterance import file_name
-from icefall_ext.report.results import Result
+from icefall_ext.report.results import Result, label_columns
 from icefall_ext.scoring.counts import COLUMNS, Counts
-
-LABELS = ["system", "features", "train"]
 
 
 class Reference(NamedTuple):
@@ -43,12 +41,13 @@ def _figures(values: Iterable[float | None]) -> list[str]:
 
 
 def accuracy_table(results: Sequence[Result], references: Sequence[Reference], seed: int) -> Table:
-    rows = [[*LABELS, "test", "snr", *COLUMNS, "errors", "accuracy", "95% interval"]]
+    labels = label_columns(results)
+    rows = [[*labels, "test", "snr", *COLUMNS, "errors", "accuracy", "95% interval"]]
     beside: list[list[float | None]] = []
     for result in results:
         for test, snr, counts in _parts(result):
             _, low, high = counts.accuracy_with_interval(seed)
-            row = [*result.labels, test, snr, *map(str, counts.values.sum(axis=0))]
+            row = [*result.row(labels), test, snr, *map(str, counts.values.sum(axis=0))]
             row += [f"{100 - counts.accuracy:.2f}", f"{counts.accuracy:.2f}"]
             rows.append([*row, f"{low:.1f} to {high:.1f}"])
             subset = ALL if test == ALL else f"test={test}"
@@ -60,27 +59,34 @@ def accuracy_table(results: Sequence[Result], references: Sequence[Reference], s
             rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
             notes.append(f"{reference.heading}: {reference.source}")
     title = f"{results[0].unit.capitalize()} errors and accuracy in percent"
-    return Table("results", title, rows[0], [*rows[1:]], notes, left=5)
+    return Table("results", title, rows[0], [*rows[1:]], notes, left=len(labels) + 2)
 
 
 def condition_tables(results: Sequence[Result], references: Sequence[Reference]) -> Iterator[Table]:
-    """A table for each condition after the first, whose values are its columns."""
-    for place, name in list(enumerate(results[0].by))[1:]:
+    """Yield a table for each condition of --by after the first, with a column for each value.
+
+    Results that were scored by other conditions appear only in the accuracy table.
+    """
+    by = max((result.by for result in results), key=len)
+    results = [result for result in results if result.by == by]
+    labels = label_columns(results)
+    for place, name in list(enumerate(by))[1:]:
         values = sorted(
             {key.test.split("/")[place] for result in results for key in result.counts.keys}
         )
-        rows = [[*LABELS, results[0].by[0], "snr", *values]]
+        header = [*labels, by[0], "snr", *values]
+        table = Table(
+            f"results_by_{file_name(name)}", f"Accuracy by {name}", header, left=len(labels) + 2
+        )
         for result in results:
             for first, snr, counts in _parts(result):
                 own = np.array([key.test.split("/")[place] for key in counts.keys])
-                cells = [counts.rows(np.flatnonzero(own == value).tolist()) for value in values]
-                ours = _figures(cell.accuracy if cell.keys else None for cell in cells)
-                rows.append([*result.labels, first, snr, *ours])
+                parts = [counts.rows(np.flatnonzero(own == value).tolist()) for value in values]
+                ours = _figures(part.accuracy if part.keys else None for part in parts)
+                table.add(*result.row(labels), first, snr, *ours)
                 for heading, _, accuracy in references if first == ALL else ():
                     theirs = _figures(accuracy(result, f"{name}={v}", snr) for v in values)
                     if any(theirs):
-                        rows.append([heading, "", "", ALL, snr, *theirs])
-        if values[1:]:
-            yield Table(
-                f"results_by_{file_name(name)}", f"Accuracy by {name}", rows[0], [*rows[1:]], left=5
-            )
+                        table.add(heading, *[""] * (len(labels) - 1), ALL, snr, *theirs)
+        if len(values) > 1:
+            yield table

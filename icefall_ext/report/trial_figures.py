@@ -45,7 +45,8 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         for axes, setting in zip(all_axes, settings, strict=False):
             shown = [s for s in study.series if s[0].setting == setting]
             noisy = {series[0].system for series in shown}
-            shown += [[c] for c in study.cells if c.system not in noisy and c.is_quiet]
+            quiet_only = [c for c in study.cells if c.system not in noisy and c.is_quiet]
+            shown += [[c] for c in quiet_only if c.setting == setting or c.setting not in settings]
             quiet = snr_axis(axes, [cell.snr for series in shown for cell in series])
             for series in (s for s in shown if s[0].system in systems):
                 name, snrs = series[0].system, np.array([cell.snr for cell in series])
@@ -139,7 +140,9 @@ def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     for axes, measure in zip(all_axes[1:], (SCORES, CONFUSIONS), strict=True):
         values: dict[str, Estimates] = defaultdict(dict)
         for row in (row for row in rows if row["measure"] == measure):
-            values[row["system"]][row["condition"]] = row["r"], row["low"], row["high"]
+            setting = row["condition"].rpartition(" ")[0]
+            name = row["system"] if setting == human.setting else f"{row['system']} {setting}"
+            values[name][row["condition"]] = row["r"], row["low"], row["high"]
         plot_by_condition(axes, canvas, values)
         axes.set(title=f"Correlation of {measure}", ylabel="Pearson's r")
         axes.set_ylim(min(axes.get_ylim()[0], 0), 1.03)

@@ -23,7 +23,7 @@ from icefall_ext.pipeline.files import read_json
 from icefall_ext.report.canvas import data_uri
 from icefall_ext.report.results import Result
 from icefall_ext.scoring.options import WORST
-from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL
+from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, PROCESS
 
 EXAMPLES = 6
 MOST_SAMPLES = 160_000  # of each, which bounds the page's size
@@ -53,7 +53,9 @@ def closed_set_examples(study: Study) -> list[Example]:
     trials = study.trials.without("utterance", "").without("labels", PERCEPTUAL)
     heard = trials.where("role", LISTENER)
     decoded = trials.without("role", LISTENER) or heard
-    conditions = sorted(decoded.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
+    # Processed audio keeps its utterance ids, so only the first process can be played.
+    first = next(decoded.groups(PROCESS), decoded)
+    conditions = sorted(first.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
     size = len(trials.columns["utterance"].levels) if len(trials) else 0
 
     def share(part: Trials, chosen: np.ndarray) -> np.ndarray:

@@ -17,7 +17,14 @@ from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import GAP, Edits
 from icefall_ext.scoring.listings import Listings, wer_line
 from icefall_ext.scoring.options import LABELS, PER_UTT, WORST, ScoreOptions
-from icefall_ext.scoring.trials import TRIALS, closed_set_answers, trials_of, write_trial_table
+from icefall_ext.scoring.trials import (
+    MASKER,
+    PROCESS,
+    TRIALS,
+    closed_set_answers,
+    trials_of,
+    write_trial_table,
+)
 
 
 def edits_of(
@@ -83,6 +90,8 @@ def score_decode_dir(
         "features": options.features or facts.get("features", "external"),
         "train": options.train,
     }
+    series = {MASKER: options.noise, PROCESS: options.process}
+    shared = labels | {column: name for column, name in series.items() if name}
 
     def edits_in(path: Path, trials: Path | None = None) -> Edits:
         hypotheses = read_hypotheses(path, utterances)
@@ -90,7 +99,7 @@ def score_decode_dir(
             return edits_of(utterances, hypotheses, silent, options.costs)
         said, heard = closed_set_answers(utterances, hypotheses, closed_sets, silent)
         if trials:
-            write_trial_table(trials, trials_of(options.system, labels, utterances, said, heard))
+            write_trial_table(trials, trials_of(options.system, shared, utterances, said, heard))
         return Edits.between([[one] for one in said], [[one] * bool(one) for one in heard])
 
     edits = edits_in(decode / HYPOTHESES, out / TRIALS)
@@ -105,7 +114,18 @@ def score_decode_dir(
         words != response for own in closed_sets.values() for words, response in own.items()
     )
     unit = "phone" if by_phone else options.unit
-    described = {"system": options.system, **labels, "unit": unit, "by": options.by, "data": data}
+    described = {
+        "system": options.system,
+        **labels,
+        "noise": options.noise,
+        "process": options.process,
+        "unit": unit,
+        "by": options.by,
+        "data": data,
+        "noises": sorted(
+            {(k.test, k.snr, u.field("noise") or "") for k, u in zip(keys, utterances, strict=True)}
+        ),
+    }
     write_json(out / LABELS, described)
     if not closed_sets:
         write_json(out / WORST, _worst(keys, edits))

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from icefall_ext.models.options import TuningOptions
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.options import Limits, Seed
 
 COUNTS = "counts.tsv"
 LABELS = "scores.json"
+SERIES = ("noise", "process")  # the labels that only some results have
 PER_UTT = "per_utt"
 WORST = "worst.json"
 CONFUSIONS = "confusions.tsv"
@@ -20,14 +22,23 @@ PhoneOrder = Annotated[int, "of the n-gram model of phones; 0 for none", Limits(
 class ScoreOptions:
     costs: Annotated[
         Literal["htk", "nist", "levenshtein"],
-        "align as htk (HResults), nist (sclite) or levenshtein",
+        "Align with the edit costs of htk (HResults), nist (sclite) or levenshtein.",
     ] = "htk"
-    system: Annotated[str, "its name in the results (default: SYSTEM of exp/SYSTEM_TRAIN)"] = ""
-    features: Annotated[str, "the features' (default: the front end's)"] = ""
-    train: Annotated[str, "the training set's (default: TRAIN of that, or train)"] = ""
-    test: Annotated[str, "the test set's, where cuts have no 'test' (default: the folder's)"] = ""
-    by: Annotated[tuple[str, ...], "conditions that make up the column 'test' instead"] = ()
-    unit: Annotated[Literal["word", "phone"], "what the transcripts hold: word or phone"] = "word"
+    system: Annotated[
+        str, "The system's name in the results. The default is SYSTEM of exp/SYSTEM_TRAIN."
+    ] = ""
+    features: Annotated[str, "The features' name in the results. The default is the model's."] = ""
+    train: Annotated[
+        str, "The training set's name. The default is TRAIN of exp/SYSTEM_TRAIN, or else 'train'."
+    ] = ""
+    test: Annotated[
+        str,
+        "The test set's name, where cuts have no condition 'test'. The default is its folder's.",
+    ] = ""
+    noise: Annotated[str, "The masker's name in the results. Give it for its clean test too."] = ""
+    process: Annotated[str, "The name in the results of the process that the audio passed."] = ""
+    by: Annotated[tuple[str, ...], "Conditions whose values name the test sets instead."] = ()
+    unit: Annotated[Literal["word", "phone"], "The transcripts' unit: word or phone."] = "word"
     seed: Seed = 0
 
 
@@ -46,6 +57,13 @@ def loop_dir(decode_dir: Path) -> Path:
     return decode_dir.with_name(f"{decode_dir.name}_loop")
 
 
+def read_labels(decode_dir: Path) -> dict[str, Any]:
+    """Return the contents of scores.json, with empty values for what older files lack."""
+    if not (decode_dir / LABELS).is_file():
+        raise UserError(f"{decode_dir} is not scored. Run steps/score.sh.")
+    return {"noise": "", "process": "", "noises": [], **read_json(decode_dir / LABELS)}
+
+
 def data_of(decode_dir: Path) -> Path:
     """The data directory that it was scored on."""
-    return decode_dir / read_json(decode_dir / LABELS)["data"]
+    return decode_dir / read_labels(decode_dir)["data"]

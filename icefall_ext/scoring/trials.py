@@ -15,6 +15,9 @@ Trial = dict[str, str]  # by column
 SIGNAL, ORIGINAL, RESYNTHESISED = "signal", "original", "resynthesised"
 LISTENER, MACHINE = "listener", "machine"  # in the column 'role'
 TRAINING, EVALUATION = "training", "evaluation"  # in 'panel': the two groups of listeners
+# The columns for score's --noise and --process. Unlike the utterance's own condition 'noise',
+# the masker also marks the clean trials of its series.
+MASKER, PROCESS = "masker", "process"
 PERCEPTUAL = "perceptual"  # in 'labels': a machine that learned from the training panel
 
 
