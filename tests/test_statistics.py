@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from icefall_ext.analysis.bootstrap import TOKEN, Bootstrap, estimate
 from icefall_ext.analysis.confusions import information, transmitted
 from icefall_ext.analysis.curves import Psychometric, basis, least_rms_shift, snr_at
 from icefall_ext.analysis.distances import masker_distance, phoneme_distance
 from icefall_ext.analysis.durations import boundary
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.phonetics import Phonetics
+from icefall_ext.analysis.resampling import TOKEN, Resampler, estimate
 from icefall_ext.analysis.statistics import anova, indicators, mcnemar_p, pearson, pearson_p
 from icefall_ext.analysis.trials import Trials
 
@@ -61,13 +61,13 @@ def test_the_interval_is_scipys_bootstrap_over_speakers():
         for s, n in enumerate(right)
         for k in range(50)
     ]
-    bootstrap = Bootstrap([trials := Trials.of(rows)], 0)
+    resampler = Resampler([trials := Trials.of(rows)], 0)
     expected = stats.bootstrap([2.0 * right], np.mean, method="percentile", random_state=0)
-    assert bootstrap.unit == "speakers"
-    assert estimate(bootstrap.accuracy(trials)) == pytest.approx(
+    assert resampler.unit == "speakers"
+    assert estimate(resampler.accuracy(trials)) == pytest.approx(
         (2 * right.mean(), *expected.confidence_interval), abs=0.6
     )
-    tokens = Bootstrap([alone := Trials.of([{**row, "speaker": "s"} for row in rows])], 0)
+    tokens = Resampler([alone := Trials.of([{**row, "speaker": "s"} for row in rows])], 0)
     binomial = stats.binomtest(right.sum(), 1500).proportion_ci()
     assert estimate(tokens.accuracy(alone))[1:] == pytest.approx(100 * np.array(binomial), abs=0.5)
 

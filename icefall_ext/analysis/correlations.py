@@ -5,9 +5,9 @@ from itertools import combinations, product
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
+from icefall_ext.analysis.resampling import Resampler, estimate
 from icefall_ext.analysis.statistics import pearson, pearson_p
 from icefall_ext.analysis.study import Cell, Study
 from icefall_ext.analysis.table import Table
@@ -19,18 +19,18 @@ Profiles = dict[tuple[str, str], np.ndarray]  # by kind and measure: (1 + resamp
 _DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_high"], 2)
 
 
-def _scores(bootstrap: Bootstrap, part: Trials, symbols: Sequence[str]) -> np.ndarray:
+def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
     """The diagonal of the confusion matrix, in percent."""
-    sums = bootstrap.sums(
+    sums = resampler.sums(
         part, 2 * part.places("presented", symbols) + part.right, 2 * len(symbols)
     )
     return percentages(sums.reshape(len(sums), -1, 2))[..., 1]
 
 
-def _confusions(bootstrap: Bootstrap, part: Trials, symbols: Sequence[str]) -> np.ndarray:
+def _confusions(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
     """All its other cells."""
     size = len(symbols)
-    sums = bootstrap.sums(part, part.cells(symbols), size * (size + 1))
+    sums = resampler.sums(part, part.cells(symbols), size * (size + 1))
     return percentages(sums.reshape(-1, size, size + 1))[..., :size][:, ~np.eye(size, dtype=bool)]
 
 
@@ -38,10 +38,10 @@ _MEASURES = {SCORES: _scores, CONFUSIONS: _confusions}
 
 
 def _profiles(
-    study: Study, trials: Trials, bootstrap: Bootstrap, measures: Collection[str]
+    study: Study, trials: Trials, resampler: Resampler, measures: Collection[str]
 ) -> Profiles:
     found = {
-        (kind, measure): _MEASURES[measure](bootstrap, part, symbols)
+        (kind, measure): _MEASURES[measure](resampler, part, symbols)
         for kind, symbols, part in study.by_kind(trials)
         for measure in measures
     }
@@ -65,8 +65,8 @@ def _resampled(
     study: Study, parts: Sequence[Trials], measures: Collection[str] = _MEASURES
 ) -> list[Profiles]:
     """All in the same resamples."""
-    bootstrap = Bootstrap(parts, study.options.seed)
-    return [_profiles(study, part, bootstrap, measures) for part in parts]
+    resampler = Resampler(parts, study.options.seed)
+    return [_profiles(study, part, resampler, measures) for part in parts]
 
 
 def _correlations(

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.curves import (
     EXTRAPOLATED,
     INTERPOLATED,
@@ -16,6 +15,7 @@ from icefall_ext.analysis.curves import (
     least_rms_shift,
     snr_at,
 )
+from icefall_ext.analysis.resampling import Resampler, estimate
 from icefall_ext.analysis.study import KIND, Cell, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
@@ -42,9 +42,9 @@ class Curve(NamedTuple):
 
     def reaches(self, target: Trials | float, seed: int) -> tuple[np.ndarray, str]:
         """The SNR of an accuracy, or of that of other trials, in each resample; and its basis."""
-        bootstrap = Bootstrap(self.parts + ([target] if isinstance(target, Trials) else []), seed)
-        curves = np.stack(np.broadcast_arrays(*map(bootstrap.accuracy, self.parts)), axis=-1)
-        level = bootstrap.accuracy(target) if isinstance(target, Trials) else target
+        resampler = Resampler(self.parts + ([target] if isinstance(target, Trials) else []), seed)
+        curves = np.stack(np.broadcast_arrays(*map(resampler.accuracy, self.parts)), axis=-1)
+        level = resampler.accuracy(target) if isinstance(target, Trials) else target
         found = snr_at(self.snrs, curves, level)
         rests_on, (_, *ends) = basis(self.snrs, found[0]), estimate(found)
         if rests_on == INTERPOLATED and EXTRAPOLATED in (basis(self.snrs, end) for end in ends):

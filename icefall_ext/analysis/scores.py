@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.names import ALL
+from icefall_ext.analysis.resampling import Resampler, estimate
 from icefall_ext.analysis.statistics import mcnemar_p, standard_error
 from icefall_ext.analysis.study import KIND, Cell, Study
 from icefall_ext.analysis.table import Table
@@ -23,12 +23,12 @@ def accuracy_table(study: Study) -> Table:
     for cell in study.cells:
         kinds = {part.first(KIND): part for part in cell.itemised.groups(KIND)}
         for kind, part in {**(kinds if len(kinds) > 1 else {}), ALL: cell.trials}.items():
-            bootstrap = Bootstrap([part], study.options.seed)
+            resampler = Resampler([part], study.options.seed)
             # A matrix or a score may be in percent, and then its number of trials is unknown.
             is_counted = bool(part.first("utterance")) or (part.counts == 1).all()
             table.add(
                 *(*cell.labels, kind, part.total if is_counted else np.nan),
-                *(*estimate(bootstrap.accuracy(part)), bootstrap.unit),
+                *(*estimate(resampler.accuracy(part)), resampler.unit),
                 standard_error([own.accuracy for own in part.groups("responder")]),
             )
     if any(np.isfinite(row[-1]) for row in table.rows):
@@ -64,8 +64,8 @@ def difference_table(study: Study) -> Table:
         if len(ours):
             a, b = first.trials.take(ours), second.trials.take(theirs)
             only = int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())
-            bootstrap = Bootstrap([a, b], study.options.seed)
-            difference = estimate(bootstrap.accuracy(a) - bootstrap.accuracy(b))
+            resampler = Resampler([a, b], study.options.seed)
+            difference = estimate(resampler.accuracy(a) - resampler.accuracy(b))
             table.add(
                 first.condition, first.system, second.system, *only, mcnemar_p(*only), *difference
             )

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import TOKEN
 from icefall_ext.analysis.names import (
     ALL,
     is_resynthesised,
@@ -18,6 +17,7 @@ from icefall_ext.analysis.names import (
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.phonetics import Phonetics
 from icefall_ext.analysis.reading import UNKNOWN
+from icefall_ext.analysis.resampling import TOKEN
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.pipeline.errors import UserError

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.analysis.bootstrap import Bootstrap, estimate
 from icefall_ext.analysis.confusions import (
     INFORMATION_DIGITS,
     Information,
@@ -16,6 +15,7 @@ from icefall_ext.analysis.confusions import (
 from icefall_ext.analysis.curves import INTERPOLATED
 from icefall_ext.analysis.decibels import BASIS_NOTE, Curve
 from icefall_ext.analysis.names import with_unit
+from icefall_ext.analysis.resampling import Resampler, estimate
 from icefall_ext.analysis.statistics import ratio, standard_error
 from icefall_ext.analysis.study import KIND, Study
 from icefall_ext.analysis.table import Table
@@ -59,11 +59,11 @@ def rise_table(study: Study) -> Table:
             continue
         others = _others(cell.trials, column, reference)
         base = best[cell].trials.where(column, reference) if cell in best else None
-        bootstrap = Bootstrap([plain, *others.values()], study.options.seed)
-        usual = bootstrap.accuracy(plain)
+        resampler = Resampler([plain, *others.values()], study.options.seed)
+        usual = resampler.accuracy(plain)
         for value, part in {reference: plain, **others}.items() if others or base else ():
             rise = (
-                [np.nan] * 3 if part is plain else estimate(_rise(bootstrap.accuracy(part), usual))
+                [np.nan] * 3 if part is plain else estimate(_rise(resampler.accuracy(part), usual))
             )
             over_best = float(_rise(part.accuracy, base.accuracy)) if base else np.nan
             table.add(*cell.labels, column, value, 100 - part.accuracy, *rise, over_best)

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.pipeline.tables import write_rows
+from icefall_ext.scoring.bootstrap import FEWEST_SPEAKERS, percentile_interval, resamples
 from icefall_ext.scoring.options import COUNTS
 
-RESAMPLES = 1000
-FEWEST_SPEAKERS = 5  # for resampling speakers; with fewer, utterances are resampled
 COLUMNS = ("N", "S", "D", "I")
 
 
@@ -90,21 +89,14 @@ class Counts:
         counts = self
         if self.unit == "utterance" and len(self.conditions) == 1:
             # Utterances with equal counts are drawn as one, which is the same and much quicker.
-            _, rows, sizes = np.unique(self.values, True, return_counts=True, axis=0)
+            _, rows, sizes = np.unique(self.values, return_index=True, return_counts=True, axis=0)
             counts, member = self.rows(rows.tolist()), np.arange(len(rows))
         else:
             units = [key.utterance or key.speaker for key in self.keys]
             names, member = np.unique(units, return_inverse=True)
             sizes = np.ones(len(names), int)
-        rng = np.random.default_rng(seed)
-        values = []
-        for _ in range(RESAMPLES // 100):
-            draws = rng.multinomial(sizes.sum(), sizes / sizes.sum(), 100)
-            values.append(statistic(counts.totals(draws[:, member])))
-        defined = np.concatenate(values)
-        defined = defined[np.isfinite(defined)]
-        low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
-        return float(low), float(high)
+        values = [statistic(counts.totals(draws[:, member])) for draws in resamples(sizes, seed)]
+        return percentile_interval(np.concatenate(values))
 
     def accuracy_with_interval(self, seed: int) -> tuple[float, float, float]:
         low, high = self.interval(pooled_error_rate, seed)

@@ -1,4 +1,4 @@
-"""Bootstrap intervals of anything that follows from counts of trials."""
+"""Resampler intervals of anything that follows from counts of trials."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,7 +7,7 @@ import numpy as np
 
 from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.trials import Trials
-from icefall_ext.scoring.counts import FEWEST_SPEAKERS, RESAMPLES
+from icefall_ext.scoring.bootstrap import FEWEST_SPEAKERS, RESAMPLES, percentile_interval, resamples
 
 TOKEN = "Token"  # a column that Study adds
 MOST_UNITS = 500  # more are dealt at random into so many blocks, which is as good and quicker
@@ -16,11 +16,10 @@ MOST_UNITS = 500  # more are dealt at random into so many blocks, which is as go
 @lru_cache(maxsize=8)
 def _draws(units: int, seed: int) -> np.ndarray:
     """How often each unit is drawn. Row 0 is the sample itself."""
-    drawn = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), RESAMPLES)
-    return np.vstack([np.ones(units), drawn])
+    return np.vstack([np.ones(units), *resamples(np.ones(units, int), seed)])
 
 
-class Bootstrap:
+class Resampler:
     """Draws speakers, or tokens where there are few, and the same ones for all its parts.
 
     Parts that name neither, such as published scores, stay as they are.
@@ -54,12 +53,10 @@ class Bootstrap:
 
 
 def estimate(values: np.ndarray) -> tuple[float, float, float]:
-    """The sample's value and its 95% interval, from a statistic of ``Bootstrap.sums``.
+    """The sample's value and its 95% interval, from a statistic of ``Resampler.sums``.
 
     There is no interval if over a twentieth of the resamples leave the statistic undefined.
     """
-    drawn = values[1:][np.isfinite(values[1:])]
-    if not np.isfinite(values[0]) or len(drawn) < 0.95 * RESAMPLES:
+    if not np.isfinite(values[0]):
         return float(values[0]), np.nan, np.nan
-    low, high = np.percentile(drawn, [2.5, 97.5])
-    return float(values[0]), float(low), float(high)
+    return float(values[0]), *percentile_interval(values[1:], fewest=0.95 * RESAMPLES)
