@@ -22,7 +22,7 @@ _DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_hig
 def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
     """The diagonal of the confusion matrix, in percent."""
     sums = resampler.sums(
-        part, 2 * part.places("presented", symbols) + part.right, 2 * len(symbols)
+        part, 2 * part.places("presented", symbols) + part.correct, 2 * len(symbols)
     )
     return percentages(sums.reshape(len(sums), -1, 2))[..., 1]
 
@@ -30,7 +30,7 @@ def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.nd
 def _confusions(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
     """All its other cells."""
     size = len(symbols)
-    sums = resampler.sums(part, part.cells(symbols), size * (size + 1))
+    sums = resampler.sums(part, part.confusion_indices(symbols), size * (size + 1))
     return percentages(sums.reshape(-1, size, size + 1))[..., :size][:, ~np.eye(size, dtype=bool)]
 
 

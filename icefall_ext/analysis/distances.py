@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
@@ -58,12 +59,10 @@ def _points(study: Study, cell: Cell, spectra: Levels, table: Table) -> None:
             own, to_masker = spectra[symbols[k]], np.nan
             if MASKER in spectra:
                 to_masker = masker_distance(own, spectra[MASKER], study.options.margin)
+            phoneme = [*cell.labels, kind, symbols[k], shares[k, k], to_masker]
             apart = sorted((phoneme_distance(own, spectra[symbols[n]]), n) for n in known if n != k)
             for rank, (distance, n) in enumerate(apart[:NEIGHBOURS], 1):
-                table.add(
-                    *(*cell.labels, kind, symbols[k], shares[k, k], to_masker),
-                    *(rank, symbols[n], distance, mutual[k, n]),
-                )
+                table.add(*phoneme, rank, symbols[n], distance, mutual[k, n])
 
 
 def distance_tables(study: Study, spectra: Levels) -> list[Table]:
@@ -91,26 +90,20 @@ def distance_tables(study: Study, spectra: Levels) -> list[Table]:
         digits=EFFECT_DIGITS,
     )
     for cell in study.cells:
-        start = len(points.rows)
         _points(study, cell, spectra, points)
-        if not (rows := points.rows[start:]):
-            continue
-        data = dict(zip(points.header, map(np.array, zip(*rows, strict=True)), strict=True))
-        nearest, kinds = data["rank"] == 1, dict.fromkeys(data["kind"].tolist())
-        for kind in [*kinds, ALL] if len(kinds) > 1 else kinds:
-            own = (data["kind"] == kind) | (kind == ALL)
+    for names, rows in pd.DataFrame(points.rows, columns=points.header).groupby(labels, sort=False):
+        kinds = list(rows.groupby("kind", sort=False))
+        for kind, own in [*kinds, (ALL, rows)] if len(kinds) > 1 else kinds:
             for measure, distance, chosen in (
-                ("accuracy", "to_masker", own & nearest),
+                ("accuracy", "to_masker", own[own["rank"] == 1]),
                 ("confused", "to_neighbour", own),
             ):
-                count = int(chosen.sum())
-                if np.isfinite(r := float(pearson(data[measure][chosen], data[distance][chosen]))):
-                    fits.add(*cell.labels, kind, measure, distance, count, r, pearson_p(r, count))
-        terms = {"to_masker": data["to_masker"][nearest]} if MASKER in spectra else {}
-        terms["to_neighbour"] = data["to_neighbour"][nearest]
-        terms["kind"] = indicators(data["kind"][nearest])
+                r, count = float(pearson(*chosen[[measure, distance]].to_numpy().T)), len(chosen)
+                if np.isfinite(r):
+                    fits.add(*names, kind, measure, distance, count, r, pearson_p(r, count))
+        nearest = {name: own.to_numpy() for name, own in rows[rows["rank"] == 1].items()}
+        terms = {"to_masker": nearest["to_masker"]} if MASKER in spectra else {}
+        terms |= {"to_neighbour": nearest["to_neighbour"], "kind": indicators(nearest["kind"])}
         for measure in ("accuracy", "confused"):
-            effects.rows += [
-                (*cell.labels, measure, *e) for e in anova(data[measure][nearest], terms)
-            ]
+            effects.rows += [(*names, measure, *e) for e in anova(nearest[measure], terms)]
     return [points, fits, effects]

@@ -4,7 +4,7 @@ import numpy as np
 
 from icefall_ext.analysis.names import plural
 from icefall_ext.analysis.statistics import ratio
-from icefall_ext.analysis.study import Study
+from icefall_ext.analysis.study import KIND, Study
 from icefall_ext.analysis.table import Table
 
 LENGTHS = ("short", "long")  # the values of the phonetic feature 'length'
@@ -49,14 +49,14 @@ def duration_tables(study: Study) -> list[Table]:
             members = [s for s in symbols if study.phonetics.value(s, "length") == length]
             classes |= {f"{length} vowels": members} if members else {}
         for cell in study.cells:
-            own = timed.take(np.isin(timed.rows, cell.trials.rows))
+            own = cell.itemised.where(KIND, kind).without("duration", "")
             found = {}
             for name, members in (classes | {s: [s] for s in symbols}).items() if len(own) else ():
                 part = own.where("presented", *members)
                 lengths = 1000 * part.numbers("duration")
                 totals, right = (
                     np.histogram(lengths, edges, weights=weights)[0]
-                    for weights in (part.counts, part.counts * part.right)
+                    for weights in (part.counts, part.counts * part.correct)
                 )
                 found[name] = 100 * ratio(right, totals * (totals >= options.fewest_trials))
                 for k in np.flatnonzero(np.isfinite(found[name])):

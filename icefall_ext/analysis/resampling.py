@@ -48,7 +48,7 @@ class Resampler:
         return self._draws @ table.reshape(-1, size)
 
     def accuracy(self, part: Trials) -> np.ndarray:
-        sums = self.sums(part, part.right.astype(int), 2)
+        sums = self.sums(part, part.correct.astype(int), 2)
         return 100 * ratio(sums[:, 1], sums.sum(axis=1))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.resampling import Resampler, estimate
-from icefall_ext.analysis.statistics import mcnemar_p, standard_error
+from icefall_ext.analysis.statistics import mcnemar_p
 from icefall_ext.analysis.study import KIND, Cell, Study
 from icefall_ext.analysis.table import Table
 
@@ -26,11 +26,9 @@ def accuracy_table(study: Study) -> Table:
             resampler = Resampler([part], study.options.seed)
             # A matrix or a score may be in percent, and then its number of trials is unknown.
             is_counted = bool(part.first("utterance")) or (part.counts == 1).all()
-            table.add(
-                *(*cell.labels, kind, part.total if is_counted else np.nan),
-                *(*estimate(resampler.accuracy(part)), resampler.unit),
-                standard_error([own.accuracy for own in part.groups("responder")]),
-            )
+            total = part.total if is_counted else np.nan
+            accuracy, error = resampler.accuracy(part), part.accuracy_by("responder").sem()
+            table.add(*cell.labels, kind, total, *estimate(accuracy), resampler.unit, error)
     if any(np.isfinite(row[-1]) for row in table.rows):
         table.notes.append("The standard error is that over the listeners.")
     return table
@@ -38,10 +36,8 @@ def accuracy_table(study: Study) -> Table:
 
 def _answers_once(cell: Cell) -> bool:
     trials = cell.trials
-    return (
-        bool(trials.first("utterance"))
-        and len(trials.values("utterance")) == len(trials) == trials.total
-    )
+    names = trials["utterance"]
+    return bool(trials.first("utterance")) and names.is_unique and len(trials) == trials.total
 
 
 def difference_table(study: Study) -> Table:
@@ -58,12 +54,10 @@ def difference_table(study: Study) -> Table:
         if first.condition != second.condition:
             continue
         names = [cell.trials.codes("utterance") for cell in (first, second)]
-        _, ours, theirs = np.intersect1d(
-            names[0], names[1], assume_unique=True, return_indices=True
-        )
+        _, ours, theirs = np.intersect1d(names[0], names[1], return_indices=True)
         if len(ours):
             a, b = first.trials.take(ours), second.trials.take(theirs)
-            only = int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())
+            only = int((a.correct & ~b.correct).sum()), int((b.correct & ~a.correct).sum())
             resampler = Resampler([a, b], study.options.seed)
             difference = estimate(resampler.accuracy(a) - resampler.accuracy(b))
             table.add(

@@ -1,24 +1,15 @@
-"""Correlation, McNemar's test and the analysis of variance, on arrays.
+"""Correlation, McNemar's test and the analysis of variance, on arrays."""
 
-scipy.stats and statsmodels, to which the tests hold these, take longer to import than a whole
-report may.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # scipy.stats loads on first use, so reports without trials do not wait for it
 
 
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.ndarray:
     """NaN where the denominator is 0."""
     return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator))
-
-
-def standard_error(values: Sequence[float]) -> float:
-    """Of their mean. NaN for a single one."""
-    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if values[1:] else np.nan
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -33,13 +24,13 @@ def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def pearson_p(r: float, count: int) -> float:
     """Two-sided."""
-    return float(special.betainc(count / 2 - 1, 0.5, np.clip(1 - r * r, 0, 1)))
+    return float(scipy.stats.beta.cdf(1 - r * r, count / 2 - 1, 0.5))
 
 
 def mcnemar_p(only_first: int, only_second: int) -> float:
     """Exact and two-sided, from the tokens that only one of two systems got right."""
-    fewer, total = min(only_first, only_second), only_first + only_second
-    return min(1.0, 2 * float(special.bdtr(fewer, total, 0.5)))
+    total = only_first + only_second
+    return float(scipy.stats.binomtest(only_first, total).pvalue) if total else 1.0
 
 
 class Effect(NamedTuple):
@@ -85,8 +76,7 @@ def anova(values: np.ndarray, terms: Mapping[str, np.ndarray]) -> list[Effect]:
     effects = []
     for name, df, squares in steps:
         f = float(ratio(squares / df, residual / left))
-        effects.append(
-            Effect(name, df, 100 * squares / total, f, float(special.fdtrc(df, left, f)))
-        )
+        p = float(scipy.stats.f.sf(f, df, left))
+        effects.append(Effect(name, df, 100 * squares / total, f, p))
     rest = Effect("residual", left, 100 * residual / total, np.nan, np.nan)
     return [*effects, rest] if effects else []

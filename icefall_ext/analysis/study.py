@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from icefall_ext.analysis.names import (
     ALL,
@@ -117,8 +118,9 @@ class Study:
 
     def by_kind(self, trials: Trials) -> Iterator[tuple[str, list[str], Trials]]:
         """The kinds that have confusion matrices, with their symbols and their trials."""
+        itemised = trials.without("presented", UNKNOWN)
         for kind, symbols in self.symbols.items():
-            if len(part := trials.where(KIND, kind).without("presented", UNKNOWN)):
+            if len(part := itemised.where(KIND, kind)):
                 yield kind, symbols, part
 
     @cached_property
@@ -142,9 +144,8 @@ class Study:
     def timed_tokens(self) -> Trials:
         """A trial of each token that has a duration."""
         timed = self.trials.without("duration", "")
-        if not (len(timed) and timed.first(TOKEN)):
-            return timed
-        return timed.take(np.unique(timed.codes(TOKEN), return_index=True)[1])
+        has_tokens = len(timed) and timed.first(TOKEN)
+        return Trials(timed.frame.drop_duplicates(TOKEN)) if has_tokens else timed
 
     @cached_property
     def series(self) -> list[list[Cell]]:
@@ -172,9 +173,9 @@ class Study:
             own = [cell for cell in own if not cell.trials.first(MASKER)]
             noisy = [cell for cell in own if not cell.is_quiet]
             if len({cell.trials.first("noise") for cell in noisy}) > 1:
-                rows = np.concatenate([cell.itemised.rows for cell in noisy])
+                trials = Trials(pd.concat([cell.itemised.frame for cell in noisy]))
                 name = f"{len(noisy)} noisy conditions"
-                found[Cell(system, name, name, np.nan, own[0].human, self.trials.take(rows))] = own
+                found[Cell(system, name, name, np.nan, own[0].human, trials)] = own
         return found
 
     def beside_quiet(self, pooled: Cell) -> list[Cell]:
@@ -192,7 +193,7 @@ class Study:
         heard = [cell for cell in cells if cell.human and not cell.is_resynthesised]
         # Confusions say most well away from both chance and the ceiling.
         anchor = min(
-            heard or cells, key=lambda c: (c.trials.right.all(), abs(c.trials.accuracy - 70))
+            heard or cells, key=lambda c: (c.trials.correct.all(), abs(c.trials.accuracy - 70))
         )
 
         def distance(cell: Cell) -> tuple[bool, float]:

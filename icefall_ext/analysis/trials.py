@@ -1,93 +1,52 @@
-"""The table of trials as arrays."""
+"""The table of trials as a pandas frame, with the selections and counts that analyses need."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from icefall_ext.scoring.trials import Trial
 
-
-@dataclass(frozen=True)
-class Column:
-    codes: np.ndarray  # (all trials,), places in levels
-    levels: list[str]
-
-    @classmethod
-    def of(cls, values: Sequence[str]) -> "Column":
-        numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
-        return cls(np.fromiter(map(numbers.__getitem__, values), np.int32), list(numbers))
+# Headings are read in lower case, so these numeric columns cannot be a user's.
+COUNT, CORRECT = "Count", "Correct"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trials:
-    """Some rows of a table. A column that the table lacks is empty."""
+    """Some rows of a table of trials, indexed by their places in the whole table.
 
-    columns: dict[str, Column]
-    rows: np.ndarray
-    counts: np.ndarray  # how many answers each row stands for
-    right: np.ndarray  # bool
+    The table's own columns are categories of text, in the order in which they first appear.
+    """
+
+    frame: pd.DataFrame
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> "Trials":
-        names = {name for keys in {tuple(trial) for trial in trials} for name in keys} | {""}
-        return cls(
-            {name: Column.of([trial.get(name, "") for trial in trials]) for name in names},
-            np.arange(len(trials)),
-            np.array([float(trial.get("count") or 1) for trial in trials]),
-            np.array([trial["presented"] == trial["response"] for trial in trials]),
-        )
+        text = pd.DataFrame(trials, dtype=object).fillna("")
+        text[""] = ""
+        frame = pd.DataFrame({n: pd.Categorical(own, own.unique()) for n, own in text.items()})
+        frame[COUNT] = [float(trial.get("count") or 1) for trial in trials]
+        frame[CORRECT] = frame[COUNT] * (text["presented"] == text["response"])
+        return cls(frame)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.frame)
 
-    def _column(self, name: str) -> Column:
-        return self.columns.get(name, self.columns[""])
+    def __getitem__(self, name: str) -> pd.Series:
+        """Return a column. One that the table lacks has empty cells."""
+        return self.frame[name if name in self.frame else ""]
 
-    def codes(self, name: str) -> np.ndarray:
-        return self._column(name).codes[self.rows]
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of answers that each row stands for."""
+        return self.frame[COUNT].to_numpy()
 
-    def values(self, name: str) -> list[str]:
-        """Those that occur, in the table's order."""
-        return [self._column(name).levels[code] for code in np.unique(self.codes(name))]
-
-    def first(self, name: str) -> str:
-        column = self._column(name)
-        return column.levels[column.codes[self.rows[0]]]
-
-    def places(self, name: str, values: Sequence[str]) -> np.ndarray:
-        """Of each row's value among these, or one past their end."""
-        place = {value: number for number, value in enumerate(values)}
-        levels = self._column(name).levels
-        return np.array([place.get(level, len(values)) for level in levels])[self.codes(name)]
-
-    def numbers(self, name: str) -> np.ndarray:
-        levels = self._column(name).levels
-        return np.array([float(level or "nan") for level in levels])[self.codes(name)]
-
-    def take(self, chosen: np.ndarray) -> "Trials":
-        return Trials(self.columns, self.rows[chosen], self.counts[chosen], self.right[chosen])
-
-    def where(self, name: str, *values: str) -> "Trials":
-        return self.take(self.places(name, values) < len(values))
-
-    def without(self, name: str, *values: str) -> "Trials":
-        return self.take(self.places(name, values) == len(values))
-
-    def crossed(self, names: Sequence[str]) -> np.ndarray:
-        """For each row, the number of its combination of values."""
-        numbers = np.zeros(len(self), np.int64)
-        for name in names:
-            combined = numbers * len(self._column(name).levels) + self.codes(name)
-            numbers = np.unique(combined, return_inverse=True)[1]
-        return numbers
-
-    def groups(self, *names: str) -> Iterator["Trials"]:
-        numbers = self.crossed(names)
-        order = np.argsort(numbers, kind="stable")
-        parts = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-        return (self.take(part) for part in parts if len(part))
+    @cached_property
+    def correct(self) -> np.ndarray:
+        """Whether each row's response is what was presented."""
+        return self.frame[CORRECT].to_numpy() > 0
 
     @cached_property
     def total(self) -> float:
@@ -95,16 +54,62 @@ class Trials:
 
     @cached_property
     def accuracy(self) -> float:
-        """In percent."""
-        return 100 * float(self.counts @ self.right) / self.total if len(self) else np.nan
+        """The percentage of correct answers."""
+        return 100 * float(self.counts @ self.correct) / self.total if len(self) else np.nan
 
-    def cells(self, symbols: Sequence[str]) -> np.ndarray:
-        """Each row's place in the flattened ``confusions``. All presented must be in symbols."""
-        return self.places("presented", symbols) * (len(symbols) + 1) + self.places(
-            "response", symbols
-        )
+    def codes(self, name: str) -> np.ndarray:
+        """Return a number for each row's value, which is the same throughout the whole table."""
+        return self[name].array.codes
+
+    def values(self, name: str) -> list[str]:
+        """Return the values that occur in a column, in the whole table's order."""
+        return list(self[name].unique().sort_values())
+
+    def first(self, name: str) -> str:
+        return self[name].array[0]
+
+    def places(self, name: str, values: Sequence[str]) -> np.ndarray:
+        """Return the place of each row's value among ``values``, or one past their end."""
+        return pd.Index(values).get_indexer(self[name]) % (len(values) + 1)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Return a column as numbers, with NaN for its empty cells."""
+        return self[name].map(lambda text: float(text or "nan")).to_numpy(float)
+
+    def take(self, places: np.ndarray) -> "Trials":
+        return Trials(self.frame.take(places))
+
+    def where(self, name: str, *values: str) -> "Trials":
+        return self._select(self[name].array.isin(values))
+
+    def without(self, name: str, *values: str) -> "Trials":
+        return self._select(~self[name].array.isin(values))
+
+    def _select(self, chosen: np.ndarray) -> "Trials":
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def by(self, *names: str) -> "pd.api.typing.DataFrameGroupBy":
+        """Group the rows by the combinations of these columns' values that occur."""
+        return self.frame.groupby([self[name] for name in names or [""]], observed=True)
+
+    def groups(self, *names: str) -> Iterator["Trials"]:
+        return (Trials(frame) for _, frame in self.by(*names))
+
+    def accuracy_by(self, *names: str) -> pd.Series:
+        """Return the percentage of correct answers in each group of rows."""
+        sums = self.by(*names)[[CORRECT, COUNT]].sum()
+        return 100 * sums[CORRECT] / sums[COUNT]
+
+    def confusion_indices(self, symbols: Sequence[str]) -> np.ndarray:
+        """Return each row's place in the flattened matrix of ``confusions``."""
+        rows, columns = self.places("presented", symbols), self.places("response", symbols)
+        return rows * (len(symbols) + 1) + columns
 
     def confusions(self, symbols: Sequence[str]) -> np.ndarray:
-        """Counts (presented, response). A last column has all other responses, and none."""
+        """Return the counts (symbols, symbols + 1) of each presented symbol's responses.
+
+        The last column has all other responses, and no response.
+        """
         size = len(symbols)
-        return np.bincount(self.cells(symbols), self.counts, size * (size + 1)).reshape(size, -1)
+        flat = np.bincount(self.confusion_indices(symbols), self.counts, size * (size + 1))
+        return flat.reshape(size, -1)

@@ -1,9 +1,7 @@
 """The variance that speakers, styles and listeners explain in scores, information and durations."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 import numpy as np
+import pandas as pd
 
 from icefall_ext.analysis.confusions import relative_information
 from icefall_ext.analysis.statistics import Effect, anova, indicators
@@ -26,10 +24,10 @@ def _terms(study: Study) -> Terms:
         names = [column_name(name) for name in text.split(":")]
         columns = ["responder" if name == "listener" else name for name in names]
         absent = [name for name in columns if not any(study.trials.values(name))]
-        if not absent and study.trials.crossed(columns).max() < MOST_LEVELS:
+        if not absent and study.trials.by(*columns).ngroups <= MOST_LEVELS:
             terms[":".join(names)] = columns
         elif study.options.factors:
-            known = sorted(name for name in study.trials.columns if name.islower())
+            known = sorted(name for name in study.trials.frame if name.islower())
             raise UserError(
                 f"--factors: the trials have no '{absent[0]}', but {', '.join(known)}."
                 if absent
@@ -38,10 +36,13 @@ def _terms(study: Study) -> Terms:
     return terms
 
 
-def _effects(values: Sequence[float] | np.ndarray, examples: Trials, terms: Terms) -> list[Effect]:
+def _effects(values: np.ndarray, examples: Trials, terms: Terms) -> list[Effect]:
     """``examples`` has a trial for each value, which gives its factors."""
-    design = {name: indicators(examples.crossed(columns)) for name, columns in terms.items()}
-    return anova(np.asarray(values), design) if design and len(values) else []
+    design = {
+        name: indicators(examples.by(*columns).ngroup().to_numpy())
+        for name, columns in terms.items()
+    }
+    return anova(values, design) if design and len(values) else []
 
 
 def variance_table(study: Study) -> Table:
@@ -58,15 +59,15 @@ def variance_table(study: Study) -> Table:
     terms = _terms(study)
     columns = list(dict.fromkeys(column for term in terms.values() for column in term))
     for cell in study.cells:
-        measures: dict[str, dict[int, float]] = defaultdict(dict)  # by a row of the table
-        for group in cell.trials.groups(*columns):
-            measures["accuracy"][group.rows[0]] = group.accuracy
-            # Information takes a confusion matrix per group, so only the figures' cells get it.
-            if cell in study.focus:
-                for feature, relative in relative_information(study, group).items():
-                    measures[f"information: {feature}"][group.rows[0]] = relative
-        for measure, values in measures.items():
-            effects = _effects(list(values.values()), study.trials.take(np.array([*values])), terms)
+        scores = cell.trials.accuracy_by(*columns).to_frame("accuracy").reset_index(drop=True)
+        # Information takes a confusion matrix per group, so only the figures' conditions get it.
+        if cell in study.focus:
+            found = [relative_information(study, group) for group in cell.trials.groups(*columns)]
+            scores = scores.join(pd.DataFrame(found).add_prefix("information: "))
+        _, firsts = np.unique(cell.trials.by(*columns).ngroup(), return_index=True)
+        for measure, values in scores.items():
+            examples = cell.trials.take(firsts[values.notna()])
+            effects = _effects(values.dropna().to_numpy(), examples, terms)
             table.rows += [(*cell.labels, measure, *effect) for effect in effects]
     timed = study.timed_tokens
     spoken = {"presented": ["presented"]} if len(timed.values("presented")) < MOST_LEVELS else {}

@@ -5,6 +5,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from icefall_ext.analysis.confusions import (
     INFORMATION_DIGITS,
@@ -16,7 +17,7 @@ from icefall_ext.analysis.curves import INTERPOLATED
 from icefall_ext.analysis.decibels import BASIS_NOTE, Curve
 from icefall_ext.analysis.names import with_unit
 from icefall_ext.analysis.resampling import Resampler, estimate
-from icefall_ext.analysis.statistics import ratio, standard_error
+from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.study import KIND, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
@@ -84,13 +85,11 @@ def information_table(study: Study) -> Table:
     for (column, reference), cell in product(study.references, study.focus):
         parts = by_value(cell.trials, column, reference)
         for value, part in parts.items() if len(parts) > 1 else ():
-            each = [relative_information(study, own) for own in part.groups("responder")]
-            for feature, pooled in relative_information(study, part).items():
-                values = [own[feature] for own in each if feature in own]
-                mean = float(np.mean(values)) if values[1:] else np.nan
-                table.add(
-                    *cell.labels, column, value, feature, pooled, mean, standard_error(values)
-                )
+            pooled = relative_information(study, part)
+            rows = [relative_information(study, own) for own in part.groups("responder")]
+            for feature, each in pd.DataFrame(rows, columns=list(pooled)).items():
+                mean = each.mean() if each.count() > 1 else np.nan
+                table.add(*cell.labels, column, value, feature, pooled[feature], mean, each.sem())
     return table
 
 

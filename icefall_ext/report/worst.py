@@ -1,7 +1,6 @@
 """The worst errors, each with its spectrogram and its audio."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from icefall_ext.analysis.names import snr_order, with_unit
 from icefall_ext.analysis.study import CONDITION, Study
-from icefall_ext.analysis.trials import Trials
+from icefall_ext.analysis.trials import COUNT, Trials
 from icefall_ext.audio.wav import pcm_wav
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.loading import load_samples
@@ -42,41 +41,35 @@ class Example:
 
 
 def _answers(trials: Trials) -> str:
-    counts: Counter[str] = Counter()
-    for part in trials.groups("response"):
-        counts[part.first("response") or "nothing"] = round(part.total)
-    return ", ".join(f"{name} ({count})" for name, count in counts.most_common(4))
+    """List the four commonest responses with their counts."""
+    counts = trials.by("response")[COUNT].sum().nlargest(4)
+    return ", ".join(f"{name or 'nothing'} ({round(count)})" for name, count in counts.items())
 
 
 def closed_set_examples(study: Study) -> list[Example]:
-    """What most machines miss and most listeners get right, in the easiest conditions first."""
+    """Return what most machines miss and most listeners get right, in the easiest conditions."""
     trials = study.trials.without("utterance", "").without("labels", PERCEPTUAL)
-    heard = trials.where("role", LISTENER)
-    decoded = trials.without("role", LISTENER) or heard
+    listeners = trials.where("role", LISTENER)
+    machines = trials.without("role", LISTENER)
     # Processed audio keeps its utterance ids, so only the first process can be played.
-    first = next(decoded.groups(PROCESS), decoded)
-    conditions = sorted(first.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
-    size = len(trials.columns["utterance"].levels) if len(trials) else 0
-
-    def share(part: Trials, chosen: np.ndarray) -> np.ndarray:
-        """Of each utterance's answers."""
-        totals = np.bincount(part.codes("utterance"), part.counts, size)
-        return np.bincount(part.codes("utterance"), part.counts * chosen, size) / (totals + 1e-9)
-
+    ranked = next((machines or listeners).groups(PROCESS), trials)
+    conditions = sorted(ranked.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
+    understood = listeners.accuracy_by("utterance").to_dict()
     examples = []
     for part in conditions:
-        codes, missed = part.codes("utterance"), share(part, ~part.right)
-        badness = missed + share(heard, heard.right) / 2
-        order = np.argsort(-badness * (missed > 0), kind="stable")[: np.count_nonzero(missed)]
-        phonemes: dict[str, Trials] = {}
-        for code in order[:200]:
-            own = part.take(codes == code)
-            phonemes.setdefault(own.first("presented"), own)
-        for said, own in list(phonemes.items())[: EXAMPLES // len(conditions)]:
-            name, theirs = own.first("utterance"), heard.where("utterance", own.first("utterance"))
-            facts = [("presented", said)] + [("machines", _answers(own))] * (decoded is not heard)
-            facts += [("listeners", _answers(theirs))] if len(theirs) else []
-            examples.append(Example(name, with_unit(own.first(CONDITION)), facts))
+        missed = 100 - part.accuracy_by("utterance")
+        badness = missed + [understood.get(name, 0) / 2 for name in missed.index]
+        worst = badness[missed > 0].sort_values(ascending=False, kind="stable")
+        presented = (
+            part.by("utterance")["presented"].first().loc[list(worst.index)].drop_duplicates()
+        )
+        for name, phoneme in presented.head(EXAMPLES // len(conditions)).items():
+            facts = [("presented", phoneme)]
+            if len(machines):
+                facts.append(("machines", _answers(part.where("utterance", name))))
+            if len(theirs := listeners.where("utterance", name)):
+                facts.append(("listeners", _answers(theirs)))
+            examples.append(Example(name, with_unit(part.first(CONDITION)), facts))
     return examples
 
 
