@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from icefall_ext.analysis.bootstrap import TOKEN
 from icefall_ext.analysis.names import (
     ALL,
     is_resynthesised,
@@ -18,11 +18,12 @@ from icefall_ext.analysis.names import (
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.phonetics import Phonetics
 from icefall_ext.analysis.reading import UNKNOWN
+from icefall_ext.analysis.resampling import TOKEN
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.options import CLEAN
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.tables import column_name
-from icefall_ext.scoring.trials import LISTENER, Trial, token_of
+from icefall_ext.scoring.trials import LISTENER, MASKER, Trial, token_of
 
 # Headings are read in lower case, so these cannot be a user's.
 SYSTEM, CONDITION, KIND = "System", "Condition", "Kind"
@@ -57,6 +58,12 @@ class Cell:
     @property
     def is_quiet(self) -> bool:
         return self.trials.first("snr") == CLEAN
+
+    def shares_setting(self, other: "Cell") -> bool:
+        """Return whether both are in the same noise. Plain quiet belongs to every masker."""
+        if self.is_quiet and not self.setting and other.trials.first(MASKER):
+            return True
+        return self.setting == other.setting
 
     @property
     def is_resynthesised(self) -> bool:
@@ -111,8 +118,9 @@ class Study:
 
     def by_kind(self, trials: Trials) -> Iterator[tuple[str, list[str], Trials]]:
         """The kinds that have confusion matrices, with their symbols and their trials."""
+        itemised = trials.without("presented", UNKNOWN)
         for kind, symbols in self.symbols.items():
-            if len(part := trials.where(KIND, kind).without("presented", UNKNOWN)):
+            if len(part := itemised.where(KIND, kind)):
                 yield kind, symbols, part
 
     @cached_property
@@ -136,9 +144,8 @@ class Study:
     def timed_tokens(self) -> Trials:
         """A trial of each token that has a duration."""
         timed = self.trials.without("duration", "")
-        if not (len(timed) and timed.first(TOKEN)):
-            return timed
-        return timed.take(np.unique(timed.codes(TOKEN), return_index=True)[1])
+        has_tokens = len(timed) and timed.first(TOKEN)
+        return Trials(timed.frame.drop_duplicates(TOKEN)) if has_tokens else timed
 
     @cached_property
     def series(self) -> list[list[Cell]]:
@@ -151,8 +158,10 @@ class Study:
             for setting in dict.fromkeys(cell.setting for cell in noisy):
                 cells = [cell for cell in noisy if cell.setting == setting]
                 test = cells[0].trials.first("test")
-                same = [cell for cell in quiet if cell.trials.first("test") == test]
-                found.append(cells + (same or quiet)[:1])
+                maskers = ("", cells[0].trials.first(MASKER))
+                fitting = [cell for cell in quiet if cell.trials.first(MASKER) in maskers]
+                same = [cell for cell in fitting if cell.trials.first("test") == test]
+                found.append(cells + (same or fitting)[:1])
         return found
 
     @cached_property
@@ -161,11 +170,12 @@ class Study:
         found = {}
         for system in dict.fromkeys(cell.system for cell in self.cells):
             own = [cell for cell in self.cells if cell.system == system and len(cell.itemised)]
+            own = [cell for cell in own if not cell.trials.first(MASKER)]
             noisy = [cell for cell in own if not cell.is_quiet]
             if len({cell.trials.first("noise") for cell in noisy}) > 1:
-                rows = np.concatenate([cell.itemised.rows for cell in noisy])
+                trials = Trials(pd.concat([cell.itemised.frame for cell in noisy]))
                 name = f"{len(noisy)} noisy conditions"
-                found[Cell(system, name, name, np.nan, own[0].human, self.trials.take(rows))] = own
+                found[Cell(system, name, name, np.nan, own[0].human, trials)] = own
         return found
 
     def beside_quiet(self, pooled: Cell) -> list[Cell]:
@@ -183,7 +193,7 @@ class Study:
         heard = [cell for cell in cells if cell.human and not cell.is_resynthesised]
         # Confusions say most well away from both chance and the ceiling.
         anchor = min(
-            heard or cells, key=lambda c: (c.trials.right.all(), abs(c.trials.accuracy - 70))
+            heard or cells, key=lambda c: (c.trials.correct.all(), abs(c.trials.accuracy - 70))
         )
 
         def distance(cell: Cell) -> tuple[bool, float]:
