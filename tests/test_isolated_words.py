@@ -135,6 +135,21 @@ def test_templates_recognise_new_talkers_and_answer_any_token(work, method):
     assert "front end is lpcc" in refused("decode-templates", "odd", "exp/odd")
 
 
+def test_the_general_steps_take_templates(work):
+    cli("train-templates", "--method", "rc", work / "split/a/train", work / "phonemes", "exp")
+    tuning = cli("tune-weights", work / "test", "no_lang", "exp", "exp/tuning")
+    perceptual = cli("train-perceptual", "no_panels", work / "test", "no_lang", "exp", "no_test")
+    assert all(
+        line.endswith("skipped\n") and line.count("\n") == 1 for line in (tuning, perceptual)
+    )
+    assert not Path("exp/tuning").exists() and not Path("exp/perceptual").exists()
+    step = ("decode", "--weights", "exp/tuning", "exp/no_graph", work / "test", "exp/decode")
+    cli(*step)
+    assert wer("exp/decode") < 25
+    assert redone(cli("decode-templates", work / "test", "exp/decode")) == []
+    assert "cannot adapt" in refused(*step, "--adapt", "true")
+
+
 def test_labels_that_fit_nothing_are_refused(work):
     for text, message in (("other 1 0 1 B", "labels no frame"), ("u 1 0 B", "labels.ctm:1")):
         assert message in refused("train-phonemes", work / "test", write("labels.ctm", text), "exp")

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from icefall_ext.decoding.recognition import Decoder, Weights
+from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.gmm.model import Model

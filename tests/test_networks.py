@@ -60,7 +60,7 @@ def test_each_way_of_training_learns_the_toy(toy, banks, method, units):
     lang = toy / "lang"
     if units:
         cli("respell-lang", "--units", units, banks / "train", lang, lang := Path("lang"))
-    # A word is longer than one block hears, and gives fewer targets than its phones.
+    # A word is longer than one block's context, and gives fewer targets than its phones.
     size = ("--epochs", 40, "--blocks", 2) if units else ("--epochs", 16)
     train(method, banks / "train", lang, toy, "net", *size)
     assert errors(banks, lang, "net") < 15
@@ -79,6 +79,7 @@ def test_other_features_at_another_frame_rate(toy):
     assert errors(Path(), toy / "lang", "net") < 15
     assert "fbank" in refused("train-ctc", "--noise-data", "test", "train", toy / "lang", "noisy")
     assert "cannot adapt" in refused("decode-fmllr", "net/graph", "test", "net/adapted")
+    assert "skipped" in cli("train-perceptual", "no_panels", "train", toy / "lang", "net", "test")
     assert "network model" in refused("align-si", "train", toy / "lang", "net", "ali")
 
 
@@ -133,7 +134,7 @@ def test_short_tokens_are_trained_on(toy, method):
     assert "held out no speaker" in refused("tune-weights", data, toy / "lang", "all", "tuning")
 
 
-def test_the_users_noise_is_heard_and_must_fit(toy, banks):
+def test_the_users_noise_is_used_and_must_fit(toy, banks):
     arguments = (banks / "train", toy / "lang", toy)
     train("nnet", *arguments, "plain", "--epochs", 1)
     train("nnet", *arguments, "noisy", "--epochs", 1, "--noise-data", banks / "test")

@@ -3,7 +3,8 @@
 import json
 import re
 import shutil
-from dataclasses import replace
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from icefall_ext.corpora.aurora2.layout import FOLDERS
 from icefall_ext.features.front_ends import Combined, Denoised, Gabor
 from icefall_ext.features.gabor import GaborFilters, template_of
 from icefall_ext.features.gabor_set import SHIPPED, GaborFilter, read_filters
-from icefall_ext.features.tandem import NetworkInput, Perceptron
+from icefall_ext.features.tandem import NetworkInput
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.gmm.mixtures import Gmm
 from icefall_ext.models.gmm.mmi import extended_update
@@ -27,8 +28,7 @@ from icefall_ext.models.tandem.filter_selection import (
     random_filter,
     select_filters,
 )
-from icefall_ext.models.tandem.training import LabelledFrames, gradients
-from tests.support import cli, refused, rows, shell, table, wer, write
+from tests.support import ROOT, cli, refused, rows, shell, table, wer, write
 from tests.toy import LEXICON, RATE, whistle
 
 HEADER = "band,temporal_hz,cycles_per_band,frames,bands,part\n"
@@ -108,17 +108,6 @@ def test_the_search_finds_the_filters_that_tell_the_classes_apart():
     assert (np.diff(found.errors) < 1e-6).all() and found.errors[-1] < 0.8 * found.errors[0]
 
 
-def test_the_networks_gradients_are_its_slopes():
-    rng = np.random.default_rng(0)
-    network = Perceptron(*(rng.normal(size=shape) / 2 for shape in ((3, 5), 5, (5, 4), 4)))
-    batch = LabelledFrames(rng.normal(size=(9, 3)), rng.integers(4, size=9))
-    loss, slopes = gradients(network, batch)
-    for name, weights in vars(network).items():
-        step = 1e-6 * rng.normal(size=weights.shape)
-        moved, _ = gradients(replace(network, **{name: weights + step}), batch)
-        assert moved - loss == pytest.approx((vars(slopes)[name] * step).sum(), rel=1e-3)
-
-
 def test_online_normalisation_forgets_an_offset_and_never_looks_ahead():
     normalise = NetworkInput(np.zeros(1, "f"), np.ones(1, "f"), np.array(0.02), np.array([], int))
     values = np.random.default_rng(0).normal(30, 5, (2000, 1))
@@ -187,6 +176,29 @@ def test_a_tandem_model_recognises_and_needs_nothing_else(name, options, dim, ro
         Recognizer("model").recognize(samples, rate) == table(toy / "test/text")["spk20-1"].split()
     )
     assert "HTK" in refused("export-htk", "model", "htk")
+
+
+def test_the_seed_decides_the_tandem_network(robust, toy):
+    inputs = ("--hidden-units", 40, robust / "gabor/train", toy / "train/phones.ctm")
+    for seed in ("0", "1"):
+        cli("train-tandem", "--seed", seed, *inputs, seed)
+    first, same, other = (Path(d, "tandem.npz").read_bytes() for d in (robust / "tandem", "0", "1"))
+    assert first == same != other
+    assert json.loads(Path("0/tandem.json").read_text())["training_accuracy"] > 50
+
+
+def test_a_stored_tandem_model_is_applied_without_torch():
+    model = ROOT / "tests/data/networks_v1/tandem"
+    code = (
+        "import sys; from pathlib import Path; import numpy as np; "
+        "from icefall_ext.kernels.ragged import Ragged; "
+        "from icefall_ext.models.gmm.model import Model; "
+        "model = Model.read(Path(sys.argv[1])); "
+        "frames = model.pipeline.apply(Ragged.of([np.ones((9, model.stored_dim))])).values; "
+        "print(frames.shape == (9, model.gmm.dim), 'torch' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, model], cwd=ROOT, text=True)
+    assert printed == "True False\n"
 
 
 def test_triphones_keep_their_aligners_network(robust, toy):

@@ -9,15 +9,18 @@ import pytest
 import soundfile
 from praatio import textgrid
 
-from icefall_ext.decoding import tuning
+from icefall_ext import Recognizer
+from icefall_ext.decoding import cross_validation
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features import dataset
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.tree import LEAF, POSITION
 from icefall_ext.models import aligner
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.labels import read_segments
+from icefall_ext.models.options import FmllrOptions
 from icefall_ext.pipeline.executor import Executor
-from tests.support import cli, refused, rows, table, wer, write
+from tests.support import cli, redone, refused, rows, table, wer, write
 from tests.toy import QUICK, write_toy_data
 
 
@@ -32,13 +35,53 @@ def likelihoods(model):
 
 
 @pytest.mark.parametrize("system", ["mono", "tri1", "tri2", "tri3"])
-def test_each_rung_learns_the_language(toy, system):
+def test_each_training_stage_learns_the_language(toy, system):
     assert decode(toy, toy / system) < 5
     assert decode(toy, toy / system, "--beam", 20, out="pruned") < 5
     assert decode(toy, toy / system, command="decode-fmllr", out="adapted") < 5
     model = Model.read(toy / system)
     assert model.tree.uses_context == (system != "mono")
     assert model.tree.num_pdfs <= 40 and len(model.gmm.weights) <= 100
+
+
+def test_the_model_decides_whether_to_adapt(toy):
+    def steps(command, system, *options):
+        """Return the steps that ran. Equal recorded options leave the hypotheses up to date."""
+        model = toy / system
+        return redone(
+            cli(command, "--model", model, *options, model / "graph", toy / "test", system)
+        )
+
+    assert steps("decode-fmllr", "tri3", "--fmllr-prior", 30)
+    assert not steps("decode", "tri3", "--fmllr-prior", 30)
+    assert steps("decode", "tri3", "--adapt", "false")
+    assert steps("decode", "tri2", "--adapt", "false")
+    assert not steps("decode", "tri2", "--fmllr-prior", 30, "--adapt-by", "absent")
+    assert steps("decode", "tri2", "--adapt", "true")
+    assert not steps("decode-fmllr", "tri2")
+
+
+def test_remembered_options_reach_the_recognizer(toy, monkeypatch):
+    shutil.copytree(toy / "tri3", "model")
+    step = ("decode", "model/graph", toy / "test", "model/decode", "--word-ins-penalty", -900)
+    step += ("--beam", 5000, "--fmllr-prior", 30, "--adapt-by", "speaker,gender")
+    samples, rate = soundfile.read(audio := toy / "test/wav/spk20-0.wav")
+    plain = Recognizer("model").recognize(samples, rate)
+    cli(*step, "--skip-scoring", "true")
+    with monkeypatch.context() as patch:
+        patch.setenv("ICEFALL_EXT_CHECKED_STAGE", "7 Decode")
+        before = set(Path("model").rglob("*"))
+        assert cli(*step, "--remember", "true") == ""
+        assert set(Path("model").rglob("*")) == before
+    assert redone(cli(*step, "--remember", "true")) == ["scores in model/decode"]
+    assert redone(cli(*step)) == []
+    seen = []
+    monkeypatch.setattr(
+        Decoder, "adapt", lambda self, _, fmllr: seen.append((self.options.beam, fmllr))
+    )
+    words = Recognizer("model").recognize(samples, rate)
+    assert len(words) > len(plain) and seen == [(5000, FmllrOptions(("speaker",), 30))]
+    assert cli("recognize", "model", audio).split()[1:] == words
 
 
 def test_baum_welch_never_loses_likelihood(toy):
@@ -162,18 +205,18 @@ def test_adaptation_undoes_a_distortion_of_the_features(toy):
     assert adapted < plain
 
 
-def test_weights_come_from_speakers_that_the_twin_never_heard(toy, monkeypatch):
-    heard, retrain = set(), tuning.retrain
+def test_weights_come_from_speakers_that_were_held_out_of_training(toy, monkeypatch):
+    trained_on, retrain = set(), cross_validation.retrain
 
     def spying(history, data):
-        heard.update(utterance.speaker for utterance in data.dataset.utterances)
+        trained_on.update(utterance.speaker for utterance in data.dataset.utterances)
         return retrain(history, data)
 
-    monkeypatch.setattr(tuning, "retrain", spying)
+    monkeypatch.setattr(cross_validation, "retrain", spying)
     grid = ("--lm-weights", "10,20", "--penalties", "-90,0,0.5,1,90")
     cli("tune-weights", *grid, toy / "train", toy / "lang", toy / "tri3", "tuning")
     choice = json.loads(Path("tuning/weights.json").read_text())
-    assert len(heard) == 9 and len(heard | set(choice["speakers"])) == 12
+    assert len(trained_on) == 9 and len(trained_on | set(choice["speakers"])) == 12
     assert choice["word_penalty"] == 0.5
     decode(toy, toy / "tri3", "--weights", "tuning", "--oracle")
     assert [path.name for path in Path("decode").glob("wer*")] == [

@@ -5,14 +5,13 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from icefall_ext.analysis.panels import training_answers
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.decoding.recognition import Weights
-from icefall_ext.decoding.tuning import decode_held_out
+from icefall_ext.decoding.cross_validation import decode_words
+from icefall_ext.decoding.options import Weights
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.models.gmm.model import Model
@@ -24,7 +23,7 @@ from icefall_ext.scoring.trials import PERCEPTUAL, Trial, closed_set_answers, tr
 
 
 @cache
-def _likeness(first: str, second: str) -> float:
+def _similarity(first: str, second: str) -> float:
     return SequenceMatcher(None, first, second).ratio()
 
 
@@ -36,7 +35,7 @@ def heard_words(utterance: Utterance, response: str, closed_sets: ClosedSets) ->
         raise UserError(
             f"a listener answered '{response}' to {utterance.id}, outside its closed set."
         )
-    return max(fitting, key=lambda words: _likeness(words, utterance.text or "")).split()
+    return max(fitting, key=lambda words: _similarity(words, utterance.text or "")).split()
 
 
 def _tokens(data: TrainingData) -> set[str]:
@@ -45,21 +44,20 @@ def _tokens(data: TrainingData) -> set[str]:
 
 def perceptual_trials(
     model: Model,
-    lang_dir: Path,
     training: TrainingData,
     tests: Sequence[TrainingData],
-    heard: Sequence[Trial],
+    listener_trials: Sequence[Trial],
     most_models: int,
     seed: int,
 ) -> list[Trial]:
     """A trial for each model and test utterance, so that pooling them averages the models."""
-    lang, utterances = training.lang, training.dataset.utterances
+    lang, lang_dir, utterances = training.lang, training.lang_dir, training.dataset.utterances
     if not (closed_sets := read_grammars(lang_dir, lang)[1]):
         raise UserError(f"{lang_dir} has no closed set. See utils/make_grammar.sh --closed-sets.")
     require_repeatable(model)
     for test in tests:
         refuse(sorted(_tokens(training) & _tokens(test)), "these test tokens are also in training:")
-    if not (answers := training_answers(heard, utterances, seed)):
+    if not (answers := training_answers(listener_trials, utterances, seed)):
         raise UserError(
             f"no listener of the training panel heard a token of {training.dataset.directory}. "
             "Perceptual training needs answers to training tokens as well as to test tokens."
@@ -73,12 +71,10 @@ def perceptual_trials(
         data = replace(training.subset(np.array(responses) != ""), transcripts=lang.numbered(words))
         changed = sum(own != u.words for own, (u, _) in zip(words, pairs, strict=True))
         console.say(f"  {member}: {len(words)} training tokens, {changed} with another label")
-        twin = retrain(model.history, data)
+        retrained = retrain(model.history, data)
         for test in tests:
-            (found,) = decode_held_out(twin, lang_dir, data, test, [Weights()])
+            (found,) = decode_words(retrained, data, test, [Weights()])
             tested = test.dataset.utterances
-            said, answered = closed_set_answers(tested, found, closed_sets, lang.silent_words)
-            trials += trials_of(
-                "", {"labels": PERCEPTUAL, "member": member}, tested, said, answered
-            )
+            refs, hyps = closed_set_answers(tested, found, closed_sets, lang.silent_words)
+            trials += trials_of("", {"labels": PERCEPTUAL, "member": member}, tested, refs, hyps)
     return trials

@@ -4,11 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import alignment_files, dataset_files, training_inputs
-from icefall_ext.models.options import (
-    BoostSilence,
-    FmllrOptions,
-    model_files,
-)
+from icefall_ext.models.options import BoostSilence, FmllrOptions, model_files
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import SearchOptions, require_engine
@@ -84,7 +80,8 @@ def get_train_ctm(
     inputs = [*dataset_files(data), *alignment_files(ali)]
     step = Step("time_marks", dest or ali, [*inputs, *filter(None, [prefer])], textgrids)
     if step.is_due():
-        from icefall_ext.decoding.time_marks import prefer_labels, write_time_marks
+        from icefall_ext.data.ctm import prefer_labels
+        from icefall_ext.decoding.time_marks import write_time_marks
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.models.alignment import Alignments
         from icefall_ext.models.structure import read_structure

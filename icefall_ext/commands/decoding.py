@@ -1,29 +1,33 @@
 """The steps that tune and decode."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from icefall_ext.audio.options import Channel
 from icefall_ext.commands import scoring
 from icefall_ext.commands.inputs import training_inputs
+from icefall_ext.commands.isolated_words import ModelDir, SkipScoring, decode_templates
 from icefall_ext.data.data_dir import description_files
+from icefall_ext.decoding.options import REMEMBERED, DecodeOptions
 from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import grammar_files, graph_files
-from icefall_ext.models.options import (
-    WEIGHTS,
-    DecodeOptions,
-    FmllrOptions,
-    TuningOptions,
-    model_files,
-)
+from icefall_ext.models.kinds import is_speaker_adapted, kind_of
+from icefall_ext.models.options import WEIGHTS, FmllrOptions, TuningOptions, model_files
+from icefall_ext.models.templates.options import TEMPLATES
 from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
-from icefall_ext.pipeline.step import Step
+from icefall_ext.pipeline.step import Step, invocation
 from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
 
-ModelDir = Annotated[Path | None, "the model's directory (default: the one above the output)"]
-SkipScoring = Annotated[bool, "only write the hypotheses"]
+Adapt = Annotated[
+    Literal["auto", "true", "false"], "Use fMLLR: true, false, or auto for speaker-adapted models."
+]
+SameSpeaker = Annotated[bool, "Normalise and adapt over all the files together."]
+Resample = Annotated[bool, "Convert audio at other sample rates instead of refusing it."]
+OwnFrontEnd = Annotated[str, "Name your own front end, if the model was trained with one."]
 
 
 def tune_weights(
@@ -40,49 +44,26 @@ def tune_weights(
 
     A GMM's ladder is trained again without those speakers. A network has held them out.
     """
+    if kind_of(model) == TEMPLATES:
+        say_skipped(f"{model} holds word templates, which have no weights to tune")
+        return
     inputs = [*training_inputs(data, lang), *grammar_files(lang), *model_files(model)]
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
-        from icefall_ext.decoding.weights import choose_weights
+        from icefall_ext.decoding.tuning import tune_for_words
         from icefall_ext.models.acoustic import AcousticModel
         from icefall_ext.models.directories import read_data_for
 
         with step.running() as out:
             trained = AcousticModel.read(model)
             training = read_data_for(trained, model, data, lang, search, executor)
-            choice = choose_weights(trained, training, lang, options)
-            write_json(out / WEIGHTS, choice)
-            console.say(
-                f"  weight {choice['lm_weight']:g} and penalty {choice['word_penalty']:g} give "
-                f"{choice['held_out_wer']:.1f}% errors on held-out speakers"
-            )
+            tune_for_words(trained, training, options, out)
 
 
-def _decode(
-    graph: Path,
-    data: Path,
-    out_dir: Path,
-    model: Path | None,
-    options: DecodeOptions,
-    fmllr: FmllrOptions | None,
-    skip_scoring: bool,
-    search: SearchOptions,
-    executor: Executor,
-) -> None:
-    model = model or out_dir.absolute().parent
-    inputs = [*graph_files(graph), *model_files(model), *feature_files(data)]
-    inputs += [path for path in description_files(data) if path.name != "text"]
-    inputs += [options.weights / WEIGHTS] if options.weights else []
-    step = Step("hypotheses", out_dir, inputs, [options, fmllr, search])
-    if step.is_due():
-        require_engine(search)
-        from icefall_ext.decoding.decode_dir import decode_into
-
-        with step.running() as out:
-            decode_into(out, graph, data, model, options, fmllr, search, executor)
-            Step("scores", out_dir).discard()
-    if not skip_scoring:
-        scoring.score(data, graph, out_dir)
+def say_skipped(reason: str) -> None:
+    """Say why a step has nothing to do, unless its stage is only being checked."""
+    if not invocation.checked_stage:
+        console.say(f"  {reason}: skipped")
 
 
 def decode(
@@ -92,28 +73,48 @@ def decode(
     *,
     model: ModelDir = None,
     options: DecodeOptions = DecodeOptions(),
-    skip_scoring: SkipScoring = False,
-    search: SearchOptions = SearchOptions(),
-    executor: Executor = Executor(),
-) -> None:
-    """Recognise a data directory, and score it. With k2, also write lattices and n-best lists."""
-    _decode(graph, data, decode_dir, model, options, None, skip_scoring, search, executor)
-
-
-def decode_fmllr(
-    graph: Path,
-    data: Path,
-    decode_dir: Path,
-    *,
-    model: ModelDir = None,
-    options: DecodeOptions = DecodeOptions(),
+    adapt: Adapt = "auto",
     fmllr: FmllrOptions = FmllrOptions(),
+    remember: Annotated[bool, "Store these options in the model, for 'recognize' to use."] = False,
     skip_scoring: SkipScoring = False,
     search: SearchOptions = SearchOptions(),
     executor: Executor = Executor(),
 ) -> None:
-    """Recognise in three passes, adapting to each speaker on the hypotheses of the pass before."""
-    _decode(graph, data, decode_dir, model, options, fmllr, skip_scoring, search, executor)
+    """Recognise a data directory, and score it. With k2, also write lattices and n-best lists.
+
+    A speaker-adapted model is decoded with fMLLR. Word templates need no <graph> and no weights.
+    """
+    model = model or decode_dir.absolute().parent
+    if kind_of(model) == TEMPLATES:
+        if adapt == "true":
+            raise UserError("word templates cannot adapt to speakers. Use --adapt auto.")
+        decode_templates(
+            data, decode_dir, model=model, skip_scoring=skip_scoring, executor=executor
+        )
+        return
+    adapting = adapt == "true" or (adapt == "auto" and is_speaker_adapted(model))
+    adaptation = fmllr if adapting else None
+    inputs = [*graph_files(graph), *model_files(model), *feature_files(data)]
+    inputs += [path for path in description_files(data) if path.name != "text"]
+    inputs += [options.weights / WEIGHTS] if options.weights else []
+    step = Step("hypotheses", decode_dir, inputs, [options, adaptation, search])
+    if step.is_due():
+        require_engine(search)
+        from icefall_ext.decoding.decode_dir import decode_into
+
+        with step.running() as out:
+            decode_into(out, graph, data, model, options, adaptation, search, executor)
+            Step("scores", decode_dir).discard()
+    if remember and not invocation.checked_stage:
+        # No step reads this file, and it is replaced atomically, so decodes may run side by side.
+        stored = {"beam": search.beam, "max_active": search.max_active, "adapt": adapt}
+        write_json(model / REMEMBERED, options.chosen_weights()._asdict() | stored | vars(fmllr))
+    if not (skip_scoring or invocation.checked_stage):
+        scoring.score(data, graph, decode_dir)
+
+
+decode_fmllr = partial(decode, adapt="true")
+decode_fmllr.__doc__ = "Recognise and score as steps/decode.sh does, but adapt any GMM by fMLLR."
 
 
 def recognize(
@@ -121,17 +122,16 @@ def recognize(
     *files: Path,
     graph: Annotated[Path | None, "the graph directory (default: <model_dir>/graph)"] = None,
     closed_set: Annotated[str, "which, if the graph has several"] = "",
-    same_speaker: Annotated[bool, "normalise and adapt over all the files together"] = False,
-    resample: Annotated[bool, "convert audio at other rates instead of refusing it"] = False,
+    same_speaker: SameSpeaker = False,
+    resample: Resample = False,
     channel: Channel = "",
-    front_end: Annotated[str, "your own, if the model was trained on it"] = "",
+    front_end: OwnFrontEnd = "",
 ) -> None:
     """Print each audio file's name, a tab, and the words in it."""
     from icefall_ext.decoding.api import Recognizer
 
     recognizer = Recognizer(model_dir, graph, front_end, resample)
     features = recognizer.file_features(files, channel)
-    for path, words in zip(
-        files, recognizer.decode(features, closed_set, same_speaker), strict=True
-    ):
+    hypotheses = recognizer.decode(features, closed_set, same_speaker)
+    for path, words in zip(files, hypotheses, strict=True):
         print(f"{path}\t{' '.join(words)}")

@@ -1,9 +1,9 @@
 """The steps of the Lombard paper's recognisers: discrete HMMs, and templates of similarities."""
 
 from pathlib import Path
+from typing import Annotated
 
 from icefall_ext.commands import scoring
-from icefall_ext.commands.decoding import ModelDir, SkipScoring
 from icefall_ext.commands.inputs import dataset_files, training_inputs
 from icefall_ext.data.data_dir import description_files
 from icefall_ext.features.index import feature_files
@@ -18,8 +18,11 @@ from icefall_ext.models.templates.options import (
 )
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
-from icefall_ext.pipeline.step import Step
+from icefall_ext.pipeline.step import Step, invocation
 from icefall_ext.search.options import SearchOptions
+
+ModelDir = Annotated[Path | None, "Use the model in this directory, not the one above the output."]
+SkipScoring = Annotated[bool, "Write the hypotheses, and do not score them."]
 
 
 def train_discrete(
@@ -39,9 +42,8 @@ def train_discrete(
 
         with step.running() as out:
             training = TrainingData.read(data, lang, SearchOptions(), executor)
-            write_trained(
-                *discrete_training.train_discrete(training, options), training.dataset, out
-            )
+            model, log_likelihoods, aligned = discrete_training.train_discrete(training, options)
+            write_trained(model, log_likelihoods, aligned, training.dataset, out)
 
 
 def train_phonemes(
@@ -111,5 +113,5 @@ def decode_templates(
             facts = {"features": dataset.kind.front_end, "closed_sets": closed_sets}
             write_json(out / DECODE_FACTS, facts)
             Step("scores", decode_dir).discard()
-    if not skip_scoring:
+    if not (skip_scoring or invocation.checked_stage):
         scoring.score(data, model, decode_dir)

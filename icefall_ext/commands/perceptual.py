@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.analysis.options import Listeners, listed_files
+from icefall_ext.commands.decoding import say_skipped
 from icefall_ext.commands.inputs import dataset_files, training_inputs
 from icefall_ext.commands.scoring import names_of
 from icefall_ext.lang.options import grammar_files
+from icefall_ext.models.kinds import kind_of
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
@@ -49,12 +51,11 @@ def train_perceptual(
 
     <panels> is split-listeners' table. The answers go to <model>/perceptual/trials.tsv.
     """
-    inputs = [
-        *existing([panels]),
-        *training_inputs(data, lang),
-        *grammar_files(lang),
-        *model_files(model),
-    ]
+    if (kind := kind_of(model)) not in ("gmm", ""):
+        say_skipped(f"perceptual training is for GMMs, and {model} is of the kind '{kind}'")
+        return
+    inputs = [*existing([panels]), *training_inputs(data, lang)]
+    inputs += [*grammar_files(lang), *model_files(model)]
     inputs += [path for test in tests for path in dataset_files(test)]
     own_system, own_train = names_of(model)
     names = {"responder": system or own_system, "features": features, "train": train or own_train}
@@ -67,11 +68,11 @@ def train_perceptual(
 
         with step.running() as out:
             trained = Model.read(model)
-            parts = [
+            training, *tested = (
                 read_data_for(trained, model, path, lang, search, executor)
                 for path in (data, *tests)
-            ]
+            )
             names["features"] = features or trained.features.front_end
-            heard = read_trials([panels], LISTENER)
-            trials = perceptual_trials(trained, lang, parts[0], parts[1:], heard, most_models, seed)
+            answers = read_trials([panels], LISTENER)
+            trials = perceptual_trials(trained, training, tested, answers, most_models, seed)
             write_trial_table(out / TRIALS, [trial | names for trial in trials])

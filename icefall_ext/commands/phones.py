@@ -10,7 +10,6 @@ from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_di
 from icefall_ext.data.facts import FACTS, CorpusFacts
 from icefall_ext.lang.options import lang_files
 from icefall_ext.models.options import model_files
-from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Seed
@@ -91,7 +90,7 @@ def tune_phones(
     inputs = [*training_inputs(data, lang), *description_files(phone_data), *model_files(model)]
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
-        from icefall_ext.decoding.phone_weights import choose_phone_weights
+        from icefall_ext.decoding.tuning import tune_for_phones
         from icefall_ext.models.acoustic import AcousticModel
         from icefall_ext.models.directories import read_data_for
 
@@ -99,11 +98,7 @@ def tune_phones(
             trained = AcousticModel.read(model)
             training = read_data_for(trained, model, data, lang, search, executor)
             text = _read_phone_text(phone_data, training.lang.topology.phones)
-            errors, loop = choose_phone_weights(trained, training, text, options, out)
-            console.say(
-                f"  {errors:.1f}% phone errors on held-out speakers, "
-                f"and {loop:.1f}% without the n-gram model"
-            )
+            tune_for_phones(trained, training, text, options, out)
 
 
 def phone_report_inputs(data: Path, decode_dirs: Sequence[Path], merge: Path | None) -> list[Path]:

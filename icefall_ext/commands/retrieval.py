@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.audio.options import Channel
+from icefall_ext.commands.decoding import OwnFrontEnd, Resample, SameSpeaker
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.commands.phones import Merge, phone_report_inputs
 from icefall_ext.commands.scoring import names_of
@@ -55,11 +56,11 @@ def query(
     *files: Path,
     method: Annotated[Method, "graph, learned, dp or trigram"] = "graph",
     top: Annotated[int, "most terms for each file", Limits(1, 10**6)] = LISTED,
-    same_speaker: Annotated[bool, "normalise and adapt over all the files together"] = False,
+    same_speaker: SameSpeaker = False,
     trim: Annotated[bool, "drop the silence before and after the query"] = True,
-    resample: Annotated[bool, "convert audio at other rates instead of refusing it"] = False,
+    resample: Resample = False,
     channel: Channel = "",
-    front_end: Annotated[str, "your own, if the model was trained on it"] = "",
+    front_end: OwnFrontEnd = "",
     options: RankingOptions = RankingOptions(),
 ) -> None:
     """Print the likeliest terms for each audio file: its name, the rank, the term and a score."""
@@ -98,13 +99,11 @@ def retrieve(
         from icefall_ext.retrieval.rates import write_ranks
 
         with step.running() as out:
-            ranker, dataset = (
-                Ranker(model, index, methods, options),
-                Dataset.read(data, executor, True),
-            )
+            ranker = Ranker(model, index, methods, options)
+            dataset = Dataset.read(data, executor, need_text=True)
             dataset.require_kind(ranker.model.features, ranker.model.stored_dim, model)
-            terms, said = ranker.index.terms, {" ".join(u.words) for u in dataset.utterances}
-            if absent := sorted(said - set(terms)):
+            terms, refs = ranker.index.terms, {" ".join(u.words) for u in dataset.utterances}
+            if absent := sorted(refs - set(terms)):
                 console.warn(f"{index} lacks these terms, which count as missed:{listing(absent)}")
             trained = {w for u in read_data_dir(train, True) for w in u.words} if train else None
             found = ranker.rank(dataset, LISTED)
@@ -133,6 +132,5 @@ def report_queries(
             (out / "sections").mkdir()
             corpus = CorpusFacts.read(data)
             sections = [phone_section(decode_dirs, merge, corpus, seed, out)] if decode_dirs else []
-            write_additions(
-                out / "sections", [*sections, retrieval_section(ranked, corpus, seed, out)]
-            )
+            sections.append(retrieval_section(ranked, corpus, seed, out))
+            write_additions(out / "sections", sections)

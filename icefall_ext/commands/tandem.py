@@ -11,6 +11,7 @@ from icefall_ext.models.options import SelectionOptions, TandemOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
@@ -78,8 +79,9 @@ def train_tandem(
     inputs = [*dataset_files(data), *existing([labels])]
     step = Step("network", dest, inputs, options)
     if step.is_due():
+        require_extra("neural", "training a tandem network", "torch")
         from icefall_ext.features.dataset import Dataset
-        from icefall_ext.features.tandem import write_tandem
+        from icefall_ext.models.tandem.directory import write_tandem
         from icefall_ext.models.tandem.training import train_network
 
         with step.running() as out:

@@ -37,20 +37,21 @@ def run_training(
 ) -> None:
     require_apart(exp, ali)
     inputs = training_inputs(data, lang)
-    if ali:
-        inputs += (
-            model_files(ali) + grammar_files(lang) if method == "mmi" else alignment_files(ali)
-        )
+    if ali and method == "mmi":
+        inputs += model_files(ali) + grammar_files(lang)
+    elif ali:
+        inputs += alignment_files(ali)
     for name, value in vars(options).items():
         if isinstance(value, Path):
             inputs += tandem_files(value) if name == "tandem" else [value]
     step = Step("model", exp, inputs, [method, arguments, options, search])
     if step.is_due():
+        from icefall_ext.models.acoustic import training_stage
         from icefall_ext.models.alignment import Alignments
         from icefall_ext.models.directories import write_trained
         from icefall_ext.models.gmm.ladder import Source
         from icefall_ext.models.gmm.model import Model
-        from icefall_ext.models.gmm.stages import climb, make_rung
+        from icefall_ext.models.gmm.stages import train_stage
         from icefall_ext.models.trainer import TrainingData
 
         with step.running() as out:
@@ -58,7 +59,7 @@ def run_training(
             source: Source | Model | None = Model.read(ali) if ali else None
             if ali and isinstance(source, Model) and method != "mmi":
                 source = source, Alignments.read(ali, training.dataset)[0]
-            trainer = climb(make_rung(method, options, *arguments), training, source)
+            trainer = train_stage(training_stage(method, options, *arguments), training, source)
             write_trained(
                 trainer.model, trainer.log_likelihoods, trainer.aligned, training.dataset, out
             )

@@ -1,13 +1,14 @@
 """Words or phones with their times, from a CTM file."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed, numbered_lines, parse_number
+from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
 
 
 class Mark(NamedTuple):
@@ -41,3 +42,27 @@ def read_ctm(path: Path) -> dict[str, list[Segment]]:
     for segments in marks.values():
         segments.sort()
     return marks
+
+
+def write_ctm(
+    path: Path, utterances: Iterable[tuple[str, Iterable[Segment]]], decimals: int = 3
+) -> None:
+    """Write each utterance's segments in the given order, on channel 1, with times in seconds."""
+    lines = (
+        f"{name} 1 {start:.{decimals}f} {end - start:.{decimals}f} {label}"
+        for name, segments in utterances
+        for start, end, label in segments
+    )
+    write_lines(path, lines)
+
+
+def prefer_labels(aligned: Path, given: Path) -> None:
+    """Put the given phones in place of the aligned ones, and say in origins.txt whose are whose."""
+    lines: dict[str, list[str]] = defaultdict(list)
+    origins: dict[str, str] = {}
+    for path, origin in ((given, "corpus"), (aligned, "model-labelled")):
+        for mark in read_marks(path):
+            if origins.setdefault(name := mark.line.split()[0], origin) == origin:
+                lines[name].append(mark.line)
+    write_lines(aligned, (line for name in sorted(lines) for line in lines[name]))
+    write_table(aligned.with_name("origins.txt"), origins)

@@ -32,9 +32,20 @@ def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> d
     if not split.isdecimal():
         raise UserError(f"--split: '{split}' is not given, speakers, loso or a number of folds.")
     count = parse_count(split, "--split", 2, min(len(speakers), MOST_FOLDS))
-    return {str(fold + 1): speakers[fold::count] for fold in range(count)}
+    return {str(number): fold for number, fold in enumerate(speaker_folds(speakers, count), 1)}
+
+
+def speaker_folds(shuffled: list[str], count: int) -> list[list[str]]:
+    """Split speakers into ``count`` folds of nearly equal size. No fold is empty."""
+    return [shuffled[fold::count] for fold in range(min(count, len(shuffled)))]
+
+
+def held_out_mask(utterances: Sequence[Utterance], speakers: Container[str]) -> list[bool]:
+    """Return, for each utterance, whether its speaker is one of those that are held out."""
+    return [utterance.speaker in speakers for utterance in utterances]
 
 
 def apart(utterances: Sequence[Utterance], tested: Container[str]) -> list[list[Utterance]]:
     """Those to train on, and those of the tested speakers."""
-    return [[u for u in utterances if (u.speaker in tested) == test] for test in (False, True)]
+    pairs = list(zip(utterances, held_out_mask(utterances, tested), strict=True))
+    return [[u for u, held in pairs if not held], [u for u, held in pairs if held]]

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from icefall_ext.audio.filters import resampled
 from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
-from icefall_ext.decoding.decode_dir import decoding_weights, read_model_and_graph
+from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Weights
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.extraction import dither
@@ -19,14 +20,15 @@ from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import HeldFeatures
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.options import FmllrOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import read_json
 from icefall_ext.search.options import SearchOptions
 
 
-class Hearing:
+class ModelFrontEnd:
     """From samples to what one model takes in."""
 
     def __init__(
@@ -50,9 +52,8 @@ class Hearing:
             raise UserError(f"{name} must be finite, and last at most {LONGEST_UTTERANCE:.0f} s.")
         if signal.dtype.kind == "f" and np.abs(signal).max(initial=0) > 100:
             raise UserError(f"{name} is far beyond full scale. Divide it by 32768, or pass int16.")
-        signal = signal.astype(np.float32) * np.float32(
-            FULL_SCALE if signal.dtype.kind == "f" else 1
-        )
+        scale = FULL_SCALE if signal.dtype.kind == "f" else 1
+        signal = signal.astype(np.float32) * np.float32(scale)
         if sample_rate != self.sample_rate:
             if not self._resample:
                 raise UserError(
@@ -88,7 +89,7 @@ class Hearing:
         return Dataset(self._directory, utterances, held, np.arange(len(features)), Executor())
 
 
-class Recognizer(Hearing):
+class Recognizer(ModelFrontEnd):
     """``Recognizer("exp/tri1").recognize(samples, 16000)`` gives a list of words.
 
     The graph is ``graph`` or else the model directory's ``graph/``, and the weights are those of
@@ -105,8 +106,7 @@ class Recognizer(Hearing):
     ) -> None:
         directory = Path(model_dir)
         model, self._graph = read_model_and_graph(directory, Path(graph or directory / "graph"))
-        tuning = directory / "tuning"
-        self._weights = decoding_weights(DecodeOptions(weights=tuning if tuning.is_dir() else None))
+        self._weights, self._search, self._fmllr = _decoding_options(directory, model)
         super().__init__(model, directory, front_end, resample)
 
     def recognize(self, samples: ArrayLike, sample_rate: int, closed_set: str = "") -> list[str]:
@@ -135,10 +135,26 @@ class Recognizer(Hearing):
         if not features:
             return []
         dataset = self.dataset(features, same_speaker, {"closed_set": closed_set})
-        decoder = Decoder(self._model, self._graph, dataset, SearchOptions())
-        if self._model.is_speaker_adapted:
-            decoder.adapt(self._weights, FmllrOptions())
+        decoder = Decoder(self._model, self._graph, dataset, self._search)
+        if self._fmllr:
+            decoder.adapt(self._weights, self._fmllr)
         return decoder.recognise(self._weights)[0].spelled(self._graph.words)
+
+
+def _decoding_options(
+    directory: Path, model: AcousticModel
+) -> tuple[Weights, SearchOptions, FmllrOptions | None]:
+    """Return the options that ``decode.sh --remember true`` stored, or else the defaults."""
+    if not (path := directory / REMEMBERED).is_file():
+        tuning = directory / "tuning"
+        weights = DecodeOptions(weights=tuning if tuning.is_dir() else None).chosen_weights()
+        return weights, SearchOptions(), FmllrOptions() if model.is_speaker_adapted else None
+    stored, fmllr = read_json(path), None
+    if stored["adapt"] == "true" or (stored["adapt"] == "auto" and model.is_speaker_adapted):
+        # Without a data directory, an utterance has no other fields.
+        fields = tuple(name for name in stored["adapt_by"] if name in ("speaker", "utterance"))
+        fmllr = FmllrOptions(fields, stored["fmllr_prior"], stored["silence_weight"])
+    return Weights.read(path), SearchOptions(stored["beam"], stored["max_active"]), fmllr
 
 
 def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:

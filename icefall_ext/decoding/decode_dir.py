@@ -6,32 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.data.kaldi_dir import write_table
-from icefall_ext.decoding.recognition import Decoder, Hypotheses, Weights
+from icefall_ext.decoding.options import DecodeOptions, Weights
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import (
-    DECODE_FACTS,
-    HYPOTHESES,
-    WEIGHTS,
-    DecodeOptions,
-    FmllrOptions,
-)
+from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES, FmllrOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import read_json, write_json
+from icefall_ext.pipeline.files import write_json
 from icefall_ext.search.options import SearchOptions
 
 KALDI_SWEEP = [Weights(*pair) for pair in product(range(7, 18), (0.0, 0.5, 1.0))]
-
-
-def decoding_weights(options: DecodeOptions) -> Weights:
-    tuned = read_json(options.weights / WEIGHTS) if options.weights else Weights()._asdict()
-    given = (options.lm_weight, options.word_ins_penalty)
-    return Weights(
-        *(tuned[n] if v is None else v for n, v in zip(Weights._fields, given, strict=True))
-    )
 
 
 def read_model_and_graph(model_dir: Path, graph_dir: Path) -> tuple[AcousticModel, DecodingGraph]:
@@ -53,20 +40,20 @@ def decode_into(
     search: SearchOptions,
     executor: Executor,
 ) -> None:
-    (model, graph), weights = read_model_and_graph(model_dir, graph_dir), decoding_weights(options)
+    (model, graph), weights = read_model_and_graph(model_dir, graph_dir), options.chosen_weights()
     dataset = Dataset.read(data, executor)
     dataset.require_kind(model.features, model.stored_dim, model_dir)
     ids = [utterance.id for utterance in dataset.utterances]
 
-    def write(path: Path, found: Hypotheses) -> None:
+    def write(path: Path, hypotheses: list[list[str]]) -> None:
         path.parent.mkdir(exist_ok=True)
-        write_table(path, dict(zip(ids, map(" ".join, found.spelled(graph.words)), strict=True)))
+        write_table(path, dict(zip(ids, map(" ".join, hypotheses), strict=True)))
 
     decoder = Decoder(model, graph, dataset, search, options.variant == "known")
     if fmllr:
         decoder.adapt(weights, fmllr)
     found, variants = decoder.recognise(weights)
-    write(out / HYPOTHESES, found)
+    write(out / HYPOTHESES, found.spelled(graph.words))
     if options.oracle:
         for setting, hypotheses in zip(KALDI_SWEEP, decoder.sweep(KALDI_SWEEP), strict=True):
             write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)

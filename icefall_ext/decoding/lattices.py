@@ -7,10 +7,10 @@ from pathlib import Path
 import kaldifst
 import numpy as np
 
-from icefall_ext.decoding.recognition import Decoder, Weights
+from icefall_ext.decoding.options import DecodeOptions, Weights
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.lang.epsilon_free import FINAL
 from icefall_ext.lang.fst import fst_arcs, make_fst
-from icefall_ext.models.options import DecodeOptions
 from icefall_ext.search.k2_engine import K2Search, Lattice
 
 # source, target, pdf + 1 or 0, word or 0, grammar cost, acoustic and transition cost

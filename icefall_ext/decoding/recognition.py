@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.data.data_dir import groups_of
-from icefall_ext.features.dataset import SHARD_FRAMES, Dataset, Frames
+from icefall_ext.decoding.options import Weights
+from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph_dir import DecodingGraph
-from icefall_ext.models.acoustic import AcousticModel, Scorer
+from icefall_ext.models.acoustic import AcousticModel, Scorer, shard_frames_for
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrOptions
@@ -24,17 +25,7 @@ from icefall_ext.search.options import (
 )
 from icefall_ext.search.sweep import Sweep
 
-SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 ADAPTATION_PASSES = 2
-
-
-class Weights(NamedTuple):
-    lm_weight: float = 12.0
-    word_penalty: float = 0.0
-
-    @property
-    def suffix(self) -> str:
-        return f"{self.lm_weight:g}_{float(self.word_penalty)}"
 
 
 class Hypotheses(NamedTuple):
@@ -48,10 +39,6 @@ class Hypotheses(NamedTuple):
 Decoding = Callable[[range, Ragged, Scorer], list[Hypotheses]]  # of a shard, under each setting
 
 
-def shard_frames_for(graph: DecodingGraph) -> int:
-    return int(min(SCORES_PER_SHARD // np.diff(graph.graphs.pdf_offsets).max(), SHARD_FRAMES))
-
-
 @dataclass
 class Decoder:
     model: AcousticModel
@@ -61,14 +48,13 @@ class Decoder:
     known_variant: bool = False
 
     def __post_init__(self) -> None:
-        shard_frames = shard_frames_for(self.graph)
         self._graph_of = self.graph.graph_of(self.dataset.utterances)
-        self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
+        self.frames = Frames(self.dataset, self.model.pipeline, shard_frames_for(self.graph.graphs))
 
     def search(self, weights: Weights) -> Search:
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
         large = np.diff(graphs.node_offsets).max() > LARGEST_EXACT_GRAPH
-        beam = self.options.beam or DEFAULT_BEAM * large
+        beam = self.options.beam or (DEFAULT_BEAM if large else 0)
         # A heavier grammar needs a wider beam, or words would be pruned as they begin.
         beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
         return make_search(graphs, replace(self.options, beam=float(beam)))
@@ -83,7 +69,7 @@ class Decoder:
         """Estimate transforms on our own hypotheses, and better ones with those."""
         model, search = self.model, self.search(weights)
         if not isinstance(model, Model):
-            raise UserError(f"a {model.kind} model cannot adapt to speakers. Use steps/decode.sh.")
+            raise UserError(f"a {model.kind} model cannot adapt to speakers. Use --adapt auto.")
 
         def occupancy(shard: range) -> Occupancy:
             gmm = model.gmm if self.frames.adaptation else model.unadapted or model.gmm
@@ -99,10 +85,10 @@ class Decoder:
         """Also which scorer each utterance took."""
         return self._decoded(self._each([weights]))[0]
 
-    def sweep(self, settings: Sequence[Weights]) -> list[Hypotheses]:
+    def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
         """The hypotheses of each setting: in one exact search, where that is quicker."""
         decoding = self._at_once(settings) or self._each(settings)
-        return [found for found, _ in self._decoded(decoding)]
+        return [found.spelled(self.graph.words) for found, _ in self._decoded(decoding)]
 
     def _at_once(self, settings: Sequence[Weights]) -> Decoding | None:
         if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:

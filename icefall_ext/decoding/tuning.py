@@ -1,101 +1,118 @@
-"""The language weight and insertion penalty, chosen on training speakers that were held out.
+"""The language model weight and insertion penalty, chosen on held-out training speakers."""
 
-A GMM has heard every training speaker. So its whole ladder is trained again without some of them,
-and that twin decodes them. A network takes too long for that, and holds some out from the start.
-"""
-
-import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from icefall_ext.decoding.recognition import Decoder, Weights
-from icefall_ext.lang.grammar import estimated_grammar, write_grammar
-from icefall_ext.lang.graph_dir import DecodingGraph
-from icefall_ext.lang.options import ESTIMATED, GRAMMAR
+from icefall_ext.data.speeds import SPEED
+from icefall_ext.decoding.cross_validation import cross_validation_runs, decode_words
+from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.recognition import Decoder
+from icefall_ext.lang.phone_loop import phone_decoding_graph
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.gmm.stages import require_repeatable, retrain
-from icefall_ext.models.options import FmllrOptions, TuningOptions
+from icefall_ext.models.options import WEIGHTS, FmllrOptions, TuningOptions
 from icefall_ext.models.trainer import TrainingData
-from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import read_json
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import refuse
+from icefall_ext.pipeline.files import write_json
+from icefall_ext.scoring.counts import error_rate
+from icefall_ext.scoring.decode_dir import edits_of
+from icefall_ext.scoring.edits import Edits
+from icefall_ext.scoring.options import CONFUSIONS, PhoneTuningOptions
+from icefall_ext.scoring.phones import confusions_of, write_confusions
+
+PHONE_ADAPTATION_WEIGHTS = Weights(7)  # for the passes that estimate fMLLR transforms
 
 
-def held_out_parts(
-    data: TrainingData, options: TuningOptions
-) -> list[tuple[TrainingData, TrainingData]]:
-    """For each run, what is trained on and what is held out. They share no speaker."""
-    dataset = data.dataset
-    rng = np.random.default_rng(options.seed)
-    order = rng.permutation(len(dataset.lengths))
-    hours = np.cumsum(dataset.lengths[order]) * dataset.kind.frame_shift / 3600
-    data = data.subset(
-        np.isin(np.arange(len(order)), order[hours <= max(options.max_hours, hours[0])])
-    )
-    numbers, names = data.dataset.speakers
-    if len(names) < 2:
-        raise UserError("tuning needs two training speakers. Give the decoder --lm-weight instead.")
-    fold = (rng.permutation(len(names)) % options.folds)[numbers]
-    runs = range(min(options.runs, options.folds, len(names)))
-    return [(data.subset(fold != run), data.subset(fold == run)) for run in runs]
+class GridSearch:
+    """The errors that each setting of the weights makes on held-out speakers, with one grammar."""
+
+    def __init__(self, options: TuningOptions, label: str = "") -> None:
+        self._rows, self._label = len(options.lm_weights), label
+        pairs = product(sorted(options.lm_weights), sorted(options.penalties))
+        self.grid = [Weights(*pair) for pair in pairs]
+        self.runs: list[list[Edits]] = []  # by run, and then by setting
+        self.speakers: list[str] = []
+
+    def add(self, held_out: TrainingData, edits: list[Edits]) -> None:
+        """Add one cross-validation run, given the edits of each setting."""
+        self.runs.append(edits)
+        self.speakers += held_out.dataset.speakers[1]
+
+    def write_best(self, out: Path, rate_key: str, count_key: str) -> tuple[int, float]:
+        """Write weights.json. Return the best setting's index, and its error rate in percent."""
+        counts = np.sum([[edits.counts.sum(axis=0) for edits in run] for run in self.runs], axis=0)
+        rates = error_rate(counts)
+        for weights, rate in zip(self.grid, rates, strict=True):
+            console.log(f"{self._label}{weights}: {rate:.2f}% errors")
+        best = _smoothed_minimum(counts[:, 1:].sum(axis=1).reshape(self._rows, -1))
+        facts = {rate_key: float(rates[best]), count_key: int(counts[best, 0])}
+        out.mkdir(exist_ok=True)
+        write_json(
+            out / WEIGHTS, self.grid[best]._asdict() | facts | {"speakers": sorted(self.speakers)}
+        )
+        return best, float(rates[best])
 
 
-def weight_grid(options: TuningOptions) -> list[Weights]:
-    return [
-        Weights(*pair) for pair in product(sorted(options.lm_weights), sorted(options.penalties))
-    ]
-
-
-def twins(
-    model: AcousticModel, data: TrainingData, options: TuningOptions
-) -> Iterator[tuple[AcousticModel, TrainingData, TrainingData]]:
-    """For each run: a model like this one, what it was trained on, and speakers that it was not."""
-    if (speakers := model.unheard_speakers) is not None:
-        unheard = np.isin([utterance.speaker for utterance in data.dataset.utterances], speakers)
-        if not unheard.any():
-            raise UserError(
-                f"the network held out no speaker of {data.dataset.directory}. "
-                "Train it with --held-out, or give the decoder --lm-weight."
-            )
-        yield model, data.subset(~unheard), data.subset(unheard)
-        return
-    require_repeatable(model, " Give the decoder --lm-weight.")
-    for rest, held_out in held_out_parts(data, options):
-        yield retrain(model.history, rest), rest, held_out
-
-
-def decode_held_out(
-    twin: AcousticModel,
-    lang_dir: Path,
-    rest: TrainingData,
-    held_out: TrainingData,
-    grid: list[Weights],
-) -> list[list[list[str]]]:
-    """The words of each held-out utterance under each setting."""
-    with tempfile.TemporaryDirectory() as folder:
-        if (lang_dir / ESTIMATED).exists():  # the language model must not know them either
-            order = read_json(lang_dir / ESTIMATED)["order"]
-            transcripts = [utterance.words for utterance in rest.dataset.utterances]
-            lang_dir = Path(folder)
-            write_grammar(
-                estimated_grammar(rest.lang, transcripts, order), rest.lang, lang_dir / GRAMMAR
-            )
-        graph = DecodingGraph.compile(rest.lang, lang_dir, twin.topology, twin.tree)
-    decoder = Decoder(twin, graph, held_out.dataset, rest.search)
-    if twin.is_speaker_adapted:
-        settings: dict[str, Any] = twin.history[-1]["options"]
-        fmllr = FmllrOptions(**{name: settings[name] for name in FmllrOptions.__dataclass_fields__})
-        decoder.adapt(Weights(), fmllr)
-    return [found.spelled(graph.words) for found in decoder.sweep(grid)]
-
-
-def best_setting(errors: np.ndarray, options: TuningOptions) -> int:
-    """The place in the grid with the fewest errors around it: one cell alone is mostly noise."""
-    table = np.pad(errors.reshape(len(options.lm_weights), -1), 1, mode="edge").astype(float)
+def _smoothed_minimum(errors: np.ndarray) -> int:
+    """Return the flat index with the fewest errors around it, as one count alone is noisy."""
+    table = np.pad(errors, 1, mode="edge").astype(float)
     table = table[:-2] + 2 * table[1:-1] + table[2:]
     table = table[:, :-2] + 2 * table[:, 1:-1] + table[:, 2:]
     tied = np.flatnonzero(table == table.min())
     return int(tied[len(tied) // 2])
+
+
+def tune_for_words(
+    model: AcousticModel, data: TrainingData, options: TuningOptions, out: Path
+) -> None:
+    """Write the best weights for the grammar of the data's lang directory into ``out``."""
+    search = GridSearch(options)
+    for run_model, training, held_out in cross_validation_runs(model, data, options):
+        hyps = decode_words(run_model, training, held_out, search.grid)
+        utterances = held_out.dataset.utterances
+        search.add(held_out, [edits_of(utterances, hyp, data.lang.silent_words) for hyp in hyps])
+    best, rate = search.write_best(out, "held_out_wer", "held_out_words")
+    weight, penalty = search.grid[best]
+    console.say(
+        f"  weight {weight:g} and penalty {penalty:g} give {rate:.1f}% errors on held-out speakers"
+    )
+
+
+def tune_for_phones(
+    model: AcousticModel,
+    data: TrainingData,
+    phones: Mapping[str, list[str]],
+    options: PhoneTuningOptions,
+    out: Path,
+) -> None:
+    """Write the best weights and their confusions into ``out``, and a phone loop's into its loop/.
+
+    ``phones`` maps utterance ids to their phones. Speed-perturbed copies are never tested.
+    """
+    refuse([u.id for u in data.dataset.utterances if u.id not in phones], "these have no phones:")
+    ngram = GridSearch(options, f"order {options.order}, ")
+    loop = GridSearch(
+        replace(options, lm_weights=options.loop_weights, penalties=(0,)), "order 0, "
+    )
+    for run_model, training, held_out in cross_validation_runs(model, data, options):
+        unperturbed = np.array([SPEED not in u.conditions for u in held_out.dataset.utterances])
+        tested = held_out.subset(unperturbed) if unperturbed.any() else held_out
+        text, refs = (
+            [phones[u.id] for u in part.dataset.utterances] for part in (training, tested)
+        )
+        for search, order in ((ngram, options.order), (loop, 0)):
+            graph = phone_decoding_graph(data.lang, text, order, run_model.topology, run_model.tree)
+            decoder = Decoder(run_model, graph, tested.dataset, data.search)
+            if run_model.is_speaker_adapted:
+                decoder.adapt(PHONE_ADAPTATION_WEIGHTS, FmllrOptions())
+            search.add(tested, [Edits.between(refs, hyp) for hyp in decoder.sweep(search.grid)])
+    for search, folder, name in ((ngram, out, "with"), (loop, out / "loop", "without")):
+        best, rate = search.write_best(folder, "held_out_per", "held_out_phones")
+        confusions = sum((confusions_of(run[best]) for run in search.runs), Counter())
+        write_confusions(folder / CONFUSIONS, confusions)
+        console.say(f"  {rate:.1f}% phone errors on held-out speakers {name} the n-gram model")

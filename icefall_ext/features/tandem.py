@@ -1,21 +1,14 @@
 """A phone classifier's outputs as features: the tandem of Hermansky, Ellis and Sharma (2000)."""
 
-from dataclasses import asdict, dataclass, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from icefall_ext.features.dataset import Dataset
-from icefall_ext.features.front_ends import Combined, Gabor
-from icefall_ext.features.index import FeatureKind
-from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.features.deltas import add_deltas
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.pipeline.arrays import read_arrays, write_arrays
-from icefall_ext.pipeline.files import read_versioned, write_json
 
-FORMAT_VERSION = 1
 BLOCK = 256  # frames at a time, so that the hidden layer stays in the cache
 LEAST_VARIANCE = 0.01  # as a share of the training data's
 
@@ -34,8 +27,7 @@ class NetworkInput:
         normalised = _normalise_online(
             values, features.offsets, self.mean, self.variance, np.float32(self.forgetting)
         )
-        deltas = FeaturePipeline(delta_windows=tuple(self.delta_windows.tolist()))
-        return deltas.apply(features.with_values(normalised))
+        return add_deltas(features.with_values(normalised), self.delta_windows.tolist())
 
 
 @dataclass(frozen=True)
@@ -47,16 +39,13 @@ class Perceptron:
     output: np.ndarray  # (units, outputs)
     output_bias: np.ndarray
 
-    def activations(self, inputs: np.ndarray) -> np.ndarray:
-        units = inputs @ self.hidden
-        units += self.hidden_bias
-        return np.maximum(units, 0, out=units)
-
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         out = np.empty((len(inputs), len(self.output_bias)), np.float32)
         for first in range(0, len(inputs), BLOCK):
             block = slice(first, first + BLOCK)
-            np.matmul(self.activations(inputs[block]), self.output, out=out[block])
+            units = inputs[block] @ self.hidden
+            units += self.hidden_bias
+            np.matmul(np.maximum(units, 0, out=units), self.output, out=out[block])
         return out + self.output_bias
 
 
@@ -92,36 +81,17 @@ class Tandem:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Tandem":
-        def values(part: type, start: int = 0) -> list[np.ndarray]:
-            return [arrays[f"tandem.{field.name}"] for field in fields(part)[start:]]
+        def read(part: type) -> Any:
+            return part(*(arrays[f"tandem.{field.name}"] for field in fields(part)))
 
-        return cls(
-            NetworkInput(*values(NetworkInput)), Perceptron(*values(Perceptron)), *values(cls, 2)
-        )
+        softening, components = arrays["tandem.softening"], arrays["tandem.components"]
+        return cls(read(NetworkInput), read(Perceptron), softening, components)
 
 
 def softmax(outputs: np.ndarray) -> np.ndarray:
     """Never so small as to be subnormal, which would be slow."""
     shares = np.exp(np.maximum(outputs - outputs.max(axis=1, keepdims=True), -30))
     return shares / shares.sum(axis=1, keepdims=True)
-
-
-def write_tandem(directory: Path, tandem: Tandem, kind: FeatureKind, facts: dict[str, Any]) -> None:
-    write_arrays(directory / "tandem.npz", tandem.to_arrays())
-    description = {"format_version": FORMAT_VERSION, **facts, "features": asdict(kind)}
-    write_json(directory / "tandem.json", description)
-
-
-def tandem_for(dataset: Dataset, directory: Path) -> Tandem:
-    """The network of a directory. The data set has its features, alone or as the first stream."""
-    remedy = "Run steps/train_tandem.sh."
-    stored = read_versioned(directory / "tandem.json", "tandem network", FORMAT_VERSION, remedy)
-    tandem = Tandem.from_arrays(read_arrays(directory / "tandem.npz"))
-    kind, dim = FeatureKind(**stored["features"]), tandem.dims[0]
-    if (kind.front_end, dataset.kind.front_end) == (Gabor.name, Combined.name):
-        kind, dim = replace(kind, front_end=Combined.name), dataset.store.dim
-    dataset.require_kind(kind, dim, directory)
-    return tandem
 
 
 @kernel

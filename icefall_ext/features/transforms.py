@@ -1,16 +1,14 @@
 """What a model does to stored features: a network, normalisation, deltas, splicing, a matrix."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from icefall_ext.features.deltas import add_deltas
+from icefall_ext.features.tandem import Tandem
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
-
-if TYPE_CHECKING:
-    from icefall_ext.features.tandem import Tandem
 
 VARIANCE_FLOOR = 1e-10
 
@@ -22,9 +20,7 @@ class FeaturePipeline:
     delta_windows: tuple[int, ...] = ()
     splice: tuple[int, int] = (0, 0)  # frames to the left and right
     matrix: np.ndarray | None = None  # (output, input), such as LDA and MLLT
-    tandem: "Tandem | None" = (
-        None  # comes first. Its outputs get no deltas, as its inputs have them
-    )
+    tandem: Tandem | None = None  # applied first; its outputs get no deltas
 
     @property
     def _tandem_dims(self) -> tuple[int, int]:
@@ -58,8 +54,6 @@ class FeaturePipeline:
             for name, value in settings.items()
         }
         if "tandem.hidden" in arrays:
-            from icefall_ext.features.tandem import Tandem
-
             given["tandem"] = Tandem.from_arrays(arrays)
         return cls(**given, matrix=arrays.get("matrix"))
 
@@ -68,15 +62,13 @@ class FeaturePipeline:
         if self.tandem:
             features = self.tandem(features)
         if self.cmvn != "none":
-            features = normalise(
-                features, moments_of(features) if moments is None else moments, self.norm_vars
-            )
+            moments = moments_of(features) if moments is None else moments
+            features = normalise(features, moments, self.norm_vars)
         if self.delta_windows:
             features = add_deltas(features, self.delta_windows, self._tandem_dims[1])
         if any(self.splice):
-            features = features.with_values(
-                _splice(features.values, features.offsets, *self.splice)
-            )
+            spliced = _splice(features.values, features.offsets, *self.splice)
+            features = features.with_values(spliced)
         if self.matrix is not None:
             features = features.with_values(features.values @ self.matrix.T.astype(np.float32))
         return features
@@ -97,17 +89,6 @@ def normalise(features: Ragged, moments: np.ndarray, variance: bool) -> Ragged:
     return features.with_values(values)
 
 
-def add_deltas(features: Ragged, windows: Sequence[int], skipped: int = 0) -> Ragged:
-    """Append regression slopes, each of the block before, with the end frames repeated (HTK).
-
-    The first ``skipped`` columns get none.
-    """
-    blocks = [features.values[:, :skipped], np.ascontiguousarray(features.values[:, skipped:])]
-    for window in windows:
-        blocks.append(_slopes(blocks[-1], features.offsets, window))
-    return features.with_values(np.hstack(blocks))
-
-
 @kernel
 def _moments(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     dim = values.shape[1]
@@ -119,28 +100,6 @@ def _moments(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
             for d in range(dim):
                 out[item, 0, d] += frame[d]
                 out[item, 1, d] += np.float64(frame[d]) ** 2
-    return out
-
-
-@kernel
-def _slopes(values: np.ndarray, offsets: np.ndarray, window: int) -> np.ndarray:
-    out = np.zeros_like(values)
-    dim = values.shape[1]
-    norm = window * (window + 1) * (2 * window + 1) / 3
-    for item in range(len(offsets) - 1):
-        start, end = offsets[item], offsets[item + 1]
-        x, y = values[start:end].reshape(-1), out[start:end].reshape(-1)
-        frames = end - start
-        for k in range(1, window + 1):
-            weight = np.float32(k / norm)
-            inner, later = y[k * dim :], x[2 * k * dim :]
-            for n in range(len(later)):
-                inner[n] += weight * (later[n] - x[n])
-            for t in range(frames):
-                if t < k or t + k >= frames:
-                    ahead, behind = min(t + k, frames - 1) * dim, max(t - k, 0) * dim
-                    for d in range(dim):
-                        y[t * dim + d] += weight * (x[ahead + d] - x[behind + d])
     return out
 
 

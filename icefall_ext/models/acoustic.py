@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
+from icefall_ext.features.dataset import SHARD_FRAMES
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged
@@ -27,7 +28,9 @@ KINDS = {
     "network": ("neural.model", "NetworkModel"),
     "fused": ("neural.fused", "FusedModel"),
 }
+SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 Arrays = dict[str, np.ndarray]
+TrainingStage = dict[str, Any]  # the method, arguments and options of one training step
 M = TypeVar("M", bound="AcousticModel")
 
 
@@ -41,6 +44,17 @@ class Scorer(Protocol):
         """Each utterance's log likelihoods for the pdfs of its graph."""
 
 
+def shard_frames_for(graphs: Graphs) -> int:
+    """Return the number of frames per shard when utterances are scored for these graphs."""
+    return int(min(SCORES_PER_SHARD // np.diff(graphs.pdf_offsets).max(), SHARD_FRAMES))
+
+
+def training_stage(method: str, options: Any, *arguments: Any) -> TrainingStage:
+    """Describe a training step for a model's history. ``options`` is a dataclass."""
+    values = {k: str(v) if isinstance(v, Path) else v for k, v in asdict(options).items()}
+    return {"method": method, "arguments": arguments, "options": values}
+
+
 @dataclass(frozen=True)
 class AcousticModel:
     kind: ClassVar[str] = ""
@@ -49,7 +63,7 @@ class AcousticModel:
     topology: Topology
     tree: Tree
     # The method and options of each training step that led here, so that they can be repeated.
-    history: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+    history: list[TrainingStage] = field(default_factory=list, kw_only=True)
 
     def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
         """Those that compete for each utterance: most models have one, named ''."""
@@ -61,7 +75,7 @@ class AcousticModel:
         return False
 
     @property
-    def unheard_speakers(self) -> list[str] | None:
+    def held_out_speakers(self) -> list[str] | None:
         """Those that its training held out; None for a kind that hears them all."""
         return None
 

@@ -12,6 +12,7 @@ LIKELIHOODS = "log_likelihood.tsv"  # in a model directory
 WEIGHTS = "weights.json"  # in a tuning directory
 # In a decode directory.
 HYPOTHESES, DECODE_FACTS = "hyp.txt", "decode.json"
+DEFAULT_LM_WEIGHT = 12.0
 
 Iterations = tuple[int, ...]
 VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
@@ -130,7 +131,7 @@ class MmiOptions:
     num_iters: Annotated[int, "iterations", Limits(1, 100)] = 4
     acoustic_scale: Annotated[float, "on all log likelihoods", Limits(0.001, 1)] = 0.2
     boost: Annotated[float, "head start per wrong frame for competitors", Limits(0, 10)] = 0.0
-    lm_weight: Annotated[float, "of the grammar", Limits(0, 1000)] = 12.0
+    lm_weight: Annotated[float, "of the grammar", Limits(0, 1000)] = DEFAULT_LM_WEIGHT
     tau: Annotated[float, "frames that pull towards maximum likelihood", Limits(0, 1e6)] = 50.0
 
 
@@ -173,19 +174,6 @@ class SelectionOptions:
                 raise UserError(
                     f"{flag_of(name)} takes the lowest and the highest, as in LOW,HIGH."
                 )
-
-
-@dataclass(frozen=True)
-class DecodeOptions:
-    weights: Annotated[Path | None, "output of steps/tune_weights.sh"] = None
-    lm_weight: Annotated[float | None, "of the grammar (default: tuned, or 12)"] = None
-    word_ins_penalty: Annotated[float | None, "cost per word in the grammar (tuned, or 0)"] = None
-    variant: Annotated[
-        Literal["likeliest", "known"], "of a gender-dependent model: likeliest or known"
-    ] = "likeliest"
-    oracle: Annotated[bool, "also try Kaldi's 33 weight settings, into oracle/"] = False
-    nbest: Annotated[int, "with k2: hypotheses per utterance", Limits(1, 1000)] = 10
-    lattice_beam: Annotated[float, "with k2: as in Kaldi", Limits(0.01, 1000)] = 6.0
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icefall_ext.decoding.api import Hearing
+from icefall_ext.decoding.api import ModelFrontEnd
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.retrieval.endpoints import speech_span
 from icefall_ext.retrieval.options import LISTED, RankingOptions
@@ -15,7 +15,7 @@ from icefall_ext.retrieval.ranking import Hit, Ranker
 LONGEST_QUERY = 30.0  # seconds
 
 
-class Retriever(Hearing):
+class Retriever(ModelFrontEnd):
     """``Retriever("exp/tri2", "index").query(samples, 16000)`` lists terms with their scores."""
 
     def __init__(

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.decoding.decode_dir import decoding_weights, read_model_and_graph
-from icefall_ext.decoding.recognition import Decoder, Weights
+from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.options import WEIGHTS, FmllrOptions
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.retrieval.acoustic import GraphMatcher
 from icefall_ext.retrieval.index import Index, best_first
@@ -63,7 +64,7 @@ class Ranker:
                 "--phones true, for these files:",
             )
             self._phones = read_model_and_graph(model_dir, model_dir / PHONE_GRAPH)[1]
-            self._weights = decoding_weights(DecodeOptions(weights=tuning))
+            self._weights = Weights.read(tuning / WEIGHTS)
         self._matchers = {method: makers[method]() for method in methods if method in makers}
 
     def rank(self, dataset: Dataset, count: int) -> dict[str, list[list[Hit]]]:
@@ -97,7 +98,7 @@ class Ranker:
                 for item in range(len(shard))
             ]
 
-        label = "searching" * (len(decoder.frames.shards) > 1)
+        label = "searching" if len(decoder.frames.shards) > 1 else ""
         return [hits for part in decoder.frames.map(work, label) for hits in part]
 
     def _hits(self, scores: np.ndarray, count: int) -> list[Hit]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from icefall_ext.decoding.recognition import shard_frames_for
 from icefall_ext.features.dataset import Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.models.acoustic import shard_frames_for
 from icefall_ext.models.gmm.mixtures import Gmm, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.whole_word import with_fillers
@@ -58,7 +58,7 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
         raise UserError("MMI starts from a model without speaker adaptation or variants.")
     graph = DecodingGraph.compile(data.lang, data.lang_dir, model.topology, model.tree)
     graph_of = graph.graph_of(data.dataset.utterances)
-    frames = Frames(data.dataset, model.pipeline, shard_frames_for(graph), cached=True)
+    frames = Frames(data.dataset, model.pipeline, shard_frames_for(graph.graphs), cached=True)
     trainer = Trainer(with_fillers(data, model), frames, model, Floors(0, 0, 0))
     trainer.realign()
     topology = replace(model.topology, matrices=tuple(m**scale for m in model.topology.matrices))

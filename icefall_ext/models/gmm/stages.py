@@ -1,19 +1,17 @@
 """Training steps as data, so that a model can list those that made it and they can be repeated."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from icefall_ext.models import options
-from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.acoustic import AcousticModel, TrainingStage
 from icefall_ext.models.alignment import align
 from icefall_ext.models.gmm import ladder, mmi, variants, whole_word
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.trainer import Trainer, TrainingData
 from icefall_ext.pipeline.errors import UserError
 
-Rung = dict[str, Any]
 # The function, and the type of its last argument.
 METHODS: dict[str, tuple[Callable[..., Trainer], type]] = {
     "words": (whole_word.train_words, options.WordOptions),
@@ -28,22 +26,20 @@ FLAT_STARTS = ("words", "mono")
 FILE_OPTIONS = ("init_segments", "questions", "tandem")
 
 
-def make_rung(method: str, settings: Any, *arguments: Any) -> Rung:
-    values = {k: str(v) if isinstance(v, Path) else v for k, v in asdict(settings).items()}
-    return {"method": method, "arguments": arguments, "options": values}
-
-
-def climb(rung: Rung, data: TrainingData, source: ladder.Source | Model | None) -> Trainer:
+def train_stage(
+    stage: TrainingStage, data: TrainingData, source: ladder.Source | Model | None
+) -> Trainer:
     """From nothing, from a model's alignments, or for MMI from the model alone."""
-    function, kind = METHODS[rung["method"]]
+    function, kind = METHODS[stage["method"]]
     values = {
         name: Path(value) if value and name in FILE_OPTIONS else value
-        for name, value in rung["options"].items()
+        for name, value in stage["options"].items()
     }
     settings = kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
-    trainer = function(data, *([source] if source else []), *rung["arguments"], settings)
-    below = source[0] if isinstance(source, tuple) else source
-    history = [*(below.history if below else []), rung]
+    inputs = [data, source] if source else [data]
+    trainer = function(*inputs, *stage["arguments"], settings)
+    previous = source[0] if isinstance(source, tuple) else source
+    history = [*previous.history, stage] if previous else [stage]
     trainer.model = replace(trainer.model, history=history)
     return trainer
 
@@ -58,10 +54,10 @@ def require_repeatable(model: AcousticModel, remedy: str = "") -> None:
         )
 
 
-def retrain(history: list[Rung], data: TrainingData) -> Model:
+def retrain(history: list[TrainingStage], data: TrainingData) -> Model:
     """The same ladder from the start, on other data."""
-    model = climb(history[0], data, None).model
-    for rung in history[1:]:
-        source = model if rung["method"] == "mmi" else (model, align(data, model))
-        model = climb(rung, data, source).model
+    model = train_stage(history[0], data, None).model
+    for stage in history[1:]:
+        source = model if stage["method"] == "mmi" else (model, align(data, model))
+        model = train_stage(stage, data, source).model
     return model

@@ -21,7 +21,7 @@ def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) ->
     """Every state has the global mean and variance, unless segments of its phone are labelled."""
     tandem = None
     if options.tandem:
-        from icefall_ext.features.tandem import tandem_for
+        from icefall_ext.models.tandem.directory import tandem_for
 
         tandem = tandem_for(data.dataset, options.tandem).first(options.tandem_dim)
     pipeline = FeaturePipeline(

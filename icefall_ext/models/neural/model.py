@@ -35,7 +35,7 @@ class NetworkModel(AcousticModel):
     held_out: list[str]  # the speakers of the training data that it has not heard
 
     @property
-    def unheard_speakers(self) -> list[str]:
+    def held_out_speakers(self) -> list[str]:
         return self.held_out
 
     @property

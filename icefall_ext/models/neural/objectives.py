@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from icefall_ext.decoding.recognition import Weights
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph import Graphs
@@ -22,6 +21,7 @@ from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.neural.denominator import PhoneNgram
 from icefall_ext.models.neural.network import within
 from icefall_ext.models.neural.pieces import stretched
+from icefall_ext.models.options import DEFAULT_LM_WEIGHT
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.search.interface import Scores, Search, make_search
 
@@ -39,7 +39,7 @@ class Objective:
     frame_shift = 0.04  # of the outputs, in seconds
     # Trained on whole sequences, scores are on the grammar's own scale. This factor keeps the
     # decoder's weights and beams meaning what they do for Gaussians.
-    scale = Weights().lm_weight
+    scale = DEFAULT_LM_WEIGHT
 
     @property
     def log_priors(self) -> np.ndarray:

@@ -14,11 +14,12 @@ import numpy as np
 import torch
 from tensorboardX import SummaryWriter
 
+from icefall_ext.data.folds import held_out_mask
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.models.gmm.stages import make_rung
+from icefall_ext.models.acoustic import training_stage
 from icefall_ext.models.neural.augmentation import SpectralAugmenter, audible_cells, is_spectral
 from icefall_ext.models.neural.checkpoints import Checkpoint
 from icefall_ext.models.neural.model import NetworkModel
@@ -57,14 +58,12 @@ class NetworkTrainer:
     ) -> None:
         self._dataset, self._objective, self._options = dataset, objective, options
         rng, kind = np.random.default_rng(options.seed), dataset.kind
-        speakers, names = dataset.speakers
+        names = dataset.speakers[1]
         count = min(int(np.ceil(held_out * len(names))), len(names) - 1)
-        absent = rng.permutation(len(names))[:count]
-        self._held_out_names = sorted(names[speaker] for speaker in absent)
-        self._training, self._held_out = (
-            np.flatnonzero((np.isin(speakers, absent) == side) & (dataset.lengths > 0))
-            for side in (False, True)
-        )
+        self._held_out_names = sorted(names[k] for k in rng.permutation(len(names))[:count])
+        mask = np.array(held_out_mask(dataset.utterances, self._held_out_names))
+        self._training = np.flatnonzero(~mask & (dataset.lengths > 0))
+        self._held_out = np.flatnonzero(mask & (dataset.lengths > 0))
         if not len(self._training):
             raise UserError(f"{dataset.directory} leaves nothing to train on. Lower --held-out.")
         hours = dataset.lengths[self._training].sum() * kind.frame_shift / 3600
@@ -201,7 +200,7 @@ class NetworkTrainer:
             objective.scale,
             list(self._options.test_warps) if self._shape.spectral else [],
             self._held_out_names,
-            history=[make_rung(objective.name, self._options)],
+            history=[training_stage(objective.name, self._options)],
         )
 
 

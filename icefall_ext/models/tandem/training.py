@@ -1,15 +1,19 @@
 """A tandem network's training: phone classification by cross-entropy, then a PCA."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+from torch.optim import AdamW
+from torch.optim.lr_scheduler import LambdaLR
 
 from icefall_ext.features.dataset import Dataset, Frames
-from icefall_ext.features.tandem import NetworkInput, Perceptron, Tandem, softmax
+from icefall_ext.features.tandem import NetworkInput, Perceptron, Tandem
 from icefall_ext.features.transforms import FeaturePipeline
-from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.gmm.mixtures import SMALLEST_VARIANCE, unpack_moments
 from icefall_ext.models.gmm.projections import with_fixed_signs
@@ -22,7 +26,6 @@ from icefall_ext.pipeline.errors import UserError
 BATCH = 256  # frames
 FEWEST_UPDATES = 400  # a small corpus gets more epochs
 MEASURED_FRAMES = 50_000  # for the PCA and the accuracy
-MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.999
 
 
 class LabelledFrames(NamedTuple):
@@ -47,7 +50,11 @@ def train_network(
         np.array(options.delta_windows, int),
     )
     data = _gathered(frames, prepare, sampled(classes, options.max_frames, rng))
-    network = _trained(data, len(names), options, rng)
+    torch.set_flush_denormal(True)  # subnormal gradients and moments would slow every update
+    try:
+        network = _trained(data, len(names), options, rng)
+    finally:
+        torch.set_flush_denormal(False)
     some = rng.permutation(len(data.classes))[:MEASURED_FRAMES]
     softening = np.array([options.temperature, options.posterior_floor])
     tandem = Tandem(prepare, network, softening, np.eye(len(names), dtype=np.float32))
@@ -72,19 +79,6 @@ def _gathered(frames: Frames, prepare: NetworkInput, classes: Ragged) -> Labelle
     return LabelledFrames(inputs, labels)
 
 
-def gradients(network: Perceptron, batch: LabelledFrames) -> tuple[float, Perceptron]:
-    """The mean cross-entropy, and its derivatives."""
-    units = network.activations(batch.inputs)
-    errors = softmax(units @ network.output + network.output_bias)
-    right = np.arange(len(errors)), batch.classes
-    loss = -float(np.log(errors[right]).mean())
-    errors[right] -= 1
-    errors /= len(errors)
-    inner = errors @ network.output.T
-    inner *= units > 0
-    return loss, Perceptron(batch.inputs.T @ inner, inner.sum(0), units.T @ errors, errors.sum(0))
-
-
 def _trained(
     data: LabelledFrames, classes: int, options: TandemOptions, rng: np.random.Generator
 ) -> Perceptron:
@@ -96,42 +90,26 @@ def _trained(
         rng.standard_normal((units, classes), np.float32) / np.float32(np.sqrt(units)),
         np.zeros(classes, np.float32),
     )
-    averages = [np.zeros((2, weights.size), np.float32) for weights in vars(network).values()]
-    batches = -(-count // BATCH)
-    epochs = max(options.num_epochs, -(-FEWEST_UPDATES // batches))
+    # The tensors share the arrays' memory, so the optimiser updates the network in place.
+    parameters = [torch.from_numpy(array).requires_grad_() for array in vars(network).values()]
+    hidden, hidden_bias, output, output_bias = parameters
+    inputs, targets = torch.from_numpy(data.inputs), torch.from_numpy(data.classes)
+    batches = math.ceil(count / BATCH)
+    epochs = max(options.num_epochs, math.ceil(FEWEST_UPDATES / batches))
+    optimiser = AdamW(parameters, options.learning_rate, weight_decay=options.weight_decay)
+    schedule = LambdaLR(optimiser, lambda step: 1 - step / (epochs * batches))
     for epoch in console.progress(range(epochs), epochs, "training"):
         losses = []
-        for step, rows in enumerate(
-            np.array_split(rng.permutation(count), batches), epoch * batches
-        ):
-            loss, slopes = gradients(network, LabelledFrames(data.inputs[rows], data.classes[rows]))
-            losses.append(loss)
-            rate = options.learning_rate * (1 - step / (epochs * batches))
-            unbiased = np.sqrt(1 - SQUARES_MOMENTUM ** (step + 1)) / (1 - MOMENTUM ** (step + 1))
-            factors = np.float32(rate * unbiased), np.float32(1 - rate * options.weight_decay)
-            for weights, slope, own in zip(
-                vars(network).values(), vars(slopes).values(), averages, strict=True
-            ):
-                _adam_step(weights.ravel(), slope.ravel(), own[0], own[1], *factors)
+        for rows in torch.from_numpy(rng.permutation(count)).tensor_split(batches):
+            logits = (inputs[rows] @ hidden + hidden_bias).relu() @ output + output_bias
+            loss = cross_entropy(logits, targets[rows])
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            losses.append(loss.item())
         console.log(f"epoch {epoch + 1}: cross-entropy {np.mean(losses):.4f}")
     return network
-
-
-@reducing_kernel
-def _adam_step(
-    weights: np.ndarray,
-    slopes: np.ndarray,
-    means: np.ndarray,
-    squares: np.ndarray,
-    rate: np.float32,
-    shrinking: np.float32,
-) -> None:
-    tiny = np.float32(1e-16)  # keeps the averages of an idle unit from turning subnormal
-    for n in range(len(weights)):
-        slope = slopes[n] + tiny
-        means[n] += np.float32(1 - MOMENTUM) * (slope - means[n])
-        squares[n] += np.float32(1 - SQUARES_MOMENTUM) * (slope * slope + tiny - squares[n])
-        weights[n] = shrinking * weights[n] - rate * means[n] / np.sqrt(squares[n])
 
 
 def _principal_components(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,19 @@
+"""What a model directory says about its model. This module loads without numpy."""
+
+from pathlib import Path
+
+from icefall_ext.models.templates.options import TEMPLATES, files_of
+from icefall_ext.pipeline.files import read_json
+
+
+def kind_of(model: Path) -> str:
+    """Return gmm, discrete, network, fused or templates, or '' if the directory holds no model."""
+    if (model / "model.json").is_file():
+        return str(read_json(model / "model.json").get("kind", ""))
+    return TEMPLATES if files_of(model, TEMPLATES)[0].is_file() else ""
+
+
+def is_speaker_adapted(model: Path) -> bool:
+    """Return whether the model's last training stage was speaker adaptive training."""
+    history = read_json(model / "model.json")["history"] if kind_of(model) == "gmm" else []
+    return bool(history) and history[-1]["method"] == "sat"
