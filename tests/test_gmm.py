@@ -45,7 +45,7 @@ def test_scores_and_shares(dim):
     occupancy = Occupancy(
         frames, rng.integers(3, size=300).astype("i"), rng.random(300).astype("f")
     )
-    shares, likelihood = gmm.share_out(features.values, occupancy)
+    shares, likelihood = gmm.posteriors(features.values, occupancy)
     own = expected[occupancy.column, frames]
     dense = np.exp(parts[frames] - own[:, None]) * (gmm.pdf_of == occupancy.column[:, None])
     x = features.values[frames].astype(float)

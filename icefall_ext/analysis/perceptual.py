@@ -1,4 +1,4 @@
-"""Perceptual training: listeners' answers in place of the labels (Meyer and Kollmeier 2010)."""
+"""Perceptual training uses listeners' answers as the labels (Meyer and Kollmeier 2010)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def _similarity(first: str, second: str) -> float:
 
 
 def heard_words(utterance: Utterance, response: str, closed_sets: ClosedSets) -> list[str]:
-    """The alternative that gives this response; of several, the one most like what was said."""
+    """Return the alternative that gives this response and is most like the transcript."""
     name = next(iter(closed_sets)) if len(closed_sets) == 1 else utterance.field("closed_set")
     fitting = [words for words, own in closed_sets.get(name or "", {}).items() if own == response]
     if not fitting:
@@ -50,7 +50,7 @@ def perceptual_trials(
     most_models: int,
     seed: int,
 ) -> list[Trial]:
-    """A trial for each model and test utterance, so that pooling them averages the models."""
+    """Return a trial for each model and test utterance, so that pooling averages the models."""
     lang, lang_dir, utterances = training.lang, training.lang_dir, training.dataset.utterances
     if not (closed_sets := read_grammars(lang_dir, lang)[1]):
         raise UserError(f"{lang_dir} has no closed set. See utils/make_grammar.sh --closed-sets.")

@@ -1,4 +1,4 @@
-"""The steps that align transcripts, and write their times."""
+"""These steps align transcripts, and write their times."""
 
 from pathlib import Path
 from typing import Annotated
@@ -73,8 +73,8 @@ def get_train_ctm(
     ali: Path,
     dest: Path | None = None,
     *,
-    textgrids: Annotated[bool, "also write a Praat TextGrid per utterance"] = True,
-    prefer: Annotated[Path | None, "a CTM whose utterances keep their phones in phones.ctm"] = None,
+    textgrids: Annotated[bool, "Also write a Praat TextGrid for each utterance."] = True,
+    prefer: Annotated[Path | None, "Let this CTM's phones replace the aligned ones."] = None,
 ) -> None:
     """Write alignments with times: ctm (words), phones.ctm and textgrids/, in <dest> or <ali>."""
     inputs = [*dataset_files(data), *alignment_files(ali)]

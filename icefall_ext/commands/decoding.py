@@ -1,8 +1,8 @@
-"""The steps that tune and decode."""
+"""These steps tune the decoder's weights, and decode."""
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from icefall_ext.audio.options import Channel
 from icefall_ext.commands import scoring
@@ -40,24 +40,42 @@ def tune_weights(
     search: BeamOptions = BeamOptions(),
     executor: Executor = Executor(),
 ) -> None:
-    """Choose the language weight and insertion penalty on held-out speakers of training data.
+    """Choose the language model weight and insertion penalty on held-out training speakers.
 
-    A GMM's ladder is trained again without those speakers. A network has held them out.
+    A GMM is trained again without those speakers. A network has held them out from the start.
     """
+    run_tuning(data, None, lang, model, tuning, options, search, executor)
+
+
+def run_tuning(
+    data: Path,
+    phone_data: Path | None,
+    lang: Path,
+    model: Path,
+    tuning: Path,
+    options: Any,
+    search: BeamOptions,
+    executor: Executor,
+) -> None:
+    """Tune the weights for the phones of ``phone_data`` if it is given, and else for words."""
     if kind_of(model) == TEMPLATES:
         say_skipped(f"{model} holds word templates, which have no weights to tune")
         return
-    inputs = [*training_inputs(data, lang), *grammar_files(lang), *model_files(model)]
+    grammar = description_files(phone_data) if phone_data else grammar_files(lang)
+    inputs = [*training_inputs(data, lang), *grammar, *model_files(model)]
     step = Step("weights", tuning, inputs, [options, search])
     if step.is_due():
-        from icefall_ext.decoding.tuning import tune_for_words
+        from icefall_ext.decoding.tuning import tune_for_phones, tune_for_words
         from icefall_ext.models.acoustic import AcousticModel
         from icefall_ext.models.directories import read_data_for
 
         with step.running() as out:
             trained = AcousticModel.read(model)
             training = read_data_for(trained, model, data, lang, search, executor)
-            tune_for_words(trained, training, options, out)
+            if phone_data:
+                tune_for_phones(trained, training, phone_data, options, out)
+            else:
+                tune_for_words(trained, training, options, out)
 
 
 def say_skipped(reason: str) -> None:
@@ -120,8 +138,8 @@ decode_fmllr.__doc__ = "Recognise and score as steps/decode.sh does, but adapt a
 def recognize(
     model_dir: Path,
     *files: Path,
-    graph: Annotated[Path | None, "the graph directory (default: <model_dir>/graph)"] = None,
-    closed_set: Annotated[str, "which, if the graph has several"] = "",
+    graph: Annotated[Path | None, "Use this graph directory instead of <model_dir>/graph."] = None,
+    closed_set: Annotated[str, "Use this closed set, if the graph has several."] = "",
     same_speaker: SameSpeaker = False,
     resample: Resample = False,
     channel: Channel = "",

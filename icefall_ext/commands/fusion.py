@@ -1,4 +1,4 @@
-"""The step that joins a network with a GMM."""
+"""This step joins a network with a GMM."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +14,7 @@ def fuse_models(
     gmm: Path,
     exp: Path,
     *,
-    gmm_weight: Annotated[
-        float, "of its log likelihoods, beside the network's", Limits(0, 100)
-    ] = 0.5,
+    gmm_weight: Annotated[float, "Scale the GMM's log likelihoods by this.", Limits(0, 100)] = 0.5,
 ) -> None:
     """Make one model that adds the scores of a network and of the GMM that it was trained from.
 

@@ -1,4 +1,4 @@
-"""The steps that exchange models and features with HTK."""
+"""These steps exchange models and features with HTK."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,10 +18,12 @@ from icefall_ext.pipeline.step import Step
 def import_htk(
     *mmfs_and_exp: Path,
     delta_windows: Annotated[
-        tuple[int, ...] | None, "HTK's DELTAWINDOW,ACCWINDOW (default: 2 each)", Limits(1, 50)
+        tuple[int, ...] | None,
+        "Give HTK's DELTAWINDOW,ACCWINDOW. Each is 2 by default.",
+        Limits(1, 50),
     ] = None,
-    features: Annotated[Path | None, "a data directory with the features that it expects"] = None,
-    silence: Annotated[tuple[str, ...], "its models of silence"] = ("sil", "sp"),
+    features: Annotated[Path | None, "Expect this data directory's kind of features."] = None,
+    silence: Annotated[tuple[str, ...], "Treat these HMMs as silence."] = ("sil", "sp"),
 ) -> None:
     """Make a model directory of HTK model files: <mmf>... <exp>.
 
@@ -42,9 +44,8 @@ def import_htk(
         kind = FeatureKind.read(features) if features else FeatureKind(htk_kind=name.split("_")[0])
         missing = set(name.split("_")[1:]) - set(kind.htk_kind.split("_")[1:])
         orders = len(missing & set("DAT"))
-        windows = (
-            FeatureOptions.delta_windows[:1] * orders if delta_windows is None else delta_windows
-        )
+        usual = FeatureOptions.delta_windows[:1] * orders
+        windows = usual if delta_windows is None else delta_windows
         if len(windows) != orders or gmm.dim % (1 + orders):
             raise UserError(f"the model is {name}, so --delta-windows needs {orders} numbers.")
         if "Z" in missing and "E" in name.split("_")[1:]:
@@ -74,7 +75,7 @@ def export_htk_feats(
     data: Path,
     dest: Path,
     *,
-    delta_windows: Annotated[tuple[int, ...], "append deltas, as in 3,2", Limits(1, 50)] = (),
+    delta_windows: Annotated[tuple[int, ...], "Append deltas, as in 3,2.", Limits(1, 50)] = (),
     executor: Executor = Executor(),
 ) -> None:
     """Write an HTK file per utterance, and their list as htk.scp."""

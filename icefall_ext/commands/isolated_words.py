@@ -1,4 +1,4 @@
-"""The steps of the Lombard paper's recognisers: discrete HMMs, and templates of similarities."""
+"""These steps train discrete HMMs, and train and decode templates of phoneme similarities."""
 
 from pathlib import Path
 from typing import Annotated

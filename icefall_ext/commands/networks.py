@@ -1,4 +1,4 @@
-"""The steps that train networks."""
+"""These steps train networks."""
 
 from pathlib import Path
 

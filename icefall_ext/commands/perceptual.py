@@ -1,4 +1,4 @@
-"""The steps that train on listeners' answers."""
+"""These steps train on listeners' answers."""
 
 from pathlib import Path
 from typing import Annotated
@@ -39,17 +39,18 @@ def train_perceptual(
     lang: Path,
     model: Path,
     *tests: Path,
-    system: Annotated[str, "its name in the trials (default: SYSTEM of exp/SYSTEM_TRAIN)"] = "",
-    features: Annotated[str, "the features' (default: the front end's)"] = "",
-    train: Annotated[str, "the training set's (default: TRAIN of that, or train)"] = "",
-    most_models: Annotated[int, "listeners to train on, at most", Limits(1, 1000)] = 20,
+    system: Annotated[str, "Name the system. The default is SYSTEM of exp/SYSTEM_TRAIN."] = "",
+    features: Annotated[str, "Name the features in the trials. The default is the front end."] = "",
+    train: Annotated[str, "Name the training set. The default is TRAIN of exp/SYSTEM_TRAIN."] = "",
+    most_models: Annotated[int, "Train on at most this many listeners.", Limits(1, 1000)] = 20,
     seed: Seed = 0,
     search: BeamOptions = BeamOptions(),
     executor: Executor = Executor(),
 ) -> None:
     """Repeat <model>'s training on each listener's answers, and let each such model take the tests.
 
-    <panels> is split-listeners' table. The answers go to <model>/perceptual/trials.tsv.
+    <panels> is split-listeners' table. The answers go to <model>/perceptual/trials.tsv. A model
+    that is not a GMM is skipped.
     """
     if (kind := kind_of(model)) not in ("gmm", ""):
         say_skipped(f"perceptual training is for GMMs, and {model} is of the kind '{kind}'")

@@ -1,19 +1,20 @@
-"""The steps of phone recognition."""
+"""These steps recognise phones."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.commands.decoding import run_tuning
 from icefall_ext.commands.inputs import require_apart, training_inputs
-from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
+from icefall_ext.data.data_dir import description_files, is_lhotse, write_data_dir
 from icefall_ext.data.facts import FACTS, CorpusFacts
 from icefall_ext.lang.options import lang_files
 from icefall_ext.models.options import model_files
-from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
+from icefall_ext.retrieval.options import RANKS
 from icefall_ext.scoring.options import (
     COUNTS,
     LABELS,
@@ -24,7 +25,7 @@ from icefall_ext.scoring.options import (
 )
 from icefall_ext.search.options import BeamOptions
 
-Merge = Annotated[Path | None, "lines of phones that count as one"]
+Merge = Annotated[Path | None, "Count the phones on each line of this file as one."]
 
 
 def get_phone_text(
@@ -46,15 +47,6 @@ def get_phone_text(
             write_data_dir(out, sorted(utterances, key=lambda u: u.id), is_lhotse(data))
 
 
-def _read_phone_text(phone_data: Path, phones: Sequence[str]) -> dict[str, list[str]]:
-    text = {u.id: u.words for u in read_data_dir(phone_data, need_text=True)}
-    refuse(
-        sorted({phone for string in text.values() for phone in string} - set(phones))[:10],
-        f"{phone_data} must come from steps/get_phone_text.sh. These in it are no phones:",
-    )
-    return text
-
-
 def make_phone_graph(
     phone_data: Path, lang: Path, model: Path, graph: Path, *, order: PhoneOrder = 2
 ) -> None:
@@ -62,13 +54,14 @@ def make_phone_graph(
     inputs = [*description_files(phone_data), *lang_files(lang), *model_files(model)]
     step = Step("graph", graph, inputs, order)
     if step.is_due():
+        from icefall_ext.decoding.phone_text import read_phone_text
         from icefall_ext.lang.lang_dir import Lang
         from icefall_ext.lang.phone_loop import phone_decoding_graph
         from icefall_ext.models.structure import read_structure
 
         with step.running() as out:
             words = Lang.read(lang)
-            text = _read_phone_text(phone_data, words.topology.phones).values()
+            text = read_phone_text(phone_data, words.topology.phones).values()
             phone_decoding_graph(words, text, order, *read_structure(model)).write(out)
 
 
@@ -87,24 +80,7 @@ def tune_phones(
 
     <tuning> is for the n-gram model, and <tuning>/loop for a graph of --order 0.
     """
-    inputs = [*training_inputs(data, lang), *description_files(phone_data), *model_files(model)]
-    step = Step("weights", tuning, inputs, [options, search])
-    if step.is_due():
-        from icefall_ext.decoding.tuning import tune_for_phones
-        from icefall_ext.models.acoustic import AcousticModel
-        from icefall_ext.models.directories import read_data_for
-
-        with step.running() as out:
-            trained = AcousticModel.read(model)
-            training = read_data_for(trained, model, data, lang, search, executor)
-            text = _read_phone_text(phone_data, training.lang.topology.phones)
-            tune_for_phones(trained, training, text, options, out)
-
-
-def phone_report_inputs(data: Path, decode_dirs: Sequence[Path], merge: Path | None) -> list[Path]:
-    inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS, PER_UTT)]
-    inputs += [loop_dir(path) / COUNTS for path in decode_dirs]
-    return [*inputs, data / FACTS, *filter(None, [merge])]
+    run_tuning(data, phone_data, lang, model, tuning, options, search, executor)
 
 
 def report_phones(
@@ -114,12 +90,32 @@ def report_phones(
 
     Beside each decode directory DIR lies DIR_loop, of the graph without an n-gram model.
     """
-    step = Step("sections", exp, phone_report_inputs(data, decode_dirs, merge), seed)
+    write_sections(data, exp, decode_dirs, [], merge, seed)
+
+
+def write_sections(
+    data: Path,
+    exp: Path,
+    decodes: Sequence[Path],
+    ranked: Sequence[Path],
+    merge: Path | None,
+    seed: int,
+) -> None:
+    """Write the report's sections on phone decodes, and on the folders of steps/retrieve.sh."""
+    inputs = [path / RANKS for path in ranked]
+    inputs += [path / name for path in decodes for name in (COUNTS, LABELS, PER_UTT)]
+    inputs += [loop_dir(path) / COUNTS for path in decodes]
+    step = Step("sections", exp, [*inputs, data / FACTS, *filter(None, [merge])], seed)
     if step.is_due():
         from icefall_ext.report.additions import write_additions
         from icefall_ext.report.phones import phone_section
 
         with step.running() as out:
             (out / "sections").mkdir()
-            section = phone_section(decode_dirs, merge, CorpusFacts.read(data), seed, out)
-            write_additions(out / "sections", [section])
+            corpus = CorpusFacts.read(data)
+            sections = [phone_section(decodes, merge, corpus, seed, out)] if decodes else []
+            if ranked:
+                from icefall_ext.retrieval.rates import retrieval_section
+
+                sections.append(retrieval_section(ranked, corpus, seed, out))
+            write_additions(out / "sections", sections)

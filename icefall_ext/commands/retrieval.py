@@ -1,4 +1,4 @@
-"""The steps and the command that find spoken terms in an index."""
+"""These commands find spoken terms in an index."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,10 +6,9 @@ from typing import Annotated
 from icefall_ext.audio.options import Channel
 from icefall_ext.commands.decoding import OwnFrontEnd, Resample, SameSpeaker
 from icefall_ext.commands.inputs import dataset_files
-from icefall_ext.commands.phones import Merge, phone_report_inputs
+from icefall_ext.commands.phones import Merge, write_sections
 from icefall_ext.commands.scoring import names_of
 from icefall_ext.data.data_dir import description_files, read_data_dir
-from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
@@ -32,8 +31,8 @@ def make_index(
     lexicon: Path,
     index: Path,
     *,
-    strip_stress: Annotated[bool, "drop 0, 1 and 2 from the ends of phones, for CMUdict"] = False,
-    skip_missing: Annotated[bool, "leave out terms with words that the lexicon lacks"] = False,
+    strip_stress: Annotated[bool, "Drop CMUdict's stress digits from the phones."] = False,
+    skip_missing: Annotated[bool, "Leave out terms with words that the lexicon lacks."] = False,
 ) -> None:
     """Make an index of the terms in a file, one on each line, in any language.
 
@@ -54,10 +53,10 @@ def query(
     model_dir: Path,
     index: Path,
     *files: Path,
-    method: Annotated[Method, "graph, learned, dp or trigram"] = "graph",
-    top: Annotated[int, "most terms for each file", Limits(1, 10**6)] = LISTED,
+    method: Annotated[Method, "Rank by this method: graph, learned, dp or trigram."] = "graph",
+    top: Annotated[int, "List at most this many terms for each file.", Limits(1, 10**6)] = LISTED,
     same_speaker: SameSpeaker = False,
-    trim: Annotated[bool, "drop the silence before and after the query"] = True,
+    trim: Annotated[bool, "Drop the silence before and after the query."] = True,
     resample: Resample = False,
     channel: Channel = "",
     front_end: OwnFrontEnd = "",
@@ -81,9 +80,9 @@ def retrieve(
     model: Path,
     dest: Path,
     *,
-    methods: Annotated[tuple[Method, ...], "of graph, learned, dp and trigram"] = METHODS,
-    train: Annotated[Path | None, "the training data, to tell its words from new ones"] = None,
-    system: Annotated[str, "its name in the results (default: SYSTEM of exp/SYSTEM_TRAIN)"] = "",
+    methods: Annotated[tuple[Method, ...], "Use these of graph, learned, dp, trigram."] = METHODS,
+    train: Annotated[Path | None, "Tell this training data's words from new ones."] = None,
+    system: Annotated[str, "Name the system. The default is SYSTEM of exp/SYSTEM_TRAIN."] = "",
     options: RankingOptions = RankingOptions(),
     executor: Executor = Executor(),
 ) -> None:
@@ -118,19 +117,6 @@ def report_queries(
     <folders> are those of steps/retrieve.sh, and any that icefall-ext report-phones takes.
     """
     ranked = [path for path in folders if (path / RANKS).exists()]
-    decode_dirs = [path for path in folders if path not in ranked]
-    inputs = [*(path / RANKS for path in ranked), *phone_report_inputs(data, decode_dirs, merge)]
-    step = Step("sections", exp, inputs, seed)
-    if step.is_due():
-        if not ranked:
-            raise UserError(f"none of the folders has {RANKS}. Run steps/retrieve.sh.")
-        from icefall_ext.report.additions import write_additions
-        from icefall_ext.report.phones import phone_section
-        from icefall_ext.retrieval.rates import retrieval_section
-
-        with step.running() as out:
-            (out / "sections").mkdir()
-            corpus = CorpusFacts.read(data)
-            sections = [phone_section(decode_dirs, merge, corpus, seed, out)] if decode_dirs else []
-            sections.append(retrieval_section(ranked, corpus, seed, out))
-            write_additions(out / "sections", sections)
+    if not ranked:
+        raise UserError(f"none of the folders has {RANKS}. Run steps/retrieve.sh.")
+    write_sections(data, exp, [path for path in folders if path not in ranked], ranked, merge, seed)

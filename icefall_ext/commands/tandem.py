@@ -1,4 +1,4 @@
-"""The steps that select Gabor filters, draw them, and train a tandem network."""
+"""These steps select Gabor filters, draw them, and train a tandem network."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,7 +24,7 @@ def select_gabor_filters(
     data: Path,
     dest: Path,
     *,
-    labels: Annotated[Path | None, "CTM of phones; without it, <data> has isolated words"] = None,
+    labels: Annotated[Path | None, "Classify this CTM's phones, not isolated words."] = None,
     options: SelectionOptions = SelectionOptions(),
 ) -> None:
     """Choose Gabor filters with the feature-finding network, and write <dest>/filters.tsv.
@@ -51,8 +51,8 @@ def select_gabor_filters(
 def draw_gabor_filters(
     dest: Path,
     *,
-    filter_set: Annotated[Path | None, "a table of filters (default: our 80)"] = None,
-    count: Annotated[int, "the first so many", Limits(1, 200)] = 80,
+    filter_set: Annotated[Path | None, "Draw this table instead of the shipped filters."] = None,
+    count: Annotated[int, "Draw this many filters at most.", Limits(1, 200)] = 80,
 ) -> None:
     """Draw Gabor filters in their table's order, as <dest>/filters.pdf and filters.png."""
     filters = read_filters(filter_set or SHIPPED)[:count]
@@ -88,4 +88,4 @@ def train_tandem(
             dataset = Dataset.read(data, executor)
             tandem, facts = train_network(dataset, labels, options)
             write_tandem(out, tandem, dataset.kind, facts)
-            console.log(f"{facts['training_accuracy']:.1f}% of the training frames are right")
+            console.log(f"{facts['training_accuracy']:.1f}% of training frames are correct")

@@ -1,4 +1,4 @@
-"""The steps that train GMMs."""
+"""These steps train GMMs."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""Words or phones with their times, from a CTM file."""
+"""This module reads and writes CTM files, which hold words or phones with their times."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, w
 
 
 class Mark(NamedTuple):
-    utterance: str  # composed, so look it up as ``composed(id)``
+    utterance: str  # in Unicode NFC, so look it up as ``composed(id)``
     start: float  # seconds
     end: float
     label: str
@@ -21,7 +21,7 @@ class Mark(NamedTuple):
 
 
 def read_marks(path: Path) -> Iterator[Mark]:
-    """In the file's order."""
+    """Yield the entries of a CTM file, in its order."""
     for number, line in numbered_lines(path):
         where, fields = f"{path}:{number}", composed(line).split()
         if fields[0].startswith((";;", "#")):
@@ -35,7 +35,7 @@ def read_marks(path: Path) -> Iterator[Mark]:
 
 
 def read_ctm(path: Path) -> dict[str, list[Segment]]:
-    """By utterance, in order of time; empty for one that the file lacks."""
+    """Return each utterance's segments in order of time. One that the file lacks has none."""
     marks: dict[str, list[Segment]] = defaultdict(list)
     for mark in read_marks(path):
         marks[mark.utterance].append(Segment(mark.start, round(mark.end, 6), mark.label))
@@ -57,7 +57,7 @@ def write_ctm(
 
 
 def prefer_labels(aligned: Path, given: Path) -> None:
-    """Put the given phones in place of the aligned ones, and say in origins.txt whose are whose."""
+    """Replace aligned phones with the given ones, and write each one's origin to origins.txt."""
     lines: dict[str, list[str]] = defaultdict(list)
     origins: dict[str, str] = {}
     for path, origin in ((given, "corpus"), (aligned, "model-labelled")):

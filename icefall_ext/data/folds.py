@@ -1,4 +1,4 @@
-"""Training and test sets that share no speaker."""
+"""This module splits speakers into training and held-out sets."""
 
 import random
 from collections.abc import Container, Sequence
@@ -13,7 +13,7 @@ HELD_OUT_PART = 5  # a single split tests on a fifth of the speakers
 
 
 def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> dict[str, list[str]]:
-    """Each fold's name and test speakers, for ``speakers``, ``loso`` or a number of folds."""
+    """Return the test speakers by fold name, for ``speakers``, ``loso`` or a number of folds."""
     speakers = [own[0].speaker for own in by_speaker(utterances)]
     if len(speakers) < 2:
         raise UserError("the corpus has one speaker. Give its training and test sets yourself.")
@@ -46,6 +46,6 @@ def held_out_mask(utterances: Sequence[Utterance], speakers: Container[str]) -> 
 
 
 def apart(utterances: Sequence[Utterance], tested: Container[str]) -> list[list[Utterance]]:
-    """Those to train on, and those of the tested speakers."""
+    """Return the utterances to train on, and those of the tested speakers."""
     pairs = list(zip(utterances, held_out_mask(utterances, tested), strict=True))
     return [[u for u, held in pairs if not held], [u for u, held in pairs if held]]

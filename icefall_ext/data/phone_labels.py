@@ -1,4 +1,4 @@
-"""Phones with their times, from HTK's label files and master label files."""
+"""This module reads phones with their times from HTK's label files and master label files."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -32,12 +32,12 @@ def _segment(line: str, where: str) -> Segment:
 
 
 def read_labels(path: Path) -> list[Segment]:
-    """Lines of start, end, phone and perhaps a score. Every kind of pause becomes SILENCE."""
+    """Read lines of start, end, phone and perhaps a score. Every kind of pause becomes SILENCE."""
     return [_segment(line, f"{path}:{number}") for number, line in numbered_lines(path)]
 
 
 def read_mlf(path: Path, problems: list[str]) -> dict[str, list[Segment]]:
-    """By the name of each entry, without its quotes and suffix."""
+    """Return the segments of each entry, by its name without quotes and suffix."""
     entries: dict[str, list[Segment]] = {}
     segments: list[Segment] | None = None
     for number, line in numbered_lines(path):
@@ -66,7 +66,7 @@ def speech_span(segments: Sequence[Segment]) -> Span | None:
 
 
 def within(segments: Iterable[Segment], start: float, end: float) -> list[Segment]:
-    """What lies between two times, counted from the first."""
+    """Return the segments clipped to two times, in seconds from the first of those."""
     clipped = (
         Segment(max(s.start, start) - start, min(s.end, end) - start, s.phone) for s in segments
     )

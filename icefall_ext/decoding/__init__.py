@@ -1,1 +1,1 @@
-"""Decoding, tuning of weights, lattices, time marks and the Python API."""
+"""This package decodes, tunes the decoder's weights, and writes lattices and time marks."""

@@ -1,4 +1,4 @@
-"""A trained model applied to audio, without a data directory."""
+"""This module is the Python API, which recognises audio without a data directory."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ from icefall_ext.search.options import SearchOptions
 
 
 class ModelFrontEnd:
-    """From samples to what one model takes in."""
+    """This class computes a model's features from audio, as they were computed in training."""
 
     def __init__(
         self, model: AcousticModel, directory: Path, front_end: str, resample: bool
@@ -90,11 +90,12 @@ class ModelFrontEnd:
 
 
 class Recognizer(ModelFrontEnd):
-    """``Recognizer("exp/tri1").recognize(samples, 16000)`` gives a list of words.
+    """``Recognizer("exp/tri1").recognize(samples, 16000)`` returns a list of words.
 
-    The graph is ``graph`` or else the model directory's ``graph/``, and the weights are those of
-    its ``tuning/`` if it has one. A model directory never names code to run, so a user's own front
-    end has to be given again as ``front_end``.
+    The graph is ``graph`` or else the model directory's ``graph/``. The options are those that
+    ``steps/decode.sh --remember true`` stored. Without them, the weights come from the model's
+    ``tuning/`` if it has one. A model directory never names code to run, so a user's own front end
+    has to be given again as ``front_end``.
     """
 
     def __init__(
@@ -110,7 +111,7 @@ class Recognizer(ModelFrontEnd):
         super().__init__(model, directory, front_end, resample)
 
     def recognize(self, samples: ArrayLike, sample_rate: int, closed_set: str = "") -> list[str]:
-        """The words in mono samples: floats with full scale at 1, or int16."""
+        """Return the words in mono samples, which are floats with full scale at 1, or int16."""
         return self.recognize_all([samples], sample_rate, closed_set)[0]
 
     def recognize_all(
@@ -120,7 +121,10 @@ class Recognizer(ModelFrontEnd):
         closed_set: str = "",
         same_speaker: bool = False,
     ) -> list[list[str]]:
-        """With ``same_speaker``, means and speaker transforms are estimated on all together."""
+        """Return the words in each signal.
+
+        With ``same_speaker``, means and fMLLR transforms are estimated on all signals together.
+        """
         features = [self.features(samples, sample_rate, "the audio") for samples in signals]
         return self.decode(features, closed_set, same_speaker)
 

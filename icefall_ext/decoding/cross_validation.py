@@ -1,4 +1,4 @@
-"""Decoding of training speakers with a model and a grammar that were not trained on them.
+"""This module decodes training speakers with a model and a grammar not trained on them.
 
 A GMM is trained on every training speaker, so all its training stages are repeated without some of
 them. A network takes too long for that, and holds some speakers out from the start.

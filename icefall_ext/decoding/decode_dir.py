@@ -1,4 +1,4 @@
-"""The work of a decoding step: from directories to the files of a decode directory."""
+"""This module decodes a data directory, and writes the files of a decode directory."""
 
 from itertools import product
 from pathlib import Path

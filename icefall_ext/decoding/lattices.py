@@ -1,4 +1,4 @@
-"""Lattices in Kaldi's text form and n-best lists, from k2."""
+"""This module writes k2's lattices in Kaldi's text form, and n-best lists."""
 
 import gzip
 from collections.abc import Iterator
@@ -73,7 +73,7 @@ def write_lattices(
 def _n_best(
     arcs: list[LatticeArc], final: int, weights: Weights, count: int
 ) -> list[tuple[float, list[int]]]:
-    """The best distinct word sequences, each with the log score of its best path."""
+    """Return the best distinct word sequences, each with the log score of its best path."""
     lm_weight, penalty = weights
     fst = make_fst(
         ((s, t, w, w, a + lm_weight * (g + penalty * (w > 0))) for s, t, _, w, g, a in arcs),

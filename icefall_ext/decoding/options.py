@@ -1,4 +1,4 @@
-"""The options of decoding, and those that a model remembers. This module loads without numpy."""
+"""This module holds the options of decoding. It loads without numpy."""
 
 from dataclasses import dataclass
 from pathlib import Path

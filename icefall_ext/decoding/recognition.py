@@ -1,4 +1,4 @@
-"""Recognition: the best words for each utterance of a data set."""
+"""This module finds the best words for each utterance of a data set."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -66,7 +66,7 @@ class Decoder:
         return scorer.score(features, self.graph.graphs, self._graph_of[shard.start : shard.stop])
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
-        """Estimate transforms on our own hypotheses, and better ones with those."""
+        """Estimate fMLLR transforms from the decoder's own hypotheses, in two passes."""
         model, search = self.model, self.search(weights)
         if not isinstance(model, Model):
             raise UserError(f"a {model.kind} model cannot adapt to speakers. Use --adapt auto.")
@@ -74,23 +74,22 @@ class Decoder:
         def occupancy(shard: range) -> Occupancy:
             gmm = model.gmm if self.frames.adaptation else model.unadapted or model.gmm
             scores = self.scores(shard, self.frames[shard], gmm)
-            return as_posteriors(
-                search.graphs, search.viterbi(scores), scores.frame_offsets
-            ).occupancy
+            paths = search.viterbi(scores)
+            return as_posteriors(search.graphs, paths, scores.frame_offsets).occupancy
 
         for _ in range(ADAPTATION_PASSES):
             self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
 
     def recognise(self, weights: Weights) -> tuple[Hypotheses, np.ndarray]:
-        """Also which scorer each utterance took."""
-        return self._decoded(self._each([weights]))[0]
+        """Return each utterance's words, and the index of the model variant that won."""
+        return self._decoded(self._search_each([weights]))[0]
 
     def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
-        """The hypotheses of each setting: in one exact search, where that is quicker."""
-        decoding = self._at_once(settings) or self._each(settings)
+        """Return each utterance's words for each setting, from one search where that is quicker."""
+        decoding = self._one_search(settings) or self._search_each(settings)
         return [found.spelled(self.graph.words) for found, _ in self._decoded(decoding)]
 
-    def _at_once(self, settings: Sequence[Weights]) -> Decoding | None:
+    def _one_search(self, settings: Sequence[Weights]) -> Decoding | None:
         if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:
             return None
         sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
@@ -101,17 +100,19 @@ class Decoder:
 
         return together if sweep.suits(len(settings), self.dataset.lengths.max()) else None
 
-    def _each(self, settings: Sequence[Weights]) -> Decoding:
+    def _search_each(self, settings: Sequence[Weights]) -> Decoding:
         searches = [self.search(weights) for weights in settings]
 
         def in_turn(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
             scores = self.scores(shard, features, scorer)
-            return [self._answered(search, shard, features, scorer, scores) for search in searches]
+            return [
+                self._search_shard(search, shard, features, scorer, scores) for search in searches
+            ]
 
         return in_turn
 
     def _decoded(self, decoding: Decoding) -> list[tuple[Hypotheses, np.ndarray]]:
-        """For each setting, the hypotheses and the scorers that gave them."""
+        """Return, for each setting, the hypotheses and the indexes of the variants that won."""
         scorers = list(self.scorers().values())
         known = self._known_variants() if self.known_variant and scorers[1:] else None
 
@@ -119,17 +120,17 @@ class Decoder:
             features = self.frames[shard]
             choice = None if known is None else known[shard.start : shard.stop]
             by_scorer = [decoding(shard, features, scorer) for scorer in scorers]
-            return [_choose(rivals, choice) for rivals in zip(*by_scorer, strict=True)]
+            return [_choose(candidates, choice) for candidates in zip(*by_scorer, strict=True)]
 
         return [
-            (_joined([found for found, _ in parts]), np.concatenate([took for _, took in parts]))
+            (_joined([found for found, _ in parts]), np.concatenate([won for _, won in parts]))
             for parts in zip(*self.frames.map(work, "decoding"), strict=True)
         ]
 
-    def _answered(
+    def _search_shard(
         self, search: Search, shard: range, features: Ragged, scorer: Scorer, scores: Scores
     ) -> Hypotheses:
-        """A closed set demands an answer, so a token too short for any has its frames repeated."""
+        """Search a shard. If a token is too short for its closed set, repeat its frames."""
         found = _best_words(search, scores)
         for repeats in (2, 4, 16, 256, 4096) if self.graph.closed_sets else ():
             failed = np.isinf(found.totals)
@@ -137,7 +138,7 @@ class Decoder:
                 break
             silence = np.zeros((1, scorer.dim))
             slower = [
-                np.repeat(frames if len(frames) else silence, repeats * again, axis=0)
+                np.repeat(frames if len(frames) else silence, repeats if again else 0, axis=0)
                 for frames, again in zip(features, failed, strict=True)
             ]
             retried = _best_words(search, self.scores(shard, Ragged.of(slower), scorer))
@@ -164,9 +165,9 @@ def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
 
 
 def _choose(
-    rivals: Sequence[Hypotheses], choice: np.ndarray | None
+    candidates: Sequence[Hypotheses], choice: np.ndarray | None
 ) -> tuple[Hypotheses, np.ndarray]:
     if choice is None:
-        choice = np.argmax([rival.totals for rival in rivals], axis=0)
-    everything, rows = _joined(rivals), choice * len(choice) + np.arange(len(choice))
+        choice = np.argmax([candidate.totals for candidate in candidates], axis=0)
+    everything, rows = _joined(candidates), choice * len(choice) + np.arange(len(choice))
     return Hypotheses(everything.totals[rows], everything.words.take(rows)), choice

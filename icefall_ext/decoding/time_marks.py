@@ -1,4 +1,4 @@
-"""Alignments as words and phones with times: CTM and Praat's TextGrid."""
+"""This module writes alignments as words and phones with times, in CTM and TextGrid files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,10 @@ from icefall_ext.models.alignment import Alignments
 def _time_marks(
     segments: np.ndarray, topology: Topology, words: Sequence[str], frame_shift: float
 ) -> tuple[list[Segment], list[Segment]]:
-    """One utterance's words and phones. A word ends with its last phone that is not silence."""
+    """Return one utterance's words and phones, in seconds from its start.
+
+    A word ends with its last phone that is not silence.
+    """
     spoken: list[Segment] = []
     phones: list[Segment] = []
     elapsed = 0

@@ -1,7 +1,6 @@
-"""The language model weight and insertion penalty, chosen on held-out training speakers."""
+"""This module tunes the language model weight and insertion penalty on held-out speakers."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from icefall_ext.data.speeds import SPEED
 from icefall_ext.decoding.cross_validation import cross_validation_runs, decode_words
 from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.phone_text import read_phone_text
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.lang.phone_loop import phone_decoding_graph
 from icefall_ext.models.acoustic import AcousticModel
@@ -29,7 +29,7 @@ PHONE_ADAPTATION_WEIGHTS = Weights(7)  # for the passes that estimate fMLLR tran
 
 
 class GridSearch:
-    """The errors that each setting of the weights makes on held-out speakers, with one grammar."""
+    """This class collects the held-out errors of each setting of the weights, for one grammar."""
 
     def __init__(self, options: TuningOptions, label: str = "") -> None:
         self._rows, self._label = len(options.lm_weights), label
@@ -86,14 +86,15 @@ def tune_for_words(
 def tune_for_phones(
     model: AcousticModel,
     data: TrainingData,
-    phones: Mapping[str, list[str]],
+    phone_data: Path,
     options: PhoneTuningOptions,
     out: Path,
 ) -> None:
     """Write the best weights and their confusions into ``out``, and a phone loop's into its loop/.
 
-    ``phones`` maps utterance ids to their phones. Speed-perturbed copies are never tested.
+    ``phone_data`` has the transcripts as phones. Speed-perturbed copies are never tested.
     """
+    phones = read_phone_text(phone_data, data.lang.topology.phones)
     refuse([u.id for u in data.dataset.utterances if u.id not in phones], "these have no phones:")
     ngram = GridSearch(options, f"order {options.order}, ")
     loop = GridSearch(

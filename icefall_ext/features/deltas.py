@@ -1,4 +1,4 @@
-"""Delta features, by HTK's regression formula."""
+"""This module computes delta features by HTK's regression formula."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,9 @@ from icefall_ext.kernels.ragged import Ragged
 
 
 def add_deltas(features: Ragged, windows: Sequence[int], skipped: int = 0) -> Ragged:
-    """Append regression slopes, each of the block before, with the end frames repeated (HTK).
+    """Append a block of deltas for each window, each of the block before it.
 
-    The first ``skipped`` columns get none.
+    The end frames are repeated. The first ``skipped`` columns get no deltas.
     """
     blocks = [features.values[:, :skipped], np.ascontiguousarray(features.values[:, skipped:])]
     for window in windows:

@@ -1,4 +1,4 @@
-"""A phone classifier's outputs as features: the tandem of Hermansky, Ellis and Sharma (2000)."""
+"""A tandem uses a phone classifier's outputs as features (Hermansky, Ellis and Sharma 2000)."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -15,7 +15,7 @@ LEAST_VARIANCE = 0.01  # as a share of the training data's
 
 @dataclass(frozen=True)
 class NetworkInput:
-    """Online normalisation, then deltas."""
+    """The network's input is normalised online, and then gets deltas."""
 
     mean: np.ndarray  # (inputs,) of the training data, from which each utterance starts
     variance: np.ndarray
@@ -32,7 +32,7 @@ class NetworkInput:
 
 @dataclass(frozen=True)
 class Perceptron:
-    """One hidden layer of rectifiers. The outputs are those before the softmax. All float32."""
+    """This network has one hidden layer of rectifiers, and returns logits. All is float32."""
 
     hidden: np.ndarray  # (inputs, units)
     hidden_bias: np.ndarray
@@ -51,7 +51,7 @@ class Perceptron:
 
 @dataclass(frozen=True)
 class Tandem:
-    """Replaces the first columns of the features. Any others, a second stream, stay as they are."""
+    """A tandem replaces the first columns of the features. Any others stay as they are."""
 
     input: NetworkInput
     network: Perceptron
@@ -60,11 +60,11 @@ class Tandem:
 
     @property
     def dims(self) -> tuple[int, int]:
-        """How many columns it takes, and how many it gives."""
+        """Return how many columns the tandem takes, and how many it gives."""
         return len(self.input.mean), self.components.shape[1]
 
     def log_posteriors(self, inputs: np.ndarray) -> np.ndarray:
-        """Floored, as noise changes most of all how unlikely the unlikely phones are."""
+        """Return (frames, classes) log posteriors, floored as noise changes the smallest most."""
         temperature, floor = self.softening.astype(np.float32)
         return np.log(softmax(self.network(inputs) / temperature) + floor)
 
@@ -89,7 +89,7 @@ class Tandem:
 
 
 def softmax(outputs: np.ndarray) -> np.ndarray:
-    """Never so small as to be subnormal, which would be slow."""
+    """Return the softmax of each row. No value is subnormal, as that would be slow."""
     shares = np.exp(np.maximum(outputs - outputs.max(axis=1, keepdims=True), -30))
     return shares / shares.sum(axis=1, keepdims=True)
 

@@ -1,4 +1,4 @@
-"""What a model does to stored features: a network, normalisation, deltas, splicing, a matrix."""
+"""This module applies a model's tandem network, CMVN, deltas, splicing and projection."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -39,7 +39,7 @@ class FeaturePipeline:
         return taken + (width // (1 + sum(self.splice)) - given) // (1 + len(self.delta_windows))
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Its part of a model's JSON, and of its arrays."""
+        """Return the pipeline's part of model.json and of model.npz."""
         settings = dict(vars(self))
         matrix, tandem = settings.pop("matrix"), settings.pop("tandem")
         arrays = {} if matrix is None else {"matrix": matrix}
@@ -58,7 +58,7 @@ class FeaturePipeline:
         return cls(**given, matrix=arrays.get("matrix"))
 
     def apply(self, features: Ragged, moments: np.ndarray | None = None) -> Ragged:
-        """``moments`` are those of each item's speaker; without them, each stands alone."""
+        """Transform features. CMVN uses the ``moments`` of each item's speaker, or else its own."""
         if self.tandem:
             features = self.tandem(features)
         if self.cmvn != "none":
@@ -75,7 +75,7 @@ class FeaturePipeline:
 
 
 def moments_of(features: Ragged) -> np.ndarray:
-    """(items, 2, dim + 1), as Kaldi keeps them: sums and the count, then sums of squares and 0."""
+    """Return Kaldi's CMVN statistics, (items, 2, dim + 1): sums and count, then squares and 0."""
     return _moments(features.values, features.offsets)
 
 

@@ -1,1 +1,1 @@
-"""Acoustic models, their training, and recognition with them."""
+"""This package holds the acoustic models and their training."""

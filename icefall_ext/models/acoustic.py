@@ -1,9 +1,9 @@
-"""What every kind of acoustic model has, and its directory, which holds all that it needs."""
+"""This module defines what every kind of acoustic model has, and how its directory is stored."""
 
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -35,13 +35,13 @@ M = TypeVar("M", bound="AcousticModel")
 
 
 class Scorer(Protocol):
-    """Frames to the scores of pdfs. Threads share it."""
+    """A scorer computes the log likelihoods of pdfs for frames. Threads may share it."""
 
     @property
     def dim(self) -> int: ...
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        """Each utterance's log likelihoods for the pdfs of its graph."""
+        """Return each utterance's log likelihoods for the pdfs of its graph."""
 
 
 def shard_frames_for(graphs: Graphs) -> int:
@@ -66,17 +66,17 @@ class AcousticModel:
     history: list[TrainingStage] = field(default_factory=list, kw_only=True)
 
     def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
-        """Those that compete for each utterance: most models have one, named ''."""
-        raise NotImplementedError
+        """Return the scorers of the model's variants by name. By default it scores itself."""
+        return {"": cast(Scorer, self)}
 
     @property
     def is_speaker_adapted(self) -> bool:
-        """Whether it expects features that fMLLR has adapted."""
+        """Return whether the model expects features that fMLLR has adapted."""
         return False
 
     @property
     def held_out_speakers(self) -> list[str] | None:
-        """Those that its training held out; None for a kind that hears them all."""
+        """Return the speakers held out of training, or None for a kind that holds none out."""
         return None
 
     @property
@@ -84,17 +84,17 @@ class AcousticModel:
         raise NotImplementedError
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:
-        """What this kind adds to model.json and to model.npz."""
+        """Return what this kind of model adds to model.json and to model.npz."""
         raise NotImplementedError
 
     @classmethod
     def own_fields(cls, stored: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
-        """The reverse of ``own_parts``: the values of the fields that this kind adds."""
+        """Return the values of the fields that this kind adds. This reverses ``own_parts``."""
         raise NotImplementedError
 
     @property
     def stored_dim(self) -> int:
-        """Of the features before the pipeline."""
+        """Return the dimension of the stored features, before the feature pipeline."""
         return self.pipeline.stored_dim(next(iter(self.scorers().values())).dim)
 
     @property
@@ -125,7 +125,7 @@ class AcousticModel:
 
     @classmethod
     def read(cls: type[M], directory: Path) -> M:
-        """``AcousticModel.read`` takes any kind, and a subclass only its own."""
+        """Read a model. ``AcousticModel.read`` takes any kind, and a subclass only its own."""
         stored, arrays = read_model_files(directory)
         if stored["kind"] not in KINDS or cls.kind not in ("", stored["kind"]):
             raise UserError(

@@ -1,4 +1,4 @@
-"""The search of utterances in the graphs of their transcripts."""
+"""This module aligns utterances to the graphs of their transcripts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class ShardGraphs(NamedTuple):
 
 
 class Aligner:
-    """For one structure of topology and tree, whose probabilities and pdfs may change.
+    """An aligner serves one topology and tree, whose probabilities and pdfs may change.
 
     With ``herest_beams`` it holds reversed graphs, and serves forward-backward alone.
     """
@@ -73,14 +73,21 @@ class Aligner:
 
     def forward_backward(
         self, shard: range, features: Ragged, topology: Topology, scorer: Scorer
-    ) -> tuple[Graphs, Posteriors]:
-        """Always native: it serves training, which no engine changes."""
+    ) -> Posteriors:
+        """Return a shard's posteriors, with counts by transition, from the native engine."""
         backwards = bool(self._herest_beams)
         if backwards:
             features = herest.reversed_frames(features)
-        graphs, graph, hmm_beam = self._cache.get(
-            shard, self._compile_reversed if backwards else self._compile
-        )
+        compiler = self._compile_reversed if backwards else self._compile
+        graphs, graph, hmm_beam = self._cache.get(shard, compiler)
         search = NativeSearch(graphs.weighted(topology.probabilities), self._options, hmm_beam)
         found = search.forward_backward(scorer.score(features, graphs, graph))
-        return graphs, herest.in_order(found, len(features.values)) if backwards else found
+        found = herest.in_order(found, len(features.values)) if backwards else found
+        return by_transition(found, graphs, topology)
+
+
+def by_transition(found: Posteriors, graphs: Graphs, topology: Topology) -> Posteriors:
+    """Return the posteriors with counts of the topology's transitions in place of the arcs'."""
+    size = len(topology.probabilities) + 1
+    counts = np.bincount(graphs.arcs.transition + 1, found.arc_counts, size)
+    return found._replace(arc_counts=counts[1:])

@@ -1,4 +1,4 @@
-"""Forced alignments, and the directory that holds them beside the model that made them."""
+"""This module makes forced alignments, and stores them beside the model that made them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from icefall_ext.kernels.ragged import Ragged, offsets_of, owners, ranges
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.topology import Topology
-from icefall_ext.lang.tree import Tree, edge_context
+from icefall_ext.lang.tree import edge_context
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrOptions
@@ -28,7 +28,7 @@ LONGEST_WINDOW = 0.1  # seconds by which two front ends may differ in the length
 
 @dataclass(frozen=True)
 class Alignments:
-    """An utterance that could not be aligned is empty in both."""
+    """These are a data set's alignments. An unaligned utterance has no states and no segments."""
 
     states: Ragged  # the topology's state at each frame
     # A row per phone: FRAMES (0 if it was skipped), PHONE, POSITION, and the WORD that it begins.
@@ -60,17 +60,17 @@ class Alignments:
         return self.states.lengths > 0
 
     def completed(self, units: Sequence[Sequence[int]], topology: Topology) -> "Alignments":
-        """An utterance that could not be aligned gets a frame for each state of its ``units``."""
+        """Return a copy in which unaligned utterances have one frame per state of their units."""
         states, segments = list(self.states), list(self.segments)
         for item in np.flatnonzero(~self.aligned).tolist():
             phones, positions = np.divmod(units[item], POSITIONS)
             sizes = topology.sizes[phones]
             states[item] = ranges(topology.first_state[phones], sizes)
-            segments[item] = np.column_stack([sizes, phones, positions, 0 * phones])
+            segments[item] = np.column_stack([sizes, phones, positions, np.zeros_like(phones)])
         return Alignments(Ragged.of(states, np.int32), Ragged.of(segments, np.int32))
 
     def contexts(self, shard: range, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
-        """For each aligned frame of a shard: its state, and its (left, right, position)."""
+        """Return the state and the (left, right, position) context of a shard's aligned frames."""
         segments = self.segments.part(shard)
         table, edge = segments.values, edge_context(topology)
         left, right = np.roll(table[:, PHONE], 1), np.roll(table[:, PHONE], -1)
@@ -80,15 +80,18 @@ class Alignments:
         return self.states.part(shard).values, np.repeat(contexts, table[:, FRAMES], axis=0)
 
     def occupancy(self, shard: range, dataset: Dataset, columns: np.ndarray) -> Occupancy:
-        """Each aligned frame of the shard wholly in its column."""
+        """Return the occupancy that puts each aligned frame of the shard wholly in its column."""
         aligned = self.states.part(shard).lengths > 0
         frames = np.flatnonzero(
             aligned[owners(offsets_of(dataset.lengths[shard.start : shard.stop]))]
         )
         return Occupancy(frames.astype("i"), columns.astype("i"), np.ones(len(frames), "f"))
 
-    def pdfs(self, shard: range, dataset: Dataset, topology: Topology, tree: Tree) -> Occupancy:
-        return self.occupancy(shard, dataset, tree.lookup(*self.contexts(shard, topology)))
+    def pdfs(self, dataset: Dataset, model: Model, shard: range) -> Occupancy:
+        """Return the occupancy of the model's pdfs in a shard."""
+        return self.occupancy(
+            shard, dataset, model.tree.lookup(*self.contexts(shard, model.topology))
+        )
 
     def write(self, directory: Path, dataset: Dataset, words: list[str]) -> None:
         arrays = {
@@ -105,9 +108,9 @@ class Alignments:
     def read(
         cls, directory: Path, dataset: Dataset, frame_shift: float = 0.0
     ) -> tuple["Alignments", list[str]]:
-        """Those of the data set's utterances, in its order, and the words by number.
+        """Return the alignments of the data set's utterances, in its order, and the word list.
 
-        Given their ``frame_shift``, they may be of other features of the same audio.
+        If their ``frame_shift`` is given, in seconds, they may be of other features of the audio.
         """
         if not (directory / "ali.npz").is_file():
             raise UserError(f"{directory} holds no alignments. Run steps/align_si.sh.")
@@ -129,29 +132,24 @@ class Alignments:
 def align(
     data: TrainingData, model: Model, boost_silence: float = 1.0, fmllr: FmllrOptions | None = None
 ) -> Alignments:
-    """With ``fmllr``, a first pass gives each speaker's transform for the second."""
-    aligner = data.aligner(model)
+    """Align the transcripts. With ``fmllr``, a first pass estimates the speakers' transforms."""
+    aligner, topology = data.aligner(model), model.topology
     frames = Frames(data.dataset, model.pipeline)
     gmm = (model.unadapted or model.gmm).boosted(model.silence_pdfs, boost_silence)
 
     def best_paths(shard: range) -> tuple[Graphs, Paths, np.ndarray]:
         features = frames[shard]
-        return *aligner.viterbi(shard, features, model.topology, gmm), features.offsets
+        return *aligner.viterbi(shard, features, topology, gmm), features.offsets
+
+    def occupancy(shard: range) -> Occupancy:
+        return as_posteriors(*best_paths(shard)).occupancy
 
     if fmllr:
-        frames.adapt(
-            estimate_adaptation(
-                frames, model, lambda shard: as_posteriors(*best_paths(shard)).occupancy, fmllr
-            )
-        )
+        frames.adapt(estimate_adaptation(frames, model, occupancy, fmllr))
         gmm = model.gmm.boosted(model.silence_pdfs, boost_silence)
-    parts = list(
-        frames.map(lambda s: Alignments.from_paths(*best_paths(s)[:2], model.topology), "aligning")
-    )
-    alignments = Alignments(
-        Ragged.joined([part.states for part in parts]),
-        Ragged.joined([part.segments for part in parts]),
-    )
+    parts = frames.map(lambda s: Alignments.from_paths(*best_paths(s)[:2], topology), "aligning")
+    states, segments = zip(*((part.states, part.segments) for part in parts), strict=True)
+    alignments = Alignments(Ragged.joined(states), Ragged.joined(segments))
     require_some_aligned(alignments.aligned, data.dataset)
     return alignments
 

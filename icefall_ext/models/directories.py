@@ -1,4 +1,4 @@
-"""How the steps that use a model begin, and how those that train one end."""
+"""This module reads the data for a trained model, and writes the directory of a new one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ def read_data_for(
     search: BeamOptions,
     executor: Executor,
 ) -> TrainingData:
-    """Transcribed data, which must have the model's kind of features."""
+    """Read transcribed data, which must have the model's kind of features."""
     training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
     training.dataset.require_kind(model.features, model.stored_dim, model_dir)
     return training
@@ -36,7 +36,7 @@ def write_trained(
     dataset: Dataset,
     out: Path,
 ) -> None:
-    """The model, the course of its training, and the utterances that were left out."""
+    """Write the model, its log likelihood in each pass, and the utterances that were left out."""
     model.write(out)
     passes = (f"{n}\t{value:.5f}" for n, value in enumerate(log_likelihoods, 1))
     write_lines(out / LIKELIHOODS, ["pass\tlog_likelihood", *passes])

@@ -1,4 +1,4 @@
-"""What a model directory says about its model. This module loads without numpy."""
+"""This module tells the kind of model in a directory. It loads without numpy."""
 
 from pathlib import Path
 

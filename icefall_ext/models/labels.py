@@ -1,4 +1,4 @@
-"""The labelled segments of a CTM file, as frames of a data set."""
+"""This module maps the labelled segments of a CTM file to the frames of a data set."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,17 +25,23 @@ class Segment(NamedTuple):
     label: str
     where: str
 
-    def dealt(self, parts: int, length: int, point: float = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Its frames in an utterance of this length, and the equal part that each lies in.
+    def split_evenly(
+        self, parts: int, length: int, point: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the segment's frames in an utterance of this length, and the part of each.
 
-        What counts is this ``point`` of a frame: 0 for its start, 0.5 for its middle.
+        The segment is split into equal parts. A frame belongs where its ``point`` lies, which is 0
+        for its start and 0.5 for its middle.
         """
         times = np.arange(self.first, min(self.end, length))
         return times, ((times - self.first + point) * parts // (self.end - self.first)).astype(int)
 
 
 def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
-    """A noisy or faster copy takes its source's labels. Labels of other utterances are ignored."""
+    """Return the segments that label frames of the data set.
+
+    A noisy or speed-perturbed copy takes its source's labels.
+    """
     segments = [s for s in _segments(ctm, dataset) if s.first < min(s.end, dataset.lengths[s.item])]
     if not segments:
         raise UserError(f"{ctm} labels no frame of {dataset.directory}. Are its times in seconds?")
@@ -61,20 +67,20 @@ def unlabelled(dataset: Dataset) -> Ragged:
 
 
 def frame_classes(ctm: Path, dataset: Dataset, parts: int) -> tuple[Ragged, list[str]]:
-    """Each frame's class or UNLABELLED, and the classes' names. A label has ``parts`` classes."""
+    """Return each frame's class or UNLABELLED, and the class names, ``parts`` for each label."""
     segments = read_segments(ctm, dataset)
     labels = {label: n for n, label in enumerate(sorted({s.label for s in segments}))}
     if len(labels) < 2:
         raise UserError(f"{ctm} has only one label for {dataset.directory}: nothing to tell apart.")
     classes = unlabelled(dataset)
     for segment in segments:
-        times, part = segment.dealt(parts, dataset.lengths[segment.item])
+        times, part = segment.split_evenly(parts, dataset.lengths[segment.item])
         classes[segment.item][times] = labels[segment.label] * parts + part
     return classes, [f"{label}.{part + 1}" for label in labels for part in range(parts)]
 
 
 def sampled(classes: Ragged, most: int, rng: np.random.Generator) -> Ragged:
-    """With at most so many frames left labelled."""
+    """Return the classes with at most ``most`` frames left labelled, chosen at random."""
     labelled = np.flatnonzero(classes.values != UNLABELLED)
     values = classes.values.copy()
     values[rng.permutation(labelled)[most:]] = UNLABELLED

@@ -1,4 +1,4 @@
-"""The options of training and recognition. Light to import."""
+"""This module holds the options of training and tuning. It loads without numpy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,11 @@ HYPOTHESES, DECODE_FACTS = "hyp.txt", "decode.json"
 DEFAULT_LM_WEIGHT = 12.0
 
 Iterations = tuple[int, ...]
-VarianceFloor = Annotated[float, "least variance, as a share of the global one", Limits(0, 1)]
-BoostSilence = Annotated[float, "factor on silence's likelihood in alignment", Limits(0.01, 100)]
+VarianceFloor = Annotated[float, "Floor variances at this share of the global one.", Limits(0, 1)]
+BoostSilence = Annotated[float, "Scale silence's likelihood by this to align.", Limits(0.01, 100)]
+DeltaWindows = Annotated[
+    tuple[int, ...], "Add deltas over this many frames each side, per order.", Limits(1, 50)
+]
 Count = Annotated[int, "", Limits(1, 10**6)]
 
 
@@ -30,142 +33,135 @@ def tandem_files(network: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class FlatStartOptions(FeatureOptions):
-    tandem: Annotated[
-        Path | None, "output of steps/train_tandem.sh, to pass the features through"
-    ] = None
-    tandem_dim: Annotated[int, "most of its principal components to keep", Limits(1, 1000)] = 24
-    init_segments: Annotated[Path | None, "CTM of labelled phones to start from"] = None
+    tandem: Annotated[Path | None, "Apply this network from steps/train_tandem.sh first."] = None
+    tandem_dim: Annotated[int, "Keep this many of its principal components.", Limits(1, 1000)] = 24
+    init_segments: Annotated[Path | None, "Start from the labelled phones in this CTM."] = None
 
 
 @dataclass(frozen=True)
 class WordOptions(FlatStartOptions):
     cmvn: Normalisation = "none"
     variance_floor: VarianceFloor = 0.01
-    gaussians_per_state: Annotated[int, "where the schedule's 'grow' ends", Limits(1, 1024)] = 8
-    lda_dim: Annotated[
-        int, "after the schedule, project to so many by LDA; 0 for none", Limits(0, 1000)
-    ] = 0
-    lda_context: Annotated[int, "frames spliced on each side for that", Limits(0, 50)] = 0
+    gaussians_per_state: Annotated[int, "End 'grow' at this many Gaussians.", Limits(1, 1024)] = 8
+    lda_dim: Annotated[int, "End with LDA to this dimension, unless it is 0.", Limits(0, 1000)] = 0
+    lda_context: Annotated[int, "Splice this many frames each side for LDA.", Limits(0, 50)] = 0
 
 
 @dataclass(frozen=True)
 class EmOptions:
-    num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 35
-    max_iter_inc: Annotated[int, "last iteration that adds Gaussians", Limits(1, 1000)] = 25
-    training: Annotated[Literal["viterbi", "baum-welch"], "viterbi or baum-welch"] = "viterbi"
-    realign_iters: Annotated[Iterations, "where Viterbi training aligns again"] = (10, 20, 30)
+    num_iters: Annotated[int, "Train for this many iterations.", Limits(1, 1000)] = 35
+    max_iter_inc: Annotated[int, "Add Gaussians up to this iteration.", Limits(1, 1000)] = 25
+    training: Annotated[Literal["viterbi", "baum-welch"], "Use viterbi or baum-welch."] = "viterbi"
+    realign_iters: Annotated[Iterations, "Realign at these iterations."] = (10, 20, 30)
     boost_silence: BoostSilence = 1.0
-    power: Annotated[float, "Gaussians go by occupancy to this power", Limits(0, 1)] = 0.25
-    min_count: Annotated[float, "frames per Gaussian needed to add one", Limits(1, 1e6)] = 50.0
+    power: Annotated[float, "Allot Gaussians by occupancy to this power.", Limits(0, 1)] = 0.25
+    min_count: Annotated[float, "Require this many frames per Gaussian.", Limits(1, 1e6)] = 50.0
     variance_floor: VarianceFloor = 0.001
     variance_smoothing: Annotated[
-        float, "frames of the average variance added to each Gaussian", Limits(0, 1e6)
+        float, "Add this many frames of the average variance to each Gaussian.", Limits(0, 1e6)
     ] = 20.0
 
 
 @dataclass(frozen=True)
 class MonoOptions(FlatStartOptions, EmOptions):
-    num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 40
-    max_iter_inc: Annotated[int, "last iteration that adds Gaussians", Limits(1, 1000)] = 30
-    realign_iters: Annotated[Iterations, "where Viterbi training aligns again"] = (
+    num_iters: Annotated[int, "Train for this many iterations.", Limits(1, 1000)] = 40
+    max_iter_inc: Annotated[int, "Add Gaussians up to this iteration.", Limits(1, 1000)] = 30
+    realign_iters: Annotated[Iterations, "Realign at these iterations."] = (
         *range(1, 11),
-        *(12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38),
+        *range(12, 21, 2),
+        *range(23, 39, 3),
     )
-    totgauss: Annotated[int, "most Gaussians in all", Limits(1, 10**6)] = 1000
-    flat_iters: Annotated[
-        int, "first iterations: Baum-Welch with one Gaussian", Limits(0, 1000)
-    ] = 4
+    totgauss: Annotated[int, "Use at most this many Gaussians in all.", Limits(1, 10**6)] = 1000
+    flat_iters: Annotated[int, "Begin with this many Baum-Welch passes.", Limits(0, 1000)] = 4
 
 
 @dataclass(frozen=True)
 class TreeOptions(EmOptions):
-    questions: Annotated[Path | None, "sets of phones, one a line; else found by clustering"] = None
-    split_threshold: Annotated[float, "least gain in log likelihood of a split", Limits(0, 1e9)] = (
-        1000.0
-    )
-    min_leaf_count: Annotated[float, "least frames in a leaf", Limits(1, 1e9)] = 20.0
+    questions: Annotated[Path | None, "Ask about this file's phone sets, one on each line."] = None
+    split_threshold: Annotated[
+        float, "Split a leaf only if the log likelihood gains this much.", Limits(0, 1e9)
+    ] = 1000.0
+    min_leaf_count: Annotated[float, "Require this many frames in a leaf.", Limits(1, 1e9)] = 20.0
 
 
 @dataclass(frozen=True)
 class DeltasOptions(TreeOptions):
     cmvn: Annotated[
-        Literal["speaker", "utterance", "none"] | None, "mean removal (default: as the aligner's)"
+        Literal["speaker", "utterance", "none"] | None,
+        "Remove the mean by speaker, utterance or none. The default is as in <ali>.",
     ] = None
-    norm_vars: Annotated[bool | None, "variance normalisation (default: as the aligner's)"] = None
-    delta_windows: Annotated[
-        tuple[int, ...], "frames each side for deltas, accelerations, ...", Limits(1, 50)
-    ] = (2, 2)
+    norm_vars: Annotated[bool | None, "Normalise variances. The default is as in <ali>."] = None
+    delta_windows: DeltaWindows = (2, 2)
 
 
 @dataclass(frozen=True)
 class LdaOptions(DeltasOptions):
-    delta_windows: Annotated[tuple[int, ...], "deltas before splicing", Limits(1, 50)] = ()
-    left_context: Annotated[int, "frames spliced on before", Limits(0, 50)] = 4
-    right_context: Annotated[int, "frames spliced on after", Limits(0, 50)] = 4
-    dim: Annotated[int, "most dimensions after LDA", Limits(1, 1000)] = 40
-    mllt_iters: Annotated[Iterations, "where MLLT is estimated"] = (2, 4, 6, 12)
+    delta_windows: Annotated[tuple[int, ...], "Add deltas before splicing.", Limits(1, 50)] = ()
+    left_context: Annotated[int, "Splice on this many earlier frames.", Limits(0, 50)] = 4
+    right_context: Annotated[int, "Splice on this many later frames.", Limits(0, 50)] = 4
+    dim: Annotated[int, "Keep at most this many dimensions after LDA.", Limits(1, 1000)] = 40
+    mllt_iters: Annotated[Iterations, "Estimate MLLT at these iterations."] = (2, 4, 6, 12)
 
 
 @dataclass(frozen=True)
 class FmllrOptions:
-    adapt_by: Annotated[tuple[str, ...], "fields that share a transform"] = ("speaker",)
-    fmllr_prior: Annotated[float, "frames that pull towards no change", Limits(1, 1e9)] = 40.0
-    silence_weight: Annotated[float, "of silence in the transforms", Limits(0, 1)] = 0.0
+    adapt_by: Annotated[tuple[str, ...], "Group fMLLR transforms by these fields."] = ("speaker",)
+    fmllr_prior: Annotated[float, "Give fMLLR a prior of this many frames.", Limits(1, 1e9)] = 40.0
+    silence_weight: Annotated[float, "Weight silence frames by this in fMLLR.", Limits(0, 1)] = 0.0
 
 
 @dataclass(frozen=True)
 class SatOptions(FmllrOptions, TreeOptions):
-    power: Annotated[float, "Gaussians go by occupancy to this power", Limits(0, 1)] = 0.2
-    fmllr_iters: Annotated[Iterations, "where the transforms are estimated"] = (2, 4, 6, 12)
+    power: Annotated[float, "Allot Gaussians by occupancy to this power.", Limits(0, 1)] = 0.2
+    fmllr_iters: Annotated[Iterations, "Estimate fMLLR at these iterations."] = (2, 4, 6, 12)
 
 
 @dataclass(frozen=True)
 class VariantOptions:
-    by: Annotated[str, "the field whose values get their own Gaussians"] = "gender"
-    num_iters: Annotated[int, "iterations", Limits(1, 1000)] = 4
-    prior: Annotated[float, "frames per Gaussian from the pooled model", Limits(1, 1e9)] = 10.0
+    by: Annotated[str, "Give each value of this field its own Gaussians."] = "gender"
+    num_iters: Annotated[int, "Train for this many iterations.", Limits(1, 1000)] = 4
+    prior: Annotated[float, "Give MAP a prior of this many frames.", Limits(1, 1e9)] = 10.0
 
 
 @dataclass(frozen=True)
 class MmiOptions:
-    num_iters: Annotated[int, "iterations", Limits(1, 100)] = 4
-    acoustic_scale: Annotated[float, "on all log likelihoods", Limits(0.001, 1)] = 0.2
-    boost: Annotated[float, "head start per wrong frame for competitors", Limits(0, 10)] = 0.0
-    lm_weight: Annotated[float, "of the grammar", Limits(0, 1000)] = DEFAULT_LM_WEIGHT
-    tau: Annotated[float, "frames that pull towards maximum likelihood", Limits(0, 1e6)] = 50.0
+    num_iters: Annotated[int, "Train for this many iterations.", Limits(1, 100)] = 4
+    acoustic_scale: Annotated[float, "Scale all log likelihoods by this.", Limits(0.001, 1)] = 0.2
+    boost: Annotated[float, "Boost denominator paths by this per wrong frame.", Limits(0, 10)] = 0.0
+    lm_weight: Annotated[float, "Weight the grammar by this.", Limits(0, 1000)] = DEFAULT_LM_WEIGHT
+    tau: Annotated[float, "Use this many frames for I-smoothing.", Limits(0, 1e6)] = 50.0
 
 
-Parts = Annotated[int, "classes per label: equal parts of its segments", Limits(1, 20)]
+Parts = Annotated[int, "Split each label into this many classes, in time.", Limits(1, 20)]
 
 
 @dataclass(frozen=True)
 class TandemOptions:
-    hidden_units: Annotated[int, "of the network", Limits(1, 10_000)] = 1000
+    hidden_units: Annotated[int, "Use this many hidden units.", Limits(1, 10_000)] = 1000
     parts: Parts = 3
-    time_constant: Annotated[float, "of the online normalisation, in s", Limits(0.1, 1e6)] = 2.0
-    delta_windows: Annotated[
-        tuple[int, ...], "frames each side for the input's deltas, ...", Limits(1, 50)
-    ] = (2, 2)
-    num_epochs: Annotated[int, "passes; more where data is scarce", Limits(1, 1000)] = 3
-    learning_rate: Annotated[float, "at the start", Limits(1e-6, 0.1)] = 0.003
-    weight_decay: Annotated[float, "per update, times the rate", Limits(0, 5)] = 0.1
-    temperature: Annotated[float, "of the softmax that gives the features", Limits(0.1, 100)] = 1.5
-    posterior_floor: Annotated[float, "added before the logarithm", Limits(1e-12, 1)] = 0.02
-    max_frames: Annotated[int, "drawn at random; 1 kB of memory each", Limits(100, 10**8)] = 10**6
+    time_constant: Annotated[float, "Normalise over this many seconds.", Limits(0.1, 1e6)] = 2.0
+    delta_windows: DeltaWindows = (2, 2)
+    num_epochs: Annotated[int, "Train for at least this many epochs.", Limits(1, 1000)] = 3
+    learning_rate: Annotated[float, "Start at this learning rate.", Limits(1e-6, 0.1)] = 0.003
+    weight_decay: Annotated[float, "Use this weight decay in AdamW.", Limits(0, 5)] = 0.1
+    temperature: Annotated[float, "Give the softmax this temperature.", Limits(0.1, 100)] = 1.5
+    posterior_floor: Annotated[float, "Add this before the logarithm.", Limits(1e-12, 1)] = 0.02
+    max_frames: Annotated[int, "Sample this many frames, of 1 kB each.", Limits(100, 10**8)] = 10**6
     seed: Seed = 0
 
 
 @dataclass(frozen=True)
 class SelectionOptions:
-    num_filters: Annotated[int, "to select", Limits(1, 500)] = 80
-    substitutions: Annotated[int, "random filters to try", Limits(0, 10**6)] = 5000
-    temporal_hz: Annotated[tuple[float, ...], "lowest and highest", Limits(0.5, 50)] = (2, 50)
-    cycles_per_band: Annotated[tuple[float, ...], "lowest and highest", Limits(0.005, 0.5)] = (
-        0.015,
-        0.13,
-    )
+    num_filters: Annotated[int, "Select this many filters.", Limits(1, 500)] = 80
+    substitutions: Annotated[int, "Try this many random filters.", Limits(0, 10**6)] = 5000
+    temporal_hz: Annotated[
+        tuple[float, ...], "Draw temporal modulations from LOW,HIGH, in Hz.", Limits(0.5, 50)
+    ] = (2, 50)
+    cycles_per_band: Annotated[
+        tuple[float, ...], "Draw spectral modulations from LOW,HIGH.", Limits(0.005, 0.5)
+    ] = (0.015, 0.13)
     parts: Parts = 3
-    max_frames: Annotated[int, "drawn at random", Limits(100, 10**7)] = 40_000
+    max_frames: Annotated[int, "Sample at most this many frames.", Limits(100, 10**7)] = 40_000
     seed: Seed = 0
 
     def __post_init__(self) -> None:
@@ -178,9 +174,13 @@ class SelectionOptions:
 
 @dataclass(frozen=True)
 class TuningOptions:
-    folds: Annotated[int, "parts that the speakers are dealt into", Limits(2, 1000)] = 5
-    runs: Annotated[int, "how many of the parts are held out in turn", Limits(1, 1000)] = 1
-    max_hours: Annotated[float, "most speech used", Limits(0.001, 1e6)] = 1.0
-    lm_weights: Annotated[tuple[float, ...], "to try", Limits(0, 1000)] = (6, 9, 12, 16, 20, 25, 32)
-    penalties: Annotated[tuple[float, ...], "to try", Limits(-100, 100)] = (-1, 0, 1, 2)
+    folds: Annotated[int, "Split the speakers into this many folds.", Limits(2, 1000)] = 5
+    runs: Annotated[int, "Hold out this many of the folds in turn.", Limits(1, 1000)] = 1
+    max_hours: Annotated[float, "Use at most this many hours of speech.", Limits(0.001, 1e6)] = 1.0
+    lm_weights: Annotated[
+        tuple[float, ...], "Try these language model weights.", Limits(0, 1000)
+    ] = (6, 9, 12, 16, 20, 25, 32)
+    penalties: Annotated[
+        tuple[float, ...], "Try these word insertion penalties.", Limits(-100, 100)
+    ] = (-1, 0, 1, 2)
     seed: Seed = 0

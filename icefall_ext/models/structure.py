@@ -1,4 +1,4 @@
-"""The part of a model directory that a graph depends on. Reading it needs no numba."""
+"""This module reads a model's topology and tree, which a graph depends on. It needs no numba."""
 
 from pathlib import Path
 from typing import Any

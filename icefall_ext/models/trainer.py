@@ -1,4 +1,4 @@
-"""Expectation and maximisation, for every kind of GMM-HMM."""
+"""This module trains every kind of GMM-HMM by expectation and maximisation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from icefall_ext.features.dataset import Dataset, Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.aligner import Aligner
+from icefall_ext.models.aligner import Aligner, by_transition
 from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline import console
@@ -53,7 +53,7 @@ class TrainingData:
 
 @dataclass(frozen=True)
 class Floors:
-    """What keeps the estimates sound where data is scarce."""
+    """These floors keep the estimates sound where data is scarce."""
 
     variance: float  # share of the global variance
     transition: float
@@ -89,7 +89,7 @@ def _setting_aside(
 
 
 class Trainer:
-    """Holds a model and improves it.
+    """A trainer holds a model and improves it.
 
     After ``realign`` or ``fix``, passes use those alignments (Viterbi training). Otherwise each
     pass runs forward-backward with the present model (Baum-Welch).
@@ -104,7 +104,7 @@ class Trainer:
         self._fixed: dict[range, Occupancy] = {}
 
     def restructure(self, data: TrainingData, model: Model) -> None:
-        """Go on with other transcripts, arcs or beams."""
+        """Continue training with other transcripts, arcs or beams."""
         self.data, self.model, self.aligner = data, model, data.aligner(model)
 
     def fix(self, occupancy: list[Occupancy]) -> None:
@@ -116,21 +116,17 @@ class Trainer:
         return bool(self._fixed)
 
     def occupancy(self, shard: range) -> Occupancy:
-        return (
-            self._fixed[shard] if self._fixed else self._search(shard, self.frames[shard]).occupancy
-        )
+        if self._fixed:
+            return self._fixed[shard]
+        return self._search(shard, self.frames[shard]).occupancy
 
     def _search(self, shard: range, features: Ragged, viterbi_gmm: Gmm | None = None) -> Posteriors:
-        """With counts by transition in place of those by arc."""
+        """Return a shard's posteriors, with counts by transition in place of those by arc."""
         topology = self.model.topology
-        if viterbi_gmm:
-            graphs, paths = self.aligner.viterbi(shard, features, topology, viterbi_gmm)
-            found = as_posteriors(graphs, paths, features.offsets)
-        else:
-            graphs, found = self.aligner.forward_backward(shard, features, topology, self.model.gmm)
-        size = len(topology.probabilities)
-        counts = np.bincount(graphs.arcs.transition + 1, found.arc_counts, size + 1)[1:]
-        return found._replace(arc_counts=counts)
+        if not viterbi_gmm:
+            return self.aligner.forward_backward(shard, features, topology, self.model.gmm)
+        graphs, paths = self.aligner.viterbi(shard, features, topology, viterbi_gmm)
+        return by_transition(as_posteriors(graphs, paths, features.offsets), graphs, topology)
 
     def _update_transitions(self, counts: np.ndarray, totals: list[np.ndarray]) -> None:
         self.aligned = np.isfinite(np.concatenate(totals))
@@ -148,7 +144,7 @@ class Trainer:
         self._update_transitions(np.sum(counts, axis=0), list(totals))
 
     def accumulate(self) -> np.ndarray:
-        """One pass: each Gaussian's moments. Baum-Welch also updates the transitions."""
+        """Return each Gaussian's moments from one pass. Baum-Welch also updates the transitions."""
         gmm, frames = self.model.gmm, self.frames
 
         def weigh(shards: list[tuple[range, Occupancy]]) -> tuple[np.ndarray, float]:
@@ -160,7 +156,7 @@ class Trainer:
         def search_and_weigh(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             features = frames[shard]
             totals, occupancy, counts = self._search(shard, features)
-            # There is nothing to share out just when posteriors are at their widest.
+            # With one Gaussian per pdf, the pdfs' posteriors are already the Gaussians'.
             if gmm.sizes.max() == 1:
                 return totals, sum_moments(features.values, occupancy, len(gmm.weights)), counts
             return totals, GaussianMoments(gmm).add(features.values, occupancy).sums, counts

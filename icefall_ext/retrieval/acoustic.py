@@ -1,4 +1,4 @@
-"""How well the frames themselves match each term: decoding on the index's lexicon graph."""
+"""This module scores each term on the frames themselves, by decoding the index's lexicon tree."""
 
 import numpy as np
 

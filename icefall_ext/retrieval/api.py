@@ -1,4 +1,4 @@
-"""Spoken queries from audio, without a data directory."""
+"""This module is the Python API for spoken queries, which needs no data directory."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,19 +33,15 @@ class Retriever(ModelFrontEnd):
         self._method, self._trim = method, trim
 
     def query(self, samples: ArrayLike, sample_rate: int, top: int = LISTED) -> list[Hit]:
-        """For mono samples: floats with full scale at 1, or int16."""
+        """Return the best terms for mono samples: floats with full scale at 1, or int16."""
         return self.rank([self.features(samples, sample_rate, "the audio")], top)[0]
 
     def features(self, samples: ArrayLike, sample_rate: int, name: str) -> np.ndarray:
         signal = np.asarray(samples)
         if signal.ndim == 1 and len(signal) > LONGEST_QUERY * sample_rate:
             raise UserError(f"{name} is one query, and may last at most {LONGEST_QUERY:.0f} s.")
-        if (
-            self._trim
-            and signal.ndim == 1
-            and signal.dtype.kind in "fi"
-            and np.isfinite(signal).all()
-        ):
+        is_audio = signal.ndim == 1 and signal.dtype.kind in "fi" and np.isfinite(signal).all()
+        if self._trim and is_audio:  # the base class refuses anything else
             signal = signal[speech_span(signal, sample_rate)]
         return super().features(signal, sample_rate, name)
 

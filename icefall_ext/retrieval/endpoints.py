@@ -1,4 +1,4 @@
-"""Where a query lies in its recording. Long silences would upset a mean taken over the query."""
+"""This module trims the silence around a query, which would upset its mean normalisation."""
 
 import numpy as np
 
@@ -8,14 +8,17 @@ BELOW_PEAK, ABOVE_FLOOR, SURELY_SPEECH = 45.0, 6.0, 20.0  # dB; the last is belo
 
 
 def speech_span(samples: np.ndarray, rate: int) -> slice:
-    """From the first to the last block that stands out of the background. Zeros never count."""
+    """Return the samples from the first to the last block that stands out of the background.
+
+    Digital silence at either end is never counted.
+    """
     sounding = np.flatnonzero(samples)
     if not len(sounding):
         return slice(0)
     first, end, size = sounding[0], sounding[-1] + 1, max(round(BLOCK * rate), 1)
     # Differences favour the fricatives over hum and rumble.
-    slopes = np.diff(samples[first:end].astype(float))
-    blocks = slopes[: len(slopes) // size * size].reshape(-1, size)
+    differences = np.diff(samples[first:end].astype(float))
+    blocks = differences[: len(differences) // size * size].reshape(-1, size)
     if not len(blocks):
         return slice(first, end)
     levels = 10 * np.log10(np.square(blocks).mean(axis=1) + 1e-30)

@@ -1,4 +1,4 @@
-"""An index directory: terms and their pronunciations. It serves any model that has those phones."""
+"""An index holds terms and their pronunciations. It serves any model that has those phones."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,19 +29,19 @@ class Index:
 
     @classmethod
     def build(cls, word_list: Path, lexicon: Pronunciations, skip_missing: bool) -> "Index":
-        """A term is a line. Its words are looked up as they are written, and else in any case."""
-        folded = {word.casefold(): ways for word, ways in reversed(lexicon.items())}
+        """Index a term from each line. Words are looked up as written, and else in any case."""
+        folded = {word.casefold(): prons for word, prons in reversed(lexicon.items())}
         terms: dict[str, list[tuple[tuple[str, ...], ...]]] = {}
         missing = []
         for where, words in numbered_fields(word_list):
-            ways = [lexicon.get(word) or folded.get(word.casefold(), []) for word in words]
-            if not all(ways):
-                missing.append(f"{where}: {words[ways.index([])]}")
-            elif sum(max(map(len, own)) for own in ways) > LONGEST_TERM:
+            prons = [lexicon.get(word) or folded.get(word.casefold(), []) for word in words]
+            if not all(prons):
+                missing.append(f"{where}: {words[prons.index([])]}")
+            elif sum(max(map(len, own)) for own in prons) > LONGEST_TERM:
                 raise UserError(f"{where}: over {LONGEST_TERM} phones. Put one term on each line.")
             else:
                 most = MOST_PRONUNCIATIONS if words[1:] else None
-                terms[" ".join(words)] = list(islice(product(*ways), most))
+                terms[" ".join(words)] = list(islice(product(*prons), most))
         if not terms:
             raise UserError(f"{word_list} has no term that is in the lexicon.{listing(missing)}")
         if missing and skip_missing:
@@ -49,8 +49,8 @@ class Index:
             console.log("\n".join(missing[20:]))
         else:
             refuse(missing, "add these words to the lexicon, or give --skip-missing true:")
-        spoken = [way for ways in terms.values() for way in ways]
-        parts = [word for way in spoken for word in way]
+        spoken = [pron for prons in terms.values() for pron in prons]
+        parts = [word for pron in spoken for word in pron]
         numbers = {p: n for n, p in enumerate(sorted({phone for word in parts for phone in word}))}
         ends = offsets_of([len(word) for word in parts])
         positions = np.full(ends[-1], INSIDE)
@@ -60,17 +60,17 @@ class Index:
         return cls(
             list(terms),
             list(numbers),
-            Ragged(units.astype(np.int32), ends[offsets_of([len(way) for way in spoken])]),
-            offsets_of([len(ways) for ways in terms.values()]),
+            Ragged(units.astype(np.int32), ends[offsets_of([len(pron) for pron in spoken])]),
+            offsets_of([len(prons) for prons in terms.values()]),
         )
 
     @cached_property
     def strings(self) -> Ragged:
-        """Each pronunciation as numbers in ``phones``."""
+        """Return each pronunciation as indexes into ``phones``."""
         return self.units.with_values(self.units.values // POSITIONS)
 
     def by_term(self, scores: np.ndarray) -> np.ndarray:
-        """From the scores of pronunciations, that of each term's best."""
+        """Return each term's best score, given the scores of all pronunciations."""
         return np.maximum.reduceat(scores, self.first[:-1])
 
     def write(self, directory: Path) -> None:
@@ -89,7 +89,7 @@ class Index:
 
 
 def best_first(scores: np.ndarray, count: int) -> np.ndarray:
-    """The places of the highest scores. Of equal ones the earlier wins, and -inf never does."""
+    """Return the indexes of the highest scores, without -inf. Of equal ones the earlier wins."""
     least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
     places = np.flatnonzero((scores >= least) & (scores > -np.inf))
     return places[np.argsort(-scores[places], kind="stable")[:count]]

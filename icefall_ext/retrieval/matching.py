@@ -1,4 +1,4 @@
-"""How well a recognised string of phones matches each term of an index. Higher is better."""
+"""This module matches a recognised phone string with each term of an index. Higher is better."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from icefall_ext.kernels.ragged import Ragged, offsets_of, owners, ranges
 from icefall_ext.retrieval.index import Index
 from icefall_ext.scoring.phones import NOTHING, Confusions
 
-# Learned costs start from so many tokens of each phone, half of which are heard right.
+# Learned costs start from so many tokens of each phone, half of which are recognised correctly.
 PRIOR_TOKENS = 10.0
 
 
 class _Symbols:
-    """Phones as numbers, merged ones sharing theirs. All that the index lacks share ``other``."""
+    """This table numbers phones. Merged ones share a number, and unknown ones share ``other``."""
 
     def __init__(self, index: Index, merged: Mapping[str, str]) -> None:
         self._merged = merged
@@ -30,7 +30,7 @@ class _Symbols:
 
 
 class TrigramMatcher:
-    """Dice's coefficient of the two sets of trigrams, with two marks at either end of a string."""
+    """The score is Dice's coefficient of the sets of trigrams, with two marks at either end."""
 
     def __init__(self, index: Index, merged: Mapping[str, str]) -> None:
         self._index, self._symbols = index, _Symbols(index, merged)
@@ -48,9 +48,9 @@ class TrigramMatcher:
         padded[ranges(offsets[:-1] + 2, lengths)] = strings.values
         return Ragged((padded[:-2] * (mark + 1) + padded[1:-1]) * (mark + 1) + padded[2:], offsets)
 
-    def __call__(self, heard: Sequence[str]) -> np.ndarray:
-        """Terms that share no trigram are not found."""
-        wanted = np.unique(self._trigrams(Ragged.of([self._symbols.of(heard)], np.int32)).values)
+    def __call__(self, hyp: Sequence[str]) -> np.ndarray:
+        """Return each term's score, which is -inf if it shares no trigram with the hypothesis."""
+        wanted = np.unique(self._trigrams(Ragged.of([self._symbols.of(hyp)], np.int32)).values)
         low, high = np.searchsorted(self._keys, [wanted, wanted + 1])
         shared = np.bincount(self._postings[ranges(low, high - low)], minlength=len(self._sizes))
         dice = 2 * shared / (self._sizes + len(wanted))
@@ -58,13 +58,13 @@ class TrigramMatcher:
 
 
 class Costs(NamedTuple):
-    substitution: np.ndarray  # (said, heard)
+    substitution: np.ndarray  # (ref, hyp)
     deletion: np.ndarray
     insertion: np.ndarray
 
 
 class EditMatcher:
-    """Dynamic programming: minus the cost of the cheapest edits from a term to what was heard."""
+    """The score is minus the cost of the cheapest edits from a term to the hypothesis."""
 
     def __init__(self, index: Index, symbols: _Symbols, costs: Costs) -> None:
         self._index, self._symbols = index, symbols
@@ -84,42 +84,44 @@ class EditMatcher:
         size = symbols.other + 1
         counts = np.zeros((size + 1, size + 1))  # the last row and column are NOTHING
         for pair, count in confusions.items():
-            said, heard = (size if p == NOTHING else symbols.of([p])[0] for p in pair)
-            counts[said, heard] += count
+            ref, hyp = (size if p == NOTHING else symbols.of([p])[0] for p in pair)
+            counts[ref, hyp] += count
         usual = (counts.sum(axis=0) + 1) / (counts.sum() + size + 1)
-        counts[size, size] = counts[:size].sum() + 1  # the chances to insert that were not taken
+        counts[size, size] = counts[:size].sum() + 1  # the places where nothing was inserted
         counts += PRIOR_TOKENS / 2 * (np.eye(size + 1) + usual)
         costs = -np.log(counts / counts.sum(axis=1, keepdims=True))
-        kept = costs[:size] + costs[size, size]
-        return cls(index, symbols, Costs(kept[:, :size], kept[:, size], costs[size, :size]))
+        ref_costs = costs[:size] + costs[size, size]
+        return cls(
+            index, symbols, Costs(ref_costs[:, :size], ref_costs[:, size], costs[size, :size])
+        )
 
-    def __call__(self, heard: Sequence[str]) -> np.ndarray:
+    def __call__(self, hyp: Sequence[str]) -> np.ndarray:
         strings = self._symbols.strings
-        costs = _edit_costs(strings.values, strings.offsets, self._symbols.of(heard), *self._costs)
+        costs = _edit_costs(strings.values, strings.offsets, self._symbols.of(hyp), *self._costs)
         return self._index.by_term(-costs)
 
 
 @kernel
 def _edit_costs(
-    said: np.ndarray,
+    ref: np.ndarray,
     offsets: np.ndarray,
-    heard: np.ndarray,
+    hyp: np.ndarray,
     substitution: np.ndarray,
     deletion: np.ndarray,
     insertion: np.ndarray,
 ) -> np.ndarray:
     totals = np.empty(len(offsets) - 1, np.float32)
-    row = np.empty(len(heard) + 1, np.float32)  # from the phones so far to heard[:j]
+    row = np.empty(len(hyp) + 1, np.float32)  # from the phones so far to hyp[:j]
     for item in range(len(totals)):
         row[0] = 0
-        for j in range(len(heard)):
-            row[u64(j + 1)] = row[u64(j)] + insertion[u64(heard[u64(j)])]
+        for j in range(len(hyp)):
+            row[u64(j + 1)] = row[u64(j)] + insertion[u64(hyp[u64(j)])]
         for place in range(offsets[item], offsets[item + 1]):
-            phone = u64(said[u64(place)])
+            phone = u64(ref[u64(place)])
             diagonal = row[0]
             row[0] = left = diagonal + deletion[phone]
-            for j in range(len(heard)):
-                other, above = u64(heard[u64(j)]), row[u64(j + 1)]
+            for j in range(len(hyp)):
+                other, above = u64(hyp[u64(j)]), row[u64(j + 1)]
                 best = min(diagonal + substitution[phone, other], above + deletion[phone])
                 row[u64(j + 1)] = left = min(best, left + insertion[other])
                 diagonal = above

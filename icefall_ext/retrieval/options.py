@@ -1,4 +1,4 @@
-"""The options and the files of retrieval. Light to import."""
+"""This module holds the options and the file names of retrieval. It loads without numpy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,9 +19,11 @@ LISTED = 25  # terms, as in the paper
 
 @dataclass(frozen=True)
 class RankingOptions:
-    merge: Annotated[Path | None, "for trigram and dp: lines of phones that count as one"] = None
-    beam: Annotated[float, "for graph: as in Kaldi", Limits(1, 1e9)] = 40.0
-    max_active: Annotated[int, "for graph: most states kept per frame", Limits(100, 2**29)] = 3000
+    merge: Annotated[Path | None, "For trigram and dp, count each line's phones as one."] = None
+    beam: Annotated[float, "For graph, search with this beam, as in Kaldi.", Limits(1, 1e9)] = 40.0
+    max_active: Annotated[
+        int, "For graph, keep at most this many states per frame.", Limits(100, 2**29)
+    ] = 3000
 
 
 def index_files(index: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The best terms of an index for each utterance, by each method."""
+"""This module ranks the terms of an index for each utterance, by each method."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -68,7 +68,7 @@ class Ranker:
         self._matchers = {method: makers[method]() for method in methods if method in makers}
 
     def rank(self, dataset: Dataset, count: int) -> dict[str, list[list[Hit]]]:
-        """By method and utterance, at most ``count`` terms."""
+        """Return at most ``count`` terms for each utterance, by method."""
         found = {}
         if self._matchers:
             decoder = self._decoder(self._phones, self._weights, dataset)
@@ -80,14 +80,14 @@ class Ranker:
         return found
 
     def _decoder(self, graph: DecodingGraph, weights: Weights, dataset: Dataset) -> Decoder:
-        """A speaker-adapted model adapts where it has more than one query of a speaker."""
+        """Return a decoder. A speaker-adapted model adapts if a speaker has several queries."""
         decoder = Decoder(self.model, graph, dataset, SearchOptions())
         if self.model.is_speaker_adapted and len(dataset.speakers[1]) < len(dataset.utterances):
             decoder.adapt(weights, FmllrOptions())
         return decoder
 
     def _decode(self, lexicon: GraphMatcher, dataset: Dataset, count: int) -> list[list[Hit]]:
-        """Where the model has variants, such as genders, each term takes its best."""
+        """Rank terms by graph search. Each takes its best score among the model's variants."""
         decoder = self._decoder(lexicon.graph, Weights(), dataset)
 
         def work(shard: range) -> list[list[Hit]]:

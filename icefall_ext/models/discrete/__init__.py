@@ -1,1 +1,1 @@
-"""Hidden Markov models with discrete densities."""
+"""This package holds hidden Markov models with discrete densities."""

@@ -1,4 +1,4 @@
-"""HMMs with discrete densities: each stream of a frame is quantised, and looked up in a table."""
+"""In a discrete HMM, each stream of a frame is quantised and looked up in a table."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 
 from icefall_ext.kernels.ragged import Ragged, owners
 from icefall_ext.lang.graph import Graphs
-from icefall_ext.models.acoustic import AcousticModel, Arrays, Scorer
+from icefall_ext.models.acoustic import AcousticModel, Arrays
 from icefall_ext.search.interface import Scores
 
 
 def regression(features: Ragged, order: int, reach: int) -> np.ndarray:
-    """The highest coefficient of a polynomial fitted over ``reach`` frames on each side.
+    """Return the highest coefficient of a polynomial fitted over ``reach`` frames on each side.
 
     The end frames are repeated.
     """
@@ -32,19 +32,19 @@ def nearest(vectors: np.ndarray, codebook: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Streams:
-    """The static features, and a stream for each derivative."""
+    """The static features are one stream, and each derivative is another."""
 
     reaches: tuple[int, ...]  # frames on each side, for the first, second, ... derivative
     use_c0: bool
 
     def of(self, features: Ragged) -> list[np.ndarray]:
-        slopes = [regression(features, *pair) for pair in enumerate(self.reaches, 1)]
-        return [features.values[:, 0 if self.use_c0 else 1 :], *slopes]
+        derivatives = [regression(features, *pair) for pair in enumerate(self.reaches, 1)]
+        return [features.values[:, 0 if self.use_c0 else 1 :], *derivatives]
 
 
 @dataclass(frozen=True)
 class Tables:
-    """A scorer of frames that are already quantised: (frames, streams) numbers of codewords."""
+    """These tables score quantised frames, which are (frames, streams) indexes of codewords."""
 
     log_probabilities: np.ndarray  # (streams, codewords, pdfs)
 
@@ -76,13 +76,11 @@ class DiscreteModel(AcousticModel):
 
     @property
     def dim(self) -> int:
-        return int(self.quantiser.codebooks[0].shape[1]) + (not self.quantiser.streams.use_c0)
+        static = int(self.quantiser.codebooks[0].shape[1])
+        return static if self.quantiser.streams.use_c0 else static + 1
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
         return self.tables.score(self.quantiser(features), graphs, graph)
-
-    def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
-        return {"": self}
 
     @property
     def size(self) -> str:

@@ -1,4 +1,4 @@
-"""The options of discrete HMMs. Light to import."""
+"""This module holds the options of discrete HMMs. It loads without numpy."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,13 +11,9 @@ from icefall_ext.pipeline.options import Limits
 class DiscreteOptions:
     cmvn: Normalisation = "none"
     regressions: Annotated[
-        tuple[float, ...], "windows of the first, second, ... derivative, in ms", Limits(1, 2000)
+        tuple[float, ...], "Fit each order of derivative over this many ms.", Limits(1, 2000)
     ] = (210, 250)
-    codewords: Annotated[int, "per stream, at most", Limits(2, 4096)] = 128
-    use_c0: Annotated[bool, "keep the first value of a frame, its level, in the static stream"] = (
-        False
-    )
-    num_iters: Annotated[int, "passes of Baum-Welch", Limits(1, 1000)] = 12
-    prior: Annotated[float, "frames spread evenly over a state's codewords", Limits(1e-6, 1e6)] = (
-        10.0
-    )
+    codewords: Annotated[int, "Use at most this many codewords per stream.", Limits(2, 4096)] = 128
+    use_c0: Annotated[bool, "Keep c0, a frame's level, in the static stream."] = False
+    num_iters: Annotated[int, "Run this many passes of Baum-Welch.", Limits(1, 1000)] = 12
+    prior: Annotated[float, "Smooth each state with this many frames.", Limits(1e-6, 1e6)] = 10.0

@@ -1,6 +1,4 @@
-"""Codebooks by splitting (Linde, Buzo and Gray), and discrete densities by Baum-Welch."""
-
-from typing import NamedTuple
+"""This module trains codebooks (Linde, Buzo and Gray), and discrete densities by Baum-Welch."""
 
 import numpy as np
 
@@ -18,21 +16,18 @@ PASSES_PER_SPLIT = 8
 TRANSITION_FLOOR = 0.01
 
 
-class Trained(NamedTuple):
-    model: DiscreteModel
-    log_likelihoods: list[float]  # per frame, before each update
-    aligned: np.ndarray
-
-
 def train_codebook(vectors: np.ndarray, size: int) -> np.ndarray:
-    """The cells with most distortion are split first. A cell that ends up empty stays in place."""
+    """Return a (size, dim) codebook, grown by splitting the clusters with most distortion first.
+
+    A codeword whose cluster ends up empty stays in place.
+    """
     codebook, codes = vectors.mean(axis=0, keepdims=True), np.zeros(len(vectors), int)
 
-    def by_cell(values: np.ndarray) -> np.ndarray:
+    def by_cluster(values: np.ndarray) -> np.ndarray:
         return np.column_stack([np.bincount(codes, own, len(codebook)) for own in values.T])
 
     while len(codebook) < size:
-        scatter = by_cell((vectors - codebook[codes]) ** 2)
+        scatter = by_cluster((vectors - codebook[codes]) ** 2)
         split = np.argsort(-scatter.sum(axis=1), kind="stable")[: size - len(codebook)]
         counts = np.maximum(np.bincount(codes, minlength=len(codebook)), 1)[:, None]
         step = (0.1 * np.sqrt(scatter / counts)[split]).astype(np.float32)
@@ -41,7 +36,7 @@ def train_codebook(vectors: np.ndarray, size: int) -> np.ndarray:
         for _ in range(PASSES_PER_SPLIT):
             codes = nearest(vectors, codebook)
             counts = np.bincount(codes, minlength=len(codebook))
-            codebook[counts > 0] = by_cell(vectors)[counts > 0] / counts[counts > 0, None]
+            codebook[counts > 0] = by_cluster(vectors)[counts > 0] / counts[counts > 0, None]
     return codebook
 
 
@@ -50,17 +45,20 @@ def _train_quantiser(frames: Frames, options: DiscreteOptions) -> Quantiser:
     reaches = tuple(round((window / shift - 1) / 2) for window in options.regressions)
     if any(2 * reach < order for order, reach in enumerate(reaches, 1)):
         raise UserError(f"--regressions: a window is too short for frames {shift:g} ms apart.")
-    streams, every = (
-        Streams(reaches, options.use_c0),
-        frames.dataset.lengths.sum() // CODEBOOK_FRAMES + 1,
-    )
+    streams = Streams(reaches, options.use_c0)
+    every = frames.dataset.lengths.sum() // CODEBOOK_FRAMES + 1
     parts = frames.map(lambda shard: [own[::every] for own in streams.of(frames[shard])])
     vectors = [np.concatenate(own) for own in zip(*parts, strict=True)]
     return Quantiser(streams, [train_codebook(own, options.codewords) for own in vectors])
 
 
-def train_discrete(data: TrainingData, options: DiscreteOptions) -> Trained:
-    """From a flat start, in which all codewords are equally likely."""
+def train_discrete(
+    data: TrainingData, options: DiscreteOptions
+) -> tuple[DiscreteModel, list[float], np.ndarray]:
+    """Train from a flat start, in which all codewords are equally likely.
+
+    Return the model, the log likelihood per frame of each pass, and a mask of aligned utterances.
+    """
     require_some_aligned(data.dataset.lengths > 0, data.dataset)
     frames = Frames(data.dataset, FeaturePipeline(options.cmvn))
     quantiser, topology = _train_quantiser(frames, options), data.lang.topology
@@ -75,13 +73,11 @@ def train_discrete(data: TrainingData, options: DiscreteOptions) -> Trained:
     aligner, log_likelihoods = data.aligner(model()), []
 
     def count(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        graphs, found = aligner.forward_backward(shard, codes[shard], topology, tables)
+        found = aligner.forward_backward(shard, codes[shard], topology, tables)
         frame, pdf, weight = found.occupancy
-        cells = codes[shard].values[frame].T * tree.num_pdfs + pdf
-        emitted = [np.bincount(own, weight, shape[1] * shape[2]) for own in cells]
-        size = len(topology.probabilities) + 1
-        taken = np.bincount(graphs.arcs.transition + 1, found.arc_counts, size)[1:]
-        return found.totals, np.reshape(emitted, shape), taken
+        entries = codes[shard].values[frame].T * tree.num_pdfs + pdf
+        emitted = [np.bincount(own, weight, shape[1] * shape[2]) for own in entries]
+        return found.totals, np.reshape(emitted, shape), found.arc_counts
 
     for _ in progress(range(options.num_iters), options.num_iters, "training"):
         parts, emitted, taken = zip(*frames.map(count), strict=True)
@@ -91,4 +87,4 @@ def train_discrete(data: TrainingData, options: DiscreteOptions) -> Trained:
         counts += options.prior / options.codewords
         tables = Tables(np.log(counts / counts.sum(axis=1, keepdims=True)).astype(np.float32))
         topology = topology.reestimated(np.sum(taken, axis=0), TRANSITION_FLOOR)
-    return Trained(model(), log_likelihoods, aligned)
+    return model(), log_likelihoods, aligned

@@ -1,1 +1,1 @@
-"""Hidden Markov models with Gaussian mixtures, from whole words to adapted triphones."""
+"""This package holds GMM-HMMs, from whole words to speaker-adapted triphones."""

@@ -1,4 +1,4 @@
-"""Speaker adaptation by an affine transform of the features (fMLLR, or constrained MLLR)."""
+"""This module adapts to speakers by an affine transform of the features (fMLLR, or CMLLR)."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,10 @@ import numpy as np
 from icefall_ext.data.data_dir import groups_of
 from icefall_ext.features.dataset import Adaptation, Frames
 from icefall_ext.kernels.ragged import ranges
+from icefall_ext.models.gmm.kernels import weighted_rows
 from icefall_ext.models.gmm.mixtures import Gmm
 from icefall_ext.models.gmm.model import Model
-from icefall_ext.models.gmm.projections import OccupancyOf, frame_sums, weigh_silence
+from icefall_ext.models.gmm.projections import OccupancyOf, weigh_silence
 from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.models.options import FmllrOptions
 
@@ -26,7 +27,7 @@ class Statistics(NamedTuple):
 
 
 def _prior(gmm: Gmm, frames: float) -> Statistics:
-    """The statistics of frames drawn from the model itself, whose best transform is none.
+    """Return the statistics of frames drawn from the model, whose best transform is the identity.
 
     With them a few seconds of speech give a small transform, where Kaldi gives none or a wild one.
     """
@@ -42,30 +43,32 @@ def _prior(gmm: Gmm, frames: float) -> Statistics:
 def estimate_adaptation(
     frames: Frames, model: Model, occupancy: OccupancyOf, options: FmllrOptions
 ) -> Adaptation:
-    """Transforms of the unadapted features towards ``model.gmm``.
+    """Estimate transforms of the unadapted features towards ``model.gmm``.
 
-    The Gaussians' shares come from the features as they stand, adapted or not.
+    The Gaussians' posteriors come from the features as they stand, adapted or not.
     """
     gmm, silence = model.gmm, model.silence_pdfs
-    sharing = gmm if frames.adaptation else model.unadapted or gmm
+    current = gmm if frames.adaptation else model.unadapted or gmm
     group = np.array(groups_of(frames.dataset.utterances, options.adapt_by or ["speaker"])[0])
     table = np.hstack([1 / gmm.variances, gmm.means / gmm.variances]).astype(np.float32)
 
     def work(shard: range) -> dict[int, Statistics]:
         features = frames.unadapted(shard)
-        seen = frames.adaptation.apply(features, shard) if frames.adaptation else features
+        adapted = frames.adaptation.apply(features, shard) if frames.adaptation else features
         weighed = weigh_silence(occupancy(shard), silence, options.silence_weight)
-        shares, _ = sharing.share_out(seen.values, weighed)
+        posteriors, _ = current.posteriors(adapted.values, weighed)
         size = len(features.values)
-        precisions, pulls = np.split(frame_sums(shares, table, size), 2, axis=1)
-        counts = np.bincount(shares.frame, shares.weight, size)
+        precisions, scaled_means = np.split(weighted_rows(*posteriors, table, size), 2, axis=1)
+        counts = np.bincount(posteriors.frame, posteriors.weight, size)
         extended = np.column_stack([features.values, np.ones(size, np.float32)])
         groups, found = group[shard.start : shard.stop], {}
         for number in np.unique(groups).tolist():
             own = groups == number
             rows = ranges(features.offsets[:-1][own], features.lengths[own])
             scatters = weighted_scatters(extended[rows], precisions[rows])
-            found[number] = Statistics(scatters, pulls[rows].T @ extended[rows], counts[rows].sum())
+            found[number] = Statistics(
+                scatters, scaled_means[rows].T @ extended[rows], counts[rows].sum()
+            )
         return found
 
     last_utterance = np.zeros(group.max() + 1, int)

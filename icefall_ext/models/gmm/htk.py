@@ -1,4 +1,4 @@
-"""HTK model files (MMF) with diagonal Gaussians in one stream, as text or binary."""
+"""This module reads and writes HTK model files (MMF) with diagonal Gaussians in one stream."""
 
 import re
 from collections.abc import Iterator
@@ -19,10 +19,10 @@ from icefall_ext.pipeline.errors import UserError
 
 # In a binary file, a keyword is a colon and one of these bytes.
 BINARY_KEYWORDS = {
-    **{0: "BEGINHMM", 2: "ENDHMM", 3: "NUMMIXES", 4: "NUMSTATES", 5: "STREAMINFO", 6: "VECSIZE"},
-    **{7: "NULLD", 12: "DIAGC", 15: "STATE", 17: "MIXTURE", 18: "STREAM", 20: "MEAN"},
-    **{21: "VARIANCE", 24: "GCONST", 27: "TRANSP", 119: "HMMSETID"},
-}
+    0: "BEGINHMM", 2: "ENDHMM", 3: "NUMMIXES", 4: "NUMSTATES", 5: "STREAMINFO", 6: "VECSIZE",
+    7: "NULLD", 12: "DIAGC", 15: "STATE", 17: "MIXTURE", 18: "STREAM", 20: "MEAN",
+    21: "VARIANCE", 24: "GCONST", 27: "TRANSP", 119: "HMMSETID",
+}  # fmt: skip
 TOKEN = re.compile(
     rb'\s*(?:<([^>\s]+)>|~(\w)\s*(?:(?<=o)|"((?:[^"\\]|\\.)*)"|([^\s<:]+))|:(.))', re.S
 )
@@ -84,9 +84,12 @@ class _Parser:
     def integer(self) -> int:
         return int(self.numbers(1, ">i2")[0])
 
-    def array(self, keyword: str, rank: int = 1) -> np.ndarray:
+    def expect(self, keyword: str) -> None:
         if self.token != keyword:
             raise self.error(f"<{keyword}>")
+
+    def array(self, keyword: str, rank: int = 1) -> np.ndarray:
+        self.expect(keyword)
         size = self.integer()
         values = self.numbers(size**rank, ">f4").reshape((size,) * rank)
         self.advance()
@@ -111,7 +114,7 @@ class _Parser:
 
 
 class _Definitions:
-    """The macros of a file. A macro's users hold the very same object, which is how ties show."""
+    """These are a file's macros. A macro's users hold the same object, which shows the ties."""
 
     def __init__(self, parser: _Parser) -> None:
         self.parser = parser
@@ -135,7 +138,7 @@ class _Definitions:
                 self.macros[letter, name] = self.readers[letter]()
 
     def item(self, letter: str) -> Any:
-        """Written out here, or a reference to a macro."""
+        """Read a definition, or a reference to a macro, and return its value."""
         parser = self.parser
         if parser.token != letter:
             return self.readers[letter]()
@@ -162,21 +165,15 @@ class _Definitions:
             parser.integer()
             weight = float(parser.numbers(1, ">f4")[0])
             parser.advance()
-            mean, variance = self.item("~m")
-            components.append((weight, mean, variance))
-        if not components:
-            mean, variance = self.item("~m")
-            components.append((1.0, mean, variance))
-        return components
+            components.append((weight, *self.item("~m")))
+        return components or [(1.0, *self.item("~m"))]
 
     def hmm(self) -> tuple[list[list[Component]], np.ndarray]:
         parser, states = self.parser, []
-        if parser.token != "BEGINHMM":
-            raise parser.error("<BEGINHMM>")
+        parser.expect("BEGINHMM")
         parser.advance()
         parser.skip_options()
-        if parser.token != "NUMSTATES":
-            raise parser.error("<NUMSTATES>")
+        parser.expect("NUMSTATES")
         size = parser.integer()
         parser.advance()
         parser.skip_options()
@@ -193,7 +190,7 @@ class _Definitions:
 
 
 def read_mmf(paths: list[Path], silence: tuple[str, ...]) -> HtkModels:
-    """The files are read as one, as with HTK's ``-H macros -H models``."""
+    """Read text or binary model files as one, as HTK does with ``-H macros -H models``."""
     content = b"\n".join(path.read_bytes().removeprefix(b"\xef\xbb\xbf") for path in paths)
     parser = _Parser(content, paths[0] if len(paths) == 1 else Path("+".join(map(str, paths))))
     hmms = {

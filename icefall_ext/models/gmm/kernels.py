@@ -1,4 +1,4 @@
-"""The inner loops of diagonal Gaussian mixtures."""
+"""These are the inner loops of diagonal Gaussian mixtures."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from icefall_ext.kernels.jit import inlined, kernel, reducing_kernel
 from icefall_ext.kernels.simd import LANES
 from icefall_ext.search.interface import Scores
 
-SMALLEST_SHARE = np.float32(1e-5)
+SMALLEST_POSTERIOR = np.float32(1e-5)
 FLOATS_PER_LINE = 16
 SUMMED_AT_ONCE = 3 * LANES  # columns of moments, kept in registers
 
@@ -29,7 +29,7 @@ class Densities(NamedTuple):
 
 @kernel
 def _workspace(densities: Densities) -> tuple[np.ndarray, int, int]:
-    """Room for a vector of frames, transposed, and for a vector per Gaussian; and their starts."""
+    """Return room for a vector of frames and a vector per Gaussian, and where the two start."""
     most, padded = 0, densities.scale.shape[1]
     for pdf in range(len(densities.offsets) - 1):
         most = max(most, densities.offsets[pdf + 1] - densities.offsets[pdf])
@@ -49,7 +49,7 @@ def _mixture(
     block: int,
     parts: int,
 ) -> Any:
-    """A vector of one pdf's log likelihoods. Those of its Gaussians are left in the workspace."""
+    """Return a vector of one pdf's log likelihoods. Leave its Gaussians' in the workspace."""
     best = simd.filled(-3e38)
     # Two Gaussians share each load of the frames; an odd one out takes two dimensions at a time.
     for g in range(low, high - 1, 2):
@@ -118,7 +118,7 @@ def score(
 def _by_pdf(
     frames: np.ndarray, pdfs: np.ndarray, weights: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Entries sorted by pdf, so that they fill vectors: where each pdf starts, frames, weights.
+    """Sort entries by pdf, to fill vectors. Return each pdf's start, the frames and the weights.
 
     Two vectors of padding follow.
     """
@@ -137,7 +137,7 @@ def _by_pdf(
 
 
 @inlined
-def _shares(
+def _weigh_lanes(
     densities: Densities,
     low: int,
     high: int,
@@ -150,7 +150,7 @@ def _shares(
     block: int,
     parts: int,
 ) -> float:
-    """Leave a vector of each Gaussian's shares of the entries. Return their log likelihood."""
+    """Leave each Gaussian's posteriors in the workspace. Return the entries' log likelihood."""
     _, constant, scale, shift = densities
     dim = features.shape[1]
     for t in range(lanes):
@@ -171,19 +171,19 @@ def _shares(
 
 @inlined
 def _worth_counting(work: np.ndarray, shares: int, lanes: int) -> int:
-    """A bit for each lane."""
-    return simd.lanes_above(simd.load(work, shares), SMALLEST_SHARE) & ((1 << lanes) - 1)
+    """Return a bit mask of the lanes whose posteriors are large enough to count."""
+    return simd.lanes_above(simd.load(work, shares), SMALLEST_POSTERIOR) & ((1 << lanes) - 1)
 
 
 @kernel
-def share_out(
+def posteriors(
     densities: Densities,
     features: np.ndarray,
     frames: np.ndarray,
     pdfs: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """The occupancy of pdfs as that of their Gaussians, and the weighted log likelihood."""
+    """Return the Gaussians' occupancy, given that of the pdfs, and the weighted log likelihood."""
     offsets = densities.offsets
     work, block, parts = _workspace(densities)
     starts, rows, amounts = _by_pdf(frames, pdfs, weights, len(offsets) - 1)
@@ -197,7 +197,7 @@ def share_out(
         low, high = offsets[pdf], offsets[pdf + 1]
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             lanes = min(LANES, starts[pdf + 1] - first)
-            likelihood += _shares(
+            likelihood += _weigh_lanes(
                 densities, low, high, features, rows, amounts, first, lanes, work, block, parts
             )
             for g in range(low, high):
@@ -221,7 +221,7 @@ def add_moments(
     weights: np.ndarray,
     sums: np.ndarray,
 ) -> float:
-    """Add the moments of ``summed`` under the shares of ``share_out``, without listing those.
+    """Add the moments of ``summed`` under the Gaussians' posteriors, without listing those.
 
     ``sums`` is flat, and has SUMMED_AT_ONCE to spare. Return the weighted log likelihood.
     """
@@ -237,7 +237,7 @@ def add_moments(
         low, high = offsets[pdf], offsets[pdf + 1]
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             lanes = min(LANES, starts[pdf + 1] - first)
-            likelihood += _shares(
+            likelihood += _weigh_lanes(
                 densities, low, high, features, rows, amounts, first, lanes, work, block, parts
             )
             for t in range(lanes):
@@ -270,7 +270,7 @@ def add_moments(
 def sum_moments(
     features: np.ndarray, frames: np.ndarray, columns: np.ndarray, weights: np.ndarray, count: int
 ) -> np.ndarray:
-    """(count, 1 + 2 dim): each column's occupancy, weighted sum and weighted sum of squares."""
+    """Return each column's occupancy, weighted sum and sum of squares, as (count, 1 + 2 dim)."""
     dim = features.shape[1]
     sums = np.zeros((count, 1 + 2 * dim))
     for entry in range(len(frames)):
@@ -299,7 +299,7 @@ def means_and_variances(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def weighted_rows(
     frames: np.ndarray, columns: np.ndarray, weights: np.ndarray, table: np.ndarray, count: int
 ) -> np.ndarray:
-    """The sparse occupancy times a table: (count, the table's width)."""
+    """Return the product of the sparse occupancy and a table, as (count, the table's width)."""
     out = np.zeros((count, table.shape[1]), np.float32)
     for entry in range(len(frames)):
         t, column = u64(frames[entry]), u64(columns[entry])

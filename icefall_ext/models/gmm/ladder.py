@@ -1,7 +1,8 @@
-"""Kaldi's ladder: monophones, then triphones on deltas, on LDA and MLLT, and speaker-adapted."""
+"""This module trains Kaldi's stages: monophones, then delta, LDA+MLLT and SAT triphones."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def _iterate(
     first: int = 1,
     before_update: Callable[[int], None] = lambda iteration: None,
 ) -> None:
-    """Iterations ``first`` to ``num_iters - 1``; as in Kaldi, the start counts as one."""
+    """Run iterations ``first`` to ``num_iters - 1``. As in Kaldi, the start counts as one."""
     initial = trainer.model.tree.num_pdfs
     last_growth = max(min(options.max_iter_inc, options.num_iters - 2), first)
     iterations = range(first, options.num_iters)
@@ -55,17 +56,15 @@ def _iterate(
         if iteration <= last_growth and iteration + 1 < options.num_iters:
             share = (iteration - first + 1) / (last_growth - first + 1)
             total = round(initial + share * (gaussians - initial))
-            present = trainer.model.gmm.sizes
-            counts = trainer.pdf_counts
-            trainer.split(
-                allocate_gaussians(counts, present, total, options.power, options.min_count)
-            )
+            counts, present = trainer.pdf_counts, trainer.model.gmm.sizes
+            sizes = allocate_gaussians(counts, present, total, options.power, options.min_count)
+            trainer.split(sizes)
 
 
 def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
     trainer = flat_start(data, options, _floors(options))
     # Best paths through identical states would be arbitrary, so a flat start sums over all.
-    flat = min(max(options.flat_iters, not options.init_segments), options.num_iters)
+    flat = min(max(options.flat_iters, 0 if options.init_segments else 1), options.num_iters)
     for _ in range(flat):
         trainer.update()
     _iterate(trainer, options, options.totgauss, first=max(flat, 1))
@@ -87,15 +86,13 @@ def _start_triphones(
     model = Model(data.dataset.kind, frames.pipeline, topology, tree, gmm)
     trainer = Trainer(data, frames, model, _floors(options))
     trainer.aligned = alignments.aligned
-    trainer.fix(
-        list(frames.map(lambda shard: alignments.pdfs(shard, data.dataset, topology, tree)))
-    )
+    trainer.fix(list(frames.map(partial(alignments.pdfs, data.dataset, model))))
     trainer.update()
     return trainer
 
 
 def _pipeline(data: TrainingData, aligner: Model, options: DeltasOptions) -> FeaturePipeline:
-    """The aligner's tandem network is kept, unless the features are others."""
+    """Return the feature pipeline. It keeps the aligner's tandem network if the features match."""
     tandem = aligner.pipeline.tandem if aligner.features == data.dataset.kind else None
     norm_vars = aligner.pipeline.norm_vars if options.norm_vars is None else options.norm_vars
     cmvn = options.cmvn or aligner.pipeline.cmvn
@@ -118,16 +115,12 @@ def train_lda_mllt(
     spliced = replace(
         _pipeline(data, aligner, options), splice=(options.left_context, options.right_context)
     )
+    occupancy = partial(alignments.pdfs, data.dataset, aligner)
     matrix = estimate_lda(
-        Frames(data.dataset, spliced),
-        lambda shard: alignments.pdfs(shard, data.dataset, aligner.topology, aligner.tree),
-        aligner.silence_pdfs,
-        options.dim,
+        Frames(data.dataset, spliced), occupancy, aligner.silence_pdfs, options.dim
     )
-    projected = replace(spliced, matrix=matrix)
-    trainer = _start_triphones(
-        data, Frames(data.dataset, projected, cached=True), source, sizes[0], options
-    )
+    frames = Frames(data.dataset, replace(spliced, matrix=matrix), cached=True)
+    trainer = _start_triphones(data, frames, source, sizes[0], options)
 
     def rotate(iteration: int) -> None:
         if iteration in options.mllt_iters:
@@ -141,14 +134,8 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
     aligner, alignments = source
     data.dataset.require_kind(aligner.features, aligner.stored_dim, "the aligning model")
     frames = Frames(data.dataset, aligner.pipeline, cached=True)
-    frames.adapt(
-        estimate_adaptation(
-            frames,
-            aligner,
-            lambda shard: alignments.pdfs(shard, data.dataset, aligner.topology, aligner.tree),
-            options,
-        )
-    )
+    occupancy = partial(alignments.pdfs, data.dataset, aligner)
+    frames.adapt(estimate_adaptation(frames, aligner, occupancy, options))
     trainer = _start_triphones(data, frames, source, sizes[0], options)
 
     def adapt(iteration: int) -> None:
@@ -161,12 +148,12 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
 
 
 def _for_unadapted_features(trainer: Trainer) -> Gmm:
-    """The same Gaussians with the same frames, for the first pass over a new speaker."""
+    """Estimate the same Gaussians on unadapted features, for the first pass over a new speaker."""
     frames, gmm = trainer.frames, trainer.model.gmm
 
     def work(shard: range) -> list[np.ndarray]:
-        seen, unadapted = frames[shard].values, frames.unadapted(shard).values
-        return [GaussianMoments(gmm).add(seen, trainer.occupancy(shard), unadapted).sums]
+        adapted, unadapted = frames[shard].values, frames.unadapted(shard).values
+        return [GaussianMoments(gmm).add(adapted, trainer.occupancy(shard), unadapted).sums]
 
     # A trace of the adapted model keeps every Gaussian defined.
     moments = frames.total(work)[0] + gmm.own_moments(np.full(len(gmm.weights), 1e-3))

@@ -1,4 +1,4 @@
-"""Diagonal Gaussian mixtures, one per pdf: scoring, re-estimation and splitting."""
+"""This module scores, re-estimates and splits diagonal Gaussian mixtures, one for each pdf."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,12 +16,12 @@ SPLIT_DEVIATIONS = 0.2
 
 
 def sum_moments(features: np.ndarray, occupancy: Occupancy, count: int) -> np.ndarray:
-    """(count, 1 + 2 dim): each column's occupancy, weighted sum and weighted sum of squares."""
+    """Return each column's occupancy, weighted sum and sum of squares, as (count, 1 + 2 dim)."""
     return gmm_kernels.sum_moments(features, *occupancy, count)
 
 
 def unpack_moments(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The occupancy, mean and variance of each row; zeros where there is no data."""
+    """Return the occupancy, mean and variance of each row, with zeros where there is no data."""
     rows = np.ascontiguousarray(moments.reshape(-1, moments.shape[-1]), np.float64)
     shape = (*moments.shape[:-1], moments.shape[-1] // 2)
     means, variances = gmm_kernels.means_and_variances(rows)
@@ -37,7 +37,7 @@ class Gmm:
 
     @classmethod
     def flat(cls, num_pdfs: int, moments: np.ndarray) -> "Gmm":
-        """One Gaussian per pdf, all with the mean and variance of one row of moments."""
+        """Return one Gaussian per pdf, all with the mean and variance of one row of moments."""
         _, mean, variance = unpack_moments(moments)
         return cls(
             np.arange(num_pdfs + 1),
@@ -69,23 +69,23 @@ class Gmm:
         return gmm_kernels.Densities(self.offsets, constant.astype(np.float32), scale, shift)
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        """Each utterance's log likelihoods for the pdfs of its graph."""
+        """Return each utterance's log likelihoods for the pdfs of its graph."""
         assert features.values.shape[1] == self.dim and graphs.pdfs.max(initial=0) < len(self.sizes)
         scores = Scores.empty(graphs, graph, features.offsets)
         gmm_kernels.score(self.densities, features.values, graphs.pdfs, graphs.pdf_offsets, scores)
         return scores
 
-    def share_out(self, features: np.ndarray, occupancy: Occupancy) -> tuple[Occupancy, float]:
-        """The occupancy of pdfs as that of their Gaussians, and the frames' log likelihood."""
-        *shares, likelihood = gmm_kernels.share_out(self.densities, features, *occupancy)
+    def posteriors(self, features: np.ndarray, occupancy: Occupancy) -> tuple[Occupancy, float]:
+        """Return the Gaussians' occupancy, given that of the pdfs, and the log likelihood."""
+        *shares, likelihood = gmm_kernels.posteriors(self.densities, features, *occupancy)
         return Occupancy(*shares), likelihood
 
     def per_pdf(self, values: np.ndarray) -> np.ndarray:
-        """Sums over each pdf's Gaussians."""
+        """Return the sum of the values of each pdf's Gaussians."""
         return np.add.reduceat(values, self.offsets[:-1])
 
     def own_moments(self, counts: np.ndarray) -> np.ndarray:
-        """The moments that so many frames of each Gaussian are expected to have."""
+        """Return the moments that ``counts`` frames of each Gaussian are expected to have."""
         squares = self.means**2 + self.variances
         return counts[:, None] * np.column_stack([np.ones_like(counts), self.means, squares])
 
@@ -96,7 +96,7 @@ class Gmm:
         min_occupancy: float,
         smoothing: float = 0.0,
     ) -> "Gmm":
-        """Maximum likelihood, without the Gaussians below ``min_occupancy``.
+        """Return the maximum likelihood estimate, without Gaussians below ``min_occupancy``.
 
         A pdf keeps its best Gaussian, and stays as it is if it has less than a frame in all.
         ``smoothing`` frames with the average variance of all Gaussians are added to each.
@@ -106,11 +106,11 @@ class Gmm:
             average = counts @ variances / counts.sum()
             variances += (average - variances) * (smoothing / (counts + smoothing))[:, None]
         np.maximum(variances, np.maximum(variance_floor, SMALLEST_VARIANCE), out=variances)
-        unseen = (self.per_pdf(counts) < 1)[self.pdf_of]
-        means[unseen], variances[unseen] = self.means[unseen], self.variances[unseen]
+        empty = (self.per_pdf(counts) < 1)[self.pdf_of]
+        means[empty], variances[empty] = self.means[empty], self.variances[empty]
         best = counts == np.maximum.reduceat(counts, self.offsets[:-1])[self.pdf_of]
-        keep = unseen | best | (counts >= min_occupancy)
-        weights = np.where(unseen, self.weights, counts * keep)
+        keep = empty | best | (counts >= min_occupancy)
+        weights = np.where(empty, self.weights, counts * keep)
         weights = np.maximum(weights / self.per_pdf(weights)[self.pdf_of], SMALLEST_WEIGHT)
         sizes = self.per_pdf(keep.astype(int))
         return Gmm(offsets_of(sizes), weights[keep], means[keep], variances[keep])
@@ -139,7 +139,7 @@ class Gmm:
         return gmm
 
     def boosted(self, pdfs: np.ndarray, factor: float) -> "Gmm":
-        """With the likelihoods of the masked pdfs multiplied."""
+        """Return a copy with the likelihoods of the masked pdfs multiplied by ``factor``."""
         if factor == 1:
             return self
         return replace(self, weights=self.weights * np.where(pdfs, factor, 1.0)[self.pdf_of])
@@ -153,7 +153,7 @@ class Gmm:
 
 
 class GaussianMoments:
-    """Sums as ``sum_moments`` gives them for each Gaussian, from the occupancy of pdfs."""
+    """This accumulator sums each Gaussian's moments, as ``sum_moments`` lays them out."""
 
     def __init__(self, gmm: Gmm, dim: int = 0) -> None:
         self._densities, shape = gmm.densities, (len(gmm.weights), 1 + 2 * (dim or gmm.dim))
@@ -164,7 +164,7 @@ class GaussianMoments:
     def add(
         self, features: np.ndarray, occupancy: Occupancy, summed: np.ndarray | None = None
     ) -> "GaussianMoments":
-        """The features decide the Gaussians' shares. Others of the same frames may be summed."""
+        """Add the moments of ``summed``, or of the features, which decide the posteriors."""
         summed = features if summed is None else summed
         assert 1 + 2 * summed.shape[1] == self.sums.shape[1]
         self.log_likelihood += gmm_kernels.add_moments(
@@ -176,7 +176,10 @@ class GaussianMoments:
 def allocate_gaussians(
     occupancy: np.ndarray, present: np.ndarray, total: int, power: float, frames_each: float
 ) -> np.ndarray:
-    """Sizes in proportion to occupancy**power: at most ``total``, and no fewer than are present."""
+    """Return each pdf's number of Gaussians, in proportion to occupancy**power.
+
+    They add up to at most ``total``, but no pdf gets fewer than are present.
+    """
     most = np.maximum(occupancy // frames_each, present)
     shares = np.maximum(occupancy, 1) ** power
     low, high = 0.0, float(total)

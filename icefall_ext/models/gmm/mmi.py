@@ -1,6 +1,6 @@
-"""Maximum mutual information, by extended Baum-Welch with boosting (Povey and others 2008).
+"""This module trains by boosted MMI, with extended Baum-Welch (Povey and others 2008).
 
-The competitors are all paths through the decoding graph, so no lattices are needed.
+The denominator has all paths through the decoding graph, so no lattices are needed.
 """
 
 from dataclasses import dataclass, replace
@@ -22,13 +22,13 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy, Scores
 from icefall_ext.search.native import NativeSearch
 
-DAMPING = 2.0  # Povey's E: frames of the old Gaussian for each frame that the competitors take
+DAMPING = 2.0  # Povey's E: frames of the old Gaussian for each frame of the denominator
 LEAST_POSTERIOR = 1e-3
 
 
 @dataclass(frozen=True)
-class _Handicapped:
-    """Scaled scores, less a margin for each frame's aligned pdf, so that near misses count too."""
+class _BoostedScorer:
+    """This scorer scales log likelihoods, and subtracts the boost from each frame's aligned pdf."""
 
     gmm: Gmm
     aligned: Occupancy
@@ -51,7 +51,7 @@ class _Handicapped:
 
 
 def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
-    """Moves means and variances, these no lower than the model's least in each dimension."""
+    """Update means and variances. No variance falls below the model's least in its dimension."""
     scale = options.acoustic_scale
     data.dataset.require_kind(model.features, model.stored_dim, "the model to start from")
     if model.unadapted or model.variants:
@@ -62,67 +62,71 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
     trainer = Trainer(with_fillers(data, model), frames, model, Floors(0, 0, 0))
     trainer.realign()
     topology = replace(model.topology, matrices=tuple(m**scale for m in model.topology.matrices))
-    rivals = NativeSearch(
+    den_search = NativeSearch(
         graph.graphs.weighted(topology.probabilities, options.lm_weight * scale), data.search
     )
     aligner, gmm = trainer.aligner, model.gmm
 
     def compare(pair: tuple[range, Occupancy]) -> list[np.ndarray | float]:
         shard, aligned = pair
-        features, scorer = frames[shard], _Handicapped(gmm, aligned, options)
-        _, said = aligner.forward_backward(shard, features, topology, scorer)
-        scores = scorer.score(features, rivals.graphs, graph_of[shard.start : shard.stop])
-        heard = rivals.forward_backward(scores, LEAST_POSTERIOR)
-        usable = np.isfinite(said.totals) & np.isfinite(heard.totals)
-        gaps = _gaps(said.occupancy, heard.occupancy, np.repeat(usable, features.lengths), gmm)
+        features, scorer = frames[shard], _BoostedScorer(gmm, aligned, options)
+        num = aligner.forward_backward(shard, features, topology, scorer)
+        scores = scorer.score(features, den_search.graphs, graph_of[shard.start : shard.stop])
+        den = den_search.forward_backward(scores, LEAST_POSTERIOR)
+        usable = np.isfinite(num.totals) & np.isfinite(den.totals)
+        gaps = _differences(num.occupancy, den.occupancy, np.repeat(usable, features.lengths), gmm)
         shares, likelihoods = zip(
-            *(gmm.share_out(features.values, part) for part in (aligned, *gaps)), strict=True
+            *(gmm.posteriors(features.values, part) for part in (aligned, *gaps)), strict=True
         )
         return [
             *(sum_moments(features.values, part, len(gmm.weights)) for part in shares),
             likelihoods[0],
-            (said.totals[usable] - heard.totals[usable]).sum(),
+            (num.totals[usable] - den.totals[usable]).sum(),
         ]
 
     pairs = [(shard, trainer.occupancy(shard)) for shard in frames.shards]
     for number in console.progress(range(1, options.num_iters + 1), options.num_iters, "training"):
-        own, gained, lost, likelihood, ratio = sums_of(data.dataset.executor.map(compare, pairs))
+        own, num, den, likelihood, ratio = sums_of(data.dataset.executor.map(compare, pairs))
         count = own[:, 0].sum()
         trainer.log_likelihoods.append(float(likelihood / count))
         console.log(
             f"pass {number}: MMI objective {ratio / count:.5f} per frame, but for the grammar; "
-            f"competitors take {lost[:, 0].sum() / count:.2%} of the frames"
+            f"the denominator takes {den[:, 0].sum() / count:.2%} of the frames"
         )
         prior = own * (options.tau / np.maximum(own[:, :1], options.tau + 1))
-        gmm = extended_update(gmm, gained + prior, lost, model.gmm.variances.min(axis=0))
+        gmm = extended_update(gmm, num + prior, den, model.gmm.variances.min(axis=0))
     trainer.model = replace(model, gmm=gmm)
     return trainer
 
 
-def _gaps(said: Occupancy, heard: Occupancy, usable: np.ndarray, gmm: Gmm) -> list[Occupancy]:
-    """By how much each occupancy exceeds the other, in the usable frames."""
+def _differences(num: Occupancy, den: Occupancy, usable: np.ndarray, gmm: Gmm) -> list[Occupancy]:
+    """Return by how much each of the two occupancies exceeds the other, in the usable frames."""
     from scipy import sparse  # slow to import, and every GMM step imports this module
 
     first, second = (
         sparse.csr_array((weight * usable[frame], (frame, pdf)), (len(usable), len(gmm.sizes)))
-        for frame, pdf, weight in (said, heard)
+        for frame, pdf, weight in (num, den)
     )
     gap = (first - second).tocoo()
-    kept = [(sign * gap.data > LEAST_POSTERIOR) for sign in (1, -1)]
+    masks = [(sign * gap.data > LEAST_POSTERIOR) for sign in (1, -1)]
     return [
-        Occupancy(gap.row[k].astype("i"), gap.col[k].astype("i"), np.abs(gap.data[k])) for k in kept
+        Occupancy(gap.row[k].astype("i"), gap.col[k].astype("i"), np.abs(gap.data[k]))
+        for k in masks
     ]
 
 
-def extended_update(gmm: Gmm, gained: np.ndarray, lost: np.ndarray, floor: np.ndarray) -> Gmm:
-    """From moments. A Gaussian is damped by at least twice what keeps its variances positive."""
-    net = gained - lost
+def extended_update(gmm: Gmm, num: np.ndarray, den: np.ndarray, floor: np.ndarray) -> Gmm:
+    """Return the extended Baum-Welch update from the numerator's and the denominator's moments.
+
+    A Gaussian is damped by at least twice what keeps its variances positive.
+    """
+    net = num - den
     count, (sums, squares) = net[:, :1], np.split(net[:, 1:], 2, axis=1)
     # About the old means, a new variance is positive beyond the larger root of a D² + b D + c.
     first = sums - count * gmm.means
     second = squares - 2 * sums * gmm.means + count * gmm.means**2
     a, b, c = gmm.variances, second + count * gmm.variances, count * second - first**2
     roots = (np.sqrt(np.maximum(b**2 - 4 * a * c, 0)) - b) / (2 * a)
-    damping = np.maximum(DAMPING * lost[:, 0], 2 * roots.max(axis=1)) + 1
+    damping = np.maximum(DAMPING * den[:, 0], 2 * roots.max(axis=1)) + 1
     _, means, variances = unpack_moments(net + gmm.own_moments(damping))
     return replace(gmm, means=means, variances=np.maximum(variances, floor))

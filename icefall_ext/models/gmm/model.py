@@ -1,4 +1,4 @@
-"""A GMM-HMM."""
+"""This module defines the GMM-HMM acoustic model."""
 
 from dataclasses import dataclass, field
 from typing import Any

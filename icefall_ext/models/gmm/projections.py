@@ -1,4 +1,4 @@
-"""Linear feature transforms for all speakers: LDA, and MLLT (Gales 1999, semi-tied covariances)."""
+"""This module estimates LDA, and MLLT (Gales 1999, semi-tied covariances)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from icefall_ext.features.dataset import Frames
-from icefall_ext.models.gmm import kernels as gmm_kernels
+from icefall_ext.models.gmm.kernels import weighted_rows
 from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, sum_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
@@ -18,22 +18,16 @@ OccupancyOf = Callable[[range], Occupancy]
 
 
 def weigh_silence(occupancy: Occupancy, silence: np.ndarray, weight: float) -> Occupancy:
-    weights = (
-        occupancy.weight * np.where(silence, np.float32(weight), np.float32(1))[occupancy.column]
-    )
+    factors = np.where(silence, np.float32(weight), np.float32(1))
+    weights = occupancy.weight * factors[occupancy.column]
     keep = weights > 0
     return Occupancy(occupancy.frame[keep], occupancy.column[keep], weights[keep])
-
-
-def frame_sums(shares: Occupancy, table: np.ndarray, frames: int) -> np.ndarray:
-    """For each frame, the rows of a float32 table of Gaussians, weighted by their posteriors."""
-    return gmm_kernels.weighted_rows(*shares, table, frames)
 
 
 def estimate_lda(
     frames: Frames, classes: OccupancyOf, silence: np.ndarray, dim: int, smoothing: float = 0.0
 ) -> np.ndarray:
-    """(dim, input dim): the directions that best part the pdfs of speech, whitened within.
+    """Return the (dim, input dim) LDA matrix for the pdfs of speech, which whitens within them.
 
     ``smoothing`` times each input's variance is added to its variance within the pdfs.
     """
@@ -59,21 +53,24 @@ def estimate_lda(
 
 
 def with_fixed_signs(matrix: np.ndarray) -> np.ndarray:
-    """An eigenvector's sign is arbitrary, and the direction of a Gaussian's split follows it."""
+    """Return the rows with their largest entries positive.
+
+    An eigenvector's sign is arbitrary, and the direction of a Gaussian's split follows it.
+    """
     return matrix * np.sign(matrix[np.arange(len(matrix)), np.abs(matrix).argmax(axis=1)])[:, None]
 
 
 def estimate_mllt(frames: Frames, model: Model, occupancy: OccupancyOf) -> np.ndarray:
-    """The rotation under which diagonal covariances fit speech best."""
+    """Return the (dim, dim) rotation under which diagonal covariances fit speech best."""
     gmm: Gmm = model.gmm
     precisions, silence = 1 / gmm.variances, model.silence_pdfs
     table = precisions.astype(np.float32)
 
     def work(shard: range) -> list[np.ndarray]:
         values = frames[shard].values
-        shares, _ = gmm.share_out(values, weigh_silence(occupancy(shard), silence, 0.0))
-        scatters = weighted_scatters(values, frame_sums(shares, table, len(values)))
-        return [scatters, sum_moments(values, shares, len(gmm.weights))]
+        posteriors, _ = gmm.posteriors(values, weigh_silence(occupancy(shard), silence, 0.0))
+        scatters = weighted_scatters(values, weighted_rows(*posteriors, table, len(values)))
+        return [scatters, sum_moments(values, posteriors, len(gmm.weights))]
 
     scatters, moments = frames.total(work)
     counts, sums = moments[:, 0], moments[:, 1 : 1 + gmm.dim]
@@ -97,9 +94,9 @@ def apply_mllt(trainer: Trainer) -> None:
 
 
 def apply_lda(trainer: Trainer, dim: int, context: int) -> None:
-    """Go on with spliced and projected features. Each Gaussian keeps its frames.
+    """Continue training on spliced and projected features. Each Gaussian keeps its frames.
 
-    The variance floor stands for noise that training has not heard. So LDA counts it within the
+    The variance floor stands for noise that the training data lacks. So LDA counts it within the
     pdfs, and from here on the floor is that share of the variance within them.
     """
     model, before, dataset = trainer.model, trainer.frames, trainer.data.dataset

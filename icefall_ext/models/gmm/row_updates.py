@@ -1,4 +1,4 @@
-"""The statistics and the row-by-row optimisation that MLLT and fMLLR share (Gales 1998)."""
+"""MLLT and fMLLR share these statistics and this row-by-row optimisation (Gales 1998)."""
 
 import numpy as np
 from numba import uint64 as u64
@@ -10,7 +10,7 @@ SWEEPS = 20
 
 
 def weighted_scatters(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(K, D, D): for each column of weights (T, K), the weighted sum of x xᵀ over (T, D)."""
+    """Return (K, D, D) sums of x xᵀ over (T, D) vectors, for each column of (T, K) weights."""
     used = np.flatnonzero(weights[:, 0])
     dim = vectors.shape[1]
     rows, columns = np.tril_indices(dim)
@@ -27,7 +27,7 @@ def weighted_scatters(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @reducing_kernel
 def _outer_products(vectors: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
-    """The lower triangles."""
+    """Write the lower triangle of each chosen vector's outer product into a row of ``out``."""
     for n in range(len(chosen)):
         t, start = u64(chosen[n]), 0
         for i in range(vectors.shape[1]):
@@ -38,7 +38,7 @@ def _outer_products(vectors: np.ndarray, chosen: np.ndarray, out: np.ndarray) ->
 
 
 def optimise_rows(quadratic: np.ndarray, linear: np.ndarray, count: float) -> np.ndarray:
-    """The W that maximises count log|det A| + Σ_i (w_i·k_i - w_i G_i w_i / 2), from the identity.
+    """Return the W that maximises count log|det A| + Σ_i (w_i·k_i - w_i G_i w_i / 2).
 
     W is (D, D), or (D, D + 1) with an offset after the square part A. ``quadratic`` holds the G_i
     and ``linear`` the k_i.

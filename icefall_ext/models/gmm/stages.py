@@ -1,4 +1,4 @@
-"""Training steps as data, so that a model can list those that made it and they can be repeated."""
+"""This module runs training stages from their descriptions, so that a model's can be repeated."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,7 +29,7 @@ FILE_OPTIONS = ("init_segments", "questions", "tandem")
 def train_stage(
     stage: TrainingStage, data: TrainingData, source: ladder.Source | Model | None
 ) -> Trainer:
-    """From nothing, from a model's alignments, or for MMI from the model alone."""
+    """Run one stage from a flat start, from a model's alignments, or for MMI from a model alone."""
     function, kind = METHODS[stage["method"]]
     values = {
         name: Path(value) if value and name in FILE_OPTIONS else value
@@ -45,7 +45,7 @@ def train_stage(
 
 
 def require_repeatable(model: AcousticModel, remedy: str = "") -> None:
-    """``retrain`` needs a ladder that begins with a flat start."""
+    """Refuse a model that ``retrain`` cannot repeat: it must be a GMM that began flat."""
     if not isinstance(model, Model):
         raise UserError(f"a {model.kind} model cannot be trained again.{remedy}")
     if not model.history or model.history[0]["method"] not in FLAT_STARTS:
@@ -55,7 +55,7 @@ def require_repeatable(model: AcousticModel, remedy: str = "") -> None:
 
 
 def retrain(history: list[TrainingStage], data: TrainingData) -> Model:
-    """The same ladder from the start, on other data."""
+    """Repeat all of a model's training stages on other data, and return the last model."""
     model = train_stage(history[0], data, None).model
     for stage in history[1:]:
         source = model if stage["method"] == "mmi" else (model, align(data, model))

@@ -1,4 +1,4 @@
-"""The first model of context-free HMMs: flat, or from a few labelled segments."""
+"""This module initialises context-independent HMMs, flat or from a few labelled segments."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -18,7 +18,7 @@ from icefall_ext.search.interface import Occupancy
 
 
 def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
-    """Every state has the global mean and variance, unless segments of its phone are labelled."""
+    """Give every state the global mean and variance, unless segments of its phone are labelled."""
     tandem = None
     if options.tandem:
         from icefall_ext.models.tandem.directory import tandem_for
@@ -40,12 +40,12 @@ def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) ->
 
 
 def _labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupancy]:
-    """For each shard, every labelled phone's frames dealt evenly to its states."""
+    """Return each shard's occupancy, with each labelled phone split evenly among its states."""
     dataset, topology = frames.dataset, model.topology
     labelled = defaultdict(list)
     for segment in read_segments(ctm, dataset):
         phone = topology.select([segment.label], segment.where)[0]
-        times, states = segment.dealt(topology.sizes[phone], dataset.lengths[segment.item])
+        times, states = segment.split_evenly(topology.sizes[phone], dataset.lengths[segment.item])
         labelled[segment.item].append((times, topology.first_state[phone] + states))
 
     def of_shard(shard: range) -> Occupancy:

@@ -1,4 +1,4 @@
-"""Tied states: context trees grown by likelihood (Young, Odell and Woodland 1994)."""
+"""This module ties states by growing context trees (Young, Odell and Woodland 1994)."""
 
 import heapq
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ MOST_CLUSTERED_PHONES = 500
 
 
 class ContextStatistics(NamedTuple):
-    """A row for each state in each context that was seen."""
+    """The statistics have a row for each state in each context that was seen."""
 
     states: np.ndarray
     contexts: np.ndarray  # (rows, 3)
@@ -51,14 +51,14 @@ def context_statistics(
 
 
 def _log_likelihood(moments: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Of frames under their own Gaussian, less a constant per frame."""
+    """Return the log likelihood of frames under their own Gaussian, less a constant per frame."""
     counts, _, variances = unpack_moments(moments)
     floored = np.maximum(variances, floor)
     return -0.5 * counts * (np.log(floored) + variances / floored).sum(axis=-1)
 
 
 def _clusters(moments: np.ndarray, floor: np.ndarray) -> list[np.ndarray]:
-    """Masks of the sets that appear while the seen phones are merged, most alike first."""
+    """Return masks of the phone sets that appear while phones are merged, the most alike first."""
     seen = np.argsort(-moments[:, 0], kind="stable")[:MOST_CLUSTERED_PHONES]
     seen = seen[moments[seen, 0] > 0]
     members = seen[:, None] == np.arange(len(moments))
@@ -90,9 +90,9 @@ def _phone_questions(
     automatic: bool,
     floor: np.ndarray,
 ) -> np.ndarray:
-    """(questions, values): each phone alone, the given sets, and clusters of like-sounding phones.
+    """Return (questions, values) masks of single phones, the given sets, and phone clusters.
 
-    Beginnings, middles and ends are clustered apart, as a neighbour is heard by its nearer side.
+    First, middle and last states are clustered apart, as a neighbour's nearer side matters most.
     """
     values = np.arange(max(len(topology.phones) + 1, POSITIONS))
     sets = [np.isin(values, phones) for phones in given]

@@ -1,4 +1,4 @@
-"""Gender-dependent models, and the like: a pooled model's Gaussians, moved towards each group."""
+"""This module makes gender-dependent models and the like, by adapting a pooled model."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ MOST_VARIANTS = 50
 
 
 def train_variants(data: TrainingData, source: Source, options: VariantOptions) -> Trainer:
-    """Maximum a posteriori estimates (Gauvain and Lee 1994), so that a small group is safe."""
+    """Make a MAP estimate for each group (Gauvain and Lee 1994), which is safe for small groups."""
     pooled, alignments = source
     data.dataset.require_kind(pooled.features, pooled.stored_dim, "the aligning model")
     if pooled.unadapted:
@@ -33,9 +33,7 @@ def train_variants(data: TrainingData, source: Source, options: VariantOptions) 
         own = Alignments(alignments.states.take(items), alignments.segments.take(items))
         frames = Frames(part.dataset, pooled.pipeline, cached=True)
         trainer = Trainer(part, frames, pooled, Floors(0.001, 0.01, 0.0))
-        trainer.fix(
-            [own.pdfs(s, part.dataset, pooled.topology, pooled.tree) for s in frames.shards]
-        )
+        trainer.fix([own.pdfs(part.dataset, pooled, shard) for shard in frames.shards])
         for _ in range(options.num_iters):
             moments = trainer.accumulate() + options.prior * prior
             gmm = pooled.gmm.reestimated(moments, trainer.variance_floor(moments), 0.0)

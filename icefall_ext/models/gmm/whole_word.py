@@ -1,4 +1,4 @@
-"""Embedded Baum-Welch from a flat start, in the order that a schedule gives (HERest and HHEd).
+"""This module trains by embedded Baum-Welch from a flat start, as HERest and HHEd do.
 
 A schedule has a command on each line:
 
@@ -34,16 +34,16 @@ PASSES_AFTER_LDA = 2
 def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) -> Trainer:
     steps = _checked_steps(_without_growth(schedule, options.gaussians_per_state), data.lang)
     trainer = flat_start(data, options, Floors(options.variance_floor, 1e-6, occupancy=0.5))
-    fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
-    for where, (command, *values) in progress(steps, len(steps), "training"):
+    for number, (where, (command, *values)) in enumerate(
+        progress(steps, len(steps), "training"), 1
+    ):
         model = trainer.model
         if command == "train":
             trainer.update()
         elif command == "split":
-            chosen = np.isin(
-                model.topology.phone_of_state, model.topology.select(values[1:], where)
-            )
-            sizes = model.tree.pdfs_under(np.flatnonzero(chosen)) * int(values[0])
+            phones = model.topology.select(values[1:], where)
+            states = np.flatnonzero(np.isin(model.topology.phone_of_state, phones))
+            sizes = model.tree.pdfs_under(states) * int(values[0])
             if trainer.log_likelihoods:
                 sizes = np.minimum(sizes, trainer.pdf_counts // FRAMES_PER_GAUSSIAN).astype(int)
             trainer.split(sizes)
@@ -54,9 +54,8 @@ def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) ->
             topology = model.topology.edited([command, *values], where)
             trainer.restructure(trainer.data, replace(model, topology=topology))
         else:
-            fillers[command] = (data.lang.word_ids[values[0]],)
-            filled = [_filled(words, **fillers) for words in data.transcripts]
-            trainer.restructure(replace(trainer.data, transcripts=filled), model)
+            so_far = replace(trainer.data, transcripts=data.transcripts)
+            trainer.restructure(_filled(so_far, steps[:number]), model)
     if options.lda_dim:
         apply_lda(trainer, options.lda_dim, options.lda_context)
         for _ in range(PASSES_AFTER_LDA):
@@ -65,20 +64,22 @@ def train_words(data: TrainingData, schedule: Schedule, options: WordOptions) ->
 
 
 def with_fillers(data: TrainingData, model: Model) -> TrainingData:
-    """With the transcripts as the schedule that began the model, if any, left them."""
-    first = model.history[0] if model.history else {}
-    fillers: dict[str, tuple[int, ...]] = {"boundary": (), "pause": ()}
-    for _, (command, *values) in first["arguments"][0] if first.get("method") == "words" else ():
-        if command in fillers:
-            (fillers[command],) = data.lang.numbered([values])
-    return replace(data, transcripts=[_filled(words, **fillers) for words in data.transcripts])
+    """Return the data with the boundary and pause words of the model's schedule, if it has one."""
+    if model.history and model.history[0]["method"] == "words":
+        return _filled(data, model.history[0]["arguments"][0])
+    return data
 
 
-def _filled(
-    words: tuple[int, ...], boundary: tuple[int, ...], pause: tuple[int, ...]
-) -> tuple[int, ...]:
-    inner = [item for word in words for item in (*pause, word)][len(pause) :]
-    return (*boundary, *inner, *boundary)
+def _filled(data: TrainingData, schedule: Schedule) -> TrainingData:
+    """Return the data with a schedule's last boundary and pause words in its transcripts."""
+    last = {command: values for _, (command, *values) in schedule}
+    boundary, pause = data.lang.numbered([last.get("boundary", []), last.get("pause", [])])
+
+    def fill(words: tuple[int, ...]) -> tuple[int, ...]:
+        inner = [item for word in words for item in (*pause, word)][len(pause) :]
+        return (*boundary, *inner, *boundary)
+
+    return replace(data, transcripts=[fill(words) for words in data.transcripts])
 
 
 def _without_growth(schedule: Schedule, target: int) -> Iterator[tuple[str, list[str]]]:
@@ -92,7 +93,7 @@ def _without_growth(schedule: Schedule, target: int) -> Iterator[tuple[str, list
 
 
 def _checked_steps(schedule: Iterable[tuple[str, list[str]]], lang: Lang) -> Schedule:
-    """The schedule with a line per pass. Any mistake in it is found before training starts."""
+    """Return the schedule with a line per pass. Any mistake is found before training starts."""
     steps: list[tuple[str, list[str]]] = []
     topology = lang.topology
     for where, fields in schedule:

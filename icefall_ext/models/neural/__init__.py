@@ -1,1 +1,1 @@
-"""Neural acoustic models, in torch."""
+"""This package holds the neural acoustic models, which use torch."""

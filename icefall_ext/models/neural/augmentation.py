@@ -1,6 +1,6 @@
-"""Random changes to a log mel spectrogram: another voice, another channel, and noise.
+"""This module augments log mel spectrograms with another voice, another channel, and noise.
 
-They work on stored features, so an epoch reads no audio. Arrays are (batch, frames, bands).
+It works on stored features, so an epoch reads no audio. Arrays are (batch, frames, bands).
 """
 
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def is_spectral(kind: FeatureKind) -> bool:
 
 
 def warpings(kind: FeatureKind, factors: np.ndarray) -> np.ndarray:
-    """(factors, bands, bands): matrices that read each band at its frequency times a factor."""
+    """Return (factors, bands, bands) matrices that read each band at its warped frequency."""
     bank = Fbank(**kind.options)
     count, limits = bank.num_mel_bins, band_limits(bank.low_freq, bank.high_freq, kind.sample_rate)
     centres = mel_points(*limits, count + 2)[1:-1]
@@ -36,7 +36,7 @@ def warpings(kind: FeatureKind, factors: np.ndarray) -> np.ndarray:
 
 
 def _smooth(rng: Rng, leading: tuple[int, ...], count: int, knots: int) -> np.ndarray:
-    """(*leading, count): straight lines between standard normal values."""
+    """Return (*leading, count) values that interpolate linearly between standard normal knots."""
     values = rng.standard_normal((*leading, knots + 1), np.float32)
     places = np.linspace(0, knots, count, endpoint=False, dtype=np.float32)
     below = places.astype(int)
@@ -99,7 +99,7 @@ class SpectralAugmenter:
         return np.asarray(np.exp(curves * np.float32(decibels * NATS_PER_DB)))
 
     def _synthetic(self, rng: Rng, batch: int, frames: int) -> np.ndarray:
-        """Coloured noise whose level and spectrum wander, and now and then a clatter."""
+        """Return coloured noise whose level and spectrum wander, now and then with a clatter."""
         seconds, bands = frames * self._shift, self._bands
         spectra = self._spectrum ** rng.uniform(0, 1, (batch, 1, 1)).astype(np.float32)
         spectra = spectra * self._response(rng, batch, 6, int(rng.integers(2, 16)))
@@ -120,7 +120,7 @@ class SpectralAugmenter:
         return np.asarray(talkers.reshape(batch, BABBLE_TALKERS, frames, -1).sum(axis=1))
 
     def _background(self, rng: Rng, batch: int, frames: int) -> np.ndarray:
-        """What is heard in the pauses of another utterance, in a loop."""
+        """Return the pauses of other utterances, repeated to the given length."""
         pauses = self._backgrounds.take(rng.integers(len(self._backgrounds), size=batch))
         rows = (rng.integers(1000, size=(batch, 1)) + np.arange(frames)) % pauses.lengths[:, None]
         return np.asarray(pauses.values[pauses.offsets[:-1, None] + rows])
@@ -134,18 +134,18 @@ def _background(power: np.ndarray) -> np.ndarray:
     return np.asarray(power[loudness <= np.quantile(loudness, QUIET_SHARE)])
 
 
-def audible_cells(
+def spec_augment_mask(
     shape: tuple[int, ...], shift: float, options: Augmentation, rng: Rng
 ) -> np.ndarray:
-    """SpecAugment's masks: two bands, and a stretch of time for each second."""
+    """Return SpecAugment's mask, which is false in two bands and in one stretch of each second."""
     batch, frames, bands = shape
 
-    def spared(count: int, masks: int, widest: float) -> np.ndarray:
+    def unmasked(count: int, masks: int, widest: float) -> np.ndarray:
         distances = np.abs(np.arange(count) - rng.uniform(0, count, (batch, masks, 1)))
         return np.asarray((distances >= rng.uniform(0, widest / 2, (batch, masks, 1))).all(axis=1))
 
     # Whole seconds at a time, so that the cost does not grow with the square of the length.
     second = round(1 / shift)
-    times = [spared(second, 1, options.time_mask / shift) for _ in range(-(-frames // second))]
+    times = [unmasked(second, 1, options.time_mask / shift) for _ in range(-(-frames // second))]
     in_time = np.hstack(times)[:, :frames, None]
-    return np.asarray(in_time & spared(bands, 2, options.band_mask * bands)[:, None])
+    return np.asarray(in_time & unmasked(bands, 2, options.band_mask * bands)[:, None])

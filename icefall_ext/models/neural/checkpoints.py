@@ -1,4 +1,4 @@
-"""The state of an unfinished training, from which it goes on exactly."""
+"""A checkpoint holds the state of an unfinished training, from which it resumes exactly."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,5 +30,5 @@ class Checkpoint:
             return []
         for number, tensor in enumerate(tensors):
             tensor.detach().copy_(torch.tensor(arrays[str(number)]))
-        console.say(f"  going on after epoch {len(arrays['losses'])}")
+        console.say(f"  resuming after epoch {len(arrays['losses'])}")
         return list(arrays["losses"].tolist())

@@ -1,4 +1,4 @@
-"""The phone n-gram whose paths are a transcript's rivals in lattice-free MMI."""
+"""This module builds the phone n-gram model that is the denominator of lattice-free MMI."""
 
 import math
 from collections import Counter
@@ -21,14 +21,14 @@ def _ngrams(units: Sequence[int], order: int) -> Iterator[Ngram]:
 
 @dataclass(frozen=True)
 class PhoneNgram:
-    """Unsmoothed, which keeps its graph sparse. It has a path for each sequence that it counted."""
+    """This model is unsmoothed, so its graph is sparse. Each counted sequence has a path."""
 
     order: int
     weights: dict[Ngram, float]  # log probabilities
 
     @classmethod
     def of(cls, sequences: Sequence[Sequence[int]]) -> "PhoneNgram":
-        """Of the highest order that is small enough."""
+        """Estimate the model of the highest order that has at most MOST_NGRAMS n-grams."""
         for order in range(HIGHEST_ORDER, 1, -1):
             counts = Counter(ngram for units in sequences for ngram in _ngrams(units, order))
             if len(counts) <= MOST_NGRAMS:
@@ -39,9 +39,9 @@ class PhoneNgram:
         raise UserError(f"LF-MMI takes at most {MOST_NGRAMS} pairs of phones. Use CTC.")
 
     def graph(self) -> PhoneGraph:
-        """Each history has one HMM, of its last phone, and a state before and after that.
+        """Return the denominator graph, which starts at the first history that was counted.
 
-        The first history that was counted is the start.
+        Each history has one HMM, of its last phone, and a state before and after that.
         """
         histories = dict.fromkeys(ngram[:-1] for ngram in self.weights)
         states = {history: number for number, history in enumerate(histories)}
@@ -56,7 +56,7 @@ class PhoneNgram:
         return PhoneGraph(before + len(states), arcs, ends)
 
     def path(self, units: Sequence[int]) -> PhoneGraph:
-        """The one of ``graph`` that spells these."""
+        """Return the numerator graph, which is the denominator's path for these units."""
         weight = sum(self.weights[ngram] for ngram in _ngrams(units, self.order))
         arcs: list[Arc] = [(k, k + 1, unit, 0, 0.0, 0, 0) for k, unit in enumerate(units)]
         return PhoneGraph(len(units) + 1, arcs, {len(units): weight})

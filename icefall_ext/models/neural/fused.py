@@ -1,4 +1,4 @@
-"""A network and the GMM whose alignments it learned, as one acoustic model.
+"""A fused model joins a network with the GMM on whose alignments it was trained.
 
 On minutes of speech the two make different errors, and the sum of their scores makes fewer.
 """
@@ -46,11 +46,13 @@ class FusedModel(NetworkModel):
             for name in asdict(KaldiSpectrum())
             if name != "dither" and bands.options[name] != cepstra.options[name]
         ]
-        differing += ["sample_frequency"] * (bands.sample_rate != cepstra.sample_rate)
-        differing += ["use_energy, which must be false"] * bands.options["use_energy"]
+        if bands.sample_rate != cepstra.sample_rate:
+            differing.append("sample_frequency")
+        if bands.options["use_energy"]:
+            differing.append("use_energy, which must be false")
         refuse(differing, "the GMM's MFCCs must be of the network's filter bank. These differ:")
         own = {field.name: getattr(network, field.name) for field in fields(network)}
-        own["history"] = []  # no ladder repeats it
+        own["history"] = []  # its training cannot be repeated
         basis = cepstral_basis(Mfcc(**cepstra.options))
         return cls(
             **own,
@@ -66,10 +68,8 @@ class FusedModel(NetworkModel):
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
         frames = self.gmm_pipeline.apply(features.with_values(features.values @ self.cepstra))
-        scores, added = (
-            super().score(features, graphs, graph),
-            self.gmm.score(frames, graphs, graph),
-        )
+        scores = super().score(features, graphs, graph)
+        added = self.gmm.score(frames, graphs, graph)
         for item in range(len(features)):
             scores.rows(item)[:] += np.float32(self.scale * self.gmm_weight) * added.rows(item)
         return scores

@@ -1,4 +1,4 @@
-"""A network as an acoustic model. Only scoring imports torch."""
+"""This module makes an acoustic model of a network. Only scoring imports torch."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -8,9 +8,9 @@ import numpy as np
 
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
-from icefall_ext.models.acoustic import AcousticModel, Arrays, Scorer
+from icefall_ext.models.acoustic import AcousticModel, Arrays
 from icefall_ext.models.neural.augmentation import warpings
-from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
+from icefall_ext.models.neural.micro_batches import micro_batches_of, padded_length, stretched
 from icefall_ext.models.neural.shape import Shape
 from icefall_ext.search.interface import Scores
 
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 class NetworkModel(AcousticModel):
     """A pdf's score is ``scale`` times its log posterior less its log prior.
 
-    A filter bank is heard once with each scaling of frequency in ``warps``, and the outputs
-    are averaged.
+    A filter bank is scored once with each frequency warp in ``warps``, and the logits are averaged.
     """
 
     kind = "network"
@@ -32,7 +31,7 @@ class NetworkModel(AcousticModel):
     log_priors: np.ndarray
     scale: float
     warps: list[float]
-    held_out: list[str]  # the speakers of the training data that it has not heard
+    held_out: list[str]  # the speakers of the training data that it was not trained on
 
     @property
     def held_out_speakers(self) -> list[str]:
@@ -47,9 +46,6 @@ class NetworkModel(AcousticModel):
     def dim(self) -> int:
         return self.shape.inputs
 
-    def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
-        return {"": self}
-
     @cached_property
     def _network(self) -> "Network":
         from icefall_ext.models.neural.network import Network
@@ -61,18 +57,18 @@ class NetworkModel(AcousticModel):
         return warpings(self.features, np.array(self.warps))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker builds its own network, on its own device."""
+        """Leave the network out, so that a worker builds its own on its own device."""
         return {name: value for name, value in vars(self).items() if name != "_network"}
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
         return Scores.of(graphs, graph, self.frame_scores(features))
 
     def frame_scores(self, features: Ragged) -> list[np.ndarray]:
-        """(output frames, pdfs) for each utterance."""
+        """Return (output frames, pdfs) scores for each utterance."""
         network, lengths, stride = self._network, features.lengths, self.shape.stride
         matrices = [np.zeros((0, self.shape.outputs), np.float32)] * len(lengths)
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-        for items in pieces_of(lengths, order, stride):
+        for items in micro_batches_of(lengths, order, stride):
             own = lengths[items]
             frames = stretched(features.take(items), own, padded_length(own[0], stride))
             views = list(frames @ self._warpings[:, None]) if self.warps else [frames]

@@ -1,4 +1,4 @@
-"""The network: convolutions over frequency and time, then residual blocks over time alone."""
+"""The network has convolutions over frequency and time, and then residual blocks over time."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,17 +11,17 @@ from icefall_ext.kernels.devices import device_named
 from icefall_ext.models.neural.shape import Shape
 
 SPECTRAL_STRIDE = 4
-KERNEL = 9  # steps that a block hears
+KERNEL = 9  # steps of a block's context
 LEVEL_RANGE = 12.0  # nats below an utterance's mean power at which its spectrum is floored
 
 
 def within(lengths: Tensor, count: int, stride: int = 1) -> Tensor:
-    """(batch, count): whether each step begins inside its utterance."""
+    """Return a (batch, count) mask of the steps that begin inside their utterance."""
     return torch.arange(count, device=lengths.device) * stride < lengths[:, None]
 
 
 class SpectralFront(nn.Module):
-    """Local patterns are the same at every frequency, and noise spoils only some of them."""
+    """Four 2-D convolutions find local patterns at every frequency. Noise spoils only some."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -39,7 +39,11 @@ class SpectralFront(nn.Module):
         self.projection = nn.Linear(wide * -(-shape.inputs // 4), shape.width)
 
     def normalised(self, features: Tensor, lengths: Tensor) -> Tensor:
-        """(batch, frames, bands, 2): without the utterance's level, and without its mean."""
+        """Return the input as (batch, frames, bands, 2).
+
+        Its two channels are the log mel spectrogram minus its overall level, and minus each band's
+        mean.
+        """
         inside = within(lengths, features.shape[1])[:, :, None]
         count = lengths[:, None, None]
         power = features.exp() * inside
@@ -58,7 +62,7 @@ class SpectralFront(nn.Module):
 
 
 class PlainFront(nn.Module):
-    """For any other features: the frames of a step, side by side."""
+    """For features other than a filter bank, one linear layer takes a step's stacked frames."""
 
     mean: Tensor
     scale: Tensor
@@ -85,8 +89,8 @@ class Block(nn.Module):
         self.expansion, self.reduction = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
 
     def forward(self, states: Tensor) -> Tensor:
-        heard = self.context(states[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, :, 0]
-        return self.reduction(functional.gelu(self.expansion(self.norm(heard))))
+        context = self.context(states[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, :, 0]
+        return self.reduction(functional.gelu(self.expansion(self.norm(context))))
 
 
 class Network(nn.Module):
@@ -108,7 +112,7 @@ class Network(nn.Module):
 
     @torch.inference_mode()
     def log_posteriors(self, views: Sequence[np.ndarray], lengths: np.ndarray) -> np.ndarray:
-        """From the mean logits of several views of the same features."""
+        """Return log posteriors from the mean logits of several views of the same features."""
         device = self.output.weight.device
         counts, *inputs = (torch.from_numpy(array).to(device) for array in (lengths, *views))
         logits = torch.stack([self(view, counts) for view in inputs])
@@ -118,20 +122,23 @@ class Network(nn.Module):
         self,
         features: Tensor,
         lengths: Tensor,
-        audible: Tensor | None = None,
-        kept: Tensor | None = None,
+        feature_mask: Tensor | None = None,
+        dropout_mask: Tensor | None = None,
     ) -> Tensor:
-        """Logits (batch, output frames, outputs) from features (batch, frames, inputs).
+        """Return logits (batch, output frames, outputs) for features (batch, frames, inputs).
 
-        The frames are padded to whole steps. In training, ``audible`` masks the features, and
-        ``kept`` (blocks + 1, batch, 1, width) scales the channels of the front and of each block.
+        The frames are padded to whole steps. In training, ``feature_mask`` is SpecAugment's mask,
+        and ``dropout_mask`` (blocks + 1, batch, 1, width) scales the channels of the front and of
+        each block.
         """
         inputs = self.front.normalised(features, lengths)
-        states = self.front(inputs if audible is None else inputs * audible[..., None], lengths)
+        states = self.front(
+            inputs if feature_mask is None else inputs * feature_mask[..., None], lengths
+        )
         states = self.first_norm(states).float()
         inside = within(lengths, states.shape[1], self.shape.stride)[:, :, None]
-        states = states if kept is None else states * kept[0]
+        states = states if dropout_mask is None else states * dropout_mask[0]
         for number, block in enumerate(self.blocks, 1):
             change = block(states * inside)
-            states = states + (change if kept is None else change * kept[number])
+            states = states + (change if dropout_mask is None else change * dropout_mask[number])
         return self.output(self.last_norm(states)).view(len(states), -1, self.shape.outputs)

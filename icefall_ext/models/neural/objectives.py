@@ -1,4 +1,4 @@
-"""What a network is trained towards: aligned states, CTC or lattice-free MMI."""
+"""A network's objective is cross-entropy with aligned states, CTC or lattice-free MMI."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,8 +19,8 @@ from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.neural.denominator import PhoneNgram
+from icefall_ext.models.neural.micro_batches import stretched
 from icefall_ext.models.neural.network import within
-from icefall_ext.models.neural.pieces import stretched
 from icefall_ext.models.options import DEFAULT_LM_WEIGHT
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.search.interface import Scores, Search, make_search
@@ -30,7 +30,7 @@ IGNORED = -100
 
 
 class Objective:
-    """It sets the model's HMMs, and so what the network's outputs mean."""
+    """An objective sets the model's HMMs, and so what the network's outputs mean."""
 
     name: str
     topology: Topology
@@ -46,12 +46,12 @@ class Objective:
         return np.zeros(self.tree.num_pdfs, np.float32)
 
     def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
-        """Summed over the utterances ``items``, whose logits are (items, frames, pdfs)."""
+        """Return the summed loss of the utterances ``items``, for logits (items, frames, pdfs)."""
         raise NotImplementedError
 
 
 class AlignedStates(Objective):
-    """Cross entropy with each frame's pdf in another model's alignments."""
+    """The loss is the cross-entropy with each frame's pdf in another model's alignments."""
 
     name = "nnet"
     scale = 3.0  # its frames are many, and each repeats what its neighbours say
@@ -82,7 +82,7 @@ class AlignedStates(Objective):
 
 
 class Ctc(Objective):
-    """On the lexicon's phones, of each word's likeliest pronunciation. Silence is the blank."""
+    """CTC is trained on each word's likeliest pronunciation. Silence is the blank."""
 
     name = "ctc"
 
@@ -112,7 +112,7 @@ class Ctc(Objective):
 
 
 class LatticeFreeMmi(Objective):
-    """From a flat start: the transcript's paths against those of a phone n-gram (Hadian 2018)."""
+    """Lattice-free MMI is trained from a flat start, against a phone n-gram (Hadian 2018)."""
 
     name = "lfmmi"
 
@@ -124,14 +124,14 @@ class LatticeFreeMmi(Objective):
         self._units = [likeliest_units(lang, words) for words in data.transcripts]
         self.least_frames = np.array([len(units) for units in self._units])
         self._ngram = PhoneNgram.of(self._units)
-        self._rivals = self._search([self._ngram.graph()])
+        self._denominator = self._search([self._ngram.graph()])
 
     def _search(self, graphs: list[PhoneGraph]) -> Search:
         expanded: Graphs = expand(graphs, self.topology, self.tree)
         return make_search(expanded.weighted(self.topology.probabilities), self._options)
 
     def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
-        """The search engine's posteriors are the gradient of its totals."""
+        """Return the loss. The search engine's posteriors are the gradient of its totals."""
         scores = logits[within(lengths, logits.shape[1])].log_softmax(-1)
         matrices = np.split(scores.detach().cpu().numpy(), np.cumsum(lengths.tolist())[:-1])
 
@@ -144,9 +144,9 @@ class LatticeFreeMmi(Objective):
             linear = (scores * torch.from_numpy(gradient).to(scores.device)).sum()
             return linear - linear.detach() + float(totals.sum())
 
-        truth = self._search([self._ngram.path(self._units[item]) for item in items])
-        numerator = total(truth, np.arange(len(items)))
-        return total(self._rivals, 0 * items) - (1 + LIKELIHOOD_WEIGHT) * numerator
+        numerator_search = self._search([self._ngram.path(self._units[item]) for item in items])
+        numerator = total(numerator_search, np.arange(len(items)))
+        return total(self._denominator, np.zeros_like(items)) - (1 + LIKELIHOOD_WEIGHT) * numerator
 
 
 def make_objective(method: str, data: TrainingData, ali: Path | None) -> Objective:
@@ -158,13 +158,13 @@ def make_objective(method: str, data: TrainingData, ali: Path | None) -> Objecti
 
 
 def likeliest_units(lang: Lang, words: Sequence[int]) -> list[int]:
-    """Without optional silence, unless there is nothing else."""
+    """Return the units of the likeliest pronunciations, or a pause if there are none."""
     units = [unit for w in words for unit in max(lang.pronunciations[w], key=lambda way: way[0])[1]]
     return units or [lang.pause[0] if lang.pause else 0]
 
 
 def with_blanks(topology: Topology) -> Topology:
-    """CTC's HMMs. A phone's state lies between two blanks that can be skipped; silence is blank."""
+    """Return CTC's topology: a phone's state lies between optional blanks, and silence is blank."""
     phone = _unweighted(3, (0, 1), (0, 2), (1, 1), (1, 2), (2, 2), (2, 3), (2, 4), (3, 3))
     pause, silent = _unweighted(1, (0, 1), (1, 1)), topology.is_silence.tolist()
     blanks = [(p, k) for p, is_pause in enumerate(silent) for k in ([1] if is_pause else [1, 3])]
@@ -176,7 +176,7 @@ def with_blanks(topology: Topology) -> Topology:
 
 
 def _unweighted(states: int, *arcs: tuple[int, int]) -> np.ndarray:
-    """An HMM whose arcs cost nothing. Its last state leads to the exit."""
+    """Return an HMM's transition matrix with arcs that cost nothing. Its last state can exit."""
     matrix = np.zeros((states + 2, states + 2))
     matrix[tuple(np.transpose([*arcs, (states, states + 1)]))] = 1
     return matrix

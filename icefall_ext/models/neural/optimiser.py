@@ -1,8 +1,11 @@
-"""Muon for the hidden matrices (Jordan and others, 2024), and Adam for the rest.
+"""Muon updates the hidden matrices (Jordan and others, 2024), and Adam updates the rest.
 
 torch has its own Muon only from 2.9, and k2's environment has 1.13. This one also updates each
 parameter by itself, so that threads can share the work.
 """
+
+from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -14,7 +17,7 @@ ITERATIONS = 5
 
 
 def _orthogonalised(matrix: Tensor, precision: torch.dtype) -> Tensor:
-    """With all singular values near 1."""
+    """Return the matrix with all its singular values moved near 1, by Newton-Schulz iteration."""
     tall = len(matrix) > matrix.shape[1]
     x = ((matrix.T if tall else matrix) / (matrix.norm() + 1e-12)).to(precision)
     a, b, c = NEWTON_SCHULZ
@@ -25,15 +28,16 @@ def _orthogonalised(matrix: Tensor, precision: torch.dtype) -> Tensor:
 
 
 class Moments:
-    """The optimiser's memory of one parameter. ``state`` is all that a checkpoint needs."""
+    """These are the optimiser's moments of one parameter. A checkpoint needs only ``state``."""
 
     def __init__(self, parameter: Tensor, hidden: bool, precision: torch.dtype) -> None:
         self._parameter, self._hidden, self._precision = parameter, hidden, precision
         self.state = [torch.zeros_like(parameter) for _ in range(1 if hidden else 2)]
 
     @torch.no_grad()
-    def update(self, gradient: Tensor, step: int, rate: float, decay: float) -> None:
-        """``step`` counts from 1."""
+    def update(self, gradients: Sequence[Tensor], step: int, rate: float, decay: float) -> None:
+        """Update the parameter by the sum of the micro-batches' gradients. Steps count from 1."""
+        gradient = reduce(torch.add, gradients)
         mean = self.state[0].lerp_(gradient, 1 - MOMENTUM)
         if self._hidden:
             matrix = gradient.lerp(mean, MOMENTUM).flatten(1)

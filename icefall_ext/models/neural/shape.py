@@ -1,4 +1,4 @@
-"""The sizes of a network. They can be read without torch."""
+"""This module holds the sizes of a network, which can be read without torch."""
 
 from dataclasses import dataclass
 

@@ -1,12 +1,13 @@
-"""Training a network.
+"""This module trains a network.
 
-Every random choice follows from the seed, the epoch and the piece, and the gradients of a batch's
-pieces are summed in order. So neither the number of jobs nor an interruption changes the result.
+Every random choice follows from the seed, the epoch and the micro-batch, and the gradients of
+micro-batches are summed in order. So neither the number of jobs nor an interruption changes the
+result.
 """
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,14 +21,14 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import training_stage
-from icefall_ext.models.neural.augmentation import SpectralAugmenter, audible_cells, is_spectral
+from icefall_ext.models.neural.augmentation import SpectralAugmenter, is_spectral, spec_augment_mask
 from icefall_ext.models.neural.checkpoints import Checkpoint
+from icefall_ext.models.neural.micro_batches import micro_batches_of, padded_length, stretched
 from icefall_ext.models.neural.model import NetworkModel
 from icefall_ext.models.neural.network import SPECTRAL_STRIDE, Network, PlainFront
 from icefall_ext.models.neural.objectives import Objective
 from icefall_ext.models.neural.optimiser import Moments
 from icefall_ext.models.neural.options import NetworkOptions
-from icefall_ext.models.neural.pieces import padded_length, pieces_of, stretched
 from icefall_ext.models.neural.shape import Shape
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -40,7 +41,7 @@ WARM_UP = 0.05  # of the training
 SAMPLE_VALUES = 6_000_000  # of features held in memory, for noise and for normalisation
 
 
-class Piece(NamedTuple):
+class MicroBatch(NamedTuple):
     items: np.ndarray
     lengths: np.ndarray  # in input frames, after the change of tempo
     seed: list[int] | None  # None for no augmentation
@@ -74,9 +75,14 @@ class NetworkTrainer:
             raise UserError("--noise-data needs the front end fbank, without --use-energy.")
         stride = SPECTRAL_STRIDE if spectral else max(round(STEP_SECONDS / kind.frame_shift), 1)
         self._shape = Shape(
-            *(dataset.store.dim, spectral, stride),
-            max(round(stride * kind.frame_shift / objective.frame_shift), 1),
-            *(objective.tree.num_pdfs, options.channels, options.width, options.blocks),
+            inputs=dataset.store.dim,
+            spectral=spectral,
+            stride=stride,
+            subframes=max(round(stride * kind.frame_shift / objective.frame_shift), 1),
+            outputs=objective.tree.num_pdfs,
+            channels=options.channels,
+            width=options.width,
+            blocks=options.blocks,
         )
         torch.manual_seed(options.seed)
         self._network = Network(self._shape)
@@ -87,9 +93,9 @@ class NetworkTrainer:
             front.scale[:] = torch.from_numpy(1 / (sample.values.std(axis=0) + 1e-5))
         self._device = device_named(options.device)
         self._network.to(self._device, memory_format=torch.channels_last)
-        self._halved = has_fast_bfloat16(self._device)
+        self._bf16 = has_fast_bfloat16(self._device)
         self._parameters = list(self._network.parameters())
-        precision = torch.bfloat16 if self._halved else torch.float32
+        precision = torch.bfloat16 if self._bf16 else torch.float32
         # Not the first convolution, the filters of single channels, or the output.
         output = self._network.output.weight
         hidden = [p.ndim > 1 and p.shape[1] > 2 and p is not output for p in self._parameters]
@@ -105,8 +111,11 @@ class NetworkTrainer:
             noise = sample_of(recordings, np.flatnonzero(recordings.lengths), rng)
         return SpectralAugmenter(dataset.kind, sample, noise, self._options)
 
-    def _pieces(self, items: np.ndarray, epoch: int | None) -> list[Piece]:
-        """Shuffled and to be augmented if there is an epoch. A short token is slowed to fit."""
+    def _micro_batches(self, items: np.ndarray, epoch: int | None) -> list[MicroBatch]:
+        """Return shuffled micro-batches, which are augmented if an epoch is given.
+
+        An utterance with too few frames for its transcript is slowed to fit.
+        """
         shape, seed = self._shape, [self._options.seed, epoch or 0]
         rng, lengths = np.random.default_rng(seed), self._dataset.lengths
         if epoch is not None:
@@ -115,61 +124,62 @@ class NetworkTrainer:
         lengths = np.ceil(np.maximum(lengths, needed)).astype(int)
         items = rng.permutation(items)
         order = items[np.argsort(-padded_length(lengths[items], shape.stride), kind="stable")]
-        runs = list(pieces_of(lengths, order, shape.stride))
+        runs = list(micro_batches_of(lengths, order, shape.stride))
         return [
-            Piece(runs[k], lengths[runs[k]], None if epoch is None else [*seed, k + 1])
+            MicroBatch(runs[k], lengths[runs[k]], None if epoch is None else [*seed, k + 1])
             for k in rng.permutation(len(runs)).tolist()
         ]
 
-    def _loss(self, piece: Piece) -> torch.Tensor:
+    def _loss(self, micro: MicroBatch) -> torch.Tensor:
         dataset, shape, options = self._dataset, self._shape, self._options
-        stored = dataset.store.read(dataset.positions[piece.items].tolist())
-        count = padded_length(piece.lengths.max(), shape.stride)
-        inputs = [stretched(stored, piece.lengths, count), piece.lengths]
-        if piece.seed:
-            rng = np.random.default_rng(piece.seed)
+        stored = dataset.store.read(dataset.positions[micro.items].tolist())
+        count = padded_length(micro.lengths.max(), shape.stride)
+        features, masks = stretched(stored, micro.lengths, count), []
+        if micro.seed:
+            rng = np.random.default_rng(micro.seed)
             if self._augmenter:
-                inputs[0] = self._augmenter(inputs[0], piece.lengths, rng)
-            inputs.append(audible_cells(inputs[0].shape, dataset.kind.frame_shift, options, rng))
-            kept = rng.random((shape.blocks + 1, len(stored), 1, shape.width)) >= options.dropout
-            inputs.append(kept / np.float32(1 - options.dropout))
-        tensors = [torch.from_numpy(array).to(self._device) for array in inputs]
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved):
+                features = self._augmenter(features, micro.lengths, rng)
+            feature_mask = spec_augment_mask(features.shape, dataset.kind.frame_shift, options, rng)
+            keep = rng.random((shape.blocks + 1, len(stored), 1, shape.width)) >= options.dropout
+            masks = [feature_mask, keep / np.float32(1 - options.dropout)]
+        tensors = [torch.from_numpy(a).to(self._device) for a in (features, micro.lengths, *masks)]
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
             logits = self._network(*tensors)
-        lengths = torch.from_numpy(shape.output_lengths(piece.lengths)).to(self._device)
-        return self._objective.loss(logits.float(), lengths, piece.items)
+        lengths = torch.from_numpy(shape.output_lengths(micro.lengths)).to(self._device)
+        return self._objective.loss(logits.float(), lengths, micro.items)
 
-    def _gradients(self, piece: Piece) -> tuple[float, tuple[torch.Tensor, ...]]:
-        loss = self._loss(piece)
+    def _gradients(self, micro: MicroBatch) -> tuple[float, tuple[torch.Tensor, ...]]:
+        loss = self._loss(micro)
         if not loss.isfinite():
             raise UserError("the network's loss is no longer finite. Lower --learning-rate.")
         return loss.item(), torch.autograd.grad(loss, self._parameters)
 
     @torch.no_grad()
-    def _held_out_loss(self, piece: Piece) -> float:
-        return self._loss(piece).item()
+    def _held_out_loss(self, micro: MicroBatch) -> float:
+        return self._loss(micro).item()
 
-    def _per_second(self, loss: float, pieces: list[Piece]) -> float:
-        frames = sum(piece.lengths.sum() for piece in pieces)
+    def _per_second(self, loss: float, micro_batches: list[MicroBatch]) -> float:
+        frames = sum(micro.lengths.sum() for micro in micro_batches)
         return float(loss / frames / self._dataset.kind.frame_shift) if frames else np.nan
 
     def _epoch(self, epoch: int, steps: int, each: Callable[..., Iterator]) -> list[float]:
-        """The values of COLUMNS at its end."""
-        options, pieces, total = self._options, self._pieces(self._training, epoch), 0.0
-        for start in range(0, len(pieces), options.pieces):
-            batch = pieces[start : start + options.pieces]
+        """Train for one epoch, and return the values of COLUMNS at its end."""
+        options, total = self._options, 0.0
+        micro_batches = self._micro_batches(self._training, epoch)
+        for start in range(0, len(micro_batches), options.pieces):
+            batch = micro_batches[start : start + options.pieces]
             losses, gradients = zip(*each(self._gradients, batch), strict=True)
             total, steps = total + sum(losses), steps + 1
-            done = (epoch + (start + len(batch) / 2) / len(pieces)) / self._epochs
+            done = (epoch + (start + len(batch) / 2) / len(micro_batches)) / self._epochs
             rate = options.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            update = partial(_update, step=steps, rate=rate, decay=options.weight_decay)
+            update = partial(Moments.update, step=steps, rate=rate, decay=options.weight_decay)
             list(each(update, self._moments, zip(*gradients, strict=True)))
-        unseen = self._pieces(self._held_out, None)
-        held_out = self._per_second(sum(each(self._held_out_loss, unseen)), unseen)
-        return [steps, rate, self._per_second(total, pieces), held_out]
+        validation = self._micro_batches(self._held_out, None)
+        held_out = self._per_second(sum(each(self._held_out_loss, validation)), validation)
+        return [steps, rate, self._per_second(total, micro_batches), held_out]
 
     def train(self, checkpoint: Checkpoint, events: Path) -> list[list[float]]:
-        """A row of COLUMNS per epoch."""
+        """Train the network, and return a row of COLUMNS for each epoch."""
         tensors = [*self._parameters, *(t for moments in self._moments for t in moments.state)]
         rows = checkpoint.restore(tensors)
         epochs = range(len(rows), self._epochs)
@@ -193,13 +203,18 @@ class NetworkTrainer:
     def model(self) -> NetworkModel:
         objective = self._objective
         return NetworkModel(
-            *(self._dataset.kind, FeaturePipeline(), objective.topology, objective.tree),
-            self._shape,
-            {n: t.cpu().contiguous().numpy() for n, t in self._network.state_dict().items()},
-            objective.log_priors,
-            objective.scale,
-            list(self._options.test_warps) if self._shape.spectral else [],
-            self._held_out_names,
+            features=self._dataset.kind,
+            pipeline=FeaturePipeline(),
+            topology=objective.topology,
+            tree=objective.tree,
+            shape=self._shape,
+            weights={
+                n: t.cpu().contiguous().numpy() for n, t in self._network.state_dict().items()
+            },
+            log_priors=objective.log_priors,
+            scale=objective.scale,
+            warps=list(self._options.test_warps) if self._shape.spectral else [],
+            held_out=self._held_out_names,
             history=[training_stage(objective.name, self._options)],
         )
 
@@ -210,9 +225,3 @@ def _log(epoch: int, row: list[float], board: SummaryWriter) -> None:
         board.add_scalar(name, value, epoch)
     board.flush()
     console.log(f"epoch {epoch}: " + ", ".join(f"{name} {value:.4g}" for name, value in known))
-
-
-def _update(
-    moments: Moments, gradients: tuple[torch.Tensor, ...], step: int, rate: float, decay: float
-) -> None:
-    moments.update(reduce(torch.add, gradients), step, rate, decay)

@@ -1,1 +1,1 @@
-"""Tandem networks, and the selection of their Gabor filters."""
+"""This package trains tandem networks, and selects their Gabor filters."""

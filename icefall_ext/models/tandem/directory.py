@@ -1,4 +1,4 @@
-"""The directory of a tandem network."""
+"""This module reads and writes the directory of a tandem network."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ def write_tandem(directory: Path, tandem: Tandem, kind: FeatureKind, facts: dict
 
 
 def tandem_for(dataset: Dataset, directory: Path) -> Tandem:
-    """The network of a directory. The data set has its features, alone or as the first stream."""
+    """Read a tandem network. The data set must have its features, alone or as the first stream."""
     remedy = "Run steps/train_tandem.sh."
     stored = read_versioned(directory / "tandem.json", "tandem network", FORMAT_VERSION, remedy)
     tandem = Tandem.from_arrays(read_arrays(directory / "tandem.npz"))

@@ -1,4 +1,4 @@
-"""The feature-finding neural network (Gramss and Strube 1990), which selects Gabor filters.
+"""The feature-finding neural network (Gramss and Strube 1990) selects Gabor filters.
 
 A linear classifier is fitted by least squares. By the substitution rule (Gramss 1991), the filter
 whose removal raises its error least gives way to a random new one, again and again.
@@ -36,7 +36,7 @@ class Selection(NamedTuple):
 
 
 def find_filters(dataset: Dataset, ctm: Path | None, options: SelectionOptions) -> Selection:
-    """On log mel spectra: from labelled frames, or without labels from isolated words."""
+    """Select filters on log mel spectra, from labelled frames or else from isolated words."""
     rng = np.random.default_rng(options.seed)
     if ctm:
         return select_filters(_labelled_frames(dataset, ctm, options, rng), options, rng)
@@ -57,7 +57,7 @@ def _labelled_frames(
 def _isolated_words(
     dataset: Dataset, options: SelectionOptions, rng: np.random.Generator
 ) -> Examples:
-    """An utterance is one example: the sum of its frames, with its transcript as the class."""
+    """Return one example per utterance: the sum of its frames, with its transcript as the class."""
     order = rng.permutation(np.flatnonzero(dataset.lengths))
     items = np.sort(order[np.cumsum(dataset.lengths[order]) <= options.max_frames])
     texts, classes = np.unique(
@@ -76,13 +76,13 @@ def _isolated_words(
 
 
 def random_filter(options: SelectionOptions, rng: np.random.Generator) -> GaborFilter:
-    """Purely temporal, purely spectral or both, each as likely as the others."""
+    """Return a random filter. Temporal, spectral and spectro-temporal ones are equally likely."""
 
     def log_uniform(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
     def axis(modulated: bool, limits: Sequence[float], most: int) -> tuple[float, float]:
-        """Cycles per step, and the width."""
+        """Return the cycles per step, and the width in steps."""
         if not modulated:
             return 0.0, round(log_uniform(1, most), 1)
         cycles = log_uniform(*limits)
@@ -99,7 +99,7 @@ def random_filter(options: SelectionOptions, rng: np.random.Generator) -> GaborF
 
 
 class LinearClassifier:
-    """From standardised features to one output per class. A feature can be replaced cheaply."""
+    """This classifier maps standardised features to classes. A feature can be replaced cheaply."""
 
     def __init__(self, classes: np.ndarray, size: int) -> None:
         _, self._classes, counts = np.unique(classes, return_inverse=True, return_counts=True)
@@ -114,7 +114,7 @@ class LinearClassifier:
         self._cross[place] = np.bincount(self._classes, values) / len(values)
 
     def errors(self) -> tuple[float, np.ndarray]:
-        """The RMS error, and what it would be after training again without each feature."""
+        """Return the RMS error, and what it would be after training again without each feature."""
         inverse = np.linalg.inv(self._gram + RIDGE * np.eye(len(self._gram)))
         weights = inverse @ self._cross
         squared = max(self._variance - (weights * self._cross).sum(), 0.0)

@@ -1,12 +1,13 @@
-"""A tandem network's training: phone classification by cross-entropy, then a PCA."""
+"""This module trains a tandem network to classify phones, and then a PCA of its outputs."""
 
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch.nn.functional import cross_entropy
 from torch.optim import AdamW
 from torch.optim.lr_scheduler import LambdaLR
@@ -28,15 +29,10 @@ FEWEST_UPDATES = 400  # a small corpus gets more epochs
 MEASURED_FRAMES = 50_000  # for the PCA and the accuracy
 
 
-class LabelledFrames(NamedTuple):
-    inputs: np.ndarray  # (frames, dim) float32
-    classes: np.ndarray
-
-
 def train_network(
     dataset: Dataset, ctm: Path, options: TandemOptions
 ) -> tuple[Tandem, dict[str, Any]]:
-    """The network, and what its directory says about it."""
+    """Return the trained network, and the facts about it that go into tandem.json."""
     rng = np.random.default_rng(options.seed)
     classes, names = frame_classes(ctm, dataset, options.parts)
     if len(names) > MOST_CLASSES:
@@ -49,41 +45,40 @@ def train_network(
         np.array(min(dataset.kind.frame_shift / options.time_constant, 1.0)),
         np.array(options.delta_windows, int),
     )
-    data = _gathered(frames, prepare, sampled(classes, options.max_frames, rng))
+    labelled = classes.with_values(sampled(classes, options.max_frames, rng).values != UNLABELLED)
+    inputs, targets = _labelled_inputs(frames, prepare, labelled), classes.values[labelled.values]
     torch.set_flush_denormal(True)  # subnormal gradients and moments would slow every update
     try:
-        network = _trained(data, len(names), options, rng)
+        network = _trained(inputs, targets, len(names), options, rng)
     finally:
         torch.set_flush_denormal(False)
-    some = rng.permutation(len(data.classes))[:MEASURED_FRAMES]
+    some = rng.permutation(len(targets))[:MEASURED_FRAMES]
     softening = np.array([options.temperature, options.posterior_floor])
     tandem = Tandem(prepare, network, softening, np.eye(len(names), dtype=np.float32))
-    outputs = tandem.log_posteriors(data.inputs[some])
+    outputs = tandem.log_posteriors(inputs[some])
     facts = {
         "classes": names,
-        "frames": len(data.classes),
-        "training_accuracy": float(100 * np.mean(outputs.argmax(axis=1) == data.classes[some])),
+        "frames": len(targets),
+        "training_accuracy": float(100 * np.mean(outputs.argmax(axis=1) == targets[some])),
     }
     return replace(tandem, components=_principal_components(outputs)), facts
 
 
-def _gathered(frames: Frames, prepare: NetworkInput, classes: Ragged) -> LabelledFrames:
-    labels = classes.values[classes.values != UNLABELLED]
-    inputs = np.empty((len(labels), frames.dim * (1 + len(prepare.delta_windows))), np.float32)
-    filled = 0
-    for part in frames.map(
-        lambda shard: prepare(frames[shard]).values[classes.part(shard).values != UNLABELLED]
-    ):
+def _labelled_inputs(frames: Frames, prepare: NetworkInput, labelled: Ragged) -> np.ndarray:
+    """Return the network's (frames, dim) float32 inputs for the frames of a mask."""
+    dim, filled = frames.dim * (1 + len(prepare.delta_windows)), 0
+    inputs = np.empty((labelled.values.sum(), dim), np.float32)
+    for part in frames.map(lambda s: prepare(frames[s]).values[labelled.part(s).values]):
         inputs[filled : filled + len(part)] = part
         filled += len(part)
-    return LabelledFrames(inputs, labels)
+    return inputs
 
 
 def _trained(
-    data: LabelledFrames, classes: int, options: TandemOptions, rng: np.random.Generator
+    inputs: np.ndarray, targets: np.ndarray, classes: int, options: TandemOptions, rng: Generator
 ) -> Perceptron:
-    """By Adam with weight decay (Loshchilov and Hutter 2019), at a rate that falls to zero."""
-    (count, dim), units = data.inputs.shape, options.hidden_units
+    """Train by AdamW (Loshchilov and Hutter 2019), at a rate that falls linearly to zero."""
+    (count, dim), units = inputs.shape, options.hidden_units
     network = Perceptron(
         rng.standard_normal((dim, units), np.float32) / np.float32(np.sqrt(dim)),
         np.zeros(units, np.float32),
@@ -93,16 +88,16 @@ def _trained(
     # The tensors share the arrays' memory, so the optimiser updates the network in place.
     parameters = [torch.from_numpy(array).requires_grad_() for array in vars(network).values()]
     hidden, hidden_bias, output, output_bias = parameters
-    inputs, targets = torch.from_numpy(data.inputs), torch.from_numpy(data.classes)
     batches = math.ceil(count / BATCH)
     epochs = max(options.num_epochs, math.ceil(FEWEST_UPDATES / batches))
     optimiser = AdamW(parameters, options.learning_rate, weight_decay=options.weight_decay)
     schedule = LambdaLR(optimiser, lambda step: 1 - step / (epochs * batches))
     for epoch in console.progress(range(epochs), epochs, "training"):
         losses = []
-        for rows in torch.from_numpy(rng.permutation(count)).tensor_split(batches):
-            logits = (inputs[rows] @ hidden + hidden_bias).relu() @ output + output_bias
-            loss = cross_entropy(logits, targets[rows])
+        for rows in np.array_split(rng.permutation(count), batches):
+            activations = (torch.from_numpy(inputs[rows]) @ hidden + hidden_bias).relu()
+            logits = activations @ output + output_bias
+            loss = cross_entropy(logits, torch.from_numpy(targets[rows]))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -113,6 +108,6 @@ def _trained(
 
 
 def _principal_components(values: np.ndarray) -> np.ndarray:
-    """As columns, the largest first."""
+    """Return the principal components of (frames, dim) values as columns, the largest first."""
     directions = np.linalg.eigh(np.cov(values.T))[1].T[::-1]
     return np.ascontiguousarray(with_fixed_signs(directions).T, np.float32)

@@ -1,1 +1,1 @@
-"""Word templates of phoneme similarities."""
+"""This package recognises words by templates of phoneme similarities."""

@@ -1,4 +1,4 @@
-"""Word templates with their phoneme models: a whole recogniser, and its directory."""
+"""Word templates and their phoneme models make a whole recogniser, stored in one directory."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class Templates:
     def train(
         cls, dataset: Dataset, phonemes: PhonemeModels, options: TemplateOptions
     ) -> "Templates":
-        """Each different transcript is a word."""
+        """Train a template for each different transcript."""
         _require_short(dataset)
         refuse([u.id for u in dataset.utterances if not u.words], "these transcripts are empty:")
         frames, by_word = spliced_frames(dataset, phonemes.options), defaultdict(list)
@@ -53,12 +53,12 @@ class Templates:
             return cls(phonemes, options, words, ModelSpeech.train(own, options))
         regions = [[Regions.of(token, options.threshold) for token in word] for word in own]
         seconds = dataset.kind.frame_shift * np.array([np.mean([*map(len, word)]) for word in own])
-        method, units = options.method, len(phonemes.units)
-        return cls(
-            *(phonemes, options, words),
-            rc=RegionCount.train(regions, units, options) if method != "tc" else None,
-            tc=TargetCongruence.train(regions, seconds, options) if method != "rc" else None,
-        )
+        rc, tc = None, None
+        if options.method != "tc":
+            rc = RegionCount.train(regions, len(phonemes.units), options)
+        if options.method != "rc":
+            tc = TargetCongruence.train(regions, seconds, options)
+        return cls(phonemes, options, words, rc=rc, tc=tc)
 
     @property
     def stages(self) -> dict[str, ModelSpeech | RegionCount | TargetCongruence]:
@@ -66,11 +66,11 @@ class Templates:
 
     @property
     def parameters(self) -> np.ndarray:
-        """Of each word."""
+        """Return the number of parameters of each word."""
         return np.asarray(sum(stage.parameters for stage in self.stages.values()))
 
     def scores(self, token: np.ndarray) -> np.ndarray:
-        """Of each word. RC's and TC's are standardised over the words, and then weighted."""
+        """Return each word's score. RC's and TC's are standardised over the words, and weighted."""
         if self.msm:
             return self.msm.scores(token)
         regions, total = Regions.of(token, self.options.threshold), np.zeros(len(self.words))

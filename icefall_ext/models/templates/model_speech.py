@@ -1,4 +1,4 @@
-"""The Model Speech Method: a word is its best similarities frame by frame, matched by DTW."""
+"""In the Model Speech Method, a word is its best similarities frame by frame, matched by DTW."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.templates.options import TemplateOptions
 
 AVERAGING_PASSES = 3
-WARPING_COST = 0.2  # of a step that is not diagonal, in likeness
+WARPING_COST = 0.2  # of a step that is not diagonal, in similarity
 _DIAGONAL, _NEXT_FRAME, _NEXT_TEMPLATE_FRAME = range(3)
 
 
@@ -41,7 +41,7 @@ def _of_length_one(vectors: np.ndarray) -> np.ndarray:
 
 
 def _mean_token(tokens: Sequence[np.ndarray]) -> np.ndarray:
-    """Of the mean length. Tokens are aligned linearly at first, and then by DTW to their mean."""
+    """Return the mean token. Tokens are aligned linearly at first, then by DTW to their mean."""
     length = round(np.mean([len(token) for token in tokens]))
     places = (np.arange(length) + 0.5) / length
     mean = np.sum([token[(places * len(token)).astype(int)] for token in tokens], axis=0)
@@ -54,14 +54,17 @@ def _mean_token(tokens: Sequence[np.ndarray]) -> np.ndarray:
 
 
 @kernel
-def _warp(likeness: np.ndarray, steps: np.ndarray) -> float:
-    """The best path's mean likeness, where a diagonal step counts twice. Fills in the steps."""
-    rows, columns = likeness.shape
+def _warp(similarity: np.ndarray, steps: np.ndarray) -> float:
+    """Fill in the DTW steps, and return the best path's mean similarity.
+
+    A diagonal step counts twice.
+    """
+    rows, columns = similarity.shape
     totals = np.full(columns + 1, -np.inf)
     for row in range(rows):
         diagonal = -np.inf if row else 0.0
         for column in range(columns):
-            here, above = likeness[row, column], totals[column + 1]
+            here, above = similarity[row, column], totals[column + 1]
             best, step = diagonal + here, _DIAGONAL
             if above - WARPING_COST > best:
                 best, step = above - WARPING_COST, _NEXT_FRAME
@@ -75,27 +78,27 @@ def _warp(likeness: np.ndarray, steps: np.ndarray) -> float:
 def _scores(
     token: np.ndarray, units: np.ndarray, values: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
-    """``token`` is (units, frames)."""
+    """Return each word's DTW score for a (units, frames) token."""
     scores = np.empty(len(offsets) - 1)
     for word in range(len(scores)):
         first, end = offsets[word], offsets[word + 1]
-        likeness = np.zeros((end - first, token.shape[1]), np.float32)
+        similarity = np.zeros((end - first, token.shape[1]), np.float32)
         for frame in range(first, end):
-            row = likeness[frame - first]
+            row = similarity[frame - first]
             for k in range(units.shape[1]):
-                heard, value = token[units[frame, k]], values[frame, k]
+                observed, value = token[units[frame, k]], values[frame, k]
                 for t in range(len(row)):
-                    row[t] += value * heard[t]
-        scores[word] = _warp(likeness, np.empty(likeness.shape, np.int8))
+                    row[t] += value * observed[t]
+        scores[word] = _warp(similarity, np.empty(similarity.shape, np.int8))
     return scores
 
 
 @kernel
-def _aligned(likeness: np.ndarray) -> np.ndarray:
-    """1 on the best path, and 0 elsewhere."""
-    steps, path = np.empty(likeness.shape, np.int8), np.zeros_like(likeness)
-    _warp(likeness, steps)
-    row, column = likeness.shape[0] - 1, likeness.shape[1] - 1
+def _aligned(similarity: np.ndarray) -> np.ndarray:
+    """Return a matrix that is 1 on the best DTW path, and 0 elsewhere."""
+    steps, path = np.empty(similarity.shape, np.int8), np.zeros_like(similarity)
+    _warp(similarity, steps)
+    row, column = similarity.shape[0] - 1, similarity.shape[1] - 1
     while row >= 0 and column >= 0:
         path[row, column], step = 1, steps[row, column]
         row -= step != _NEXT_TEMPLATE_FRAME

@@ -1,4 +1,4 @@
-"""The options and the files of phoneme models and templates. Light to import."""
+"""This module holds the options of phoneme models and templates. It loads without numpy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,22 +18,24 @@ def files_of(directory: Path, name: str) -> list[Path]:
 @dataclass(frozen=True)
 class PhonemeOptions:
     cmvn: Normalisation = "none"
-    frames: Annotated[int, "consecutive frames behind a similarity", Limits(1, 50)] = 10
-    parts: Annotated[int, "units per phoneme, in equal parts of its time", Limits(1, 10)] = 3
+    frames: Annotated[int, "Compute a similarity from this many frames.", Limits(1, 50)] = 10
+    parts: Annotated[int, "Split each phoneme into this many units, in time.", Limits(1, 10)] = 3
     shrinkage: Annotated[
-        float, "share of the covariance that is taken from its diagonal", Limits(0.001, 1)
+        float, "Shrink the covariance towards its diagonal by this share.", Limits(0.001, 1)
     ] = 0.1
-    sharpness: Annotated[float, "factor on the log likelihoods", Limits(0.001, 100)] = 0.5
-    silence: Annotated[str, "the label of pauses"] = "sil"
+    sharpness: Annotated[float, "Scale the log likelihoods by this.", Limits(0.001, 100)] = 0.5
+    silence: Annotated[str, "Treat this label as silence."] = "sil"
 
 
 @dataclass(frozen=True)
 class TemplateOptions:
-    method: Annotated[Literal["msm", "rc", "tc", "rctc"], "msm, rc, tc or rctc"] = "rctc"
-    best: Annotated[int, "msm: similarities kept per frame", Limits(1, 1000)] = 6
-    threshold: Annotated[float, "rc, tc: least similarity in a region", Limits(0.001, 0.999)] = 0.45
+    method: Annotated[Literal["msm", "rc", "tc", "rctc"], "Use msm, rc, tc or rctc."] = "rctc"
+    best: Annotated[int, "For msm, keep this many similarities per frame.", Limits(1, 1000)] = 6
+    threshold: Annotated[float, "Require this similarity in a region.", Limits(0.001, 0.999)] = 0.45
     variance_prior: Annotated[
-        float, "rc: tokens of the pooled variance in each word's", Limits(0.001, 1e6)
+        float, "For rc, smooth each word's variances with this many tokens.", Limits(0.001, 1e6)
     ] = 100.0
-    targets_per_second: Annotated[float, "tc: of a word's duration", Limits(1, 1000)] = 50.0
-    tc_weight: Annotated[float, "rctc: of TC's score beside RC's", Limits(0, 1)] = 0.5
+    targets_per_second: Annotated[
+        float, "Keep this many TC targets per second of a word.", Limits(1, 1000)
+    ] = 50.0
+    tc_weight: Annotated[float, "For rctc, give TC's score this weight.", Limits(0, 1)] = 0.5

@@ -1,4 +1,4 @@
-"""Phoneme similarities: linear discriminants over consecutive frames."""
+"""This module computes phoneme similarities by linear discriminants over consecutive frames."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ MOST_PHONEMES = 500
 
 @dataclass(frozen=True)
 class PhonemeModels:
-    """Gaussians that share a covariance: one for each unit, and the last for silence."""
+    """These Gaussians share a covariance. There is one for each unit, and the last is silence."""
 
     features: FeatureKind
     options: PhonemeOptions
@@ -35,7 +35,7 @@ class PhonemeModels:
         return len(self.weights) // self.options.frames
 
     def similarities(self, spliced: Ragged) -> list[np.ndarray]:
-        """For each token, (frames of the word, units): one or more vectors of length 1."""
+        """Return, for each token, (frames of the word, units) similarities in rows of length 1."""
         scores = self.options.sharpness * (spliced.values @ self.weights + self.biases)
         best = scores[:, :-1].max(axis=1, keepdims=True)
         values = np.exp(scores[:, :-1] - best)
@@ -67,7 +67,7 @@ def spliced_frames(dataset: Dataset, options: PhonemeOptions) -> Frames:
 
 
 def word_span(evidence: np.ndarray) -> slice:
-    """The run of frames with the greatest sum of evidence for speech; all, if none has any."""
+    """Return the run of frames with the most evidence for speech, or all if none has any."""
     sums = np.append(0, np.cumsum(evidence))
     end = int(np.argmax(sums - np.minimum.accumulate(sums)))
     return slice(int(np.argmin(sums[:end])), end) if end else slice(None)
@@ -82,7 +82,7 @@ def train_phonemes(dataset: Dataset, ctm: Path, options: PhonemeOptions) -> Phon
     first_unit = {phoneme: number * options.parts for number, phoneme in enumerate(phonemes)}
     frames, classes = spliced_frames(dataset, options), unlabelled(dataset)
     for segment in segments:
-        times, part = segment.dealt(options.parts, dataset.lengths[segment.item], 0.5)
+        times, part = segment.split_evenly(options.parts, dataset.lengths[segment.item], 0.5)
         first = first_unit.get(segment.label)
         classes[segment.item][times] = len(units) if first is None else first + part
 

@@ -1,4 +1,4 @@
-"""Recognisers that keep only the regions of high similarity: Region Count and Target Congruence."""
+"""Region Count and Target Congruence recognise words by their regions of high similarity."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ TOLERANCE = 0.3  # share of the word by which regions and targets are widened on
 
 
 class Regions(NamedTuple):
-    """Runs of frames in which a unit's similarity is high. Times are shares of the word."""
+    """Regions are runs of frames where a unit's similarity is high. Times are shares of a word."""
 
     unit: np.ndarray
     peak: np.ndarray
@@ -36,7 +36,7 @@ class Regions(NamedTuple):
         return cls(unit, peak, left / len(token), right / len(token))
 
     def counts(self, units: int) -> np.ndarray:
-        """(units * 3,). A region is shared among the thirds of the word that it lies in."""
+        """Return (units * 3,) counts. A region counts in each third of the word it overlaps."""
         shares = np.diff(np.clip(THIRDS, self.left[:, None], self.right[:, None]))
         counts = np.zeros((units, 3))
         np.add.at(counts, self.unit, shares / (self.right - self.left)[:, None])
@@ -46,7 +46,7 @@ class Regions(NamedTuple):
         return Regions(*(values[places] for values in self))
 
     def congruence(self, other: "Regions") -> np.ndarray:
-        """Of pairs of one unit, from 0 to 1: the overlap in time, by the ratio of the peaks."""
+        """Return each pair's overlap in time, times the ratio of its peaks, from 0 to 1."""
         _, peak, left, right = self
         shared = np.minimum(right, other.right) - np.maximum(left, other.left) + 2 * TOLERANCE
         spanned = np.maximum(right, other.right) - np.minimum(left, other.left) + 2 * TOLERANCE
@@ -56,7 +56,7 @@ class Regions(NamedTuple):
 
 @dataclass(frozen=True)
 class RegionCount:
-    """For each word, the mean and inverse variance of its regions per unit and third."""
+    """Each word has the mean and inverse variance of its region counts, per unit and third."""
 
     means: np.ndarray  # (words, units * 3)
     precisions: np.ndarray
@@ -82,14 +82,14 @@ class RegionCount:
         return np.asarray(np.log(self.precisions))
 
     def scores(self, token: Regions) -> np.ndarray:
-        """As under a Gaussian."""
+        """Return each word's Gaussian log likelihood, up to a scale and a constant."""
         deviations = token.counts(self.means.shape[1] // 3) - self.means
         return np.asarray((self._logs - self.precisions * deviations**2).mean(axis=1))
 
 
 @dataclass(frozen=True)
 class TargetCongruence:
-    """For each word, its targets: regions that many of its tokens have."""
+    """Each word has targets, which are regions that many of its tokens have."""
 
     unit: np.ndarray  # (targets of all words,)
     peak: np.ndarray
@@ -117,12 +117,12 @@ class TargetCongruence:
 
     @cached_property
     def _by_unit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The targets in the order of their units, those units, and each target's word."""
+        """Return the order of the targets by unit, the units in that order, and each one's word."""
         order = np.argsort(self.unit)
         return order, self.unit[order], owners(self.offsets)
 
     def scores(self, token: Regions) -> np.ndarray:
-        """Each target counts by its probability and its congruence with the best region."""
+        """Return each word's sum of its targets' probabilities times their best congruences."""
         order, units, word = self._by_unit
         low, high = np.searchsorted(units, [token.unit, token.unit + 1])
         target, region = order[ranges(low, high - low)], owners(offsets_of(high - low))
@@ -133,7 +133,7 @@ class TargetCongruence:
 
 
 def _targets(tokens: Sequence[Regions], most: int) -> np.ndarray:
-    """(targets, 5), as in TargetCongruence, the most probable first.
+    """Return a word's targets as (targets, 5), as in TargetCongruence, the most probable first.
 
     Of a unit's regions, the one that agrees best with the other tokens takes from each token the
     most congruent one. Those make a target, and the search goes on with the rest.
@@ -144,13 +144,13 @@ def _targets(tokens: Sequence[Regions], most: int) -> np.ndarray:
     targets = []
     for unit in np.unique(pooled.unit):
         own = np.flatnonzero(pooled.unit == unit)
-        regions, owner = pooled.take(own), token_of[own]
+        regions, token_ids = pooled.take(own), token_of[own]
         congruence = pooled.take(own[:, None]).congruence(regions)
         congruence *= congruence > LEAST_CONGRUENCE
         while congruence.any():
             votes = congruence[np.argmax(congruence.sum(axis=1))]
             ranked = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
-            members = ranked[np.unique(owner[ranked], return_index=True)[1]]
+            members = ranked[np.unique(token_ids[ranked], return_index=True)[1]]
             means = [values[members].mean() for values in regions[1:]]
             targets.append([unit, *means, len(members) / len(tokens)])
             congruence[members], congruence[:, members] = 0, 0
