@@ -1,14 +1,10 @@
-"""The steps that align transcripts, and write their times."""
+"""These steps align transcripts, and write their times."""
 
 from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import alignment_files, dataset_files, training_inputs
-from icefall_ext.models.options import (
-    BoostSilence,
-    FmllrOptions,
-    model_files,
-)
+from icefall_ext.models.options import BoostSilence, FmllrOptions, model_files
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import SearchOptions, require_engine
@@ -77,14 +73,15 @@ def get_train_ctm(
     ali: Path,
     dest: Path | None = None,
     *,
-    textgrids: Annotated[bool, "also write a Praat TextGrid per utterance"] = True,
-    prefer: Annotated[Path | None, "a CTM whose utterances keep their phones in phones.ctm"] = None,
+    textgrids: Annotated[bool, "Also write a Praat TextGrid for each utterance."] = True,
+    prefer: Annotated[Path | None, "Let this CTM's phones replace the aligned ones."] = None,
 ) -> None:
     """Write alignments with times: ctm (words), phones.ctm and textgrids/, in <dest> or <ali>."""
     inputs = [*dataset_files(data), *alignment_files(ali)]
     step = Step("time_marks", dest or ali, [*inputs, *filter(None, [prefer])], textgrids)
     if step.is_due():
-        from icefall_ext.decoding.time_marks import prefer_labels, write_time_marks
+        from icefall_ext.data.ctm import prefer_labels
+        from icefall_ext.decoding.time_marks import write_time_marks
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.models.alignment import Alignments
         from icefall_ext.models.structure import read_structure

@@ -1,4 +1,4 @@
-"""The steps that select Gabor filters, draw them, and train a tandem network."""
+"""These steps select Gabor filters, draw them, and train a tandem network."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +11,7 @@ from icefall_ext.models.options import SelectionOptions, TandemOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.extras import require_extra
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
@@ -23,7 +24,7 @@ def select_gabor_filters(
     data: Path,
     dest: Path,
     *,
-    labels: Annotated[Path | None, "CTM of phones; without it, <data> has isolated words"] = None,
+    labels: Annotated[Path | None, "Classify this CTM's phones, not isolated words."] = None,
     options: SelectionOptions = SelectionOptions(),
 ) -> None:
     """Choose Gabor filters with the feature-finding network, and write <dest>/filters.tsv.
@@ -50,8 +51,8 @@ def select_gabor_filters(
 def draw_gabor_filters(
     dest: Path,
     *,
-    filter_set: Annotated[Path | None, "a table of filters (default: our 80)"] = None,
-    count: Annotated[int, "the first so many", Limits(1, 200)] = 80,
+    filter_set: Annotated[Path | None, "Draw this table instead of the shipped filters."] = None,
+    count: Annotated[int, "Draw this many filters at most.", Limits(1, 200)] = 80,
 ) -> None:
     """Draw Gabor filters in their table's order, as <dest>/filters.pdf and filters.png."""
     filters = read_filters(filter_set or SHIPPED)[:count]
@@ -78,12 +79,13 @@ def train_tandem(
     inputs = [*dataset_files(data), *existing([labels])]
     step = Step("network", dest, inputs, options)
     if step.is_due():
+        require_extra("neural", "training a tandem network", "torch")
         from icefall_ext.features.dataset import Dataset
-        from icefall_ext.features.tandem import write_tandem
+        from icefall_ext.models.tandem.directory import write_tandem
         from icefall_ext.models.tandem.training import train_network
 
         with step.running() as out:
             dataset = Dataset.read(data, executor)
             tandem, facts = train_network(dataset, labels, options)
             write_tandem(out, tandem, dataset.kind, facts)
-            console.log(f"{facts['training_accuracy']:.1f}% of the training frames are right")
+            console.log(f"{facts['training_accuracy']:.1f}% of training frames are correct")

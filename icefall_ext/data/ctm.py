@@ -1,17 +1,18 @@
-"""Words or phones with their times, from a CTM file."""
+"""This module reads and writes CTM files, which hold words or phones with their times."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed, numbered_lines, parse_number
+from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
 
 
 class Mark(NamedTuple):
-    utterance: str  # composed, so look it up as ``composed(id)``
+    utterance: str  # in Unicode NFC, so look it up as ``composed(id)``
     start: float  # seconds
     end: float
     label: str
@@ -20,7 +21,7 @@ class Mark(NamedTuple):
 
 
 def read_marks(path: Path) -> Iterator[Mark]:
-    """In the file's order."""
+    """Yield the entries of a CTM file, in its order."""
     for number, line in numbered_lines(path):
         where, fields = f"{path}:{number}", composed(line).split()
         if fields[0].startswith((";;", "#")):
@@ -34,10 +35,34 @@ def read_marks(path: Path) -> Iterator[Mark]:
 
 
 def read_ctm(path: Path) -> dict[str, list[Segment]]:
-    """By utterance, in order of time; empty for one that the file lacks."""
+    """Return each utterance's segments in order of time. One that the file lacks has none."""
     marks: dict[str, list[Segment]] = defaultdict(list)
     for mark in read_marks(path):
         marks[mark.utterance].append(Segment(mark.start, round(mark.end, 6), mark.label))
     for segments in marks.values():
         segments.sort()
     return marks
+
+
+def write_ctm(
+    path: Path, utterances: Iterable[tuple[str, Iterable[Segment]]], decimals: int = 3
+) -> None:
+    """Write each utterance's segments in the given order, on channel 1, with times in seconds."""
+    lines = (
+        f"{name} 1 {start:.{decimals}f} {end - start:.{decimals}f} {label}"
+        for name, segments in utterances
+        for start, end, label in segments
+    )
+    write_lines(path, lines)
+
+
+def prefer_labels(aligned: Path, given: Path) -> None:
+    """Replace aligned phones with the given ones, and write each one's origin to origins.txt."""
+    lines: dict[str, list[str]] = defaultdict(list)
+    origins: dict[str, str] = {}
+    for path, origin in ((given, "corpus"), (aligned, "model-labelled")):
+        for mark in read_marks(path):
+            if origins.setdefault(name := mark.line.split()[0], origin) == origin:
+                lines[name].append(mark.line)
+    write_lines(aligned, (line for name in sorted(lines) for line in lines[name]))
+    write_table(aligned.with_name("origins.txt"), origins)

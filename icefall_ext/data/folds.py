@@ -1,4 +1,4 @@
-"""Training and test sets that share no speaker."""
+"""This module splits speakers into training and held-out sets."""
 
 import random
 from collections.abc import Container, Sequence
@@ -13,7 +13,7 @@ HELD_OUT_PART = 5  # a single split tests on a fifth of the speakers
 
 
 def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> dict[str, list[str]]:
-    """Each fold's name and test speakers, for ``speakers``, ``loso`` or a number of folds."""
+    """Return the test speakers by fold name, for ``speakers``, ``loso`` or a number of folds."""
     speakers = [own[0].speaker for own in by_speaker(utterances)]
     if len(speakers) < 2:
         raise UserError("the corpus has one speaker. Give its training and test sets yourself.")
@@ -32,9 +32,20 @@ def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> d
     if not split.isdecimal():
         raise UserError(f"--split: '{split}' is not given, speakers, loso or a number of folds.")
     count = parse_count(split, "--split", 2, min(len(speakers), MOST_FOLDS))
-    return {str(fold + 1): speakers[fold::count] for fold in range(count)}
+    return {str(number): fold for number, fold in enumerate(speaker_folds(speakers, count), 1)}
+
+
+def speaker_folds(shuffled: list[str], count: int) -> list[list[str]]:
+    """Split speakers into ``count`` folds of nearly equal size. No fold is empty."""
+    return [shuffled[fold::count] for fold in range(min(count, len(shuffled)))]
+
+
+def held_out_mask(utterances: Sequence[Utterance], speakers: Container[str]) -> list[bool]:
+    """Return, for each utterance, whether its speaker is one of those that are held out."""
+    return [utterance.speaker in speakers for utterance in utterances]
 
 
 def apart(utterances: Sequence[Utterance], tested: Container[str]) -> list[list[Utterance]]:
-    """Those to train on, and those of the tested speakers."""
-    return [[u for u in utterances if (u.speaker in tested) == test] for test in (False, True)]
+    """Return the utterances to train on, and those of the tested speakers."""
+    pairs = list(zip(utterances, held_out_mask(utterances, tested), strict=True))
+    return [[u for u, held in pairs if not held], [u for u, held in pairs if held]]

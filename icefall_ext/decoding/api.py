@@ -1,4 +1,4 @@
-"""A trained model applied to audio, without a data directory."""
+"""This module is the Python API, which recognises audio without a data directory."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from icefall_ext.audio.filters import resampled
 from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
-from icefall_ext.decoding.decode_dir import decoding_weights, read_model_and_graph
+from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Weights
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.extraction import dither
@@ -19,15 +20,16 @@ from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import HeldFeatures
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.options import FmllrOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import read_json
 from icefall_ext.search.options import SearchOptions
 
 
-class Hearing:
-    """From samples to what one model takes in."""
+class ModelFrontEnd:
+    """This class computes a model's features from audio, as they were computed in training."""
 
     def __init__(
         self, model: AcousticModel, directory: Path, front_end: str, resample: bool
@@ -50,9 +52,8 @@ class Hearing:
             raise UserError(f"{name} must be finite, and last at most {LONGEST_UTTERANCE:.0f} s.")
         if signal.dtype.kind == "f" and np.abs(signal).max(initial=0) > 100:
             raise UserError(f"{name} is far beyond full scale. Divide it by 32768, or pass int16.")
-        signal = signal.astype(np.float32) * np.float32(
-            FULL_SCALE if signal.dtype.kind == "f" else 1
-        )
+        scale = FULL_SCALE if signal.dtype.kind == "f" else 1
+        signal = signal.astype(np.float32) * np.float32(scale)
         if sample_rate != self.sample_rate:
             if not self._resample:
                 raise UserError(
@@ -88,12 +89,13 @@ class Hearing:
         return Dataset(self._directory, utterances, held, np.arange(len(features)), Executor())
 
 
-class Recognizer(Hearing):
-    """``Recognizer("exp/tri1").recognize(samples, 16000)`` gives a list of words.
+class Recognizer(ModelFrontEnd):
+    """``Recognizer("exp/tri1").recognize(samples, 16000)`` returns a list of words.
 
-    The graph is ``graph`` or else the model directory's ``graph/``, and the weights are those of
-    its ``tuning/`` if it has one. A model directory never names code to run, so a user's own front
-    end has to be given again as ``front_end``.
+    The graph is ``graph`` or else the model directory's ``graph/``. The options are those that
+    ``steps/decode.sh --remember true`` stored. Without them, the weights come from the model's
+    ``tuning/`` if it has one. A model directory never names code to run, so a user's own front end
+    has to be given again as ``front_end``.
     """
 
     def __init__(
@@ -105,12 +107,11 @@ class Recognizer(Hearing):
     ) -> None:
         directory = Path(model_dir)
         model, self._graph = read_model_and_graph(directory, Path(graph or directory / "graph"))
-        tuning = directory / "tuning"
-        self._weights = decoding_weights(DecodeOptions(weights=tuning if tuning.is_dir() else None))
+        self._weights, self._search, self._fmllr = _decoding_options(directory, model)
         super().__init__(model, directory, front_end, resample)
 
     def recognize(self, samples: ArrayLike, sample_rate: int, closed_set: str = "") -> list[str]:
-        """The words in mono samples: floats with full scale at 1, or int16."""
+        """Return the words in mono samples, which are floats with full scale at 1, or int16."""
         return self.recognize_all([samples], sample_rate, closed_set)[0]
 
     def recognize_all(
@@ -120,7 +121,10 @@ class Recognizer(Hearing):
         closed_set: str = "",
         same_speaker: bool = False,
     ) -> list[list[str]]:
-        """With ``same_speaker``, means and speaker transforms are estimated on all together."""
+        """Return the words in each signal.
+
+        With ``same_speaker``, means and fMLLR transforms are estimated on all signals together.
+        """
         features = [self.features(samples, sample_rate, "the audio") for samples in signals]
         return self.decode(features, closed_set, same_speaker)
 
@@ -135,10 +139,26 @@ class Recognizer(Hearing):
         if not features:
             return []
         dataset = self.dataset(features, same_speaker, {"closed_set": closed_set})
-        decoder = Decoder(self._model, self._graph, dataset, SearchOptions())
-        if self._model.is_speaker_adapted:
-            decoder.adapt(self._weights, FmllrOptions())
+        decoder = Decoder(self._model, self._graph, dataset, self._search)
+        if self._fmllr:
+            decoder.adapt(self._weights, self._fmllr)
         return decoder.recognise(self._weights)[0].spelled(self._graph.words)
+
+
+def _decoding_options(
+    directory: Path, model: AcousticModel
+) -> tuple[Weights, SearchOptions, FmllrOptions | None]:
+    """Return the options that ``decode.sh --remember true`` stored, or else the defaults."""
+    if not (path := directory / REMEMBERED).is_file():
+        tuning = directory / "tuning"
+        weights = DecodeOptions(weights=tuning if tuning.is_dir() else None).chosen_weights()
+        return weights, SearchOptions(), FmllrOptions() if model.is_speaker_adapted else None
+    stored, fmllr = read_json(path), None
+    if stored["adapt"] == "true" or (stored["adapt"] == "auto" and model.is_speaker_adapted):
+        # Without a data directory, an utterance has no other fields.
+        fields = tuple(name for name in stored["adapt_by"] if name in ("speaker", "utterance"))
+        fmllr = FmllrOptions(fields, stored["fmllr_prior"], stored["silence_weight"])
+    return Weights.read(path), SearchOptions(stored["beam"], stored["max_active"]), fmllr
 
 
 def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:

@@ -1,4 +1,4 @@
-"""Recognition: the best words for each utterance of a data set."""
+"""This module finds the best words for each utterance of a data set."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.data.data_dir import groups_of
-from icefall_ext.features.dataset import SHARD_FRAMES, Dataset, Frames
+from icefall_ext.decoding.options import Weights
+from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph_dir import DecodingGraph
-from icefall_ext.models.acoustic import AcousticModel, Scorer
+from icefall_ext.models.acoustic import AcousticModel, Scorer, shard_frames_for
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrOptions
@@ -24,17 +25,7 @@ from icefall_ext.search.options import (
 )
 from icefall_ext.search.sweep import Sweep
 
-SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 ADAPTATION_PASSES = 2
-
-
-class Weights(NamedTuple):
-    lm_weight: float = 12.0
-    word_penalty: float = 0.0
-
-    @property
-    def suffix(self) -> str:
-        return f"{self.lm_weight:g}_{float(self.word_penalty)}"
 
 
 class Hypotheses(NamedTuple):
@@ -48,10 +39,6 @@ class Hypotheses(NamedTuple):
 Decoding = Callable[[range, Ragged, Scorer], list[Hypotheses]]  # of a shard, under each setting
 
 
-def shard_frames_for(graph: DecodingGraph) -> int:
-    return int(min(SCORES_PER_SHARD // np.diff(graph.graphs.pdf_offsets).max(), SHARD_FRAMES))
-
-
 @dataclass
 class Decoder:
     model: AcousticModel
@@ -61,14 +48,13 @@ class Decoder:
     known_variant: bool = False
 
     def __post_init__(self) -> None:
-        shard_frames = shard_frames_for(self.graph)
         self._graph_of = self.graph.graph_of(self.dataset.utterances)
-        self.frames = Frames(self.dataset, self.model.pipeline, shard_frames=shard_frames)
+        self.frames = Frames(self.dataset, self.model.pipeline, shard_frames_for(self.graph.graphs))
 
     def search(self, weights: Weights) -> Search:
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
         large = np.diff(graphs.node_offsets).max() > LARGEST_EXACT_GRAPH
-        beam = self.options.beam or DEFAULT_BEAM * large
+        beam = self.options.beam or (DEFAULT_BEAM if large else 0)
         # A heavier grammar needs a wider beam, or words would be pruned as they begin.
         beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
         return make_search(graphs, replace(self.options, beam=float(beam)))
@@ -80,31 +66,30 @@ class Decoder:
         return scorer.score(features, self.graph.graphs, self._graph_of[shard.start : shard.stop])
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
-        """Estimate transforms on our own hypotheses, and better ones with those."""
+        """Estimate fMLLR transforms from the decoder's own hypotheses, in two passes."""
         model, search = self.model, self.search(weights)
         if not isinstance(model, Model):
-            raise UserError(f"a {model.kind} model cannot adapt to speakers. Use steps/decode.sh.")
+            raise UserError(f"a {model.kind} model cannot adapt to speakers. Use --adapt auto.")
 
         def occupancy(shard: range) -> Occupancy:
             gmm = model.gmm if self.frames.adaptation else model.unadapted or model.gmm
             scores = self.scores(shard, self.frames[shard], gmm)
-            return as_posteriors(
-                search.graphs, search.viterbi(scores), scores.frame_offsets
-            ).occupancy
+            paths = search.viterbi(scores)
+            return as_posteriors(search.graphs, paths, scores.frame_offsets).occupancy
 
         for _ in range(ADAPTATION_PASSES):
             self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
 
     def recognise(self, weights: Weights) -> tuple[Hypotheses, np.ndarray]:
-        """Also which scorer each utterance took."""
-        return self._decoded(self._each([weights]))[0]
+        """Return each utterance's words, and the index of the model variant that won."""
+        return self._decoded(self._search_each([weights]))[0]
 
-    def sweep(self, settings: Sequence[Weights]) -> list[Hypotheses]:
-        """The hypotheses of each setting: in one exact search, where that is quicker."""
-        decoding = self._at_once(settings) or self._each(settings)
-        return [found for found, _ in self._decoded(decoding)]
+    def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
+        """Return each utterance's words for each setting, from one search where that is quicker."""
+        decoding = self._one_search(settings) or self._search_each(settings)
+        return [found.spelled(self.graph.words) for found, _ in self._decoded(decoding)]
 
-    def _at_once(self, settings: Sequence[Weights]) -> Decoding | None:
+    def _one_search(self, settings: Sequence[Weights]) -> Decoding | None:
         if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:
             return None
         sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
@@ -115,17 +100,19 @@ class Decoder:
 
         return together if sweep.suits(len(settings), self.dataset.lengths.max()) else None
 
-    def _each(self, settings: Sequence[Weights]) -> Decoding:
+    def _search_each(self, settings: Sequence[Weights]) -> Decoding:
         searches = [self.search(weights) for weights in settings]
 
         def in_turn(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
             scores = self.scores(shard, features, scorer)
-            return [self._answered(search, shard, features, scorer, scores) for search in searches]
+            return [
+                self._search_shard(search, shard, features, scorer, scores) for search in searches
+            ]
 
         return in_turn
 
     def _decoded(self, decoding: Decoding) -> list[tuple[Hypotheses, np.ndarray]]:
-        """For each setting, the hypotheses and the scorers that gave them."""
+        """Return, for each setting, the hypotheses and the indexes of the variants that won."""
         scorers = list(self.scorers().values())
         known = self._known_variants() if self.known_variant and scorers[1:] else None
 
@@ -133,17 +120,17 @@ class Decoder:
             features = self.frames[shard]
             choice = None if known is None else known[shard.start : shard.stop]
             by_scorer = [decoding(shard, features, scorer) for scorer in scorers]
-            return [_choose(rivals, choice) for rivals in zip(*by_scorer, strict=True)]
+            return [_choose(candidates, choice) for candidates in zip(*by_scorer, strict=True)]
 
         return [
-            (_joined([found for found, _ in parts]), np.concatenate([took for _, took in parts]))
+            (_joined([found for found, _ in parts]), np.concatenate([won for _, won in parts]))
             for parts in zip(*self.frames.map(work, "decoding"), strict=True)
         ]
 
-    def _answered(
+    def _search_shard(
         self, search: Search, shard: range, features: Ragged, scorer: Scorer, scores: Scores
     ) -> Hypotheses:
-        """A closed set demands an answer, so a token too short for any has its frames repeated."""
+        """Search a shard. If a token is too short for its closed set, repeat its frames."""
         found = _best_words(search, scores)
         for repeats in (2, 4, 16, 256, 4096) if self.graph.closed_sets else ():
             failed = np.isinf(found.totals)
@@ -151,7 +138,7 @@ class Decoder:
                 break
             silence = np.zeros((1, scorer.dim))
             slower = [
-                np.repeat(frames if len(frames) else silence, repeats * again, axis=0)
+                np.repeat(frames if len(frames) else silence, repeats if again else 0, axis=0)
                 for frames, again in zip(features, failed, strict=True)
             ]
             retried = _best_words(search, self.scores(shard, Ragged.of(slower), scorer))
@@ -178,9 +165,9 @@ def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
 
 
 def _choose(
-    rivals: Sequence[Hypotheses], choice: np.ndarray | None
+    candidates: Sequence[Hypotheses], choice: np.ndarray | None
 ) -> tuple[Hypotheses, np.ndarray]:
     if choice is None:
-        choice = np.argmax([rival.totals for rival in rivals], axis=0)
-    everything, rows = _joined(rivals), choice * len(choice) + np.arange(len(choice))
+        choice = np.argmax([candidate.totals for candidate in candidates], axis=0)
+    everything, rows = _joined(candidates), choice * len(choice) + np.arange(len(choice))
     return Hypotheses(everything.totals[rows], everything.words.take(rows)), choice

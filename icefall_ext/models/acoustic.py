@@ -1,12 +1,13 @@
-"""What every kind of acoustic model has, and its directory, which holds all that it needs."""
+"""This module defines what every kind of acoustic model has, and how its directory is stored."""
 
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import numpy as np
 
+from icefall_ext.features.dataset import SHARD_FRAMES
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged
@@ -27,18 +28,31 @@ KINDS = {
     "network": ("neural.model", "NetworkModel"),
     "fused": ("neural.fused", "FusedModel"),
 }
+SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 Arrays = dict[str, np.ndarray]
+TrainingStage = dict[str, Any]  # the method, arguments and options of one training step
 M = TypeVar("M", bound="AcousticModel")
 
 
 class Scorer(Protocol):
-    """Frames to the scores of pdfs. Threads share it."""
+    """A scorer computes the log likelihoods of pdfs for frames. Threads may share it."""
 
     @property
     def dim(self) -> int: ...
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        """Each utterance's log likelihoods for the pdfs of its graph."""
+        """Return each utterance's log likelihoods for the pdfs of its graph."""
+
+
+def shard_frames_for(graphs: Graphs) -> int:
+    """Return the number of frames per shard when utterances are scored for these graphs."""
+    return int(min(SCORES_PER_SHARD // np.diff(graphs.pdf_offsets).max(), SHARD_FRAMES))
+
+
+def training_stage(method: str, options: Any, *arguments: Any) -> TrainingStage:
+    """Describe a training step for a model's history. ``options`` is a dataclass."""
+    values = {k: str(v) if isinstance(v, Path) else v for k, v in asdict(options).items()}
+    return {"method": method, "arguments": arguments, "options": values}
 
 
 @dataclass(frozen=True)
@@ -49,20 +63,20 @@ class AcousticModel:
     topology: Topology
     tree: Tree
     # The method and options of each training step that led here, so that they can be repeated.
-    history: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+    history: list[TrainingStage] = field(default_factory=list, kw_only=True)
 
     def scorers(self, adapted: bool = False) -> dict[str, Scorer]:
-        """Those that compete for each utterance: most models have one, named ''."""
-        raise NotImplementedError
+        """Return the scorers of the model's variants by name. By default it scores itself."""
+        return {"": cast(Scorer, self)}
 
     @property
     def is_speaker_adapted(self) -> bool:
-        """Whether it expects features that fMLLR has adapted."""
+        """Return whether the model expects features that fMLLR has adapted."""
         return False
 
     @property
-    def unheard_speakers(self) -> list[str] | None:
-        """Those that its training held out; None for a kind that hears them all."""
+    def held_out_speakers(self) -> list[str] | None:
+        """Return the speakers held out of training, or None for a kind that holds none out."""
         return None
 
     @property
@@ -70,17 +84,17 @@ class AcousticModel:
         raise NotImplementedError
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:
-        """What this kind adds to model.json and to model.npz."""
+        """Return what this kind of model adds to model.json and to model.npz."""
         raise NotImplementedError
 
     @classmethod
     def own_fields(cls, stored: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
-        """The reverse of ``own_parts``: the values of the fields that this kind adds."""
+        """Return the values of the fields that this kind adds. This reverses ``own_parts``."""
         raise NotImplementedError
 
     @property
     def stored_dim(self) -> int:
-        """Of the features before the pipeline."""
+        """Return the dimension of the stored features, before the feature pipeline."""
         return self.pipeline.stored_dim(next(iter(self.scorers().values())).dim)
 
     @property
@@ -111,7 +125,7 @@ class AcousticModel:
 
     @classmethod
     def read(cls: type[M], directory: Path) -> M:
-        """``AcousticModel.read`` takes any kind, and a subclass only its own."""
+        """Read a model. ``AcousticModel.read`` takes any kind, and a subclass only its own."""
         stored, arrays = read_model_files(directory)
         if stored["kind"] not in KINDS or cls.kind not in ("", stored["kind"]):
             raise UserError(

@@ -1,4 +1,4 @@
-"""Spoken queries from audio, without a data directory."""
+"""This module is the Python API for spoken queries, which needs no data directory."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icefall_ext.decoding.api import Hearing
+from icefall_ext.decoding.api import ModelFrontEnd
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.retrieval.endpoints import speech_span
 from icefall_ext.retrieval.options import LISTED, RankingOptions
@@ -15,7 +15,7 @@ from icefall_ext.retrieval.ranking import Hit, Ranker
 LONGEST_QUERY = 30.0  # seconds
 
 
-class Retriever(Hearing):
+class Retriever(ModelFrontEnd):
     """``Retriever("exp/tri2", "index").query(samples, 16000)`` lists terms with their scores."""
 
     def __init__(
@@ -33,19 +33,15 @@ class Retriever(Hearing):
         self._method, self._trim = method, trim
 
     def query(self, samples: ArrayLike, sample_rate: int, top: int = LISTED) -> list[Hit]:
-        """For mono samples: floats with full scale at 1, or int16."""
+        """Return the best terms for mono samples: floats with full scale at 1, or int16."""
         return self.rank([self.features(samples, sample_rate, "the audio")], top)[0]
 
     def features(self, samples: ArrayLike, sample_rate: int, name: str) -> np.ndarray:
         signal = np.asarray(samples)
         if signal.ndim == 1 and len(signal) > LONGEST_QUERY * sample_rate:
             raise UserError(f"{name} is one query, and may last at most {LONGEST_QUERY:.0f} s.")
-        if (
-            self._trim
-            and signal.ndim == 1
-            and signal.dtype.kind in "fi"
-            and np.isfinite(signal).all()
-        ):
+        is_audio = signal.ndim == 1 and signal.dtype.kind in "fi" and np.isfinite(signal).all()
+        if self._trim and is_audio:  # the base class refuses anything else
             signal = signal[speech_span(signal, sample_rate)]
         return super().features(signal, sample_rate, name)
 

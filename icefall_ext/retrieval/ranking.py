@@ -1,4 +1,4 @@
-"""The best terms of an index for each utterance, by each method."""
+"""This module ranks the terms of an index for each utterance, by each method."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.decoding.decode_dir import decoding_weights, read_model_and_graph
-from icefall_ext.decoding.recognition import Decoder, Weights
+from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import DecodeOptions, FmllrOptions
+from icefall_ext.models.options import WEIGHTS, FmllrOptions
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.retrieval.acoustic import GraphMatcher
 from icefall_ext.retrieval.index import Index, best_first
@@ -63,11 +64,11 @@ class Ranker:
                 "--phones true, for these files:",
             )
             self._phones = read_model_and_graph(model_dir, model_dir / PHONE_GRAPH)[1]
-            self._weights = decoding_weights(DecodeOptions(weights=tuning))
+            self._weights = Weights.read(tuning / WEIGHTS)
         self._matchers = {method: makers[method]() for method in methods if method in makers}
 
     def rank(self, dataset: Dataset, count: int) -> dict[str, list[list[Hit]]]:
-        """By method and utterance, at most ``count`` terms."""
+        """Return at most ``count`` terms for each utterance, by method."""
         found = {}
         if self._matchers:
             decoder = self._decoder(self._phones, self._weights, dataset)
@@ -79,14 +80,14 @@ class Ranker:
         return found
 
     def _decoder(self, graph: DecodingGraph, weights: Weights, dataset: Dataset) -> Decoder:
-        """A speaker-adapted model adapts where it has more than one query of a speaker."""
+        """Return a decoder. A speaker-adapted model adapts if a speaker has several queries."""
         decoder = Decoder(self.model, graph, dataset, SearchOptions())
         if self.model.is_speaker_adapted and len(dataset.speakers[1]) < len(dataset.utterances):
             decoder.adapt(weights, FmllrOptions())
         return decoder
 
     def _decode(self, lexicon: GraphMatcher, dataset: Dataset, count: int) -> list[list[Hit]]:
-        """Where the model has variants, such as genders, each term takes its best."""
+        """Rank terms by graph search. Each takes its best score among the model's variants."""
         decoder = self._decoder(lexicon.graph, Weights(), dataset)
 
         def work(shard: range) -> list[list[Hit]]:
@@ -97,7 +98,7 @@ class Ranker:
                 for item in range(len(shard))
             ]
 
-        label = "searching" * (len(decoder.frames.shards) > 1)
+        label = "searching" if len(decoder.frames.shards) > 1 else ""
         return [hits for part in decoder.frames.map(work, label) for hits in part]
 
     def _hits(self, scores: np.ndarray, count: int) -> list[Hit]:
