@@ -9,6 +9,7 @@ import pytest
 
 from icefall_ext.corpora.aurora2 import reader as aurora2
 from icefall_ext.corpora.aurora2.layout import FOLDERS
+from icefall_ext.corpora.source import Source
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.data.loading import load_samples
@@ -85,7 +86,7 @@ def test_byte_order_is_found_per_file_and_through_links():
 def test_a_wrong_or_damaged_copy_gets_one_message_and_loses_nothing():
     corpus = write_copy("corpus")
     prepare(corpus)
-    before = Path("data/inventory.tsv").read_bytes()
+    before = Path("data/inventory.jsonl").read_bytes()
     assert "is not AURORA 2" in refused("check-aurora2", write("other/README", "").parent, "data")
     folder = corpus / "SPEECHDATA/TESTA/CLEAN1"
     for name, content in {
@@ -109,7 +110,7 @@ def test_a_wrong_or_damaged_copy_gets_one_message_and_loses_nothing():
     assert [cause for cause in causes if cause not in message] == []
     shutil.rmtree(corpus / "SPEECHDATA/TESTC")
     assert "lacks 14 of AURORA 2's 91 folders" in refused("check-aurora2", corpus, "data")
-    assert Path("data/inventory.tsv").read_bytes() == before
+    assert Path("data/inventory.jsonl").read_bytes() == before
 
 
 def test_published_counts_and_shared_speakers_are_recognised():
@@ -122,30 +123,52 @@ def test_published_counts_and_shared_speakers_are_recognised():
                 digits = (
                     "123" + "4" * (n < 286) + "5" * (extra_words * (n == 0 and folder.number == 1))
                 )
-                files.append(aurora2.AudioFile(name, f"x/MAA_{digits}A.08", 1, "big"))
-        return aurora2.corpus_facts(Path(), files)
+                files.append(aurora2.token_of(name, f"x/MAA_{digits}A.08", 1))
+        source = Source(Path.cwd(), Path("data"), Path("out"))
+        aurora2.compare_counts(source, files)
+        return source
 
-    assert facts(3) == CorpusFacts(
-        "aurora2", False, True, ["1 test speakers are also in training: MAA"]
-    )
+    assert facts(3).published_counts
+    assert facts(3).notes == ["1 test speakers are also in training: MAA"]
     assert not facts(4).published_counts and "13160 test words" in facts(4).notes[1]
 
 
-@pytest.mark.parametrize("real", [True, False])
-def test_the_table_weights_the_sets_and_cites_only_beside_the_real_corpus(real):
-    tests = [(name, folder) for name, folder in FOLDERS.items() if folder.part == "test"]
+def scored(name="decode", folders=FOLDERS, **labels):
+    """Write a decode directory with 90, 80 and 50% accuracy in the sets A, B and C."""
+    tests = [(name, FOLDERS[name]) for name in folders if FOLDERS[name].part == "test"]
     errors = [
         90 if f.snr in ("clean", "-5") else {"A": 10, "B": 20, "C": 50}[f.test_set]
         for _, f in tests
     ]
-    labels = {"system": "baseline", "features": "wi007", "train": "multi"}
-    decode = write("decode/scores.json", json.dumps({**labels, "unit": "word", "by": []})).parent
+    labels = {"system": "baseline", "features": "wi007", "train": "multi", **labels}
+    decode = write(f"{name}/scores.json", json.dumps({**labels, "unit": "word", "by": []})).parent
     values = np.array([[100, n, 0, 0] for n in errors])
     Counts.gather([Key(name, f.snr, "s", "u") for name, f in tests], values).write(decode)
+    return decode
+
+
+def reported(*decode_dirs):
+    return [" ".join(line.split()) for line in cli("report", ".", "exp", *decode_dirs).splitlines()]
+
+
+def test_other_front_ends_and_partial_results_are_told_apart():
+    CorpusFacts("aurora2", published_counts=True).write(Path())
+    partial = scored("partial", ["TESTA/N1_SNR5"], system="mine")
+    lines = reported(partial, scored(), scored("plp", features="plp"))
+    assert "baseline wi007 multi 90.00 80.00 50.00 78.00 78.0 to 78.0 87.0" in lines
+    assert "baseline plp multi 90.00 80.00 50.00 78.00 78.0 to 78.0" in lines
+    assert sum(line.startswith("Meyer (2009) 89.1") for line in lines) == 1
+    (row,) = rows("exp/report/tables/results_other.tsv")
+    assert (row["system"], row["test"], row["accuracy"]) == ("mine", "TESTA/N1_SNR5", "90.00")
+    assert any(line.startswith("mine wi007 multi TESTA/N1_SNR5") for line in reported(partial))
+
+
+@pytest.mark.parametrize("real", [True, False])
+def test_the_table_weights_the_sets_and_cites_only_beside_the_real_corpus(real):
     CorpusFacts("aurora2", synthetic=not real, published_counts=real).write(Path())
-    lines = [" ".join(line.split()) for line in cli("report", ".", "exp", decode).splitlines()]
+    lines = reported(scored())
     assert "baseline multi 90.00 80.00 50.00 78.00 78.0 to 78.0" + " 87.0" * real in lines
-    assert any("thesis" in line for line in lines) == real
+    assert any("Meyer (2009)" in line for line in lines) == real
     for name in ("results.tsv", "report.txt"):
         assert ("synthetic stand-in" in Path("exp", name).read_text()) != real
 

@@ -2,6 +2,7 @@ import hashlib
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,13 @@ import pytest
 import soundfile
 from scipy.io import savemat
 
-from icefall_ext.corpora.consonant_challenge import layout
+from icefall_ext.corpora.consonant_challenge import commands, layout
+from icefall_ext.corpora.consonant_challenge.corpus import URL
 from icefall_ext.corpora.consonant_challenge.files import group_of
-from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.data.facts import CorpusFacts, mark_stand_in
 from icefall_ext.data.loading import load_samples
 from icefall_ext.lang.dictionary import Dictionary
-from icefall_ext.report import published
+from icefall_ext.report.published import read_scores
 from tests.corpus_support import by_id, contents, lines, serving, tone, wav, zipped
 from tests.support import ROOT, cli, refused, write
 
@@ -210,7 +212,9 @@ def test_download_checks_sums_and_archives_are_read(monkeypatch):
         sums[f"{part}.zip"] = hashlib.md5(content).hexdigest()
     with serving("served") as url:
         assert "wrong checksum" in refused("download-consonant-challenge", "--url", url, "zips")
-        monkeypatch.setattr(layout, "MD5", {**sums, "test_binaural.zip": ""})
+        files = {name: (f"{URL}/{name}", md5) for name, md5 in sums.items()}
+        files["test_binaural.zip"] = (f"{URL}/absent", "")
+        monkeypatch.setattr(commands, "CHALLENGE", replace(commands.CHALLENGE, downloads=files))
         cli("download-consonant-challenge", "--url", url, "zips")
     before = contents("zips")
     prepare(corpus="zips")
@@ -229,6 +233,7 @@ def test_stand_in():
     for name in ("corpus", "again"):
         subprocess.run([sys.executable, "-c", code, Path(name).resolve()], cwd=ROOT, check=True)
     assert contents("corpus") == contents("again")
+    mark_stand_in(Path("corpus"), "the Consonant Challenge")
     assert "synthetic stand-in" in prepare("--channels", "2")
     facts = CorpusFacts.read(Path("data"))
     assert (facts.published_counts, facts.notes) == (False, [])
@@ -238,5 +243,5 @@ def test_stand_in():
         both = soundfile.read(u.recording.source)[0][round(u.start * RATE) :]
         noise, speech = np.mean(both[: round(u.seconds * RATE)] ** 2, axis=0)
         assert 10 * np.log10(speech / noise) == pytest.approx(int(u.conditions["snr"]), abs=0.05)
-    subsets = {score.subset for score in published.CONSONANT_CHALLENGE}
+    subsets = {score.subset for score in read_scores(Path(layout.__file__).parent)}
     assert subsets == {f"test={u.conditions['test']}" for u in tokens}

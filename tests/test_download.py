@@ -25,20 +25,23 @@ def tarred(files):
     return content.getvalue()
 
 
-ARCHIVE = tarred({"an4-master/etc/an4.dic": b"A AH\n"})
+ARCHIVE = tarred({"an4-main/etc/an4.dic": b"A AH\n"})
 
 
 @pytest.fixture
 def url():
-    """Of a server that breaks off a transfer from the start, and honours ranges."""
+    """Serve the archive to our User-Agent alone, and break off the first transfer."""
+    requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-            self.send_response(206 if start else 200)
-            self.send_header("Content-Length", str(len(ARCHIVE) - start))
+            self.send_response(
+                200 if self.headers["User-Agent"].startswith("icefall-ext/") else 403
+            )
+            self.send_header("Content-Length", str(len(ARCHIVE)))
             self.end_headers()
-            self.wfile.write(ARCHIVE[start:] if start else ARCHIVE[:50])
+            requests.append(self.path)
+            self.wfile.write(ARCHIVE if len(requests) > 1 else ARCHIVE[:50])
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -46,18 +49,23 @@ def url():
         server.shutdown()
 
 
-def test_a_broken_download_resumes(url):
-    assert "Run again to resume" in refused("download-an4", "--url", url, "download/an4")
+def test_a_broken_download_leaves_nothing_and_can_be_repeated(url):
+    assert "Run again" in refused("download-an4", "--url", url, "download/an4")
+    assert not Path("download/an4.tar.gz").exists()
     cli("download-an4", "--url", url, "download/an4")
-    assert Path("download/an4/an4-master/etc/an4.dic").read_text() == "A AH\n"
+    assert Path("download/an4/an4-main/etc/an4.dic").read_text() == "A AH\n"
     assert "an incomplete copy of AN4" in refused("check-an4", "download/an4", "data")
 
 
-def test_checksums(url):
-    write("file.partial", ARCHIVE[:10])
-    download(url, Path("file"), hashlib.md5(ARCHIVE).hexdigest())
+@pytest.mark.parametrize("algorithm", [hashlib.md5, hashlib.sha256])
+def test_checksums(url, algorithm):
+    with pytest.raises(UserError, match="could not download"):
+        download(url, Path("file"))
     with pytest.raises(UserError, match="wrong checksum"):
-        download(url, Path("file"), "0" * 32)
+        download(url, Path("file"), algorithm(b"other").hexdigest())
+    assert not Path("file").exists()
+    write("file", b"a damaged copy")
+    assert download(url, Path("file"), algorithm(ARCHIVE).hexdigest()).read_bytes() == ARCHIVE
 
 
 @pytest.mark.parametrize("name", ["../escaped", "a/../../escaped"])

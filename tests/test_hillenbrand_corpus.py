@@ -1,13 +1,11 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from icefall_ext.corpora.hillenbrand.reader import VOWELS
+from icefall_ext.corpora.hillenbrand.corpus import VOWELS
 from icefall_ext.data.facts import CorpusFacts
 from tests.corpus_support import by_id, contents, lines, serving, tone, zipped
-from tests.support import ROOT, SHARED, cli, refused, write
+from tests.support import SHARED, cli, refused, write
 
 TALKERS = {"men": ["m01", "m03"], "women": ["w02"], "kids": ["b01", "g06"]}
 
@@ -55,7 +53,7 @@ def test_download_of_nested_archives():
     members["iddata.dat"] = Path("source/iddata.dat").read_bytes()
     zipped("served/all.zip", members)
     with serving("served") as url:
-        assert "not found" in refused("download-hillenbrand", "--url", f"{url}/none.zip", "corpus")
+        assert "404" in refused("download-hillenbrand", "--url", f"{url}/none.zip", "corpus")
         cli("download-hillenbrand", "--url", f"{url}/all.zip", "corpus")
     for corpus in ("corpus", "corpus/h95-alldata.zip"):
         prepare(corpus)
@@ -93,13 +91,6 @@ def test_wrong_folders_and_order():
     assert "does not exist" in refused("check-hillenbrand", "absent", "data")
     assert "only read" in refused("check-hillenbrand", "other", "other/data")
     assert "check-hillenbrand first" in refused("prepare-hillenbrand", "other", "data")
-
-
-def test_steps_import_no_numpy():
-    modules = "steps.hillenbrand steps.ollo steps.consonant_challenge report.published".split()
-    code = "".join(f"import icefall_ext.{name};" for name in modules)
-    code += "import sys; print('numpy' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"False"
 
 
 @pytest.mark.shared

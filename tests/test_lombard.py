@@ -1,5 +1,7 @@
 """The Lombard recipe: its corpus, the simulated style, its analyses, and whole runs."""
 
+import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from icefall_ext.audio.lombard import Sound, simulate_lombard
 from icefall_ext.audio.options import LombardStyle
 from icefall_ext.audio.vocoder import pulse_train
 from icefall_ext.corpora.lombard.an4 import choose_speakers
-from icefall_ext.corpora.lombard.reader import deal_teams
+from icefall_ext.corpora.lombard.reader import split_teams
 from icefall_ext.corpora.lombard.styles import by_system_and_style, class_tables, confusion_tests
 from icefall_ext.corpora.lombard.words import CLASS_OF
 from icefall_ext.data.data_dir import read_data_dir
@@ -168,10 +170,10 @@ def test_a_rare_word_goes_to_both_teams_or_is_named():
 
     common = [(speaker, "b") for speaker in "12345678"]
     for seed in range(10):
-        teams = deal_teams(tokens([*common, "1g", "2g"]), seed)
+        teams = split_teams(tokens([*common, "1g", "2g"]), seed)
         assert teams["1"] != teams["2"]
     with pytest.raises(UserError, match="leave out"):
-        deal_teams(tokens([*common, "1g", "2g", "2j", "3j", "1k", "3k"]), 0)
+        split_teams(tokens([*common, "1g", "2g", "2j", "3j", "1k", "3k"]), 0)
 
 
 def test_classes_and_mcnemars_test_by_hand():
@@ -211,4 +213,10 @@ def test_the_recipe_on_a_small_stand_in():
     assert len(strongest) == 4 and strongest["normal 'j'"] in ("JH", "EY")
     assert Path("work/exp/report/figures/targets.pdf").is_file()
     folders = ("work/data", "out", "work/exp/rctc_a/decode_test")
+    mine = Path("mine/decode")
+    shutil.copytree(next(Path("work/exp").glob("*/decode*")), mine)
+    labels = json.loads((mine / "scores.json").read_text())
+    write(mine / "scores.json", json.dumps({**labels, "system": "mine"}))
+    cli("analyse-lombard", "work/data", "sections", mine)
+    assert '"mine"' in Path("sections/additions.json").read_text()
     assert "and not:\n  q" in refused("analyse-lombard", "--targets", "g,q", *folders)

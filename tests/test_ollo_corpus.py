@@ -9,10 +9,10 @@ from icefall_ext.corpora.ollo import layout as ollo_layout
 from icefall_ext.corpora.ollo import standin
 from icefall_ext.corpora.ollo.layout import LOGATOMES, STYLES
 from icefall_ext.data.data_dir import write_data_dir
-from icefall_ext.data.facts import CorpusFacts
-from icefall_ext.experiment.recipe import Recipe
+from icefall_ext.data.facts import CorpusFacts, mark_stand_in
 from icefall_ext.lang.dictionary import Dictionary
-from icefall_ext.report import published
+from icefall_ext.pipeline.options import read_config
+from icefall_ext.report.published import read_scores
 from tests.corpus_support import by_id, contents, lines, tone, zipped
 from tests.support import ROOT, cli, refused, write
 
@@ -234,7 +234,8 @@ def test_stand_in_plan_covers_the_splits(size, counts):
 
 def test_stand_in_is_read_like_the_corpus():
     takes = [take for take in standin.plan("small", 0) if take.speaker == 3]
-    standin.synthesise_ollo(Path("corpus"), takes, 0)
+    standin.write_takes(Path("corpus"), takes, 0)
+    mark_stand_in(Path("corpus"), "OLLO")
     assert "synthetic stand-in" in prepare()
     tokens = by_id("data/all").values()
     assert len(values(tokens, "target")) == 24 and values(tokens, "style") == set(STYLES)
@@ -243,19 +244,16 @@ def test_stand_in_is_read_like_the_corpus():
 
 
 def test_published_scores_fit_their_presets():
-    recipe = Recipe.read(ROOT / "egs/ollo/run.sh")
-    for name, scores in published.OLLO.items():
-        machine, preset = (
-            [s for s in scores if s.responder not in (published.LISTENERS, published.TANDEM)],
-            recipe.preset(name),
-        )
-        assert {score.snr for score in machine} <= set(preset["snrs"])
-        assert {score.responder for score in machine} == set(preset["features"].split(","))
-    for key in ("thesis3", "thesis3_set_d"):
-        for overall in (score for score in published.OLLO[key] if score.subset == "all"):
-            parts = [
-                score.accuracy
-                for score in published.OLLO[key]
-                if (score.responder, score.snr) == (overall.responder, overall.snr)
-            ]
-            assert fmean(parts[1:]) == pytest.approx(overall.accuracy, abs=0.11)
+    scores = read_scores(Path(ollo_layout.__file__).parent)
+    for name in {score.preset for score in scores}:
+        preset = read_config(ROOT / f"egs/ollo/conf/presets/{name}.conf")
+        machine = [s for s in scores if (s.preset, s.system) == (name, "baseline")]
+        assert {score.snr for score in machine} <= set(preset["snrs"][0].split(","))
+        assert {score.features for score in machine} == set(preset["features"][0].split(","))
+    for overall in (s for s in scores if s.preset.startswith("thesis3") and s.subset == "all"):
+        parts = [
+            score.accuracy
+            for score in scores
+            if score._replace(subset="all", accuracy=overall.accuracy) == overall
+        ]
+        assert fmean(parts[1:]) == pytest.approx(overall.accuracy, abs=0.11)

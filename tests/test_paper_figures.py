@@ -12,8 +12,7 @@ from scipy import stats
 from icefall_ext.analysis.distances import MASKER, Spectra
 from icefall_ext.report import heat_maps, trial_figures, variation_figures
 from icefall_ext.report.canvas import Canvas
-from icefall_ext.report.published_confusions import SET_V
-from tests.support import cli, write
+from tests.support import ROOT, cli, rows, write
 from tests.trial_support import PHONEMES, column, findings_of, saved, simulated, tables_of
 
 
@@ -45,7 +44,7 @@ def relative_information(counts):
     return 100 * shared / sum(n * log2(total / n) for n in said.values())
 
 
-def test_the_rises_in_errors_that_the_thesis_prints():
+def test_the_rises_in_errors_that_meyer_2009_prints():
     cli("export-published", "papers")
     findings = findings_of("papers/thesis4_by_style.tsv")
     mfcc, gabor = (
@@ -94,9 +93,9 @@ def test_chapter_2s_features_on_its_own_matrix():
     printed = {"voicing": "00011100111", "manner": "00000011122", "place": "01201210010"}
     for feature, codes in printed.items():
         value, counts = dict(zip("ptkbdgsfvnm", codes, strict=True)), Counter()
-        for said in value:
-            for heard, percent in (cell.split("=") for cell in SET_V[said].split()):
-                counts[value[said], value.get(heard)] += float(percent)
+        for row in rows(ROOT / "icefall_ext/corpora/ollo/published_confusions.tsv"):
+            if row["presented"] in value:
+                counts[value[row["presented"]], value.get(row["response"])] += float(row["percent"])
         ours = column(found["information"], "relative", feature=feature)
         assert ours == [pytest.approx(relative_information(counts))]
     assert "height" in column(tables_of("papers/thesis3_confusions.tsv")["information"], "feature")

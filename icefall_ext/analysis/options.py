@@ -10,9 +10,9 @@ from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 
 SPECTRA = "spectra.tsv"
-FEATURE_TABLES = {
-    path.stem: path for path in sorted(Path(__file__).parent.glob("phonetic_features/*.tsv"))
-}
+# Each folder here may hold a corpus's tables. The analyses read those, and import nothing from it.
+CORPORA = Path(__file__).parents[1] / "corpora"
+FEATURE_TABLES = {path.stem: path for path in sorted(CORPORA.glob("*/phonetic_features/*.tsv"))}
 STAND_IN_ALONE = (
     f"the scores of a {STAND_IN} say nothing about real speech, so they cannot stand "
     "beside listeners' or real ones. Give the real corpus, or analyse each by itself."

@@ -12,6 +12,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
+from icefall_ext.report.files import PUBLISHED
 
 
 def make_folds(
@@ -27,14 +28,22 @@ def make_folds(
     """
     names = ["all"] if (data / "all" / CUTS).exists() else ["train", "test"]
     inputs = [*(data / name / CUTS for name in names), data / FACTS, data / LISTENERS]
+    # Others' scores hold for the corpus's own sets, or for any split if it has none.
+    has_scores = (data / PUBLISHED).exists()
+    if has_scores:
+        inputs.append(data / PUBLISHED)
     step = Step("split", dest, inputs, [split, seed])
     if not step.is_due():
         return
     parts, facts = [read_data_dir(data / name) for name in names], CorpusFacts.read(data)
-    split = split if split != "auto" else "given" if parts[1:] else "speakers"
+    has_sets = len(parts) > 1
+    if split == "auto":
+        split = "given" if has_sets else "speakers"
     with step.running() as out:
+        if has_scores and (split == "given" or not has_sets):
+            shutil.copyfile(data / PUBLISHED, out / PUBLISHED)
         if split == "given":
-            if not parts[1:]:
+            if not has_sets:
                 raise UserError(
                     "--split given: the corpus has no training and test sets of its own."
                 )

@@ -4,19 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.analysis.options import (
-    SPECTRA,
-    AnalysisOptions,
-    Listeners,
-    Phones,
-    listed_files,
-)
+from icefall_ext.analysis.options import SPECTRA, AnalysisOptions, Listeners, Phones, listed_files
+from icefall_ext.corpora import NAMES
+from icefall_ext.corpora.definition import built_in
 from icefall_ext.data.data_dir import description_files
-from icefall_ext.data.facts import FACTS, LISTENERS
+from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts
 from icefall_ext.models.options import LIKELIHOODS
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.step import Step
-from icefall_ext.report.files import ADDITIONS, PAGE, SUMMARY, TrialFiles, scored_data
+from icefall_ext.report.files import (
+    ADDITIONS,
+    PAGE,
+    SUMMARY,
+    TrialFiles,
+    published_folder,
+    scored_data,
+)
 from icefall_ext.scoring.options import COUNTS, LABELS, WORST
 from icefall_ext.scoring.trials import PERCEPTUAL, TRIALS
 
@@ -39,19 +42,28 @@ def report(
 
     <data> is the folder with corpus.json. Scores with the same names, such as folds, are pooled.
     """
-    taught = [path.parent / PERCEPTUAL / TRIALS for path in decode_dirs] * perceptual
-    taught = existing([path for path in taught if path.is_file()] or taught)  # networks have none
-    machines = [*(path / TRIALS for path in decode_dirs), *taught]
+    facts, corpus_tables = CorpusFacts.read(data), None
+    if facts.name in NAMES:
+        corpus = built_in(facts.name)
+        facts = replace(facts, title=corpus.title, credit=corpus.credit)
+        corpus_tables = corpus.report_tables
+    machines = [path / TRIALS for path in decode_dirs]
+    if perceptual:
+        # Networks have no such trials, so they are an error only if all are missing.
+        tables = [path.parent / PERCEPTUAL / TRIALS for path in decode_dirs]
+        machines += existing([path for path in tables if path.is_file()] or tables)
     files = TrialFiles(machines, listed_files(listeners), phones)
+    seed = options.seed
     inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS)]
     added = [additions / ADDITIONS] if additions else []
     inputs += [data / FACTS, data / LISTENERS, *files.paths, *added]
-    step = Step("report", exp, inputs, [preset, options.seed, len(files.listeners)])
+    inputs += sorted(published_folder(data).glob("published*.tsv"))
+    step = Step("report", exp, inputs, [preset, seed, len(files.listeners)])
     if step.is_due():
         from icefall_ext.report.run import write_report
 
         with step.running() as out:
-            write_report(data, decode_dirs, files, additions, preset, options.seed, out)
+            write_report(data, decode_dirs, files, corpus_tables, additions, preset, seed, out)
             Step("page", exp).discard()
     spectra = spectra and spectra / SPECTRA
     inputs = [data / FACTS, exp / "results.tsv", exp / SUMMARY, exp / TRIALS]
@@ -64,6 +76,6 @@ def report(
         from icefall_ext.report.page import write_recipe_page
 
         with step.running() as out:
-            write_recipe_page(data, exp, decode_dirs, spectra, additions, options, out)
+            write_recipe_page(facts, exp, decode_dirs, spectra, additions, options, out)
     print("\n" + (exp / "report.txt").read_text(encoding="utf-8"), end="")
     print(f"Figures and analyses: {(exp / PAGE).absolute()}")

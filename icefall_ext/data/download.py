@@ -1,64 +1,42 @@
-"""Resumable downloads, and archives that cannot write outside their folder."""
+"""Downloads with checksums, and archives that cannot write outside their folder."""
 
-import hashlib
 import shutil
+import sys
 import tarfile
-import urllib.error
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Iterator
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from icefall_ext.pipeline.console import progress
+from icefall_ext import __version__
 from icefall_ext.pipeline.errors import UserError
 
-BLOCK = 1 << 20
 LARGEST_UNPACKED = 50 << 30  # bytes
-RANGE_NOT_SATISFIABLE, PARTIAL_CONTENT = 416, 206
+MD5_DIGITS = 32
+USER_AGENT = f"icefall-ext/{__version__}"  # Zenodo refuses the libraries' own.
 
 
-def download(url: str, target: Path, md5: str = "") -> None:
-    """A broken transfer leaves ``target.partial``, from which the next call goes on."""
-    partial = target.with_name(f"{target.name}.partial")
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _transfer(url, partial)
-        except (urllib.error.URLError, HTTPException, TimeoutError, ConnectionError) as error:
-            raise UserError(
-                f"could not download {url}: {getattr(error, 'reason', error)}. "
-                "Run again to resume, or fetch the corpus yourself and give --corpus."
-            ) from None
-        partial.replace(target)
-    if md5:
-        digest = hashlib.md5(usedforsecurity=False)
-        with target.open("rb") as stream:
-            while block := stream.read(BLOCK):
-                digest.update(block)
-        if digest.hexdigest() != md5:
-            raise UserError(f"{target} has the wrong checksum. Delete it and run again.")
+def download(url: str, target: Path, checksum: str = "") -> Path:
+    """Fetch a file unless it is there already, and return its absolute path.
 
+    ``checksum`` is an MD5 or SHA-256 sum in hexadecimal, or empty if none is known.
+    """
+    import pooch
 
-def _transfer(url: str, partial: Path) -> None:
-    have = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"} if have else {})
+    pooch.get_logger().setLevel("WARNING")
+    known_hash = f"md5:{checksum}" if len(checksum) == MD5_DIGITS else checksum or None
+    downloader = pooch.HTTPDownloader(
+        sys.stderr.isatty(), chunk_size=1 << 16, headers={"User-Agent": USER_AGENT}, timeout=60
+    )
+    remedy = "Run again, or fetch the corpus yourself and give --corpus."
     try:
-        response = urllib.request.urlopen(request, timeout=60)
-    except urllib.error.HTTPError as error:
-        if have and error.code == RANGE_NOT_SATISFIABLE:
-            return
-        raise
-    with response, partial.open("ab" if response.status == PARTIAL_CONTENT else "wb") as out:
-        expected, start = int(response.headers.get("Content-Length", 0)), out.tell()
-        for block in progress(
-            iter(lambda: response.read(BLOCK), b""), -(-expected // BLOCK), "MiB"
-        ):
-            out.write(block)
-        if out.tell() - start < expected:
-            raise ConnectionError("the connection closed early")
+        found = pooch.retrieve(url, known_hash, target.name, target.parent, downloader=downloader)
+    except OSError as error:  # The errors of requests are of this kind too.
+        raise UserError(f"could not download {url}: {error}. {remedy}") from None
+    except ValueError:
+        raise UserError(f"{url} has the wrong checksum, not {checksum}. {remedy}") from None
+    return Path(found)
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:

@@ -17,6 +17,8 @@ class CorpusFacts:
     synthetic: bool = False
     published_counts: bool = False  # only then may published scores stand beside ours
     notes: list[str] = field(default_factory=list)
+    title: str = ""
+    credit: str = ""  # a sentence that says who made the corpus
 
     @classmethod
     def read(cls, data: Path) -> "CorpusFacts":
@@ -28,8 +30,7 @@ class CorpusFacts:
 
 def mark_stand_in(root: Path, corpus: str) -> None:
     (root / STAND_IN_MARK).write_text(
-        f"A synthetic stand-in for {corpus}, spoken by eSpeak NG.\n"
-        "Its scores say nothing about real speech.\n"
+        f"A synthetic stand-in: {corpus}.\nIts scores say nothing about real speech.\n"
     )
 
 
@@ -44,12 +45,3 @@ def shared_speaker_notes(train: set[str], test: set[str]) -> list[str]:
     more = ", ..." if shared[10:] else ""
     note = f"{len(shared)} test speakers are also in training: {', '.join(shared[:10])}{more}"
     return [note] if shared else []
-
-
-def count_notes(found: dict[str, int], published: dict[str, int], unit: str) -> list[str]:
-    """Both have the sizes of ``train`` and ``test``."""
-    note = (
-        f"This copy has {found['train']} training and {found['test']} test {unit}, "
-        f"and the corpus has {published['train']} and {published['test']}."
-    )
-    return [note] if found != published else []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.data.facts import STAND_IN_MARK, in_stand_in
+from icefall_ext.data.facts import STAND_IN_MARK
 from icefall_ext.pipeline.errors import UserError, listing
 
 UNPACKED = "unpacked"  # in the data directory
@@ -79,10 +79,9 @@ class FileTree:
         ]
 
     @property
-    def synthetic(self) -> bool:
-        """Whether this is a stand-in, or a part of one."""
-        marked = any(file.name.endswith(STAND_IN_MARK) for file in self.files)
-        return marked or in_stand_in(self.corpus)
+    def has_stand_in_mark(self) -> bool:
+        """Whether any of the files marks a synthetic stand-in."""
+        return any(file.name.endswith(STAND_IN_MARK) for file in self.files)
 
     def contents(self) -> str:
         """For a message: each folder with its number of files, and the first of them."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from icefall_ext.data.data_dir import write_data_dir
 from icefall_ext.data.phone_labels import SILENCE
-from icefall_ext.data.tokens import Token
+from icefall_ext.data.tokens import Token, utterances_by_part
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.tables import write_rows
 
@@ -25,10 +25,15 @@ class Alternative(NamedTuple):
         return {"closed_set": self.closed_set, "target": self.response, "kind": kind}
 
 
+def write_parts(tokens: Sequence[Token], data: Path) -> None:
+    """Write a data directory for each part of a corpus, such as train and test."""
+    for part, utterances in utterances_by_part(tokens).items():
+        write_data_dir(data / part, utterances)
+
+
 def write_task(data: Path, tokens: Sequence[Token], alternatives: Iterable[Alternative]) -> None:
     """A data directory per part, local/closed_sets.tsv, and local/phones.ctm if any has labels."""
-    for part in dict.fromkeys(token.part for token in tokens):
-        write_data_dir(data / part, [t.with_speech_condition() for t in tokens if t.part == part])
+    write_parts(tokens, data)
     (data / "local").mkdir(exist_ok=True)
     write_rows(data / "local/closed_sets.tsv", Alternative._fields, alternatives)
     if any(token.phones for token in tokens):

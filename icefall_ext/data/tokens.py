@@ -1,14 +1,19 @@
 """Tokens of a closed-set corpus, and the inventory that carries them from stage 0 to stage 1."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import orjson
 
+from icefall_ext.data.headerless import ByteOrder, raw_recording
 from icefall_ext.data.phone_labels import Segment, Span, within
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import composed
 
 INVENTORY = "inventory.jsonl"
 
@@ -21,6 +26,7 @@ class Token:
     utterance: Utterance
     speech: Span | None = None
     phones: list[Segment] = field(default_factory=list)
+    byte_order: ByteOrder | None = None  # set if the file is headerless
 
     @property
     def recording(self) -> Recording:
@@ -48,21 +54,52 @@ class Token:
         return replace(self.utterance, conditions={**self.utterance.conditions, "speech": speech})
 
 
+def utterances_by_part(tokens: Iterable[Token]) -> dict[str, list[Utterance]]:
+    """Return the utterances of each data directory, as the manifests describe them."""
+    parts = defaultdict(list)
+    for token in tokens:
+        utterance = token.with_speech_condition()
+        if token.byte_order:
+            r = token.recording
+            raw = raw_recording(r.id, r.source, r.num_samples, r.rate, token.byte_order)
+            utterance = replace(utterance, recording=raw)
+        parts[token.part].append(utterance)
+    return parts
+
+
+def recording_id(path: str, corpus: Path) -> str:
+    """Return an id for an audio file, made from its path within the corpus."""
+    name = re.sub(r"[\s/]+", "_", composed(path).removeprefix(f"{composed(str(corpus))}/"))
+    return name.removesuffix(".wav").strip("._")
+
+
+def segment_id(speaker: str, recording: str, start: float) -> str:
+    """Return an id for the utterance that begins ``start`` seconds into a recording."""
+    return f"{speaker}-{recording}" + (f"-{round(1000 * start):08d}" if start else "")
+
+
+@contextmanager
+def noting(problems: list[str], prefix: str = "") -> Iterator[None]:
+    """Add the block's UserError to ``problems`` and go on, so that one message can list all."""
+    try:
+        yield
+    except UserError as error:
+        problems.append(f"{prefix}{error}")
+
+
 def probed(path: str, problems: list[str]) -> Recording | None:
     """A file's rate and size, or None if it is unusable. The caller gives it its id."""
     from icefall_ext.data.loading import probe
 
     recording = Recording("", "file", path)
-    try:
+    with noting(problems):
         probe(recording)
         if not recording.num_samples:
             raise UserError(f"{path}: has no samples")
         if recording.num_samples > LONGEST_UTTERANCE * recording.rate:
             raise UserError(f"{path}: longer than the limit of {LONGEST_UTTERANCE:.0f} s")
-    except UserError as error:
-        problems.append(str(error))
-        return None
-    return recording
+        return recording
+    return None
 
 
 def odd_rates(tokens: Sequence[Token]) -> list[str]:
@@ -77,28 +114,35 @@ def odd_rates(tokens: Sequence[Token]) -> list[str]:
     ]
 
 
+def _prefixes(roots: Sequence[Path]) -> list[str]:
+    """Return the roots with a final slash. The last, empty one is for files outside them all."""
+    return [*(f"{root}/" for root in roots), ""]
+
+
 def write_inventory(path: Path, tokens: Iterable[Token], roots: Sequence[Path]) -> None:
     """Each file is named from one of the roots, so that those can move."""
-    prefixes = [f"{root}/" for root in roots]
+    prefixes = _prefixes(roots)
     with path.open("wb") as stream:
         for token in sorted(tokens, key=lambda token: token.utterance.id):
             u, r = token.utterance, token.recording
             root = next(k for k, prefix in enumerate(prefixes) if r.source.startswith(prefix))
             audio = [root, r.source[len(prefixes[root]) :], r.rate, r.num_samples, r.num_channels]
-            said = [u.id, u.speaker, u.gender, u.text, u.conditions]
-            row = [token.part, said, audio, token.speech, [tuple(p) for p in token.phones]]
+            fields = [u.id, u.speaker, u.gender, u.text, u.conditions]
+            row = [token.part, fields, audio, token.speech, [tuple(p) for p in token.phones]]
+            if token.byte_order:
+                row.append(token.byte_order)
             stream.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def read_inventory(path: Path, roots: Sequence[Path]) -> list[Token]:
-    tokens = []
+    tokens, prefixes = [], _prefixes(roots)
     with path.open("rb") as stream:
-        for part, said, (root, file, *size), speech, phones in map(orjson.loads, stream):
-            name, speaker, gender, text, conditions = said
-            recording = Recording(name, "file", f"{roots[root]}/{file}", *size)
+        for part, fields, (root, file, *size), speech, phones, *order in map(orjson.loads, stream):
+            name, speaker, gender, text, conditions = fields
+            recording = Recording(name, "file", prefixes[root] + file, *size)
             utterance = Utterance(
                 name, recording, speaker, text, gender=gender, conditions=conditions
             )
             segments = [Segment(*phone) for phone in phones]
-            tokens.append(Token(part, utterance, speech and tuple(speech), segments))
+            tokens.append(Token(part, utterance, speech and tuple(speech), segments, *order))
     return tokens

@@ -3,11 +3,13 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from icefall_ext.data.cuts import read_cuts, read_recordings_and_supervisions
 from icefall_ext.data.headerless import quoted
 from icefall_ext.data.kaldi_dir import read_kaldi_dir
+from icefall_ext.data.tokens import noting, recording_id, segment_id
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.files import composed
@@ -28,11 +30,8 @@ def read_own_corpus(
     folders = {part: folder for part, folder in folders.items() if _is_described(folder)}
     if not table and len(folders) == 2:
         parts = {part: _read_folder(folders[part], corpus, problems) for part in ("train", "test")}
-        return parts, [
-            corpus,
-            *folders.values(),
-            *(p for f in folders.values() for p in f.iterdir()),
-        ]
+        contents = [path for folder in folders.values() for path in folder.iterdir()]
+        return parts, [corpus, *folders.values(), *contents]
     if not table and _is_described(corpus):
         halves = {part: _manifests(corpus, part) for part in ("train", "test")}
         if all(halves.values()):
@@ -136,29 +135,37 @@ class AudioFiles:
         return found[0]
 
 
-def _read_table(table: Path, corpus: Path, problems: list[str]) -> Parts:
-    files, parts = AudioFiles(corpus, table), defaultdict(list)
+def read_audio_table(
+    table: Path,
+    corpus: Path,
+    required: Sequence[str],
+    convert: Callable[[Row, Recording], Utterance],
+    problems: list[str],
+) -> list[tuple[Row, Utterance]]:
+    """Return each row of a table with its utterance. Rows that repeat another are left out."""
+    files = AudioFiles(corpus, table)
     recordings: dict[str, Recording] = {}
-    first_row: dict[str, Row] = {}
-    for row in read_rows(table, REQUIRED, problems):
-        try:
+    found: dict[tuple[str, float], tuple[Row, Utterance]] = {}
+    for row in read_rows(table, required, problems):
+        with noting(problems):
             path = files.find(row)
-            stem = re.sub(r"[\s/]+", "_", composed(path).removeprefix(f"{composed(str(corpus))}/"))
-            stem = stem.removesuffix(".wav").strip("._")
-            utterance = utterance_of(
-                row, recordings.setdefault(path, Recording(stem, "file", path))
-            )
-            part = row["split"].lower() if "split" in row.cells else "all"
-            if "split" in row.cells and part not in ("train", "test"):
-                raise UserError(f"{row.where}: split is '{row['split']}', not train or test")
-        except UserError as error:
-            problems.append(str(error))
-            continue
-        earlier = first_row.setdefault(f"{stem} {utterance.start}", row)
-        if earlier is row:
-            parts[part].append(utterance)
-        elif earlier.cells != row.cells:
-            problems.append(f"{row.where}: {earlier.where} describes the same audio differently")
+            recording = Recording(recording_id(path, corpus), "file", path)
+            utterance = convert(row, recordings.setdefault(path, recording))
+            first, same = found.setdefault((path, utterance.start), (row, utterance))
+            if same != utterance or first["split"].lower() != row["split"].lower():
+                raise UserError(f"{row.where}: {first.where} describes the same audio differently")
+    return list(found.values())
+
+
+def _read_table(table: Path, corpus: Path, problems: list[str]) -> Parts:
+    parts = defaultdict(list)
+    for row, utterance in read_audio_table(table, corpus, REQUIRED, utterance_of, problems):
+        if "split" not in row.cells:
+            parts["all"].append(utterance)
+        elif row["split"].lower() in ("train", "test"):
+            parts[row["split"].lower()].append(utterance)
+        else:
+            problems.append(f"{row.where}: split is '{row['split']}', not train or test")
     return parts
 
 
@@ -169,7 +176,7 @@ def utterance_of(row: Row, recording: Recording) -> Utterance:
     if start < 0 or (duration is not None and duration <= 0):
         raise UserError(f"{row.where}: the segment from {row['start']} to {row['end']} s is empty")
     return Utterance(
-        id=f"{speaker}-{recording.id}" + (f"-{round(1000 * start):08d}" if start else ""),
+        id=segment_id(speaker, recording.id, start),
         recording=recording,
         speaker=speaker,
         text=" ".join(row["text"].split()),

@@ -16,10 +16,18 @@ SHORTEST = 0.05  # seconds; about three frames
 BATCH = 256
 
 
-def check_audio(
+def check_utterances(
     utterances: Sequence[Utterance], channel: str, rate: int, executor: Executor
 ) -> tuple[list[str], list[str]]:
-    """The problems, and the doubts that do not stop training."""
+    """Return the problems in the audio and transcripts, and the doubts that do not stop a run."""
+    problems, doubts = _check_transcripts(utterances)
+    unusable, doubtful = _check_audio(utterances, channel, rate, executor)
+    return unusable + problems, doubtful + doubts
+
+
+def _check_audio(
+    utterances: Sequence[Utterance], channel: str, rate: int, executor: Executor
+) -> tuple[list[str], list[str]]:
     problems = probe_all(utterances)
     readable = [(u, u.recording.rate) for u in utterances if u.recording and u.recording.rate]
     if readable and not rate:
@@ -30,7 +38,7 @@ def check_audio(
             if own != usual
         ]
 
-    def listen(batch: Sequence[tuple[Utterance, int]]) -> tuple[list[str], list[str]]:
+    def check_batch(batch: Sequence[tuple[Utterance, int]]) -> tuple[list[str], list[str]]:
         faults, doubts = [], []
         for utterance, own in batch:
             try:
@@ -47,13 +55,12 @@ def check_audio(
         return faults, doubts
 
     batches = [readable[first : first + BATCH] for first in range(0, len(readable), BATCH)]
-    found = list(executor.map(listen, batches, "listening"))
-    return problems + [p for faults, _ in found for p in faults], [
-        d for _, some in found for d in some
-    ]
+    found = list(executor.map(check_batch, batches, "checking"))
+    problems += [fault for faults, _ in found for fault in faults]
+    return problems, [doubt for _, doubts in found for doubt in doubts]
 
 
-def check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list[str]]:
+def _check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list[str]]:
     repeated = Counter(utterance.id for utterance in utterances)
     problems = [
         f"{name}: {count} utterances have this id" for name, count in repeated.items() if count > 1

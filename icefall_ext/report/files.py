@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.data.facts import STAND_IN
+from icefall_ext.analysis.options import CORPORA
+from icefall_ext.data.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.scoring.options import LABELS
 
@@ -12,6 +13,7 @@ PAGE = "report.html"
 FIGURES, TABLES = "report/figures", "report/tables"
 SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
 ADDITIONS = "additions.json"  # a recipe's own sections, in the folder of --additions
+PUBLISHED, CONFUSIONS = "published.tsv", "published_confusions.tsv"
 SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about real speech."
 
 
@@ -30,6 +32,12 @@ class TrialFiles(NamedTuple):
     @property
     def paths(self) -> list[Path]:
         return [*self.machines, *self.listeners, *filter(None, [self.phones])]
+
+
+def published_folder(data: Path) -> Path:
+    """Return the folder with the published scores: that of one of our corpora, or else ``data``."""
+    ours = CORPORA / CorpusFacts.read(data).name
+    return ours if (ours / PUBLISHED).exists() else data
 
 
 def scored_data(decode_dirs: Sequence[Path]) -> list[Path]:

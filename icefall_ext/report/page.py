@@ -26,23 +26,9 @@ from icefall_ext.report.results import of_first_unit, read_results
 from icefall_ext.report.sections import Section, trial_sections
 from icefall_ext.scoring.trials import LISTENER, TRIALS, Trial
 
-TITLES = {
-    "an4": "AN4",
-    "aurora2": "AURORA 2",
-    "ollo": "OLLO",
-    "lombard": "Normal and Lombard speech",
-    "hillenbrand": "Hillenbrand's vowels",
-    "english_ccc": "Spoken queries",
-    "consonant_challenge": "The Consonant Challenge",
-}
-CREDITS = {
-    "hillenbrand": "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995).",
-    "english_ccc": "Recordings: Marxer, Barker, Cooke and Garcia Lecumberri (2016), CC BY 4.0.",
-}
-
 
 def write_recipe_page(
-    data: Path,
+    corpus: CorpusFacts,
     exp: Path,
     decode_dirs: Sequence[Path],
     spectra: Path | None,
@@ -50,7 +36,7 @@ def write_recipe_page(
     options: AnalysisOptions,
     out: Path,
 ) -> None:
-    corpus, results = CorpusFacts.read(data), of_first_unit(read_results(decode_dirs))
+    results = of_first_unit(read_results(decode_dirs))
     summary, canvas = read_json(exp / SUMMARY), Canvas(out / FIGURES, corpus.synthetic)
     *details, overall = (Table(**table) for table in summary["tables"])
     with styled():
@@ -73,8 +59,10 @@ def write_recipe_page(
             text = [f"What was said, above what the best system ({', '.join(best.labels)}) heard."]
             sections = [Section("Worst errors", examples=examples, text=text)]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
-    title = TITLES.get(corpus.name, corpus.name or "Results")
-    notes = [*filter(None, [CREDITS.get(corpus.name)]), *summary["notes"]]
+    title = corpus.title or corpus.name or "Results"
+    notes = summary["notes"]
+    if corpus.credit and not corpus.synthetic:
+        notes = [corpus.credit, *notes]
     added = _added_sections(additions, out) if additions else []
     write_page(title, notes, corpus.synthetic, [first, *added, *sections], out)
 

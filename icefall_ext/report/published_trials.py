@@ -1,59 +1,64 @@
 """Published scores and confusions, as trials and as tables that can be read as trials."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from icefall_ext.analysis.names import ALL, LISTENERS
+from icefall_ext.analysis.options import CORPORA
 from icefall_ext.analysis.reading import scored_trials
 from icefall_ext.analysis.table import Table
-from icefall_ext.corpora.consonant_challenge.layout import SETS, Group
-from icefall_ext.corpora.ollo.layout import LOGATOMES
-from icefall_ext.report import published, published_confusions
-from icefall_ext.report.published import Score
-from icefall_ext.scoring.trials import LISTENER, MACHINE, RESYNTHESISED, Trial
+from icefall_ext.pipeline.tables import read_rows
+from icefall_ext.report.files import CONFUSIONS, PUBLISHED
+from icefall_ext.report.published import Score, read_scores
+from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial
 
-CHALLENGE = "consonant_challenge"
-_NOISES = {Group("test", number).name: noise for number, (noise, _) in SETS.items()}
+# Scores on these subsets do not overlap, whereas one by style is part of the average too.
+WHOLE_TESTS = (ALL, "test")
 
 
 def _conditions(score: Score) -> Trial:
-    is_human = score.responder in (LISTENERS, RESYNTHESISED)
-    column, _, value = score.subset.partition("=")
-    return {
-        "responder": LISTENERS if is_human else score.responder,
-        "role": LISTENER if is_human else MACHINE,
-        "signal": RESYNTHESISED * (score.responder == RESYNTHESISED),
+    conditions = {
+        "responder": score.responder,
+        "role": LISTENER if score.responder == LISTENERS else MACHINE,
+        "signal": score.signal,
         "snr": score.snr,
-        **({column: value} if value else {}),
-        **({"noise": _NOISES[value]} if column == "test" else {}),
-        "source": score.source,
     }
+    column, _, value = score.subset.partition("=")
+    if value:
+        conditions[column] = value
+    if score.noise:
+        conditions["noise"] = score.noise
+    return {**conditions, "source": score.source}
 
 
-def _scores(name: str) -> list[Score]:
-    """Of one of OLLO's presets, or of the Challenge."""
-    if name == CHALLENGE:
-        return published.CONSONANT_CHALLENGE
-    return [*published.OLLO.get(name, []), *published.OLLO_RESYNTHESISED.get(name, [])]
+def _confusions(folder: Path) -> dict[str, list[Trial]]:
+    """Return the listeners' published confusions by preset.
+
+    A phoneme's weight is its share of the test, so that the overall score is the published one.
+    """
+    trials = defaultdict(list)
+    if (folder / CONFUSIONS).exists():
+        for row in read_rows(folder / CONFUSIONS, ["presented", "response", "percent", "weight"]):
+            shared = _conditions(Score(LISTENERS, 0, row["source"], snr=row["snr"]))
+            answer = {"presented": row["presented"], "response": row["response"]}
+            count = f"{row.number('weight') * row.number('percent'):.1f}"
+            trials[row["preset"]].append({**shared, **answer, "count": count})
+    return trials
 
 
-def _set_v_confusions() -> Iterator[Trial]:
-    """Each phoneme weighs as its logatomes do, so that the overall score is the published one."""
-    heard = next(score for score in published.OLLO["thesis3"] if score.responder == LISTENERS)
-    shared = _conditions(heard._replace(source=published_confusions.SOURCE))
-    for presented, row in published_confusions.SET_V.items():
-        weight = sum(logatome.middle == presented for logatome in LOGATOMES.values())
-        for response, percent in (cell.split("=") for cell in row.split()):
-            count = f"{weight * float(percent):.1f}"
-            yield {**shared, "presented": presented, "response": response, "count": count}
+def published_listeners(corpus: str | Path, preset: str) -> list[Trial]:
+    """Return the trials of the listeners who heard a recipe's test set.
 
-
-def published_listeners(corpus: str, preset: str) -> list[Trial]:
-    """Of those who heard a recipe's test set."""
-    name = preset if corpus == "ollo" else corpus
-    trials = list(_set_v_confusions()) if name == "thesis3" else []
-    wanted = [RESYNTHESISED] if trials else [RESYNTHESISED, LISTENERS]
-    for score in _scores(name):
-        if score.responder in wanted and (score.subset == ALL or name == CHALLENGE):
+    ``corpus`` is the name of one of our corpora, or the folder with the published tables.
+    """
+    folder = CORPORA / corpus if isinstance(corpus, str) else corpus
+    confusions = _confusions(folder).get(preset, [])
+    trials = list(confusions)
+    for score in read_scores(folder):
+        is_wanted = score.responder == LISTENERS and score.preset in ("", preset)
+        is_new = bool(score.signal) or not confusions
+        if is_wanted and is_new and score.subset.partition("=")[0] in WHOLE_TESTS:
             trials += scored_trials(_conditions(score), score.accuracy)
     return trials
 
@@ -64,14 +69,13 @@ def _table(name: str, rows: Sequence[Trial]) -> Table:
 
 
 def published_tables() -> Iterator[Table]:
-    """An average and its parts go to separate tables, lest they count twice."""
-    yield _table("thesis3_confusions", list(_set_v_confusions()))
-    for name in [*published.OLLO, CHALLENGE]:
-        parts: dict[str, list[Trial]] = {}
-        for score in _scores(name):
-            column = score.subset.partition("=")[0]
-            file = name if column in (ALL, "test") else f"{name}_by_{column}"
-            parts.setdefault(file, []).append(
-                _conditions(score) | {"accuracy": f"{score.accuracy}"}
-            )
-        yield from (_table(file, rows) for file, rows in parts.items())
+    """Yield the tables of all corpora. An average and its parts go to separate tables."""
+    for folder in sorted(path.parent for path in CORPORA.glob(f"*/{PUBLISHED}")):
+        tables: dict[str, list[Trial]] = defaultdict(list)
+        for preset, trials in _confusions(folder).items():
+            tables[f"{preset or folder.name}_confusions"] = trials
+        for score in read_scores(folder):
+            name, column = score.preset or folder.name, score.subset.partition("=")[0]
+            file = name if column in WHOLE_TESTS else f"{name}_by_{column}"
+            tables[file].append({**_conditions(score), "accuracy": f"{score.accuracy}"})
+        yield from (_table(file, rows) for file, rows in tables.items())

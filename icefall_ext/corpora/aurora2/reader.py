@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,31 +14,31 @@ from icefall_ext.corpora.aurora2.layout import (
     PUBLISHED_TEST_WORDS,
     PUBLISHED_TRAINING_STRINGS,
     RATE,
-    Folder,
 )
-from icefall_ext.data.facts import CorpusFacts, in_stand_in, shared_speaker_notes
-from icefall_ext.data.headerless import ByteOrder, raw_recording
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Utterance
+from icefall_ext.corpora.source import Source
+from icefall_ext.data.facts import shared_speaker_notes
+from icefall_ext.data.headerless import ByteOrder
+from icefall_ext.data.tokens import Token
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
-from icefall_ext.pipeline.files import numbered_lines, write_lines
 
 NAME = re.compile(r"([FM][A-Z]{2})_([1-9OZ]+)[AB]")
 PROBED_SAMPLES = 1024
 
 
-class AudioFile(NamedTuple):
-    folder: str  # as in FOLDERS
-    path: str  # from the corpus's root
-    num_samples: int
-    byte_order: ByteOrder
-
-    @property
-    def stem(self) -> str:
-        return self.path.rpartition("/")[2][:-3].upper()
-
-    @property
-    def words(self) -> list[str]:
-        return [DIGITS[code] for code in self.stem[4:-1]]
+def read_aurora2(source: Source) -> list[Token]:
+    """Return the utterances of train_clean, train_multi and test."""
+    folders = find_folders(source.root)
+    by_folder = {name: _scan(name, path, source.problems) for name, path in folders.items()}
+    headline = f"{source.root} is damaged or incomplete. Copy these again from the CDs:"
+    refuse(source.problems, headline)
+    tokens = [token for own in by_folder.values() for token in own]
+    source.watched += [*map(str, folders.values()), *(token.recording.source for token in tokens)]
+    if swapped := sum(token.byte_order == "little" for token in tokens):
+        console.say(f"  {swapped} of {len(tokens)} files are byte-swapped, and are read so.")
+    compare_counts(source, tokens)
+    return tokens
 
 
 def _child(parent: Path | None, name: str) -> Path | None:
@@ -76,38 +75,29 @@ def find_folders(corpus: Path) -> dict[str, Path]:
     return {name: path for name, path in found.items() if path}
 
 
-def scan_aurora2(corpus: Path, folders: dict[str, Path]) -> list[AudioFile]:
-    """Every audio file with its byte order, or one error that lists all that are unusable."""
-    files: list[AudioFile] = []
-    problems: list[str] = []
-    for folder, directory in folders.items():
-        names = sorted(os.listdir(directory))  # noqa: PTH208 (87,000 names)
-        names = [name for name in names if name.endswith(".08") and not name.startswith(".")]
-        if not names:
-            problems.append(f"{directory}: holds no .08 files")
-        repeated = Counter(name.upper() for name in names)
-        sizes, excerpts = {}, []
-        for name in names:
-            try:
-                if repeated[name.upper()] > 1:
-                    raise UserError("another file has the same name in other letter case")
-                sizes[name], excerpt = _probe(f"{directory}/{name}", name)
-                excerpts.append(excerpt)
-            except UserError as error:
-                problems.append(f"{directory}/{name}: {error}")
-            except OSError as error:
-                problems.append(f"{directory}/{name}: {error.strerror}")
-        orders = _byte_orders(excerpts)
-        if orders is None:
-            problems.append(f"{directory}: not 16-bit audio in either byte order")
-            continue
-        relative = directory.relative_to(corpus)
-        files += [
-            AudioFile(folder, f"{relative}/{name}", size, order)
-            for (name, size), order in zip(sizes.items(), orders, strict=True)
-        ]
-    refuse(problems, f"{corpus} is damaged or incomplete. Copy these again from the CDs:")
-    return files
+def _scan(folder: str, directory: Path, problems: list[str]) -> list[Token]:
+    """Return the tokens of one of FOLDERS, each with the byte order of its file."""
+    names = sorted(os.listdir(directory))  # noqa: PTH208 (87,000 names)
+    names = [name for name in names if name.endswith(".08") and not name.startswith(".")]
+    if not names:
+        problems.append(f"{directory}: holds no .08 files")
+    repeated = Counter(name.upper() for name in names)
+    tokens, excerpts = [], []
+    for name in names:
+        path = f"{directory}/{name}"
+        try:
+            if repeated[name.upper()] > 1:
+                raise UserError("another file has the same name in other letter case")
+            num_samples, excerpt = _probe(path, name)
+            tokens.append(token_of(folder, path, num_samples))
+            excerpts.append(excerpt)
+        except (UserError, OSError) as error:
+            problems.append(f"{path}: {getattr(error, 'strerror', error)}")
+    if (orders := _byte_orders(excerpts)) is None:
+        problems.append(f"{directory}: not 16-bit audio in either byte order")
+    for token, order in zip(tokens, orders or [], strict=False):
+        token.byte_order = order
+    return tokens
 
 
 def _probe(path: str, name: str) -> tuple[int, bytes]:
@@ -145,61 +135,41 @@ def _byte_orders(excerpts: list[bytes]) -> list[ByteOrder] | None:
     return ["big" if vote > 0 else "little" for vote in votes]
 
 
-def write_inventory(path: Path, files: list[AudioFile]) -> None:
-    write_lines(path, ("\t".join(map(str, row)) for row in [AudioFile._fields, *files]))
-
-
-def read_inventory(path: Path) -> list[AudioFile]:
-    rows = [line.split("\t") for _, line in numbered_lines(path)][1:]
-    return [AudioFile(f, p, int(n), "big" if o == "big" else "little") for f, p, n, o in rows]
-
-
-def corpus_facts(corpus: Path, files: list[AudioFile]) -> CorpusFacts:
-    synthetic = in_stand_in(corpus)
-    strings = Counter(file.folder for file in files)
-    test_sizes = {count for name, count in strings.items() if FOLDERS[name].part == "test"}
-    clean, multi = (
-        sum(count for name, count in strings.items() if FOLDERS[name].part == part)
-        for part in ("train_clean", "train_multi")
-    )
-    words = sum(len(file.words) for file in files if file.folder.startswith("TESTA/CLEAN"))
+def compare_counts(source: Source, tokens: list[Token]) -> None:
+    """Note whether the copy has AURORA 2's counts, and whether its sets share speakers."""
+    test = [token.utterance for token in tokens if token.part == "test"]
+    test_sizes = set(Counter(u.conditions["test"] for u in test).values())
+    strings = Counter(token.part for token in tokens)
+    clean, multi = strings["train_clean"], strings["train_multi"]
+    words = sum(len(u.words) for u in test if u.conditions["test"].startswith("TESTA/CLEAN"))
     published = test_sizes == {PUBLISHED_TEST_STRINGS} and words == PUBLISHED_TEST_WORDS
-    notes = shared_speaker_notes(
-        {file.stem[:3] for file in files if file.folder.startswith("TRAIN")},
-        {file.stem[:3] for file in files if file.folder.startswith("TEST")},
-    )
+    source.published_counts = published
+    trained = {token.utterance.speaker for token in tokens if token.part != "test"}
+    source.notes += shared_speaker_notes(trained, {u.speaker for u in test})
     trained_fully = clean == multi == PUBLISHED_TRAINING_STRINGS
-    if not synthetic and not (published and trained_fully):
+    if not source.synthetic and not (published and trained_fully):
         sizes = "-".join(map(str, sorted({min(test_sizes), max(test_sizes)})))
-        notes.append(
+        source.notes.append(
             f"This copy has {clean} clean and {multi} multi-condition training strings, {sizes} "
             f"strings per test folder and {words} test words. AURORA 2 has "
             f"{PUBLISHED_TRAINING_STRINGS}, {PUBLISHED_TRAINING_STRINGS}, "
             f"{PUBLISHED_TEST_STRINGS} and {PUBLISHED_TEST_WORDS}."
         )
-    return CorpusFacts("aurora2", synthetic, published and not synthetic, notes)
 
 
-def prepare_aurora2(corpus: Path, files: list[AudioFile]) -> dict[str, list[Utterance]]:
-    """The utterances of train_clean, train_multi and test."""
-    parts: dict[str, list[Utterance]] = {folder.part: [] for folder in FOLDERS.values()}
-    root = corpus.resolve()
-    for file in files:
-        folder: Folder = FOLDERS[file.folder]
-        stem = file.stem
-        name = f"{stem}-{file.folder.replace('/', '-')}"
-        path = f"{root}/{file.path}"
-        conditions = {"noise": folder.noise, "snr": folder.snr}
-        parts[folder.part].append(
-            Utterance(
-                id=name,
-                recording=raw_recording(name, path, file.num_samples, RATE, file.byte_order),
-                speaker=stem[:3],
-                text=" ".join(file.words),
-                gender=stem[0].lower(),
-                conditions={**conditions, "test": file.folder}
-                if folder.part == "test"
-                else conditions,
-            )
-        )
-    return {part: sorted(found, key=lambda u: u.id) for part, found in parts.items()}
+def token_of(folder_name: str, path: str, num_samples: int) -> Token:
+    """Describe a file in one of FOLDERS. Its name gives the speaker and the digits."""
+    folder, stem = FOLDERS[folder_name], path.rpartition("/")[2][:-3].upper()
+    name = f"{stem}-{folder_name.replace('/', '-')}"
+    conditions = {"noise": folder.noise, "snr": folder.snr}
+    if folder.part == "test":
+        conditions["test"] = folder_name
+    utterance = Utterance(
+        id=name,
+        recording=Recording(name, "file", path, RATE, num_samples),
+        speaker=stem[:3],
+        text=" ".join(DIGITS[code] for code in stem[4:-1]),
+        gender=stem[0].lower(),
+        conditions=conditions,
+    )
+    return Token(folder.part, utterance)

@@ -9,7 +9,6 @@ from icefall_ext.audio.filters import g712, mirs
 from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.aurora2.layout import DIGITS, FOLDERS, RATE, Folder
 from icefall_ext.data.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.pipeline.console import progress
 
 TRAINING_SPEAKERS, TEST_SPEAKERS = 30, 10
@@ -46,7 +45,6 @@ def synthesise_aurora2(root: Path, seed: int) -> None:
         else:
             strings = train[multi.index(name) :: len(multi)] if name in multi else train
         _write_folder(root / "SPEECHDATA" / name, folder, strings, noises.get(folder.noise), rng)
-    mark_stand_in(root, "AURORA 2")
 
 
 def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from icefall_ext.corpora.consonant_challenge.layout import GROUPS, SETS, TRAIN, Group, Item
 from icefall_ext.data.file_tree import File, FileTree
 from icefall_ext.data.phone_labels import Span
+from icefall_ext.data.tokens import noting
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.tables import Row, read_rows
 
@@ -66,13 +67,11 @@ def entries_by_table(tree: FileTree, table: Path, problems: list[str]) -> dict[G
     for row in read_rows(table, ["file", "set"]):
         if is_practice(row["set"]):
             continue
-        try:
+        with noting(problems):
             group, entry = _group_named(row), _entry(row, by_ending)
             if listed.setdefault(entry.file, row.where) != row.where:
                 raise UserError(f"{row.where}: {row['file']} is also at {listed[entry.file]}")
             entries[group].append(entry)
-        except UserError as error:
-            problems.append(str(error))
     return entries
 
 

@@ -36,9 +36,13 @@ def _pronunciations(item: Item, marks: tuple[str, str]) -> list[tuple[str, list[
     ]
 
 
-def write_challenge(tokens: Sequence[Token], data: Path, known_vowels: bool) -> None:
-    words = {token.utterance.text for token in tokens}
-    items = ITEMS + _WITHOUT_VOWELS * any(item.word in words for item in _WITHOUT_VOWELS)
+def write_challenge(tokens: Sequence[Token], data: Path, cut: bool, known_vowels: bool) -> None:
+    """Write the manifests, closed sets and dictionaries. ``cut`` trims noisy tokens to speech."""
+    if cut:
+        tokens = [t if t.utterance.snr == "clean" else t.cut_to_speech() for t in tokens]
+    words, items = {token.utterance.text for token in tokens}, ITEMS
+    if any(item.word in words for item in _WITHOUT_VOWELS):
+        items = ITEMS + _WITHOUT_VOWELS
     alternatives = {item.word: alternative(item, known_vowels) for item in items}
     for token in tokens:
         presented = alternatives[token.utterance.words[0]].conditions("consonant")

@@ -24,10 +24,11 @@ from icefall_ext.corpora.consonant_challenge.layout import (
     Stem,
 )
 from icefall_ext.corpora.consonant_challenge.offsets import place_in_noise
-from icefall_ext.data.facts import CorpusFacts, shared_speaker_notes
+from icefall_ext.corpora.source import Source
+from icefall_ext.data.facts import shared_speaker_notes
 from icefall_ext.data.file_tree import File, FileTree
 from icefall_ext.data.phone_labels import SILENCE, Segment, read_mlf, speech_span, spoken
-from icefall_ext.data.tokens import Token, odd_rates, probed
+from icefall_ext.data.tokens import Token, noting, odd_rates, probed
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, listing
 
@@ -40,17 +41,17 @@ _REMEDY = (
 )
 
 
-def scan_challenge(
-    tree: FileTree, channels: int, table: Path | None
-) -> tuple[list[Token], CorpusFacts]:
-    """Of a set that is there with one and with two channels, ``channels`` says which to take."""
-    problems: list[str] = []
+def read_challenge(source: Source, channels: int = 1, table: Path | None = None) -> list[Token]:
+    """Return the tokens of all sets.
+
+    If a set is there both with one channel and with two, ``channels`` says which to take.
+    """
+    tree, problems, notes = source.tree, source.problems, source.notes
     found = entries_by_path(tree)
     listed = entries_by_table(tree, table, problems) if table else {}
     claimed = {entry.file for entries in listed.values() for entry in entries}
     labels = _read_segmentations(tree, problems)
     sets: dict[Group, list[Token]] = {}
-    notes: list[str] = []
     surprises: list[str] = []
     for group in GROUPS:
         entries = listed.get(group) or [e for e in found[group] if e.file not in claimed]
@@ -82,7 +83,8 @@ def scan_challenge(
         )
     if strays := [entry.file.name for entry in found[None] if entry.file not in claimed]:
         notes.append(f"{len(strays)} audio files are in no set and left out, such as {strays[0]}.")
-    return tokens, _facts(tree.synthetic, sets, notes)
+    _compare_counts(source, sets)
+    return tokens
 
 
 def _read_segmentations(tree: FileTree, problems: list[str]) -> Labels:
@@ -175,10 +177,8 @@ def _place(
             for file in tree.files
             if file.is_a(".mat") and group_of(_names(file)) == group and not is_practice(file.name)
         ]
-        try:
+        with noting(problems):
             notes = place_in_noise(tokens, segments, matlab)
-        except UserError as error:
-            problems.append(str(error))
     else:
         for token, own in zip(tokens, segments, strict=True):
             token.place(token.speech or speech_span(own), own)
@@ -188,13 +188,15 @@ def _place(
     return notes
 
 
-def _facts(synthetic: bool, sets: dict[Group, list[Token]], notes: list[str]) -> CorpusFacts:
+def _compare_counts(source: Source, sets: dict[Group, list[Token]]) -> None:
+    """Note where the copy differs from the published corpus."""
     unusual = [
         f"{group.name} {len(tokens)}"
         for group, tokens in sets.items()
         if len(tokens) != PUBLISHED_COUNTS[group.part]
     ]
-    if unusual and not synthetic:
+    source.published_counts, notes = not unusual, source.notes
+    if unusual and not source.synthetic:
         notes.append(
             f"This copy's counts differ: {', '.join(unusual)}. The corpus has "
             "{train} training tokens, {test} per test set and {dev} per development set.".format(
@@ -209,4 +211,3 @@ def _facts(synthetic: bool, sets: dict[Group, list[Token]], notes: list[str]) ->
         for part in ("train", "test")
     )
     notes += shared_speaker_notes(train, test)
-    return CorpusFacts("consonant_challenge", synthetic, not (synthetic or unusual), notes)

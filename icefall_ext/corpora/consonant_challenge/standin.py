@@ -25,7 +25,6 @@ from icefall_ext.corpora.consonant_challenge.layout import (
     Item,
 )
 from icefall_ext.data.espeak import CHATTER, Voice
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.data.phone_labels import SILENCE, Segment
 from icefall_ext.data.syllables import Manner, Syllables, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
@@ -70,7 +69,6 @@ def synthesise_challenge(
                 _write_set(root, part, number, tokens, noises.get(SETS[number][0]), rng)
         for token in _tokens(speech, talkers["test"], 1, rng):
             write_wav(root / f"test/testset1/practice/{token.stem}.wav", token.samples, RATE)
-    mark_stand_in(root, "the Consonant Challenge")
 
 
 def _tokens(

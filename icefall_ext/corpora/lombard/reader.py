@@ -17,20 +17,41 @@ from icefall_ext.corpora.lombard.words import (
     TEAMS,
     word_of,
 )
+from icefall_ext.corpora.source import Source
 from icefall_ext.data.data_dir import write_data_dir
-from icefall_ext.data.facts import CorpusFacts, in_stand_in
+from icefall_ext.data.loading import all_files_read
 from icefall_ext.data.phone_labels import SILENCE
 from icefall_ext.data.task_files import write_dictionary
-from icefall_ext.data.user_corpus import AudioFiles, tables_among, utterance_of
+from icefall_ext.data.tokens import Token
+from icefall_ext.data.user_corpus import read_audio_table, tables_among, utterance_of
 from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.data.validation import check_utterances
 from icefall_ext.pipeline.errors import UserError, listing
+from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_lines
-from icefall_ext.pipeline.tables import Row, column_name, read_rows, write_rows
+from icefall_ext.pipeline.tables import Row, column_name, write_rows
 
 GENDERS = {"f": "f", "female": "f", "woman": "f", "w": "f", "m": "m", "male": "m", "man": "m"}
 LONGEST_WORD = 10.0  # seconds, with the silence around it
 PAPERS_SPEAKERS = 48
-DEALS = 1000  # tried, for one in which both teams say every word
+MOST_SPLITS = 1000  # random splits that are tried, to find one where both teams say every word
+
+
+def read_lombard(
+    source: Source,
+    table: str = "",
+    channel: str = "",
+    rate: int = 0,
+    executor: Executor = Executor(),
+) -> list[Token]:
+    """Return the words that the corpus's table lists, after checking their audio."""
+    path = find_table(source.root, table)
+    words = read_tokens(source.root, path, source.problems)
+    source.watched += [str(source.root), str(path), *all_files_read(words)]
+    problems, source.doubts = check_utterances(words, channel, rate, executor)
+    source.problems += [*problems, *faults_of(words)]
+    _compare_design(source, words)
+    return [Token("all", word) for word in words]
 
 
 def find_table(corpus: Path, given: str) -> Path:
@@ -47,27 +68,14 @@ def find_table(corpus: Path, given: str) -> Path:
 
 def read_tokens(corpus: Path, table: Path, problems: list[str]) -> list[Utterance]:
     """A speaker's repetitions of a word in a style are numbered in the order of their files."""
-    files = AudioFiles(corpus, table)
-    recordings: dict[str, Recording] = {}
-    places: dict[tuple[str, float], tuple[Row, Utterance]] = {}
-    for row in read_rows(table, COLUMNS, problems):
-        try:
-            path = files.find(row)
-            token = _token(row, recordings.setdefault(path, Recording("", "file", path)))
-        except UserError as error:
-            problems.append(str(error))
-            continue
-        first, same = places.setdefault((path, token.start), (row, token))
-        if same != token:
-            problems.append(f"{row.where}: {first.where} describes the same audio differently")
-    tokens, counts = [], Counter[str]()
-    for _, (_, token) in sorted(places.items(), key=lambda item: item[0]):
+    tokens = [token for _, token in read_audio_table(table, corpus, COLUMNS, _token, problems)]
+    counts = Counter[str]()
+    for token in sorted(tokens, key=lambda u: (u.recording and u.recording.source, u.start)):
         assert token.recording is not None
         name = f"{token.speaker}-{token.text}-{token.conditions['style']}"
         counts[name] += 1
         token.id, token.conditions["repetition"] = f"{name}-{counts[name]}", str(counts[name])
         token.recording.id = token.recording.id or token.id
-        tokens.append(token)
     return sorted(tokens, key=lambda token: token.id)
 
 
@@ -80,6 +88,7 @@ def _token(row: Row, recording: Recording) -> Utterance:
         raise UserError(f"{row.where}: gender is '{row['gender']}', not f or m")
     if style not in STYLES:
         raise UserError(f"{row.where}: style is '{row['style']}', not one of {', '.join(STYLES)}")
+    recording.id = ""  # It takes the id of its first token.
     conditions = {"test": style, "style": style, "vowel_class": CLASS_OF[word]}
     return replace(
         utterance_of(row, recording), id="", text=word, gender=gender, conditions=conditions
@@ -89,30 +98,29 @@ def _token(row: Row, recording: Recording) -> Utterance:
 def faults_of(tokens: Sequence[Utterance]) -> Iterator[str]:
     """What keeps these tokens, once probed, from making the experiment."""
     genders: dict[str, set[str | None]] = defaultdict(set)
-    sayers: dict[str | None, set[str]] = defaultdict(set)
+    speakers_of: dict[str | None, set[str]] = defaultdict(set)
     for token in tokens:
         genders[token.speaker].add(token.gender)
-        sayers[token.text] |= {token.speaker} if token.conditions["style"] == NORMAL else set()
+        speakers_of[token.text] |= {token.speaker} if token.conditions["style"] == NORMAL else set()
         if token.recording and token.recording.rate and token.seconds > LONGEST_WORD:
             yield (
                 f"{token.recording.source}: lasts {token.seconds:.0f} s, and the limit for a word "
                 f"is {LONGEST_WORD:.0f} s. Give the columns start and end"
             )
     yield from (f"speaker {name} has two genders" for name, own in genders.items() if len(own) > 1)
-    for word in (word for word, speakers in sayers.items() if len(speakers) < len(TEAMS)):
+    for word in (word for word, speakers in speakers_of.items() if len(speakers) < len(TEAMS)):
         yield f"'{word}' needs normal speech of two speakers or more, so that each team has it"
-    if len(sayers) < 2:
+    if len(speakers_of) < 2:
         yield "there must be at least two different words"
 
 
-def facts_of(corpus: Path, tokens: Sequence[Utterance]) -> CorpusFacts:
+def _compare_design(source: Source, tokens: Sequence[Utterance]) -> None:
     """The paper's table is shown beside a corpus of its design, and beside our cut of AN4."""
-    synthetic = in_stand_in(corpus)
     styles = {token.conditions["style"] for token in tokens}
     genders = Counter({token.speaker: token.gender for token in tokens}.values())
-    said = {(token.speaker, token.text, token.conditions["style"]) for token in tokens}
-    complete = len(said) == PAPERS_SPEAKERS * len(CLASS_OF) * 2 and len(styles) == 2
-    from_an4, notes = (corpus / AN4_MARK).exists(), []
+    spoken = {(token.speaker, token.text, token.conditions["style"]) for token in tokens}
+    complete = len(spoken) == PAPERS_SPEAKERS * len(CLASS_OF) * 2 and len(styles) == 2
+    from_an4, notes = (source.root / AN4_MARK).exists(), source.notes
     if from_an4:
         notes.append(
             "The words are cut from AN4 (Carnegie Mellon University) at model-labelled times."
@@ -123,27 +131,25 @@ def facts_of(corpus: Path, tokens: Sequence[Utterance]) -> CorpusFacts:
         )
     if styles == {NORMAL}:
         notes.append("The corpus has no Lombard speech.")
-    if missing := [word for word in CLASS_OF if word not in {word for _, word, _ in said}]:
+    if missing := [word for word in CLASS_OF if word not in {word for _, word, _ in spoken}]:
         notes.append(f"These words are not in the corpus, and not offered: {' '.join(missing)}.")
     if genders["f"] != genders["m"]:
         notes.append(f"The teams share {genders['f']} women and {genders['m']} men evenly.")
-    published = (
-        not synthetic and sum(genders.values()) == PAPERS_SPEAKERS and (complete or from_an4)
-    )
-    return CorpusFacts("lombard", synthetic, published, notes)
+    has_all_speakers = sum(genders.values()) == PAPERS_SPEAKERS
+    source.published_counts = has_all_speakers and (complete or from_an4)
 
 
-def deal_teams(tokens: Sequence[Utterance], seed: int) -> dict[str, str]:
+def split_teams(tokens: Sequence[Utterance], seed: int) -> dict[str, str]:
     """Each speaker's team. The women are dealt in turn, and then the men."""
     genders = {token.speaker: token.gender or "" for token in tokens}
-    said = {(t.speaker, t.text) for t in tokens if t.conditions["style"] == NORMAL}
-    wanted = {(team, word) for team in TEAMS for _, word in said}
+    spoken = {(t.speaker, t.text) for t in tokens if t.conditions["style"] == NORMAL}
+    wanted = {(team, word) for team in TEAMS for _, word in spoken}
     speakers, rng = sorted(genders), random.Random(seed)
-    for _ in range(DEALS):
+    for _ in range(MOST_SPLITS):
         rng.shuffle(speakers)
-        dealt = enumerate(sorted(speakers, key=genders.__getitem__))
-        teams = {speaker: TEAMS[place % len(TEAMS)] for place, speaker in dealt}
-        if not (lacking := wanted - {(teams[speaker], word) for speaker, word in said}):
+        in_turn = enumerate(sorted(speakers, key=genders.__getitem__))
+        teams = {speaker: TEAMS[place % len(TEAMS)] for place, speaker in in_turn}
+        if not (lacking := wanted - {(teams[speaker], word) for speaker, word in spoken}):
             return teams
     raise UserError(
         "the speakers make no two teams that both have normal speech of every word. "
@@ -153,7 +159,7 @@ def deal_teams(tokens: Sequence[Utterance], seed: int) -> dict[str, str]:
 
 def write_teams(tokens: Sequence[Utterance], seed: int, data: Path) -> None:
     """Each team's normal speech to train on, with all of the other team's speech as its test."""
-    teams = deal_teams(tokens, seed)
+    teams = split_teams(tokens, seed)
     genders = {token.speaker: token.gender for token in tokens}
     rows = ([speaker, genders[speaker], teams[speaker]] for speaker in sorted(teams))
     write_rows(data / "teams.tsv", ["speaker", "gender", "team"], rows)

@@ -14,29 +14,25 @@ from icefall_ext.corpora.lombard.target_figure import Target, target_figure, tar
 from icefall_ext.corpora.lombard.words import CLASS_OF, NORMAL, STYLES
 from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.features.dataset import Dataset
+from icefall_ext.models.options import model_files
 from icefall_ext.models.structure import read_model_files, structure_of
 from icefall_ext.models.templates.model import Templates
 from icefall_ext.models.templates.options import TEMPLATES, files_of
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.additions import Addition, write_additions
 from icefall_ext.report.canvas import Canvas, styled
 from icefall_ext.report.files import FIGURES
 from icefall_ext.report.results import Result, read_results
-from icefall_ext.scoring.counts import pooled_error_rate
+from icefall_ext.scoring.counts import Counts, pooled_error_rate
 from icefall_ext.scoring.trials import TRIALS
 
 SIGNIFICANT = 0.05
-# Applebaum, Hanson and Morin: the name, table 3's errors in normal and Lombard speech, and table
-# 2's parameters for a word of half a second.
+# By our system: its name in the paper, its errors there, and its parameters for a word of 0.5 s.
 PAPER = {
-    "hmm1": ("HMM-1", 34, 51, ""),
-    "baseline": ("HMM-3", 24, 35, 1920),
-    "msm": ("MSM", 37, 44, 600),
-    "rc": ("RC", 27, 39, 330),
-    "tc": ("TC", 37, 44, 252),
-    "rctc": ("RC-TC", 23, 34, 330 + 252),
+    row["system"]: row.cells
+    for row in read_rows(Path(__file__).with_name("published_systems.tsv"), ["system"])
 }
-_NOT_THEIRS = ("", "", "", "")
 
 
 def write_lombard_sections(
@@ -48,7 +44,8 @@ def write_lombard_sections(
     out: Path,
 ) -> None:
     corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
-    groups = by_system_and_style(read_trials([path / TRIALS for path in decode_dirs]))
+    trial_files = [path / TRIALS for path in decode_dirs]
+    groups = by_system_and_style(read_trials([path for path in trial_files if path.exists()]))
     shares, matrix = class_tables(groups, CLASS_OF)
     tests = confusion_tests(groups)
     significant = replace(
@@ -77,7 +74,8 @@ def write_lombard_sections(
 
 
 def _error_table(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> Table:
-    styles = [style for style in STYLES if (style, "clean") in results[0].counts.conditions]
+    tested = {test for result in results for test, _ in result.counts.conditions}
+    styles = [style for style in STYLES if style in tested]
     header = ["system", "in the paper", *(style.replace("_", " ") for style in styles)]
     table = Table("styles", "Word errors in percent, with 95% intervals", header, left=2)
     if corpus.published_counts:
@@ -87,25 +85,38 @@ def _error_table(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> T
             "words and real Lombard speech."
         )
     for result in results:
-        cells, (name, *theirs, _) = [], PAPER.get(result.system, _NOT_THEIRS)
-        for style in styles:
-            own = result.counts.where("test", style)
-            low, high = own.interval(pooled_error_rate, seed)
-            cells.append(f"{100 - own.accuracy:.1f} ({low:.1f} to {high:.1f})")
-        table.add(result.system, name, *cells, *theirs * corpus.published_counts)
+        row = [result.system, _in_paper(result, "name")]
+        row += [_errors(result.counts.where("test", style), seed) for style in styles]
+        if corpus.published_counts:
+            row += [_in_paper(result, "normal_errors"), _in_paper(result, "lombard_errors")]
+        table.add(*row)
     return table
+
+
+def _in_paper(result: Result, column: str) -> str:
+    """Return the paper's entry for one of our systems, or '' if the paper has no such system."""
+    return PAPER.get(result.system, {}).get(column, "")
+
+
+def _errors(counts: Counts, seed: int) -> str:
+    if not counts.keys:
+        return ""
+    low, high = counts.interval(pooled_error_rate, seed)
+    return f"{100 - counts.accuracy:.1f} ({low:.1f} to {high:.1f})"
 
 
 def _has_templates(model: Path) -> bool:
     return files_of(model, TEMPLATES)[0].exists()
 
 
-def _parameters(model: Path) -> tuple[float, int]:
+def _parameters(model: Path) -> tuple[float, float]:
     """Those that belong to one word, on average, and those that all words share."""
     if _has_templates(model):
         templates = Templates.read(model)
         shared = templates.phonemes.weights.size + templates.phonemes.biases.size
         return float(templates.parameters.mean()), shared
+    if not all(path.exists() for path in model_files(model)):
+        return math.nan, math.nan
     stored, arrays = read_model_files(model)
     numbers = sum(a.size for n, a in arrays.items() if a.dtype.kind == "f" and n != "transitions")
     if stored["kind"] != "discrete":
@@ -122,7 +133,7 @@ def _size_table(results: Sequence[Result]) -> Table:
     table = Table("parameters", "Parameters", header, notes=[note], digits=digits, left=1)
     for result in results:
         sizes = np.mean([_parameters(path.parent) for path in result.decode_dirs], axis=0)
-        table.add(result.system, *sizes.tolist(), PAPER.get(result.system, _NOT_THEIRS)[3])
+        table.add(result.system, *sizes.tolist(), float(_in_paper(result, "parameters") or "nan"))
     return table
 
 

@@ -14,7 +14,6 @@ from icefall_ext.corpora.lombard.words import (
     PRONUNCIATIONS,
     TABLE,
 )
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.data.syllables import Manner, Talker, syllables
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.tables import write_rows
@@ -26,7 +25,8 @@ SILENCE = 0.15  # the most seconds before and after
 PEAK, NOISE_FLOOR = 0.5, 0.01  # the floor is relative to the speech's RMS
 
 
-def synthesise_lombard(root: Path, speakers: int, seed: int) -> None:
+def synthesise_lombard(root: Path, seed: int, speakers: int = 24) -> None:
+    """Write the 21 words of each talker in both styles, and their table."""
     rng = np.random.default_rng(seed)
     names = [f"{'fm'[number % 2]}{number // 2 + 1:02d}" for number in range(speakers)]
     talkers = {name: Talker.random("en-us", name[0], rng) for name in names}
@@ -42,4 +42,3 @@ def synthesise_lombard(root: Path, speakers: int, seed: int) -> None:
             write_wav(root / file, PEAK * samples / np.abs(samples).max(), RATE)
             rows.append([file, word, name, name[0], style])
     write_rows(root / TABLE, COLUMNS, rows)
-    mark_stand_in(root, "the corpus of Applebaum, Hanson and Morin")

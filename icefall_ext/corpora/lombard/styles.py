@@ -17,7 +17,8 @@ def by_system_and_style(trials: Sequence[Trial]) -> Groups:
     for trial in trials:
         groups[trial["responder"], trial["style"]].append(trial)
     systems = list(dict.fromkeys(system for system, _ in groups))
-    order = sorted(groups, key=lambda key: (systems.index(key[0]), key[1] != NORMAL, key[1]))
+    compared = [key for key in groups if (key[0], NORMAL) in groups]
+    order = sorted(compared, key=lambda key: (systems.index(key[0]), key[1] != NORMAL, key[1]))
     return {key: groups[key] for key in order}
 
 
@@ -36,20 +37,18 @@ def class_tables(groups: Groups, class_of: Mapping[str, str]) -> tuple[Table, Ta
     rates = {}
     for (system, style), trials in groups.items():
         wrong = [(t["presented"], t["response"]) for t in trials if t["presented"] != t["response"]]
-        cells = Counter((class_of[said], class_of.get(heard)) for said, heard in wrong)
-        within = sum(cells[name, name] for name in classes)
+        counts = Counter((class_of[ref], class_of.get(hyp)) for ref, hyp in wrong)
+        within = sum(counts[name, name] for name in classes)
         between = len(wrong) - within
         rates[system, style] = between / len(trials), len(wrong) / len(trials)
         crossing, rise = (
             a - b for a, b in zip(rates[system, style], rates[system, NORMAL], strict=True)
         )
-        shares.add(
-            *(system, style, len(wrong), within, between),
-            float(ratio(100 * within, len(wrong))),
-            float(ratio(100 * crossing, max(rise, 0))),
-        )
+        share_within = float(ratio(100 * within, len(wrong)))
+        share_of_rise = float(ratio(100 * crossing, max(rise, 0)))
+        shares.add(system, style, len(wrong), within, between, share_within, share_of_rise)
         for name in classes:
-            matrix.add(system, style, name, *(cells[name, other] for other in classes))
+            matrix.add(system, style, name, *(counts[name, other] for other in classes))
     return shares, matrix
 
 
@@ -78,6 +77,6 @@ def confusion_tests(groups: Groups) -> Table:
         lost = Counter((word, first) for word, first, second in pairs if first != second)
         gained = Counter((word, second) for word, first, second in pairs if first != second)
         tests = [(mcnemar_p(lost[c], gained[c]), c) for c in {*lost, *gained} if c[0] != c[1]]
-        for p, cell in sorted(tests):
-            table.add(system, style, *cell, totals[cell[0]], lost[cell], gained[cell], p)
+        for p, pair in sorted(tests):
+            table.add(system, style, *pair, totals[pair[0]], lost[pair], gained[pair], p)
     return table

@@ -10,16 +10,15 @@ from typing import Annotated, NamedTuple
 from icefall_ext.corpora.ollo import layout
 from icefall_ext.corpora.ollo.language import ALTERNATIVES, pooled_segments
 from icefall_ext.corpora.ollo.layout import DIALECTS, LOGATOMES, STYLES, speaker_name
-from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.corpora.source import Source
 from icefall_ext.data.file_tree import File, FileTree
 from icefall_ext.data.phone_labels import read_labels, speech_span, spoken
-from icefall_ext.data.tokens import Token, odd_rates, probed
+from icefall_ext.data.tokens import Token, noting, odd_rates, probed
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.console import progress
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
-ARCHIVES = "ollo"
 NAME = re.compile(r"S(\d+)([MF])_L(\d+)_V(\d)_M(\d+)_N(\d)_CS(\d+)")
 WORD_OR_SENTENCE = re.compile(r"S\d+[MF]_[A-KM-Z]\d+_.*")
 SPEAKER_FOLDER = re.compile(r"S\d+([MF])(?:_([A-Z]+))?")
@@ -49,14 +48,15 @@ class Name(NamedTuple):
     check_status: int
 
 
-def scan_ollo(tree: FileTree, options: OlloOptions) -> tuple[list[Token], CorpusFacts]:
+def read_ollo(source: Source, options: OlloOptions = OlloOptions()) -> list[Token]:
+    """Return one token for each speaker, logatome, style and repetition."""
     styles, suffixes = _meanings(options)
-    problems: list[str] = []
+    tree, problems = source.tree, source.problems
     files = _choose_files(tree, options, problems)
     labels = _label_files(tree) if options.labels else {}
     speakers = _describe_speakers(files, suffixes, problems)
     tokens: list[Token] = []
-    heard: list[bool] = []
+    matches: list[bool] = []
     for name, file in progress(files.items(), len(files), "checking"):
         if recording := probed(file.path, problems):
             gender, dialect = speakers[name.speaker]
@@ -75,17 +75,18 @@ def scan_ollo(tree: FileTree, options: OlloOptions) -> tuple[list[Token], Corpus
             utterance.gender, utterance.conditions = gender, conditions
             tokens.append(Token("all", utterance))
             if label := labels.get(file.path.rpartition(".")[0]) or labels.get(utterance.id):
-                heard += _label(tokens[-1], logatome, Path(label), problems)
+                with noting(problems):
+                    matches += _label(tokens[-1], logatome, Path(label))
     problems += odd_rates(tokens)
-    if len(heard) >= LEAST_FOR_A_CHECK and fmean(heard) < 0.5:
+    if len(matches) >= LEAST_FOR_A_CHECK and fmean(matches) < 0.5:
         problems.append(
-            f"only {sum(heard)} of {len(heard)} label files have the middle phoneme that the "
+            f"only {sum(matches)} of {len(matches)} label files have the middle phoneme that the "
             "logatome's number stands for. If the labels are at fault, give --labels false"
         )
     if not options.styles:
         problems += _check_styles(tokens)
-    refuse(problems, f"{tree.corpus} is damaged, or not laid out as expected:")
-    return tokens, _facts(tree.synthetic, tokens)
+    _compare_counts(source, tokens)
+    return tokens
 
 
 def _meanings(options: OlloOptions) -> tuple[tuple[str, ...], dict[str, str]]:
@@ -179,13 +180,9 @@ def _dialect_suffix(folder: str) -> str:
     return ""
 
 
-def _label(token: Token, logatome: layout.Logatome, path: Path, problems: list[str]) -> list[bool]:
+def _label(token: Token, logatome: layout.Logatome, path: Path) -> list[bool]:
     """Place the token's phones. Where there are three: is the middle one the logatome's?"""
-    try:
-        segments = read_labels(path)
-    except UserError as error:
-        problems.append(str(error))
-        return []
+    segments = read_labels(path)
     phones = pooled_segments(segments, logatome)
     token.place(speech_span(segments), phones)
     return [middle.phone == logatome.middle for middle in spoken(phones)[1:2]]
@@ -216,13 +213,13 @@ def _check_styles(tokens: list[Token]) -> list[str]:
     ]
 
 
-def _facts(synthetic: bool, tokens: list[Token]) -> CorpusFacts:
+def _compare_counts(source: Source, tokens: list[Token]) -> None:
     """The speakers without dialect come in an archive of their own, and suffice for Set V."""
     dialects = Counter(token.utterance.conditions["dialect"] for token in tokens)
     plain = sum(layout.SET_V_COUNTS)
     published = dialects == {layout.NO_DIALECT: plain} or len(tokens) == layout.PUBLISHED_TOKENS
-    notes = []
-    if not (synthetic or published):
+    source.published_counts, notes = published, source.notes
+    if not (source.synthetic or published):
         counts = ", ".join(f"{count} {dialect}" for dialect, count in dialects.items())
         notes.append(
             f"This copy has {len(tokens)} logatomes ({counts}). OLLO has "
@@ -230,4 +227,3 @@ def _facts(synthetic: bool, tokens: list[Token]) -> CorpusFacts:
         )
     if unused := sum(bool(token.speech and not token.phones) for token in tokens):
         notes.append(f"{unused} label files are not three phones, and give only the speech's span.")
-    return CorpusFacts("ollo", synthetic, published and not synthetic, notes)

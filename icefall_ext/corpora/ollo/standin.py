@@ -21,7 +21,6 @@ from icefall_ext.corpora.ollo.layout import (
     Logatome,
     speaker_name,
 )
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.data.syllables import Manner, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
@@ -88,10 +87,16 @@ def _text(logatome: Logatome, take: Take) -> str:
     sounds = ESPEAK | ACCENTS.get(dialect_of(take.speaker), {})
     outer, middle, _ = (sounds.get(phone, phone) for phone in logatome.phones)
     stressed = f"'{outer}{middle}" if logatome.kind == "consonant" else f"{outer}'{middle}"
-    return f"[[{stressed}{outer}]]" + "?" * (take.style == "question")
+    return f"[[{stressed}{outer}]]" + ("?" if take.style == "question" else "")
 
 
-def synthesise_ollo(root: Path, takes: Sequence[Take], seed: int) -> None:
+def synthesise_ollo(root: Path, seed: int, size: str = "small") -> None:
+    """Write a stand-in with all of OLLO's logatomes, styles, dialects and speakers."""
+    write_takes(root, plan(size, seed), seed)
+
+
+def write_takes(root: Path, takes: Sequence[Take], seed: int) -> None:
+    """Synthesise these takes into OLLO's folders, with phone labels for some speakers."""
     rng = np.random.default_rng(seed)
     talkers = {number: Talker.random("de", GENDERS[number - 1].lower(), rng) for number in SPEAKERS}
     with syllables(seed, rng) as speech:
@@ -116,4 +121,3 @@ def synthesise_ollo(root: Path, takes: Sequence[Take], seed: int) -> None:
                 pauses = Segment(-start, 0, "<p:>"), Segment(phones[-1].end, end, "<p:>")
                 lines = label_lines([pauses[0], *phones, pauses[1]], start)
                 write_lines(path.with_suffix(".label"), (f"{line} 0.0" for line in lines))
-    mark_stand_in(root, "OLLO")

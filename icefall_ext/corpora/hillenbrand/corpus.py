@@ -4,17 +4,23 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from icefall_ext.data.facts import LISTENERS, CorpusFacts, count_notes
+from icefall_ext.corpora.source import Source
+from icefall_ext.data.facts import LISTENERS
 from icefall_ext.data.file_tree import FileTree
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.data.task_files import Alternative, write_dictionary, write_task
-from icefall_ext.data.tokens import Token, odd_rates, probed
+from icefall_ext.data.tokens import Token, noting, odd_rates, probed
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_fields, parse_count, parse_number
 from icefall_ext.pipeline.tables import write_rows
 
-ARCHIVES = "h95|men|kids"
+TITLE = "Hillenbrand's vowels"
+CREDIT = "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995)."
+ARCHIVES, ARCHIVE = "h95|men|kids", "h95-alldata.zip"
+COMMIT = "6dd44decc8ef5b537cbb54732a3b00c8fa652e65"
+URL = f"https://github.com/santiagobarreda/hillenbrand_et_al_1995/raw/{COMMIT}/{ARCHIVE}"
+DOWNLOADS = {ARCHIVE: (URL, "")}  # Its publisher gives no checksum.
 # In the order of iddata.dat's columns.
 VOWELS = "iy ih ei eh ae ah aw oa oo uw uh er".split()
 WORDS = "heed hid hayed head had hod hawed hoed hood whod hud heard".split()
@@ -29,33 +35,30 @@ def _canonical(name: str) -> str:
     return re.sub("ey$", "ei", name.partition(".")[0].lower())
 
 
-def scan_hillenbrand(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFacts]:
-    """Also writes the listeners' votes, and their score if they heard all test tokens."""
-    problems: list[str] = []
+def read(source: Source) -> list[Token]:
+    """Return the tokens. Write the listeners' votes, and their score if they heard all the test."""
+    tree, problems, out = source.tree, source.problems, source.out
     tokens = _read_audio(tree, problems)
     problems += odd_rates(list(tokens.values()))
     _place_vowels(tree, tokens, problems)
     votes = _read_votes(tree, tokens, problems)
     accuracy = _listeners_accuracy(votes, tokens)
-    counts = {part: sum(t.part == part for t in tokens.values()) for part in PUBLISHED_COUNTS}
+    parts = {token.part for token in tokens.values()}
     groups = {token.utterance.conditions["group"] for token in tokens.values()}
     problems += [f"no {group}'s files" for group, _ in GROUPS.values() if group not in groups]
-    problems += [f"no talker for {part}" for part, count in counts.items() if not count]
-    refuse(problems, f"{tree.corpus} is damaged or incomplete:")
-    notes = count_notes(counts, PUBLISHED_COUNTS, "tokens")
+    problems += [f"no talker for {part}" for part in PUBLISHED_COUNTS if part not in parts]
     if accuracy is None:
-        notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
+        source.notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
     else:
         write_rows(out / LISTENERS, ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
     if votes:
-        heard = [(tokens[name].utterance, row) for name, row in votes.items()]
+        voted = [(tokens[name].utterance, row) for name, row in votes.items()]
         write_rows(
             out / "votes.tsv",
             ["utterance", "speaker", "group", "presented", *VOWELS],
-            ([u.id, u.speaker, u.field("group"), u.field("target"), *row] for u, row in heard),
+            ([u.id, u.speaker, u.field("group"), u.field("target"), *row] for u, row in voted),
         )
-    facts = CorpusFacts("hillenbrand", published_counts=counts == PUBLISHED_COUNTS, notes=notes)
-    return list(tokens.values()), facts
+    return list(tokens.values())
 
 
 def _read_audio(tree: FileTree, problems: list[str]) -> dict[str, Token]:
@@ -98,11 +101,9 @@ def _rows(
 def _place_vowels(tree: FileTree, tokens: dict[str, Token], problems: list[str]) -> None:
     """Only the vowel is timed, so where the whole word lies stays unknown."""
     for where, token, fields in _rows(tree, "timedata.dat", tokens, 2, problems):
-        try:
+        with noting(problems):
             start, end = (parse_number(text, where) / 1000 for text in fields[:2])
             token.place(None, [Segment(start, end, token.utterance.conditions["target"])])
-        except UserError as error:
-            problems.append(str(error))
 
 
 def _read_votes(
@@ -111,10 +112,8 @@ def _read_votes(
     """For each token that has any, the votes for each vowel."""
     votes = {}
     for where, token, fields in _rows(tree, "iddata.dat", tokens, 1 + len(VOWELS), problems):
-        try:
+        with noting(problems):
             votes[token.utterance.id] = [parse_count(n, where) for n in fields[1 : 1 + len(VOWELS)]]
-        except UserError as error:
-            problems.append(str(error))
     return {name: row for name, row in votes.items() if any(row)}
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from icefall_ext.commands.inventory import Manifests, take_inventory
+from icefall_ext.corpora import stages
+from icefall_ext.corpora.definition import built_in
 from icefall_ext.corpora.ollo import splits as ollo_splits
 from icefall_ext.corpora.ollo.language import write_ollo
-from icefall_ext.corpora.ollo.reader import ARCHIVES, OlloOptions, scan_ollo
+from icefall_ext.corpora.ollo.reader import OlloOptions
 from icefall_ext.corpora.ollo.splits import Split
 from icefall_ext.data import selection
 from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
@@ -21,6 +22,7 @@ from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import read_rows, write_rows
 
+OLLO = built_in("ollo")
 Speakers = Annotated[
     tuple[int, ...], "numbers of the speakers to test on, in place of the split's", Limits(1, 999)
 ]
@@ -30,7 +32,7 @@ def synthesise_ollo(
     corpus: Path,
     *,
     size: Annotated[Literal["small", "real"], "small, or real for Set V's real size"] = "small",
-    download: Annotated[bool, "whether the real corpus was asked for"] = False,
+    download: stages.Download = False,
     seed: Seed = 0,
 ) -> None:
     """Write a synthetic stand-in with all of OLLO's logatomes, styles, dialects and speakers."""
@@ -39,25 +41,17 @@ def synthesise_ollo(
             "OLLO has no address that this recipe can fetch it from. Get it from Oldenburg "
             "University, which gives it free for research, and give --corpus."
         )
-    step = Step("standin", corpus, options={"seed": seed, "size": size})
-    if step.is_due():
-        from icefall_ext.corpora.ollo import standin as ollo
-
-        with step.running() as out:
-            ollo.synthesise_ollo(out, ollo.plan(size, seed), seed)
+    stages.make_stand_in(OLLO, corpus, seed=seed, size=size)
 
 
 def check_ollo(corpus: Path, data: Path, *, options: OlloOptions = OlloOptions()) -> None:
     """List a copy of OLLO, zipped or unpacked, or report everything wrong with it."""
-    take_inventory(corpus, data, ARCHIVES, lambda tree, _: scan_ollo(tree, options), options)
+    stages.take_inventory(OLLO, corpus, data, {"options": options}, options=options)
 
 
 def prepare_ollo(corpus: Path, data: Path) -> None:
     """Write <data>/all, and in <data>/local the dictionaries, closed sets and phone labels."""
-    step = Manifests(corpus, data, "check-ollo")
-    if step.is_due():
-        with step.running() as (tokens, out):
-            write_ollo(tokens, out)
+    stages.write_manifests(OLLO, corpus, data, write_ollo)
 
 
 def split_ollo(

@@ -1,23 +1,26 @@
 """The Lombard recipe's corpus, teams and analyses."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from icefall_ext.audio.options import Channel, LombardStyle
-from icefall_ext.commands.inputs import dataset_files
-from icefall_ext.commands.inventory import announce, location
+from icefall_ext.corpora import stages
+from icefall_ext.corpora.definition import built_in
 from icefall_ext.corpora.lombard.words import CLASS_OF, word_of
-from icefall_ext.data.data_dir import CUTS, description_files, read_data_dir, write_data_dir
+from icefall_ext.data.data_dir import CUTS, description_files, read_data_dir
 from icefall_ext.data.facts import FACTS
+from icefall_ext.data.task_files import write_parts
+from icefall_ext.features.index import feature_files
 from icefall_ext.models.options import model_files
 from icefall_ext.models.templates.options import PHONEMES, TEMPLATES, files_of
-from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import listing, refuse
+from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.scoring.options import LABELS
 from icefall_ext.scoring.trials import TRIALS
+
+LOMBARD = built_in("lombard")
 
 
 def synthesise_lombard(
@@ -27,12 +30,7 @@ def synthesise_lombard(
     seed: Seed = 0,
 ) -> None:
     """Write a synthetic stand-in: each talker says the 21 words once in each style."""
-    step = Step("standin", corpus, options=[speakers, seed])
-    if step.is_due():
-        from icefall_ext.corpora.lombard import standin as lombard
-
-        with step.running() as out:
-            lombard.synthesise_lombard(out, speakers, seed)
+    stages.make_stand_in(LOMBARD, corpus, [speakers, seed], seed=seed, speakers=speakers)
 
 
 def cut_an4_words(
@@ -69,33 +67,20 @@ def check_lombard(
     corpus: Path,
     data: Path,
     *,
-    table: Annotated[str, "the corpus's table, if it is not the only one in its folder"] = "",
+    table: stages.Table = "",
     channel: Channel = "",
-    rate: Annotated[int, "in Hz, if the audio is to be converted", Limits(0, 384_000)] = 0,
+    rate: stages.Rate = 0,
     executor: Executor = Executor(),
 ) -> None:
     """List a folder of words in <data>/all, or report everything wrong with it and its table."""
-    options = {"corpus": location(corpus), "reading": [table, channel, rate]}
-    step = Step("inventory", data, options=options)
-    if step.is_due():
-        from icefall_ext.corpora.lombard import reader as lombard
-        from icefall_ext.data.loading import all_files_read
-        from icefall_ext.data.validation import check_audio, check_transcripts
-
-        root = corpus.resolve()
-        with step.running() as out:
-            problems: list[str] = []
-            tokens = lombard.read_tokens(root, sheet := lombard.find_table(root, table), problems)
-            step.watch([str(root), str(sheet), *all_files_read(tokens)])
-            faults, doubts = check_audio(tokens, channel, rate, executor)
-            problems += [*faults, *check_transcripts(tokens)[0], *lombard.faults_of(tokens)]
-            console.log("\n".join(problems + doubts))
-            refuse(problems, f"{corpus} has problems, all listed in {data}/log/inventory.log:")
-            if doubts:
-                console.warn(f"{len(doubts)} tokens are doubtful:{listing(doubts, 5)}")
-            write_data_dir(out / "all", tokens)
-            lombard.facts_of(root, tokens).write(out)
-    announce(data)
+    record = {"reading": [table, channel, rate]}
+    options: dict[str, Any] = {
+        "table": table,
+        "channel": channel,
+        "rate": rate,
+        "executor": executor,
+    }
+    stages.take_inventory(LOMBARD, corpus, data, record, write=write_parts, **options)
 
 
 def prepare_lombard(data: Path, *, seed: Seed = 0) -> None:
@@ -125,7 +110,8 @@ def analyse_lombard(
     inputs = [data / FACTS, *(path / name for path in decode_dirs for name in (TRIALS, LABELS))]
     for model in (path.parent for path in decode_dirs):
         inputs += [*model_files(model), *files_of(model, TEMPLATES), *files_of(model, PHONEMES)]
-    inputs += dataset_files(tokens) if tokens else []
+    if tokens:
+        inputs += [*description_files(tokens), *feature_files(tokens)]
     step = Step("analyses", dest, inputs, [words, seed])
     if step.is_due():
         from icefall_ext.corpora.lombard.report import write_lombard_sections

@@ -4,15 +4,23 @@ import re
 import shutil
 from pathlib import Path
 
-from icefall_ext.data.facts import CorpusFacts, count_notes, shared_speaker_notes
-from icefall_ext.data.loading import probe_all
+from icefall_ext.corpora.source import Source
+from icefall_ext.data.facts import shared_speaker_notes
+from icefall_ext.data.file_tree import FileTree
 from icefall_ext.data.task_files import write_dictionary
-from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.data.tokens import Token, probed
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields
 
-PARTS = {"train": 948, "test": 130}  # utterances
+TITLE = "AN4"
+CREDIT = "Recordings: Carnegie Mellon University."
+PUBLISHED_COUNTS = {"train": 948, "test": 130}
+ARCHIVE = "an4.tar.gz"
+URL = "https://github.com/cmusphinx/an4/archive/b567d132f43304e70a2b2eca6077f22255311812.tar.gz"
+DOWNLOADS = {ARCHIVE: (URL, "")}  # GitHub packs it on demand, so it has no lasting checksum.
 SUFFIXES = (".wav", ".sph", ".flac")
+LISTS = ("fileids", "transcription")
 LANGUAGE_MODELS = ("an4.lm", "an4.ug.lm")
 
 
@@ -20,7 +28,7 @@ def find_root(corpus: Path) -> Path:
     """The folder with etc/ and wav/, which may lie one below the one given."""
     for root in (corpus, *sorted(corpus.iterdir())):
         if (root / "etc/an4.dic").is_file():
-            lists = [f"etc/an4_{p}.{kind}" for p in PARTS for kind in ("fileids", "transcription")]
+            lists = [f"etc/an4_{part}.{kind}" for part in PUBLISHED_COUNTS for kind in LISTS]
             missing = [name for name in ("wav", *lists) if not (root / name).exists()]
             if not any((root / "etc" / name).exists() for name in LANGUAGE_MODELS):
                 missing.append("etc/an4.lm")
@@ -29,18 +37,18 @@ def find_root(corpus: Path) -> Path:
     raise UserError(f"{corpus} is not AN4: it has no etc/an4.dic.")
 
 
-def prepare_an4(root: Path) -> tuple[dict[str, list[Utterance]], CorpusFacts]:
-    problems: list[str] = []
-    parts = {part: _read_part(root, part, problems) for part in PARTS}
-    problems += probe_all([utterance for part in parts.values() for utterance in part])
-    refuse(problems, f"{root} is damaged or incomplete:")
-    notes = shared_speaker_notes(*({u.speaker for u in part} for part in parts.values()))
-    counts = {part: len(utterances) for part, utterances in parts.items()}
-    notes += count_notes(counts, PARTS, "utterances")
-    return parts, CorpusFacts("an4", published_counts=counts == PARTS, notes=notes)
+def read(source: Source) -> list[Token]:
+    """Return the utterances of the training set and of the test set."""
+    root = find_root(source.root)
+    source.watched += FileTree(root / "etc").paths + FileTree(root / "wav").paths
+    train, test = (_read_part(root, part, source.problems) for part in ("train", "test"))
+    source.notes += shared_speaker_notes(
+        {token.utterance.speaker for token in train}, {token.utterance.speaker for token in test}
+    )
+    return train + test
 
 
-def _read_part(root: Path, part: str, problems: list[str]) -> list[Utterance]:
+def _read_part(root: Path, part: str, problems: list[str]) -> list[Token]:
     texts = {
         fields[-1].strip("()"): " ".join(
             word for word in fields[:-1] if word not in ("<s>", "</s>")
@@ -56,13 +64,12 @@ def _read_part(root: Path, part: str, problems: list[str]) -> list[Utterance]:
             problems.append(f"{where}: there is no {stem}{SUFFIXES[0]}")
         elif stem.name not in texts:
             problems.append(f"{where}: {stem.name} has no transcription")
-        else:
-            name = f"{speaker}-{stem.name}"
-            recording = Recording(name, "file", str(audio[0]))
+        elif recording := probed(str(audio[0]), problems):
+            name = recording.id = f"{speaker}-{stem.name}"
             utterances[name] = Utterance(
                 name, recording, speaker, texts[stem.name], gender=speaker[0]
             )
-    return [utterances[name] for name in sorted(utterances)]
+    return [Token(part, utterance) for utterance in utterances.values()]
 
 
 def write_language(root: Path, directory: Path) -> None:

@@ -5,23 +5,26 @@ Only its clean words are used: the left channel of each file, between two stretc
 
 from pathlib import Path
 
-from icefall_ext.data.facts import CorpusFacts
-from icefall_ext.data.file_tree import FileTree
+from icefall_ext.corpora.source import Source
 from icefall_ext.data.tokens import Token, odd_rates, probed
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import parse_count
 from icefall_ext.pipeline.tables import read_rows
 
-ARCHIVES = "EnglishCCC"
+TITLE = "Spoken queries"
+CREDIT = "Recordings: Marxer, Barker, Cooke and Garcia Lecumberri (2016), CC BY 4.0."
+ARCHIVES, ARCHIVE = "EnglishCCC", "EnglishCCC_v1.2.zip"
+URL = f"https://spandh.dcs.shef.ac.uk/ECCC/data/{ARCHIVE}"
+DOWNLOADS = {ARCHIVE: (URL, "")}
 PUBLISHED_ROWS = 3207
-CLEAN_CHANNEL = 0
 # The table has no genders. These go by the voices' pitch: about 130, 100, 210 and 200 Hz.
 GENDERS = {"s1": "m", "s2": "m", "s3": "f", "s4": "f"}
 
 
-def scan_english_ccc(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFacts]:
-    """A recording that stands in several rows, with other maskers, is taken once."""
+def read(source: Source) -> list[Token]:
+    """Return the tokens. A recording that several rows mix with other maskers is taken once."""
+    tree, problems = source.tree, source.problems
     tables = [
         f for f in tree.files if f.is_a(".csv") and f.stem.lower().startswith("confusioncorpus")
     ]
@@ -30,7 +33,6 @@ def scan_english_ccc(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFact
             f"{tree.corpus} is not the English Consistent Confusion Corpus: it has no "
             f"confusionCorpus_v1.2.csv. It holds:{tree.contents()}"
         )
-    problems: list[str] = []
     rows = read_rows(Path(tables[0].path), ("id", "length", "speaker", "target"), problems)
     files = {file.stem.lower(): file.path for file in tree.files if file.is_a(".wav", ".flac")}
     tokens: dict[tuple[str, str, int], Token] = {}
@@ -49,13 +51,8 @@ def scan_english_ccc(tree: FileTree, out: Path) -> tuple[list[Token], CorpusFact
                 Utterance(name, recording, speaker, word.lower(), gender=gender),
                 (margin / recording.rate, (margin + length) / recording.rate),
             )
-    refuse(problems + odd_rates(list(tokens.values())), f"{tree.corpus} is damaged or incomplete:")
-    whole = len(rows) == PUBLISHED_ROWS
-    notes = [f"This copy has {len(rows)} rows, and the corpus has {PUBLISHED_ROWS}."] * (not whole)
-    return list(tokens.values()), CorpusFacts("english_ccc", published_counts=whole, notes=notes)
-
-
-def clean_word(token: Token) -> Utterance:
-    utterance = token.cut_to_speech().utterance
-    utterance.channel = CLEAN_CHANNEL
-    return utterance
+    problems += odd_rates(list(tokens.values()))
+    source.published_counts = len(rows) == PUBLISHED_ROWS
+    if not source.published_counts:
+        source.notes.append(f"This copy has {len(rows)} rows, and the corpus has {PUBLISHED_ROWS}.")
+    return list(tokens.values())
