@@ -104,7 +104,7 @@ def test_credit_and_published_scores_reach_the_report():
 def test_published_scores_need_the_published_counts_and_a_sound_table():
     write(READER, MINIMAL + PUBLISHED.replace("4}", "300}"))
     write("local/published.tsv", SCORES)
-    assert "4 in test and 4 in train, and the corpus's 300 in test" in prepare()
+    assert "The whole corpus has 300 utterances in test" in prepare()
     assert "91.5" not in report()
     write("local/published.tsv", SCORES.replace("91.5", "915"))
     assert "tsv:2: the accuracy is a percentage" in refused(

@@ -33,7 +33,7 @@ def test_unpacked_layout():
     Path("corpus/men/m03ei.wav").rename("corpus/men/M03EY.WAV")
     write("corpus/men/._m03ae.wav", "")
     before = contents("corpus")
-    assert "This copy has 36 training and 24 test tokens" in prepare()
+    assert "This copy has 24 utterances in test and 36 utterances in train" in prepare()
     test = by_id("data/test")
     assert {u.speaker: u.gender for u in test.values()} == {"m03": "m", "g06": "f"}
     assert test["m03ei"].text == "hayed"

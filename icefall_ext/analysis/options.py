@@ -1,4 +1,4 @@
-"""The options of the analyses. Light to import."""
+"""The options of the analyses. This module imports no numpy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,30 +17,45 @@ STAND_IN_ALONE = (
     f"the scores of a {STAND_IN} say nothing about real speech, so they cannot stand "
     "beside listeners' or real ones. Give the real corpus, or analyse each by itself."
 )
-Listeners = Annotated[str, "listeners' trials, votes, confusions or scores: files, with commas"]
-Phones = Annotated[Path | None, "a CTM of phones, for the durations of the presented ones"]
+Listeners = Annotated[
+    str, "Files of listeners' trials, votes, confusions or scores, separated by commas."
+]
+Phones = Annotated[Path | None, "A CTM file that gives the durations of the presented phones."]
 
 
 @dataclass(frozen=True)
 class AnalysisOptions:
+    """The options that all analyses of trials share."""
+
     phonetic_features: Annotated[
-        str, f"a table, or {', '.join(FEATURE_TABLES)} (default: the one that fits)"
+        str,
+        f"A table of phonetic features, or one of {', '.join(FEATURE_TABLES)}. "
+        "The default is the first that fits.",
     ] = ""
     factors: Annotated[
-        tuple[str, ...], "of the ANOVA, in order: columns, listener, or A:B for an interaction"
+        tuple[str, ...], "The ANOVA's factors in order: columns, listener, or interactions as A:B."
     ] = ()
     references: Annotated[
         tuple[str, ...],
-        "COLUMN=VALUE, against which the other values cost dB (default: style=normal,dialect=NO)",
+        "The conditions, as COLUMN=VALUE, against which the others' cost in dB is measured. "
+        "The default is style=normal,dialect=NO.",
     ] = ()
-    threshold: Annotated[float, "the SRT's accuracy in percent", Limits(1, 99)] = 50.0
-    duration_bins: Annotated[int, "of equal width", Limits(2, 100)] = 10
-    fewest_trials: Annotated[int, "in a duration bin that counts", Limits(1, 10**6)] = 25
-    margin: Annotated[float, "dB by which a band must pass the masker", Limits(-100, 100)] = 10.0
+    threshold: Annotated[float, "The accuracy in percent that defines the SRT.", Limits(1, 99)] = (
+        50.0
+    )
+    duration_bins: Annotated[
+        int, "The number of duration bins, of equal width.", Limits(2, 100)
+    ] = 10
+    fewest_trials: Annotated[
+        int, "The fewest trials that a duration bin needs.", Limits(1, 10**6)
+    ] = 25
+    margin: Annotated[
+        float, "A band is audible this many dB over the masker.", Limits(-100, 100)
+    ] = 10.0
     seed: Seed = 0
 
     def feature_files(self) -> list[Path]:
-        """Those that may apply."""
+        """Return the tables of phonetic features that may apply."""
         if not self.phonetic_features:
             return list(FEATURE_TABLES.values())
         path = FEATURE_TABLES.get(self.phonetic_features, Path(self.phonetic_features).expanduser())
@@ -52,6 +67,6 @@ class AnalysisOptions:
 
 
 def listed_files(text: str) -> list[Path]:
-    """Only commas separate them, as paths may have spaces."""
+    """Return the files in a list. Only commas separate them, as paths may have spaces."""
     paths = [Path(part.strip()).expanduser() for part in text.split(",") if part.strip()]
     return existing(paths)

@@ -12,6 +12,7 @@ from icefall_ext.pipeline.tables import Row, read_rows
 
 
 def read_by_phoneme(path: Path) -> dict[str, Row]:
+    """Return the rows of a table by the symbol in their column ``phoneme``."""
     rows = read_rows(path, ["phoneme"])
     names = [of_text_cell(row["phoneme"]) for row in rows]
     refuse([name for name, n in Counter(names).items() if n > 1], f"{path} repeats these phonemes:")
@@ -20,12 +21,14 @@ def read_by_phoneme(path: Path) -> dict[str, Row]:
 
 @dataclass(frozen=True)
 class Phonetics:
+    """A named table with the value of each phonetic feature for each phoneme."""
+
     name: str = ""
     phonemes: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def choose(cls, options: AnalysisOptions, presented: Collection[str]) -> "Phonetics":
-        """The table that was asked for, or one of ours that has all these phonemes, or none."""
+        """Return the table that was asked for, or else our first with all these phonemes."""
         for path in options.feature_files():
             phonemes = read_by_phoneme(path)
             missing = sorted(set(presented) - set(phonemes))
@@ -41,4 +44,5 @@ class Phonetics:
         return [name for name in columns if name not in ("phoneme", "kind")]
 
     def value(self, phoneme: str, feature: str) -> str:
+        """Return a phoneme's value of a feature, or '' if it has none."""
         return self.phonemes.get(phoneme, {}).get(feature, "")

@@ -1,4 +1,4 @@
-"""The steps that set machines beside listeners."""
+"""The steps that compare recognisers with listeners."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -36,13 +36,13 @@ def analyse(
     dest: Path,
     *tables: Path,
     role: Annotated[
-        Literal["machine", "listener"], "of the <tables>: machine or listener"
+        Literal["machine", "listener"], "Who answered in the <tables>: machine or listener."
     ] = "machine",
     listeners: Listeners = "",
     phones: Phones = None,
-    spectra: Annotated[Path | None, f"icefall-ext measure-spectra's {SPECTRA}"] = None,
-    audio: Annotated[Path | None, "a data directory with the utterances, to play the worst"] = None,
-    title: Annotated[str, "of the page"] = "Analysis of trials",
+    spectra: Annotated[Path | None, f"The {SPECTRA} that measure-spectra wrote."] = None,
+    audio: Annotated[Path | None, "A data directory from which to play the worst errors."] = None,
+    title: Annotated[str, "The title of the page."] = "Analysis of trials",
     options: AnalysisOptions = AnalysisOptions(),
 ) -> None:
     """Write <dest>/report.html, with its figures and tables in <dest>/report.
@@ -51,12 +51,9 @@ def analyse(
     """
     if dest.is_file():
         raise UserError(f"{dest} is a file. The folder for the report comes before the tables.")
-    given, heard = existing(list(tables)), listed_files(listeners)
-    files = (
-        TrialFiles(given, heard, phones)
-        if role != LISTENER
-        else TrialFiles([], existing(given + heard), phones)
-    )
+    files = TrialFiles(existing(list(tables)), listed_files(listeners), phones)
+    if role == LISTENER:
+        files = TrialFiles([], existing(files.machines + files.listeners), phones)
     inputs = [*files.paths, *options.feature_files(), *existing([*filter(None, [spectra, phones])])]
     inputs += description_files(audio) if audio else []
     names = [path.stem for path in files.machines]
@@ -73,7 +70,7 @@ def measure_spectra(
     data: Path,
     dest: Path,
     *,
-    noise: Annotated[Path | None, "the masker's audio (default: that of the noisy copies)"] = None,
+    noise: Annotated[Path | None, "The masker's audio, if not that of the noisy copies."] = None,
 ) -> None:
     """Write <dest>/spectra.tsv: the long-term spectra of each target and of the masker."""
     step = Step("spectra", dest, [*description_files(data), *existing([noise] if noise else [])])

@@ -1,4 +1,4 @@
-"""The step that deals any corpus's speakers into folds."""
+"""The step that splits any corpus's speakers into folds."""
 
 import shutil
 from dataclasses import replace
@@ -19,7 +19,7 @@ def make_folds(
     data: Path,
     dest: Path,
     *,
-    split: Annotated[str, "auto, given, speakers, loso or a number of folds"] = "auto",
+    split: Annotated[str, "The split: auto, given, speakers, loso or a number of folds."] = "auto",
     seed: Seed = 0,
 ) -> None:
     """Write <dest>/FOLD/train and test from <data>/all, or from <data>/train and test.

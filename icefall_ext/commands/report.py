@@ -28,14 +28,12 @@ def report(
     data: Path,
     exp: Path,
     *decode_dirs: Path,
-    preset: Annotated[str, "the publication whose set-up this is"] = "",
+    preset: Annotated[str, "The preset whose published scores are shown beside ours."] = "",
     listeners: Listeners = "",
-    perceptual: Annotated[bool, "add the trials in each model's folder 'perceptual'"] = False,
+    perceptual: Annotated[bool, "Add the trials in each model's folder 'perceptual'."] = False,
     phones: Phones = None,
-    spectra: Annotated[
-        Path | None, f"the folder with icefall-ext measure-spectra's {SPECTRA}"
-    ] = None,
-    additions: Annotated[Path | None, "the folder with a recipe's own sections"] = None,
+    spectra: Annotated[Path | None, "The folder that measure-spectra wrote."] = None,
+    additions: Annotated[Path | None, "The folder with a recipe's own sections."] = None,
     options: AnalysisOptions = AnalysisOptions(),
 ) -> None:
     """Write <exp>/results.tsv, report.txt, report.html and, for closed sets, trials.tsv.

@@ -7,6 +7,8 @@ from icefall_ext import corpora
 
 
 class Command(NamedTuple):
+    """A command's module within the package, and its line in ``icefall-ext --help``."""
+
     module: str
     summary: str
 

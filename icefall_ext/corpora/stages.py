@@ -106,10 +106,10 @@ def _facts(corpus: Corpus, source: Source, tokens: Sequence[Token]) -> CorpusFac
         is_complete = dict(counts) == corpus.published_counts
         if not is_complete:
             found, published = (
-                " and ".join(f"{count} in {part}" for part, count in sorted(sizes.items()))
+                " and ".join(f"{n} utterances in {part}" for part, n in sorted(sizes.items()))
                 for sizes in (counts, corpus.published_counts)
             )
-            notes.append(f"This copy's utterances number {found}, and the corpus's {published}.")
+            notes.append(f"This copy has {found}. The whole corpus has {published}.")
     is_complete = is_complete and not source.synthetic
     return CorpusFacts(
         corpus.name, source.synthetic, is_complete, notes, corpus.title, corpus.credit

@@ -40,7 +40,7 @@ def download(url: str, target: Path, checksum: str = "") -> Path:
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
-    """Plain files only: links and devices are passed over."""
+    """Yield the name, size and stream of each plain file. Links and devices are skipped."""
     if zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             for info in zipped.infolist():
@@ -54,6 +54,7 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
 
 
 def unpack(archive: Path, folder: Path) -> None:
+    """Unpack a zip or tar file into a folder. A path that leads outside it is an error."""
     total = 0
     try:
         for name, size, stream in _members(archive):

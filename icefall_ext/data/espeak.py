@@ -29,6 +29,8 @@ _CALLBACK = ctypes.CFUNCTYPE(
 
 @dataclass(frozen=True)
 class Voice:
+    """The settings of one eSpeak NG voice."""
+
     name: str  # language+variant, such as en-us+f3
     words_per_minute: int = 175
     pitch: int = 50  # 0 to 100
@@ -36,7 +38,7 @@ class Voice:
 
 
 class Synthesiser:
-    """The library keeps state between calls: the same calls in the same order sound the same."""
+    """A running eSpeak NG. It keeps state, so only the same calls in order sound the same."""
 
     def __init__(self, library: Any, rate: int) -> None:
         self._library = library
@@ -51,7 +53,10 @@ class Synthesiser:
         return 0
 
     def say(self, text: str, voice: Voice, rate: int) -> np.ndarray:
-        """Samples at unit scale, without silence at the ends. ``[[...]]`` holds phonemes."""
+        """Return samples with a full scale of 1, without silence at the ends.
+
+        Text within ``[[...]]`` is read as phonemes.
+        """
         library = self._library
         if library.espeak_SetVoiceByName(voice.name.encode()):
             raise RuntimeError(f"eSpeak NG has no voice {voice.name}")
@@ -70,6 +75,7 @@ class Synthesiser:
 
 @contextmanager
 def synthesiser(seed: int) -> Iterator[Synthesiser]:
+    """Start eSpeak NG with a random seed, and yield it."""
     library = ctypes.CDLL(espeakng_loader.get_library_path())
     # The library cuts the path of its data short, so it gets a short link.
     with tempfile.TemporaryDirectory() as folder:

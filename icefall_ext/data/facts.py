@@ -13,6 +13,8 @@ STAND_IN = "synthetic stand-in"
 
 @dataclass(frozen=True)
 class CorpusFacts:
+    """What stage 0 found out about a copy of a corpus."""
+
     name: str = ""
     synthetic: bool = False
     published_counts: bool = False  # only then may published scores stand beside ours
@@ -29,18 +31,20 @@ class CorpusFacts:
 
 
 def mark_stand_in(root: Path, corpus: str) -> None:
+    """Write the file that marks a folder as a synthetic stand-in."""
     (root / STAND_IN_MARK).write_text(
         f"A synthetic stand-in: {corpus}.\nIts scores say nothing about real speech.\n"
     )
 
 
 def in_stand_in(folder: Path) -> bool:
-    """Whether it is a stand-in's folder, or lies in one."""
+    """Return whether a folder is a stand-in, or lies in one."""
     place = folder.resolve()
     return any((above / STAND_IN_MARK).exists() for above in (place, *place.parents))
 
 
 def shared_speaker_notes(train: set[str], test: set[str]) -> list[str]:
+    """Return a note on the speakers who are in both sets, if there are any."""
     shared = sorted(train & test)
     more = ", ..." if shared[10:] else ""
     note = f"{len(shared)} test speakers are also in training: {', '.join(shared[:10])}{more}"

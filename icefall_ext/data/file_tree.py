@@ -13,6 +13,8 @@ UNPACKED = "unpacked"  # in the data directory
 
 
 class File(NamedTuple):
+    """A file of a corpus."""
+
     path: str  # absolute
     name: str  # from the root of its tree, with slashes
 
@@ -25,11 +27,15 @@ class File(NamedTuple):
         return self.name.rpartition("/")[2].partition(".")[0]
 
     def is_a(self, *suffixes: str) -> bool:
+        """Return whether the name ends in one of these lower-case suffixes, in any letter case."""
         return self.name.lower().endswith(suffixes)
 
 
 class FileTree:
-    """Links are followed. Hidden files, and those that macOS adds to archives, are left out."""
+    """All the files of a corpus.
+
+    Links are followed. Hidden files, and those that macOS adds to archives, are left out.
+    """
 
     def __init__(self, corpus: Path) -> None:
         if not corpus.exists():
@@ -40,6 +46,7 @@ class FileTree:
         self.add(self.corpus)
 
     def add(self, root: Path) -> None:
+        """Add the files below a folder, or a single file."""
         if root.is_dir():
             self.files += self._walk(str(root), "", set())
         else:
@@ -61,7 +68,7 @@ class FileTree:
                 yield File(entry.path, prefix + entry.name)
 
     def archives(self, pattern: str) -> list[File]:
-        """The zip files with this in their name that have no folder of that name beside them."""
+        """Return the zip files that match a pattern and are not unpacked beside themselves."""
         return [
             file
             for file in self.files
@@ -72,7 +79,7 @@ class FileTree:
 
     @property
     def paths(self) -> list[str]:
-        """What to watch for changes. A corpus that a step wrote has that step's log in it."""
+        """The folders and files to watch for changes, except any step's logs."""
         return [
             *self.folders,
             *(file.path for file in self.files if not file.name.endswith(".log")),
@@ -84,7 +91,7 @@ class FileTree:
         return any(file.name.endswith(STAND_IN_MARK) for file in self.files)
 
     def contents(self) -> str:
-        """For a message: each folder with its number of files, and the first of them."""
+        """Return lines for an error message: each folder, its number of files and the first."""
         folders: dict[str, list[str]] = {}
         for file in self.files:
             folder, _, name = file.name.rpartition("/")
@@ -94,7 +101,7 @@ class FileTree:
 
 
 def unpack_all(archives: list[File], pattern: str, out: Path) -> None:
-    """Each into a folder of its name, and likewise the archives that it holds."""
+    """Unpack each archive into a folder of its name, and likewise the archives within it."""
     from icefall_ext.data.download import unpack
 
     for archive in archives:

@@ -25,7 +25,7 @@ class _Event(ctypes.Structure):
 
 @dataclass(frozen=True)
 class Manner:
-    """How a talker speaks, or by ``*`` what a style or a dialect makes of that."""
+    """A way of speaking. A talker's manner times a style's gives the talker in that style."""
 
     tempo: float = 1.0  # the factors multiply
     pitch: float = 1.0
@@ -50,6 +50,8 @@ class Manner:
 
 @dataclass(frozen=True)
 class Talker:
+    """A synthetic talker, with an eSpeak NG voice and a manner of speaking."""
+
     voice: str
     manner: Manner
 
@@ -80,7 +82,10 @@ class Syllables(Synthesiser):
     def utter(
         self, text: str, phones: Sequence[str], talker: Talker, style: Manner, rate: int
     ) -> tuple[np.ndarray, list[Segment]]:
-        """Samples of RMS 1, and the phones with their times; none if eSpeak NG said others."""
+        """Return samples with an RMS of 1, and the phones with their times in seconds.
+
+        There are no phones if eSpeak NG spoke another number of them.
+        """
         manner = talker.manner * style * Manner.random(self._rng)
         voice = Voice(talker.voice, round(150 * manner.tempo), min(round(50 * manner.pitch), 99))
         self._starts.clear()
@@ -99,11 +104,13 @@ class Syllables(Synthesiser):
 
 @contextmanager
 def syllables(seed: int, rng: np.random.Generator) -> Iterator[Syllables]:
+    """Start eSpeak NG, and yield a synthesiser that times its phones."""
     with synthesiser(seed) as plain:
         yield Syllables(plain, rng)
 
 
 def label_lines(segments: Sequence[Segment], shift: float = 0.0) -> list[str]:
+    """Return the lines of an HTK label file, with the times moved by ``shift`` seconds."""
     return [
         f"{round((start + shift) * HTK_TICKS)} {round((end + shift) * HTK_TICKS)} {phone}"
         for start, end, phone in segments

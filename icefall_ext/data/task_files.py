@@ -16,12 +16,14 @@ Pronunciation = tuple[str, Sequence[str]]  # a word and its phones
 
 
 class Alternative(NamedTuple):
+    """One answer in a closed set."""
+
     closed_set: str
     word: str
     response: str  # the word's middle phoneme
 
     def conditions(self, kind: str) -> dict[str, str]:
-        """Those of a token that presents this alternative."""
+        """Return the conditions of a token that presents this alternative."""
         return {"closed_set": self.closed_set, "target": self.response, "kind": kind}
 
 
@@ -32,7 +34,7 @@ def write_parts(tokens: Sequence[Token], data: Path) -> None:
 
 
 def write_task(data: Path, tokens: Sequence[Token], alternatives: Iterable[Alternative]) -> None:
-    """A data directory per part, local/closed_sets.tsv, and local/phones.ctm if any has labels."""
+    """Write the data directories, local/closed_sets.tsv, and local/phones.ctm if labelled."""
     write_parts(tokens, data)
     (data / "local").mkdir(exist_ok=True)
     write_rows(data / "local/closed_sets.tsv", Alternative._fields, alternatives)
@@ -52,6 +54,7 @@ def write_dictionary(
     optional_silence: Sequence[str] = (SILENCE,),
     topology: Sequence[str] = (),
 ) -> None:
+    """Write a Kaldi dictionary directory, with a topology file if lines for one are given."""
     directory.mkdir(parents=True)
     write_lines(directory / "lexicon.txt", (" ".join([word, *phones]) for word, phones in lexicon))
     write_lines(directory / "silence_phones.txt", silence)

@@ -1,4 +1,4 @@
-"""Tokens of a closed-set corpus, and the inventory that carries them from stage 0 to stage 1."""
+"""The tokens that a reader finds, and the inventory that carries them from stage 0 to stage 1."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ INVENTORY = "inventory.jsonl"
 
 @dataclass(slots=True)
 class Token:
-    """One word in a file of its own. Times count from the start of the utterance."""
+    """An utterance as a reader finds it. Times are in seconds from the utterance's start."""
 
     part: str  # the data directory that it goes to
     utterance: Utterance
@@ -34,13 +34,14 @@ class Token:
         return self.utterance.recording
 
     def place(self, speech: Span | None, phones: Iterable[Segment] = ()) -> None:
-        """Say where the speech and its phones lie. What passes the end of the file is dropped."""
+        """Record where the speech and its phones lie, up to the end of the file."""
         length = self.utterance.seconds
         inside = speech and speech[0] < min(speech[1], length)
         self.speech = (speech[0], min(speech[1], length)) if speech and inside else None
         self.phones = within(phones, 0, length)
 
     def cut_to_speech(self) -> "Token":
+        """Return the token without what lies before and after its speech."""
         if self.speech is None:
             return self
         start, end = (round(t * self.recording.rate) / self.recording.rate for t in self.speech)
@@ -48,6 +49,7 @@ class Token:
         return Token(self.part, utterance, (0, end - start), within(self.phones, start, end))
 
     def with_speech_condition(self) -> Utterance:
+        """Return the utterance with the span of its speech as the condition ``speech``."""
         if self.speech is None:
             return self.utterance
         speech = f"{self.speech[0]:.4f}-{self.speech[1]:.4f}"
@@ -88,7 +90,7 @@ def noting(problems: list[str], prefix: str = "") -> Iterator[None]:
 
 
 def probed(path: str, problems: list[str]) -> Recording | None:
-    """A file's rate and size, or None if it is unusable. The caller gives it its id."""
+    """Return a recording without an id, or else add to ``problems`` and return None."""
     from icefall_ext.data.loading import probe
 
     recording = Recording("", "file", path)
@@ -103,7 +105,7 @@ def probed(path: str, problems: list[str]) -> Recording | None:
 
 
 def odd_rates(tokens: Sequence[Token]) -> list[str]:
-    """The files at another rate than most."""
+    """Return a problem for each file whose sampling rate differs from that of most."""
     from statistics import mode
 
     usual = mode([token.recording.rate for token in tokens] or [0])
@@ -120,7 +122,7 @@ def _prefixes(roots: Sequence[Path]) -> list[str]:
 
 
 def write_inventory(path: Path, tokens: Iterable[Token], roots: Sequence[Path]) -> None:
-    """Each file is named from one of the roots, so that those can move."""
+    """Write the tokens as JSON lines. Paths count from the roots, so that those can move."""
     prefixes = _prefixes(roots)
     with path.open("wb") as stream:
         for token in sorted(tokens, key=lambda token: token.utterance.id):
@@ -135,6 +137,7 @@ def write_inventory(path: Path, tokens: Iterable[Token], roots: Sequence[Path]) 
 
 
 def read_inventory(path: Path, roots: Sequence[Path]) -> list[Token]:
+    """Return the tokens that ``write_inventory`` wrote, in the order of their ids."""
     tokens, prefixes = [], _prefixes(roots)
     with path.open("rb") as stream:
         for part, fields, (root, file, *size), speech, phones, *order in map(orjson.loads, stream):

@@ -23,7 +23,7 @@ Parts = dict[str, list[Utterance]]  # train and test, or all
 def read_own_corpus(
     corpus: Path, table: Path | None, problems: list[str]
 ) -> tuple[Parts, list[Path]]:
-    """The utterances, and the files and folders that describe them."""
+    """Return the utterances by part, and the files and folders that describe them."""
     visible = sorted(corpus.glob("[!.]*"))
     tables = [table] if table else tables_among(visible)
     folders = {p.name.lower(): p for p in visible if p.name.lower() in ("train", "test")}
@@ -55,6 +55,7 @@ def read_own_corpus(
 
 
 def tables_among(paths: list[Path]) -> list[Path]:
+    """Return the paths of CSV and TSV files."""
     return [path for path in paths if path.suffix.lower() in (".csv", ".tsv")]
 
 
@@ -91,7 +92,10 @@ def _read_folder(folder: Path, corpus: Path, problems: list[str]) -> list[Uttera
 
 
 def _located(utterances: list[Utterance], folders: list[Path]) -> list[Utterance]:
-    """Relative paths count from the data directory, the corpus, or the recipe folder above it."""
+    """Make the audio paths absolute.
+
+    Relative ones count from the data directory, the corpus, or the recipe folder above it.
+    """
     bases = [*folders, *folders[-1].parents[:2]]
 
     def whole(path: str) -> str:
@@ -111,13 +115,14 @@ def _located(utterances: list[Utterance], folders: list[Path]) -> list[Utterance
 
 
 class AudioFiles:
-    """A table may give a path from the corpus or from the table, or a name that occurs once."""
+    """Finds the audio files that a table names."""
 
     def __init__(self, corpus: Path, table: Path) -> None:
         self._bases = [corpus, table.parent]
         self._by_name: dict[str, list[str]] | None = None
 
     def find(self, row: Row) -> str:
+        """Return a row's file, given by its path from the corpus or the table, or a unique name."""
         given = row["file"].replace("\\", "/")
         for base in self._bases:
             if os.path.isfile(base / given):  # noqa: PTH113 (Path raises on a name too long)
@@ -170,6 +175,7 @@ def _read_table(table: Path, corpus: Path, problems: list[str]) -> Parts:
 
 
 def utterance_of(row: Row, recording: Recording) -> Utterance:
+    """Return the utterance of a table's row, whose further columns become conditions."""
     speaker = "_".join(row["speaker"].split())
     start = row.number("start") if row["start"] else 0.0
     duration = round(row.number("end") - start, 8) if row["end"] else None

@@ -80,7 +80,7 @@ def _check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list
 
 
 def _look_alikes(names: Iterable[str]) -> list[str]:
-    """Those that differ only in case, width or punctuation at the ends."""
+    """Return the groups of names that differ only in case, width or outer punctuation."""
     spellings = defaultdict(list)
     for name in sorted(set(names)):
         spellings[unicodedata.normalize("NFKC", name).casefold().strip(".,;!?")].append(name)

@@ -20,6 +20,8 @@ from icefall_ext.report.files import ADDITIONS, Picture
 
 @dataclass
 class Addition:
+    """One section of the report that a recipe adds."""
+
     title: str
     text: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
@@ -29,10 +31,12 @@ class Addition:
 
 
 def write_additions(folder: Path, additions: Sequence[Addition]) -> None:
+    """Write sections into a folder, for ``steps/report.sh --additions``."""
     write_json(folder / ADDITIONS, list(map(asdict, additions)))
 
 
 def read_additions(folder: Path | None) -> list[Addition]:
+    """Return the sections in a folder, or none if no folder is given."""
     if folder is None:
         return []
     if not (folder / ADDITIONS).is_file():

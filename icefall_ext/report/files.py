@@ -1,4 +1,4 @@
-"""What a report reads and writes. Light to import."""
+"""The files that a report reads and writes. This module imports no numpy."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +18,8 @@ SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about re
 
 
 class Picture(NamedTuple):
+    """A figure as the page shows it."""
+
     name: str
     caption: str
     source: str  # a data URI, or '' for a figure that is only a PDF
@@ -25,6 +27,8 @@ class Picture(NamedTuple):
 
 
 class TrialFiles(NamedTuple):
+    """The tables of trials to analyse, and the CTM file that times their phones."""
+
     machines: list[Path]
     listeners: list[Path]
     phones: Path | None
@@ -41,7 +45,7 @@ def published_folder(data: Path) -> Path:
 
 
 def scored_data(decode_dirs: Sequence[Path]) -> list[Path]:
-    """The data directories that these were scored on, as far as they still exist."""
+    """Return the data directories that these were scored on, as far as they still exist."""
     ways = [(path, read_json(path / LABELS).get("data")) for path in decode_dirs]
     folders = dict.fromkeys((path / way).resolve() for path, way in ways if way)
     return [folder for folder in folders if folder.is_dir()]

@@ -36,6 +36,7 @@ def write_recipe_page(
     options: AnalysisOptions,
     out: Path,
 ) -> None:
+    """Write a run's report.html, with its figures and tables, from the report step's files."""
     results = of_first_unit(read_results(decode_dirs))
     summary, canvas = read_json(exp / SUMMARY), Canvas(out / FIGURES, corpus.synthetic)
     *details, overall = (Table(**table) for table in summary["tables"])
@@ -43,9 +44,8 @@ def write_recipe_page(
         if any((decode / TRIALS).exists() for decode in decode_dirs):
             study = Study(read_trials([exp / TRIALS]), options)
             # Front ends share their audio, so the first one's directories are enough.
-            own = [
-                path for r in results if r.features == results[0].features for path in r.decode_dirs
-            ]
+            same = [result for result in results if result.features == results[0].features]
+            own = [path for result in same for path in result.decode_dirs]
             audio = scored_data([*reversed(own), *decode_dirs])
             first, *sections = trial_sections(canvas, study, read_spectra(spectra), audio)
             first.folded = [overall, *details, *first.folded]
@@ -53,10 +53,11 @@ def write_recipe_page(
             figure = run_figures.word_accuracy(canvas, results, options.seed)
             first = Section("Accuracy", [figure], [overall], details)
             best = max(results, key=lambda result: result.counts.accuracy)
-            worst.add_audio(
-                examples := list(worst.word_examples(best)), scored_data(best.decode_dirs)
-            )
-            text = [f"What was said, above what the best system ({', '.join(best.labels)}) heard."]
+            examples = list(worst.word_examples(best))
+            worst.add_audio(examples, scored_data(best.decode_dirs))
+            text = [
+                f"Each reference is above the hypothesis of {', '.join(best.labels)}, the best."
+            ]
             sections = [Section("Worst errors", examples=examples, text=text)]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
     title = corpus.title or corpus.name or "Results"
@@ -83,6 +84,7 @@ def write_trials_page(
     options: AnalysisOptions,
     out: Path,
 ) -> None:
+    """Write report.html, with its figures and tables, for any tables of trials."""
     trials: list[Trial] = read_trials(files.machines) + read_trials(files.listeners, LISTENER)
     trials, notes = joined(trials)
     if files.phones:

@@ -25,7 +25,7 @@ LANGUAGE_MODELS = ("an4.lm", "an4.ug.lm")
 
 
 def find_root(corpus: Path) -> Path:
-    """The folder with etc/ and wav/, which may lie one below the one given."""
+    """Return the folder with etc/ and wav/, which may lie one level below the one given."""
     for root in (corpus, *sorted(corpus.iterdir())):
         if (root / "etc/an4.dic").is_file():
             lists = [f"etc/an4_{part}.{kind}" for part in PUBLISHED_COUNTS for kind in LISTS]
@@ -73,7 +73,7 @@ def _read_part(root: Path, part: str, problems: list[str]) -> list[Token]:
 
 
 def write_language(root: Path, directory: Path) -> None:
-    """``dict/`` for prepare_lang, and the flat unigram model as ``lm.arpa``."""
+    """Write ``dict/`` for prepare_lang, and the flat unigram model as ``lm.arpa``."""
     entries = [
         (re.sub(r"\(\d+\)$", "", word), phones)
         for _, (word, *phones) in numbered_fields(root / "etc/an4.dic")

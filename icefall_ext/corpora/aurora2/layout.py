@@ -20,6 +20,8 @@ PUBLISHED_TEST_WORDS = 13159
 
 
 class Folder(NamedTuple):
+    """One folder of audio, and the condition that it stands for."""
+
     part: str  # the data directory that it goes to
     test_set: str  # A, B, C, or empty in training
     number: int  # of the noise, from 1; 0 for clean training
@@ -31,6 +33,7 @@ class Folder(NamedTuple):
 
 
 def folder_name(top: str, number: int, snr: str) -> str:
+    """Return the name of the folder for a noise and an SNR, such as TESTA/N1_SNR20."""
     return f"{top}/CLEAN{number}" if snr == "clean" else f"{top}/N{number}_SNR{snr}"
 
 

@@ -1,4 +1,4 @@
-"""AURORA 2: connected digits in eight noises (ELRA), from any of the copies in circulation."""
+"""Reading any of the copies of AURORA 2 that are in circulation."""
 
 import os
 import re
@@ -42,7 +42,7 @@ def read_aurora2(source: Source) -> list[Token]:
 
 
 def _child(parent: Path | None, name: str) -> Path | None:
-    """The subfolder of this name in any letter case."""
+    """Return the subfolder of this name in any letter case, or None."""
     if parent is None:
         return None
     found = {p.resolve(): p for p in sorted(parent.iterdir()) if p.name.upper() == name}
@@ -53,7 +53,7 @@ def _child(parent: Path | None, name: str) -> Path | None:
 
 
 def find_folders(corpus: Path) -> dict[str, Path]:
-    """Where each of FOLDERS lies. ``corpus`` is SPEECHDATA or the folder above it."""
+    """Return where each of FOLDERS lies. ``corpus`` is SPEECHDATA or the folder above it."""
     root = _child(corpus, "SPEECHDATA") or corpus
     tops = {name: _child(root, name) for name in ("TRAIN", "TESTA", "TESTB", "TESTC")}
     if not any(tops.values()):
@@ -101,7 +101,7 @@ def _scan(folder: str, directory: Path, problems: list[str]) -> list[Token]:
 
 
 def _probe(path: str, name: str) -> tuple[int, bytes]:
-    """A file's number of samples, and samples from its middle."""
+    """Return a file's number of samples, and PROBED_SAMPLES samples from its middle as bytes."""
     if not NAME.fullmatch(name[:-3].upper()):
         raise UserError("the name is not like FAK_3Z82A.08, so it gives no transcript")
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
@@ -118,9 +118,10 @@ def _probe(path: str, name: str) -> tuple[int, bytes]:
 
 
 def _byte_orders(excerpts: list[bytes]) -> list[ByteOrder] | None:
-    """Read the wrong way, the low byte becomes the high one, and the signal far louder.
+    """Return each excerpt's byte order, or None if most are not audio in either order.
 
-    A file that does not tell, such as digital silence, goes with the rest of its folder.
+    Read the wrong way, the low byte becomes the high one, and the signal is far louder. A file
+    that gives no sign, such as digital silence, goes with the rest of its folder.
     """
     content = b"".join(excerpts)
     big, little = (

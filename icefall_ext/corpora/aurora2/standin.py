@@ -31,6 +31,7 @@ String = tuple[str, np.ndarray]
 
 
 def synthesise_aurora2(root: Path, seed: int) -> None:
+    """Write synthetic digit strings as headerless files into all of AURORA 2's folders."""
     rng = np.random.default_rng(seed)
     speakers = [_speaker(index, rng) for index in range(TRAINING_SPEAKERS + TEST_SPEAKERS)]
     with synthesiser(seed) as speech:

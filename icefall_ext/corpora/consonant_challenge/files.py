@@ -21,7 +21,7 @@ _SET_NUMBER = re.compile(r"(?<![\d.])0?([1-7])(?![\d.]|[-_ ]?ch)")  # not the 2 
 
 
 class Entry(NamedTuple):
-    """An audio file, and what the user's table says of it."""
+    """An audio file, with what the user's table says about it."""
 
     file: File
     item: Item | None = None
@@ -30,11 +30,15 @@ class Entry(NamedTuple):
 
 
 def is_practice(name: str) -> bool:
+    """Return whether a name marks the items on which the listeners practised."""
     return "practi" in name.lower()
 
 
 def group_of(names: Sequence[str]) -> Group | None:
-    """From the names along a path: the last that says train, or else the last with a number."""
+    """Return the set that the names along a path stand for, or None.
+
+    The deepest name that has a set's number or the word train decides.
+    """
     names = [name.lower() for name in names]
     for depth in reversed(range(len(names))):
         if numbers := _SET_NUMBER.findall(names[depth]):
@@ -48,7 +52,7 @@ def group_of(names: Sequence[str]) -> Group | None:
 
 
 def entries_by_path(tree: FileTree) -> dict[Group | None, list[Entry]]:
-    """Without the practice items. None holds the files that no set could be found for."""
+    """Return the files of each set, without practice items. Those of no set are under None."""
     entries = defaultdict(list)
     for file in tree.files:
         if file.is_a(*AUDIO) and not is_practice(file.name):
@@ -57,6 +61,7 @@ def entries_by_path(tree: FileTree) -> dict[Group | None, list[Entry]]:
 
 
 def entries_by_table(tree: FileTree, table: Path, problems: list[str]) -> dict[Group, list[Entry]]:
+    """Return the files of each set as the user's table lists them."""
     by_ending = defaultdict(list)
     for file in tree.files:
         parts = file.name.split("/")

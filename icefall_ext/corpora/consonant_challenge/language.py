@@ -18,8 +18,9 @@ _WITHOUT_VOWELS = [Item(ANY_VOWEL, consonant, ANY_VOWEL) for consonant in CONSON
 
 
 def alternative(item: Item, known_vowels: bool = False) -> Alternative:
-    """Listeners chose among 24 consonants and were not told the vowels: one set has all items.
+    """Return an item's entry in its closed set.
 
+    Listeners chose among 24 consonants and were not told the vowels, so one set has all items.
     Items labelled only with their consonant have a set of their own, of words such as VbV.
     """
     if known_vowels or item.first == ANY_VOWEL:

@@ -34,6 +34,8 @@ _STEM = re.compile(rf"(?<![a-z])([fm])(\d+){_ITEM}([12])(?!\d)")
 
 
 class Item(NamedTuple):
+    """A consonant between two vowels."""
+
     first: str
     consonant: str
     last: str
@@ -44,7 +46,7 @@ class Item(NamedTuple):
 
     @classmethod
     def parse(cls, label: str) -> "Item | None":
-        """From an item such as aba, or from its consonant alone."""
+        """Parse an item such as aba, or a consonant alone. Return None for anything else."""
         label = label.lower()
         if label in CONSONANTS:
             return cls(ANY_VOWEL, label, ANY_VOWEL)
@@ -56,7 +58,7 @@ ITEMS = [Item(a, consonant, b) for a in VOWELS for b in VOWELS for consonant in 
 
 
 class Stem(NamedTuple):
-    """What a name such as f6aka1 says."""
+    """The speaker, item and stress in a file name such as f6aka1."""
 
     speaker: str  # padded, as in f06, so that ids sort as their speakers do
     item: Item
@@ -64,6 +66,7 @@ class Stem(NamedTuple):
 
     @classmethod
     def find(cls, name: str) -> "Stem | None":
+        """Parse the stem within a file name. Return None if there is none."""
         if not (match := _STEM.search(name.lower())):
             return None
         gender, number, first, consonant, last, stress = match.groups()

@@ -23,6 +23,8 @@ LEAST_AGREEING = 0.7  # onsets in a wrong order agree about a third of the time
 
 
 class Offsets(NamedTuple):
+    """Where a token begins and ends in its noise, in seconds."""
+
     onset: float  # seconds
     end: float | None
 
@@ -32,7 +34,7 @@ def _stem(path: str) -> str:
 
 
 def _columns(value: Any) -> Iterator[np.ndarray]:
-    """The vectors in a MATLAB value: a matrix, a cell array, a struct or an array of structs."""
+    """Yield the vectors in a MATLAB matrix, cell array, struct or array of structs."""
     if isinstance(value, dict):
         for name, member in value.items():
             if not name.startswith("__"):
@@ -50,9 +52,9 @@ def _columns(value: Any) -> Iterator[np.ndarray]:
 
 
 def read_matlab(path: Path, stems: Sequence[str], rate: int) -> tuple[list[Offsets | None], bool]:
-    """The offsets of the files with these stems, and whether the file named its rows.
+    """Return the offsets of the files with these stems, and whether the rows had names.
 
-    Rows without names are taken in the order of the stems, with numbers in them by value.
+    Rows without names are taken in the order of the stems, with numbers in them sorted by value.
     """
     from scipy.io import loadmat
     from scipy.io.matlab import MatReadError
@@ -91,9 +93,9 @@ def _speech_channel_span(token: Token) -> Span | None:
 def place_in_noise(
     tokens: Sequence[Token], labels: Sequence[list[Segment]], matlab: Sequence[Path]
 ) -> list[str]:
-    """Place the tokens of one noisy set, and return notes on what could not be trusted.
+    """Locate the speech in the tokens of a noisy set, and return notes on doubtful offsets.
 
-    A token's own span wins, then the MATLAB file's, the labels' and the speech channel's.
+    The token's own span is preferred, then the MATLAB file's, the labels' and the speech channel's.
     """
     labelled = [speech_span(segments) for segments in labels]
     starts = [span[0] for span in labelled if span]

@@ -1,4 +1,4 @@
-"""The Interspeech 2008 Consonant Challenge: 24 English consonants between vowels, in noise."""
+"""Reading a copy of the Consonant Challenge: its audio, segmentations and offsets."""
 
 import filecmp
 from collections import Counter, defaultdict
@@ -88,7 +88,7 @@ def read_challenge(source: Source, channels: int = 1, table: Path | None = None)
 
 
 def _read_segmentations(tree: FileTree, problems: list[str]) -> Labels:
-    """In the pooled phones: aa1 and aa2 are both aa."""
+    """Return the phone labels without their positions, so that aa1 and aa2 are both aa."""
     labels: Labels = defaultdict(dict)
     for file in tree.files:
         if ".mlf" in file.name.rpartition("/")[2].lower() and not is_practice(file.name):
@@ -106,7 +106,7 @@ def _names(file: File) -> list[str]:
 def _one_version(
     entries: Sequence[Entry], channels: int, problems: list[str]
 ) -> list[tuple[Entry, Recording]]:
-    """The files with one number of channels, without the copies of any."""
+    """Return the files that have one number of channels, leaving out duplicates."""
     versions: dict[int, list[tuple[Entry, Recording]]] = defaultdict(list)
     paths: dict[str, list[str]] = defaultdict(list)
     for entry in entries:

@@ -44,6 +44,8 @@ ESPEAK |= {"i": "i:", "u": "u:"}
 
 
 class Spoken(NamedTuple):
+    """A synthesised token with its file's stem and its phone times."""
+
     stem: str
     samples: np.ndarray
     phones: list[Segment]
@@ -52,6 +54,7 @@ class Spoken(NamedTuple):
 def synthesise_challenge(
     root: Path, seed: int, per_consonant: dict[str, int] = TOKENS_PER_CONSONANT
 ) -> None:
+    """Write the training set, and the test and development sets in their noises."""
     rng = np.random.default_rng(seed)
     talkers = {
         part: {name: Talker.random("en", name[0], rng) for name in names}
@@ -74,7 +77,7 @@ def synthesise_challenge(
 def _tokens(
     speech: Syllables, talkers: dict[str, Talker], count: int, rng: np.random.Generator
 ) -> list[Spoken]:
-    """``count`` of each consonant. The talkers take turns, each with other vowels or stress."""
+    """Synthesise ``count`` tokens of each consonant, in which the talkers take turns."""
     tokens = []
     for place, consonant in enumerate(CONSONANTS):
         ways = [(item, stress) for item in ITEMS if item.consonant == consonant for stress in "12"]

@@ -31,7 +31,7 @@ NAME = re.compile(rf"([mwbg])(\d\d)({'|'.join(VOWELS)})")
 
 
 def _canonical(name: str) -> str:
-    """The corpus's readme writes ey for the vowel that its files and tables call ei."""
+    """Return a token's name as the files spell it. The corpus's readme writes ey for ei."""
     return re.sub("ey$", "ei", name.partition(".")[0].lower())
 
 
@@ -88,7 +88,7 @@ def _read_audio(tree: FileTree, problems: list[str]) -> dict[str, Token]:
 def _rows(
     tree: FileTree, table: str, tokens: dict[str, Token], least: int, problems: list[str]
 ) -> Iterator[tuple[str, Token, list[str]]]:
-    """The place, token and further fields of the rows of a table, without the prose above them."""
+    """Yield the line, token and further fields of each row of a table, skipping its prose."""
     for file in [file for file in tree.files if file.is_a(table)][:1]:
         for where, (name, *fields) in numbered_fields(Path(file.path)):
             if token := tokens.get(_canonical(name)):
@@ -99,7 +99,7 @@ def _rows(
 
 
 def _place_vowels(tree: FileTree, tokens: dict[str, Token], problems: list[str]) -> None:
-    """Only the vowel is timed, so where the whole word lies stays unknown."""
+    """Give each token its vowel's times. The corpus does not time the whole word."""
     for where, token, fields in _rows(tree, "timedata.dat", tokens, 2, problems):
         with noting(problems):
             start, end = (parse_number(text, where) / 1000 for text in fields[:2])
@@ -109,7 +109,7 @@ def _place_vowels(tree: FileTree, tokens: dict[str, Token], problems: list[str])
 def _read_votes(
     tree: FileTree, tokens: dict[str, Token], problems: list[str]
 ) -> dict[str, list[int]]:
-    """For each token that has any, the votes for each vowel."""
+    """Return the number of votes for each vowel, for each token that has any."""
     votes = {}
     for where, token, fields in _rows(tree, "iddata.dat", tokens, 1 + len(VOWELS), problems):
         with noting(problems):
@@ -118,7 +118,7 @@ def _read_votes(
 
 
 def _listeners_accuracy(votes: dict[str, list[int]], tokens: dict[str, Token]) -> float | None:
-    """The percentage of all votes on the test tokens that went to the intended vowel."""
+    """Return the percentage of the votes on the test tokens that are correct."""
     tested = [token.utterance for token in tokens.values() if token.part == "test"]
     if not tested or any(u.id not in votes for u in tested):
         return None
@@ -127,6 +127,7 @@ def _listeners_accuracy(votes: dict[str, list[int]], tokens: dict[str, Token]) -
 
 
 def write_hillenbrand(tokens: list[Token], data: Path) -> None:
+    """Write the manifests, the closed set and the dictionary."""
     write_task(data, tokens, ALTERNATIVES.values())
     lexicon = [(word, ["h", vowel, "d"]) for _, word, vowel in ALTERNATIVES.values()]
     write_dictionary(data / "local/dict", lexicon)

@@ -34,13 +34,18 @@ SOUNDS = {
 
 
 class Cutting(NamedTuple):
+    """One word's segment of an AN4 utterance."""
+
     word: str
     utterance: Utterance  # with the word's start and duration
     phones: list[Segment]  # timed from that start
 
 
 def choose_speakers(utterances: Sequence[Utterance], which: str) -> set[str]:
-    """Of each gender, the 24 who say most different words; or the ``spare`` others; or ``all``."""
+    """Return the ``balanced`` speakers, the ``spare`` others, or ``all``.
+
+    The balanced ones are the 24 of each gender who say the most different words.
+    """
     words: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for u in utterances:
         words[u.speaker, u.gender].update(filter(None, map(word_of, u.words)))
@@ -55,6 +60,7 @@ def choose_speakers(utterances: Sequence[Utterance], which: str) -> set[str]:
 
 
 def cuttings(utterances: Sequence[Utterance], marks: Path) -> Iterator[Cutting]:
+    """Yield the tokens of the 21 words in these utterances, by the CTM files in ``marks``."""
     words, phones = read_ctm(marks / "ctm"), read_ctm(marks / "phones.ctm")
     for utterance in utterances:
         own = phones[utterance.id]
@@ -73,6 +79,7 @@ def cuttings(utterances: Sequence[Utterance], marks: Path) -> Iterator[Cutting]:
 def write_an4_words(
     tokens: Sequence[Cutting], style: LombardStyle, seed: int, executor: Executor, root: Path
 ) -> None:
+    """Write each token as a WAV file in both styles, and the corpus's table."""
     if not tokens:
         raise UserError("these speakers of AN4 say none of the 21 words.")
     rows = []

@@ -26,7 +26,7 @@ LOMBARD = built_in("lombard")
 def synthesise_lombard(
     corpus: Path,
     *,
-    speakers: Annotated[int, "women and men in turn", Limits(2, 1000)] = 24,
+    speakers: Annotated[int, "The number of talkers, half of them women.", Limits(2, 1000)] = 24,
     seed: Seed = 0,
 ) -> None:
     """Write a synthetic stand-in: each talker says the 21 words once in each style."""
@@ -39,7 +39,7 @@ def cut_an4_words(
     corpus: Path,
     *,
     speakers: Annotated[
-        Literal["balanced", "spare", "all"], "balanced (24 women, 24 men), the spare ones, or all"
+        Literal["balanced", "spare", "all"], "Take the balanced 48, the spare others, or all."
     ] = "balanced",
     style: LombardStyle = LombardStyle(),
     seed: Seed = 0,
@@ -84,7 +84,7 @@ def check_lombard(
 
 
 def prepare_lombard(data: Path, *, seed: Seed = 0) -> None:
-    """Deal <data>/all into two teams, in <data>/split, and write <data>/local's dictionaries."""
+    """Split <data>/all into two teams, in <data>/split, and write <data>/local's dictionaries."""
     step = Step("manifests", data, [data / "all" / CUTS], seed)
     if step.is_due():
         from icefall_ext.corpora.lombard import reader as lombard
@@ -99,8 +99,8 @@ def analyse_lombard(
     data: Path,
     dest: Path,
     *decode_dirs: Path,
-    targets: Annotated[tuple[str, ...], "the words whose phoneme targets are plotted"] = ("g", "j"),
-    tokens: Annotated[Path | None, "for that plot: the first TC model's test set"] = None,
+    targets: Annotated[tuple[str, ...], "The words whose targets are plotted."] = ("g", "j"),
+    tokens: Annotated[Path | None, "The first TC model's test set, for that plot."] = None,
     seed: Seed = 0,
 ) -> None:
     """Write the recipe's own tables and figure into <dest>, for steps/report.sh --additions."""

@@ -55,6 +55,7 @@ def read_lombard(
 
 
 def find_table(corpus: Path, given: str) -> Path:
+    """Return the table that was given, or else the only one in the corpus's folder."""
     visible = sorted(corpus.glob("[!.]*"))
     tables = [Path(given)] if given else tables_among(visible)
     if len(tables) == 1:
@@ -67,7 +68,7 @@ def find_table(corpus: Path, given: str) -> Path:
 
 
 def read_tokens(corpus: Path, table: Path, problems: list[str]) -> list[Utterance]:
-    """A speaker's repetitions of a word in a style are numbered in the order of their files."""
+    """Return the table's tokens. Repetitions are numbered in the order of their files."""
     tokens = [token for _, token in read_audio_table(table, corpus, COLUMNS, _token, problems)]
     counts = Counter[str]()
     for token in sorted(tokens, key=lambda u: (u.recording and u.recording.source, u.start)):
@@ -96,7 +97,7 @@ def _token(row: Row, recording: Recording) -> Utterance:
 
 
 def faults_of(tokens: Sequence[Utterance]) -> Iterator[str]:
-    """What keeps these tokens, once probed, from making the experiment."""
+    """Yield what makes these tokens unfit for the experiment. They must have been probed."""
     genders: dict[str, set[str | None]] = defaultdict(set)
     speakers_of: dict[str | None, set[str]] = defaultdict(set)
     for token in tokens:
@@ -115,7 +116,10 @@ def faults_of(tokens: Sequence[Utterance]) -> Iterator[str]:
 
 
 def _compare_design(source: Source, tokens: Sequence[Utterance]) -> None:
-    """The paper's table is shown beside a corpus of its design, and beside our cut of AN4."""
+    """Note how the corpus differs from the paper's.
+
+    The paper's table is shown beside a corpus of its design, and beside our cut of AN4.
+    """
     styles = {token.conditions["style"] for token in tokens}
     genders = Counter({token.speaker: token.gender for token in tokens}.values())
     spoken = {(token.speaker, token.text, token.conditions["style"]) for token in tokens}
@@ -140,7 +144,7 @@ def _compare_design(source: Source, tokens: Sequence[Utterance]) -> None:
 
 
 def split_teams(tokens: Sequence[Utterance], seed: int) -> dict[str, str]:
-    """Each speaker's team. The women are dealt in turn, and then the men."""
+    """Return each speaker's team. The women are assigned alternately, and then the men."""
     genders = {token.speaker: token.gender or "" for token in tokens}
     spoken = {(t.speaker, t.text) for t in tokens if t.conditions["style"] == NORMAL}
     wanted = {(team, word) for team in TEAMS for _, word in spoken}
@@ -158,7 +162,7 @@ def split_teams(tokens: Sequence[Utterance], seed: int) -> dict[str, str]:
 
 
 def write_teams(tokens: Sequence[Utterance], seed: int, data: Path) -> None:
-    """Each team's normal speech to train on, with all of the other team's speech as its test."""
+    """Write a fold for each team, which trains on its normal speech and tests on the other."""
     teams = split_teams(tokens, seed)
     genders = {token.speaker: token.gender for token in tokens}
     rows = ([speaker, genders[speaker], teams[speaker]] for speaker in sorted(teams))
@@ -172,7 +176,7 @@ def write_teams(tokens: Sequence[Utterance], seed: int, data: Path) -> None:
 
 
 def write_language(tokens: Sequence[Utterance], local: Path) -> None:
-    """The closed set, its classes, and dictionaries of phones and of five-state words."""
+    """Write the closed set, its classes, and dictionaries of phones and of whole words."""
     words = [word for word in CLASS_OF if word in {token.text for token in tokens}]
     write_dictionary(local / "dict", [(word, PRONUNCIATIONS[word]) for word in words])
     write_dictionary(

@@ -43,6 +43,7 @@ def write_lombard_sections(
     seed: int,
     out: Path,
 ) -> None:
+    """Write the tables of styles, vowel classes and model sizes, and the figure of targets."""
     corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
     trial_files = [path / TRIALS for path in decode_dirs]
     groups = by_system_and_style(read_trials([path for path in trial_files if path.exists()]))
@@ -110,7 +111,10 @@ def _has_templates(model: Path) -> bool:
 
 
 def _parameters(model: Path) -> tuple[float, float]:
-    """Those that belong to one word, on average, and those that all words share."""
+    """Return the mean number of parameters of one word, and the number that all share.
+
+    Both are NaN for a system whose model is not one of ours.
+    """
     if _has_templates(model):
         templates = Templates.read(model)
         shared = templates.phonemes.weights.size + templates.phonemes.biases.size
@@ -140,7 +144,11 @@ def _size_table(results: Sequence[Result]) -> Table:
 def _prototypes(
     decode_dirs: Sequence[Path], tokens: Path, words: Sequence[str]
 ) -> Iterator[tuple[str, list[Target]]]:
-    """Of the first model with targets, and by its method of the other styles among ``tokens``."""
+    """Yield the label and the targets of each word in each style.
+
+    The normal style's come from the first model that has targets. Those of the other styles are
+    trained in the same way on ``tokens``.
+    """
     models = (Templates.read(path.parent) for path in decode_dirs if _has_templates(path.parent))
     if not (trained := next((model for model in models if model.tc), None)):
         return

@@ -12,7 +12,10 @@ Groups = dict[tuple[str, str], list[Trial]]  # by system and style
 
 
 def by_system_and_style(trials: Sequence[Trial]) -> Groups:
-    """Systems stay in their order, each with the normal style first."""
+    """Group the trials, with the systems in their order and each one's normal style first.
+
+    A system that was not tested on normal speech is left out, as there is nothing to compare.
+    """
     groups = defaultdict(list)
     for trial in trials:
         groups[trial["responder"], trial["style"]].append(trial)
@@ -23,7 +26,7 @@ def by_system_and_style(trials: Sequence[Trial]) -> Groups:
 
 
 def class_tables(groups: Groups, class_of: Mapping[str, str]) -> tuple[Table, Table]:
-    """Errors within and between classes, and from each class to each."""
+    """Return tables of the errors within and between classes, and from each class to each."""
     classes = list(dict.fromkeys(class_of.values()))
     shares = Table(
         "vowel_classes",
@@ -53,7 +56,7 @@ def class_tables(groups: Groups, class_of: Mapping[str, str]) -> tuple[Table, Ta
 
 
 def _pairs(normal: Sequence[Trial], other: Sequence[Trial]) -> Iterator[tuple[str, str, str]]:
-    """The word and both answers, of a speaker's equally numbered repetitions in the two styles."""
+    """Yield the word and both answers for each pair of a speaker's tokens in the two styles."""
 
     def key(trial: Trial) -> tuple[str, str, str]:
         return trial["speaker"], trial["presented"], trial["repetition"]
@@ -63,7 +66,7 @@ def _pairs(normal: Sequence[Trial], other: Sequence[Trial]) -> Iterator[tuple[st
 
 
 def confusion_tests(groups: Groups) -> Table:
-    """McNemar's test of each confusion that a system makes in only one token of some pair."""
+    """Return McNemar's test of each confusion that occurs in only one token of some pair."""
     table = Table(
         "confusion_tests",
         "McNemar's test of every confusion",

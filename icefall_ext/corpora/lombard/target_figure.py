@@ -14,6 +14,8 @@ LEAST_PROBABILITY = 0.15  # of a target that is drawn
 
 
 class Target(NamedTuple):
+    """A region of a word in which one part of a phoneme is expected to be similar."""
+
     phoneme: str
     part: int
     left: float  # seconds
@@ -23,6 +25,7 @@ class Target(NamedTuple):
 
 
 def targets_of(templates: Templates, word: str) -> Iterator[Target]:
+    """Yield a word's targets, with their times in seconds."""
     tc, number = templates.tc, templates.words.index(word)
     assert tc is not None
     for k in range(*tc.offsets[number : number + 2]):
@@ -32,7 +35,7 @@ def targets_of(templates: Templates, word: str) -> Iterator[Target]:
 
 
 def target_figure(canvas: Canvas, prototypes: Mapping[str, list[Target]]) -> Picture:
-    """A row for each prototype, and a column for each of the phonemes that weigh most."""
+    """Draw a row for each prototype, and a column for each of its most probable phonemes."""
     weights: Counter[str] = Counter()
     for target in (target for targets in prototypes.values() for target in targets):
         weights[target.phoneme] += round(100 * target.probability)

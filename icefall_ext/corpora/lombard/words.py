@@ -22,6 +22,6 @@ TEAMS = ("a", "b")
 
 
 def word_of(text: str) -> str | None:
-    """The word that this spells, if it is one of the 21."""
+    """Return the one of the 21 words that this text spells, or None."""
     word = _SPELLINGS.get(text.lower(), text.lower())
     return word if word in CLASS_OF else None

@@ -24,14 +24,14 @@ from icefall_ext.pipeline.tables import read_rows, write_rows
 
 OLLO = built_in("ollo")
 Speakers = Annotated[
-    tuple[int, ...], "numbers of the speakers to test on, in place of the split's", Limits(1, 999)
+    tuple[int, ...], "The numbers of the test speakers, in place of the split's.", Limits(1, 999)
 ]
 
 
 def synthesise_ollo(
     corpus: Path,
     *,
-    size: Annotated[Literal["small", "real"], "small, or real for Set V's real size"] = "small",
+    size: Annotated[Literal["small", "real"], "Give small, or real for Set V's size."] = "small",
     download: stages.Download = False,
     seed: Seed = 0,
 ) -> None:
@@ -58,7 +58,7 @@ def split_ollo(
     data: Path,
     dest: Path,
     *,
-    split: Annotated[Split, "set_v, set_d, set_s, normal, si, sd or loso"] = "set_v",
+    split: Annotated[Split, "The split: set_v, set_d, set_s, normal, si, sd or loso."] = "set_v",
     test_speakers: Speakers = (),
 ) -> None:
     """Write <dest>/FOLD/train and test, with their features if <data> has any.
@@ -93,10 +93,10 @@ def split_ollo(
 
 
 def choose_ollo_speakers(data: Path, trials: Path, dest: Path) -> None:
-    """Choose representative test speakers from leave-one-speaker-out scores, as the thesis did.
+    """Choose representative test speakers from leave-one-speaker-out scores, as Meyer (2009).
 
-    <trials> is the table of trials of such a run. <dest>/speakers.tsv gets, for set_v
-    and set_d, the value for split-ollo's --test-speakers.
+    <trials> is the table of trials of such a run. <dest>/speakers.tsv gets, for set_v and set_d,
+    the value for split-ollo's --test-speakers.
     """
     step = Step("speakers", dest, [*description_files(data), trials])
     if step.is_due():

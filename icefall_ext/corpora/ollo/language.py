@@ -22,6 +22,7 @@ _POOLED = {phone: phone for phone in [*CONSONANTS, *OTHER_LENGTH]} | {f"{v}:": v
 
 
 def write_ollo(tokens: Sequence[Token], data: Path) -> None:
+    """Write the manifest, the closed sets and the three dictionaries."""
     write_task(data, tokens, sorted(ALTERNATIVES.values(), key=lambda it: it.closed_set))
     logatomes = LOGATOMES.values()
     write_dictionary(data / "local/dict", [(it.word, it.phones) for it in logatomes])
@@ -37,13 +38,16 @@ def write_ollo(tokens: Sequence[Token], data: Path) -> None:
 
 
 def _length_variants(logatome: Logatome) -> Iterator[Pronunciation]:
-    """Each vowel short or long. That makes words sound alike, so it is for alignment only."""
+    """Yield the pronunciations with each vowel short or long.
+
+    They make words sound alike, so they serve only for alignment.
+    """
     choices = [dict.fromkeys([phone, OTHER_LENGTH.get(phone, phone)]) for phone in logatome.phones]
     return ((logatome.word, phones) for phones in product(*choices))
 
 
 def pooled_segments(segments: Sequence[Segment], logatome: Logatome) -> list[Segment]:
-    """Labels in the pooled phones, or nothing if they are not three phones.
+    """Return the labels in the dictionary's phones, or nothing if they are not three phones.
 
     A glottal stop joins the vowel after it, and t and s join. A symbol outside the inventory,
     such as z or @, stands for the logatome's phone at its place.

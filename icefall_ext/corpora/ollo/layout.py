@@ -18,7 +18,7 @@ DIALECTS = {
 }
 NO_DIALECT = "NO"
 REPETITIONS = 3
-# B. T. Meyer, thesis, Oldenburg 2009, tables 3.1 and 3.2.
+# These are from Meyer (2009), tables 3.1 and 3.2.
 PUBLISHED_TOKENS = 133_403
 SET_V_SPEAKERS = (1, 2, 6, 8)
 SET_D_SPEAKERS = (1, 2, 17, 19, 23, 30, 32, 40, 41, 42)
@@ -28,6 +28,8 @@ _SPELLINGS = {"v": "ww", "ts": "tz", "S": "sch"}
 
 
 class Logatome(NamedTuple):
+    """A nonsense syllable, whose middle phoneme stands between two of its outer phoneme."""
+
     outer: str
     middle: str
 
@@ -45,7 +47,7 @@ class Logatome(NamedTuple):
 
     @property
     def word(self) -> str:
-        """A German spelling in lower case: adda, ascha, dadd, dahd."""
+        """Its German spelling in lower case, such as adda, ascha, dadd or dahd."""
         outer = self.outer.lower()
         if self.kind == "consonant":
             return outer + _SPELLINGS.get(self.middle, 2 * self.middle) + outer
@@ -63,5 +65,5 @@ LOGATOMES = dict(
 
 
 def speaker_name(number: int) -> str:
-    """Without the gender letter, on which the sources disagree."""
+    """Return a speaker's id without the gender letter, on which the sources disagree."""
     return f"S{number:02d}"

@@ -1,4 +1,4 @@
-"""OLLO 2.0: German logatomes in six styles and five dialects (Oldenburg University)."""
+"""Reading a copy of OLLO, and checking what its file names are taken to mean."""
 
 import re
 from collections import Counter, defaultdict
@@ -28,18 +28,22 @@ LEAST_FOR_A_CHECK = 20  # tokens, below which the data cannot contradict an assu
 
 @dataclass(frozen=True)
 class OlloOptions:
-    """What the corpus's file names are taken to mean."""
+    """How the fields in OLLO's file names are interpreted."""
 
     styles: Annotated[
-        tuple[str, ...], f"the styles V1 to V6, unchecked; else {','.join(STYLES)}, checked"
+        tuple[str, ...], f"The styles of V1 to V6. Without it, {','.join(STYLES)} is tested."
     ] = ()
-    dialects: Annotated[tuple[str, ...], "other suffixes of speaker folders, as in BA=BV"] = ()
-    microphone: Annotated[int, "the field M; 0 takes each token's lowest", Limits(0, 99)] = 0
-    clean_only: Annotated[bool, "leave out files whose check status is not CS0"] = False
-    labels: Annotated[bool, "read the .label files"] = True
+    dialects: Annotated[tuple[str, ...], "Other suffixes of speaker folders, as in BA=BV."] = ()
+    microphone: Annotated[
+        int, "The field M to take. 0 takes each token's lowest.", Limits(0, 99)
+    ] = 0
+    clean_only: Annotated[bool, "Leave out files whose check status is not CS0."] = False
+    labels: Annotated[bool, "Read the .label files."] = True
 
 
 class Name(NamedTuple):
+    """The numbers in a file name such as S01F_L140_V2_M1_N1_CS0."""
+
     speaker: int
     logatome: int
     variability: int
@@ -90,7 +94,7 @@ def read_ollo(source: Source, options: OlloOptions = OlloOptions()) -> list[Toke
 
 
 def _meanings(options: OlloOptions) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The styles in order, and the dialect of each folder suffix."""
+    """Return the styles in the order V1 to V6, and the dialect of each folder suffix."""
     if options.styles and sorted(options.styles) != sorted(STYLES):
         raise UserError(f"--styles: give each of {', '.join(STYLES)} once, in the order V1 to V6.")
     suffixes = {dialect: dialect for dialect in DIALECTS}
@@ -106,7 +110,7 @@ def _meanings(options: OlloOptions) -> tuple[tuple[str, ...], dict[str, str]]:
 
 
 def _choose_files(tree: FileTree, options: OlloOptions, problems: list[str]) -> dict[Name, File]:
-    """One file per speaker, logatome, style and repetition."""
+    """Return one file for each speaker, logatome, style and repetition."""
     found: dict[Name, File] = {}
     for file in tree.files:
         stem = file.stem.upper()
@@ -137,7 +141,10 @@ def _choose_files(tree: FileTree, options: OlloOptions, problems: list[str]) -> 
 
 
 def _label_files(tree: FileTree) -> dict[str, str]:
-    """By path without the suffix, and by stem for labels that came in an archive of their own."""
+    """Return the label files by path without the suffix, and also by stem.
+
+    The stems find labels that came in an archive of their own.
+    """
     files = [file for file in tree.files if file.is_a(".label")]
     by_stem = {file.stem.upper(): file.path for file in reversed(files)}
     return by_stem | {file.path.rpartition(".")[0]: file.path for file in files}
@@ -146,7 +153,7 @@ def _label_files(tree: FileTree) -> dict[str, str]:
 def _describe_speakers(
     files: dict[Name, File], suffixes: dict[str, str], problems: list[str]
 ) -> dict[int, tuple[str, str]]:
-    """Each speaker's gender, as most of the files have it, and dialect."""
+    """Return each speaker's gender, as most of the file names have it, and dialect."""
     letters: dict[int, Counter[str]] = defaultdict(Counter)
     folders: dict[int, set[str]] = defaultdict(set)
     for name, file in files.items():
@@ -171,7 +178,7 @@ def _describe_speakers(
 
 
 def _dialect_suffix(folder: str) -> str:
-    """That of the speaker's folder, or else of the archive's."""
+    """Return the dialect's suffix on the speaker's folder, or else on the archive's."""
     for name in reversed(folder.upper().split("/")):
         if (own := SPEAKER_FOLDER.fullmatch(name)) and own[2]:
             return own[2]
@@ -181,7 +188,7 @@ def _dialect_suffix(folder: str) -> str:
 
 
 def _label(token: Token, logatome: layout.Logatome, path: Path) -> list[bool]:
-    """Place the token's phones. Where there are three: is the middle one the logatome's?"""
+    """Give the token its phones. If there are three, return whether the middle one is right."""
     segments = read_labels(path)
     phones = pooled_segments(segments, logatome)
     token.place(speech_span(segments), phones)
@@ -189,7 +196,7 @@ def _label(token: Token, logatome: layout.Logatome, path: Path) -> list[bool]:
 
 
 def _check_styles(tokens: list[Token]) -> list[str]:
-    """Fast should be the shortest and slow the longest, relative to each speaker's mean."""
+    """Return a problem unless the fast style is the shortest and the slow style the longest."""
     timed = all(token.speech for token in tokens)
     lengths: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for token in tokens:
@@ -214,7 +221,10 @@ def _check_styles(tokens: list[Token]) -> list[str]:
 
 
 def _compare_counts(source: Source, tokens: list[Token]) -> None:
-    """The speakers without dialect come in an archive of their own, and suffice for Set V."""
+    """Note whether the copy has the published counts.
+
+    The speakers without dialect come in an archive of their own, and suffice for Set V.
+    """
     dialects = Counter(token.utterance.conditions["dialect"] for token in tokens)
     plain = sum(layout.SET_V_COUNTS)
     published = dialects == {layout.NO_DIALECT: plain} or len(tokens) == layout.PUBLISHED_TOKENS

@@ -1,4 +1,4 @@
-"""The training and test sets of Meyer's thesis (2009) and of Meyer and Kollmeier (2010)."""
+"""The training and test sets of Meyer (2009) and of Meyer and Kollmeier (2010)."""
 
 import shutil
 from collections import defaultdict
@@ -31,11 +31,14 @@ _NUMBERS = {logatome.word: number for number, logatome in LOGATOMES.items()}
 
 
 class Fold(NamedTuple):
+    """A training set and its test set."""
+
     train: list[Utterance]
     test: list[Utterance]
 
 
 def require_ollo(utterances: Sequence[Utterance], origin: object) -> None:
+    """Raise an error unless the utterances have the conditions that prepare-ollo writes."""
     for utterance in utterances:
         if utterance.text not in _NUMBERS or not all(map(utterance.field, CONDITIONS)):
             raise UserError(
@@ -45,12 +48,13 @@ def require_ollo(utterances: Sequence[Utterance], origin: object) -> None:
 
 
 def has_set_v(utterances: Sequence[Utterance]) -> bool:
-    """Whether the speakers without dialect have the published number of tokens."""
+    """Return whether the speakers without dialect have the published number of tokens."""
     count = sum(utterance.conditions["dialect"] == NO_DIALECT for utterance in utterances)
     return count == sum(layout.SET_V_COUNTS)
 
 
 def named_speakers(utterances: Sequence[Utterance], numbers: Iterable[int], use: str) -> list[str]:
+    """Return the ids of the speakers with these numbers, all of whom must be present."""
     names = sorted(set(map(speaker_name, numbers)))
     present = {utterance.speaker for utterance in utterances}
     refuse(
@@ -62,14 +66,14 @@ def named_speakers(utterances: Sequence[Utterance], numbers: Iterable[int], use:
 
 
 def split_once(utterances: Sequence[Utterance], split: Split, speakers: Sequence[int] = ()) -> Fold:
-    """``speakers`` replace the publication's test speakers."""
+    """Return a published split. ``speakers`` replace the publication's test speakers."""
     usual = TEST_SPEAKERS.get(split, layout.SET_V_SPEAKERS)
     tested = named_speakers(utterances, speakers or usual, f"the split {split}")
     train, test = apart(utterances, tested)
     if split == "set_d":
         fold = Fold(_normal(train), _normal(test))
     elif split == "sd":
-        fold = _halved(_first_repetitions(test), tested)
+        fold = _two_halves(_first_repetitions(test), tested)
     else:
         train = [u for u in train if u.conditions["dialect"] == NO_DIALECT]
         if split == "set_s":
@@ -90,7 +94,10 @@ def _normal(utterances: Sequence[Utterance]) -> list[Utterance]:
 
 
 def _first_repetitions(utterances: Sequence[Utterance]) -> list[Utterance]:
-    """One per speaker, logatome and style, as listeners heard; a clean one where there is one."""
+    """Return one token for each speaker, logatome and style, as the listeners heard them.
+
+    A token without a recording fault is preferred.
+    """
     chosen: dict[tuple[str | None, ...], Utterance] = {}
     for u in sorted(utterances, key=_preference):
         chosen.setdefault((u.speaker, u.text, u.conditions["style"]), u)
@@ -101,8 +108,8 @@ def _preference(utterance: Utterance) -> tuple[bool, str]:
     return utterance.conditions["check_status"] != "0", utterance.conditions["repetition"]
 
 
-def _halved(utterances: Sequence[Utterance], speakers: list[str]) -> Fold:
-    """Like a chessboard, so that speakers, logatomes and styles are even in both halves."""
+def _two_halves(utterances: Sequence[Utterance], speakers: list[str]) -> Fold:
+    """Split the tokens like a chessboard, to balance speakers, logatomes and styles."""
     fold = Fold([], [])
     for u in utterances:
         style = STYLES.index(u.conditions["style"])
@@ -113,7 +120,10 @@ def _halved(utterances: Sequence[Utterance], speakers: list[str]) -> Fold:
 def write_speaker_folds(
     data: Path, utterances: Sequence[Utterance], numbers: Sequence[int], out: Path
 ) -> list[str]:
-    """gzip files can be joined, so each speaker's cuts are encoded once and not once per fold."""
+    """Write a leave-one-speaker-out fold for each speaker, and return the folds' names.
+
+    Gzip files can be concatenated, so each speaker's cuts are encoded only once.
+    """
     own = {group[0].speaker: group for group in by_speaker(utterances)}
     if len(own) < 2:
         raise UserError(f"{data} has one speaker, and leaving one out takes at least two.")
@@ -133,13 +143,18 @@ def write_speaker_folds(
 
 
 def facts_of_split(facts: CorpusFacts, split: Split, fold: Fold, as_published: bool) -> CorpusFacts:
-    """``as_published``: the copy has all tokens without dialect, and the usual test speakers."""
+    """Print a split's counts, and return the corpus's facts with the notes on the split.
+
+    ``as_published`` says that the copy is complete and that the test speakers are the usual ones.
+    """
     counts = len(fold.train), len(fold.test)
     expected = PUBLISHED_COUNTS.get(split, counts)
     console.say(f"  {split}: {counts[0]} training and {counts[1]} test tokens")
     notes = shared_speaker_notes(*({u.speaker for u in part} for part in fold))
-    if unseen := _unseen_in_training(fold):
-        notes.append(f"{len(unseen)} test logatomes are not in training, such as {unseen[0]}.")
+    if untrained := _untrained_words(fold):
+        notes.append(
+            f"{len(untrained)} test logatomes are not in training, such as {untrained[0]}."
+        )
     if counts != expected and not facts.synthetic:
         notes.append(
             f"The split {split} has {counts[0]} training and {counts[1]} test tokens here, "
@@ -147,23 +162,24 @@ def facts_of_split(facts: CorpusFacts, split: Split, fold: Fold, as_published: b
         )
     for note in notes:
         console.say(f"  {note}")
-    # Only the thesis's counts follow from the corpus: the other splits are not fully specified.
+    # Only the counts of Sets V and D follow from the corpus. The others are not fully specified.
     counted = counts == expected or split not in ("set_v", "set_d")
     published = as_published and counted and not facts.synthetic
     return replace(facts, published_counts=published, notes=facts.notes + notes)
 
 
-def _unseen_in_training(fold: Fold) -> list[str]:
-    """Test words whose models would have no data, if each outer phoneme has its own."""
+def _untrained_words(fold: Fold) -> list[str]:
+    """Return the test words that are not in training, whose models may have no data."""
     return sorted({u.words[0] for u in fold.test} - {u.words[0] for u in fold.train})
 
 
 def representative_speakers(
     utterances: Sequence[Utterance], accuracies: dict[str, float]
 ) -> dict[str, list[str]]:
-    """The test speakers of Sets V and D: those closest to the mean of all (thesis, 3.2.3).
+    """Return test speakers for Sets V and D, as in section 3.2.3 of Meyer (2009).
 
-    Set V has two men and two women without dialect, and Set D one of each from every dialect.
+    They are those whose accuracy is closest to the mean of all. Set V has two men and two women
+    without dialect, and Set D one man and one woman from every dialect.
     """
     mean = fmean(accuracies.values())
     groups: dict[tuple[str, str | None], set[str]] = defaultdict(set)

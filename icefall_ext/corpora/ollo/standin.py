@@ -27,7 +27,7 @@ from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
 
 SPEAKERS = range(1, 51)
-# Ten per dialect, five of each gender; those of Set D have the letters that the thesis prints.
+# Ten per dialect, five of each gender; those of Set D have the letters that Meyer (2009) prints.
 GENDERS = "MFMFMMFFMF" + "MFMFMFMFFM" + "MFFMFMFMFM" + "FMFMFMFMMF" + "FMFMFMFMFM"
 LABELLED_SPEAKERS = (1, 3, 4)
 MANNERS = {
@@ -49,6 +49,8 @@ PEAK, NOISE_FLOOR = 0.99, 0.003  # the floor is relative to the speech's RMS
 
 
 class Take(NamedTuple):
+    """One token to synthesise."""
+
     speaker: int
     logatome: int
     style: str
@@ -57,11 +59,12 @@ class Take(NamedTuple):
 
 
 def dialect_of(speaker: int) -> str:
+    """Return the dialect of a speaker, who is numbered from 1."""
     return list(DIALECTS)[(speaker - 1) // 10]
 
 
 def plan(size: str, seed: int) -> list[Take]:
-    """What is said. At the real size, the speakers without dialect say everything."""
+    """Return the takes of a stand-in. At the real size, speakers without dialect say all."""
     rng = np.random.default_rng(seed)
     takes = []
     for speaker in SPEAKERS:
@@ -74,7 +77,10 @@ def plan(size: str, seed: int) -> list[Take]:
 
 
 def _few_takes(speaker: int, rng: np.random.Generator) -> Iterator[Take]:
-    """Speakers with a dialect say a sixth of the logatomes, unless Set D tests on them."""
+    """Yield a speaker's takes in the small stand-in.
+
+    Speakers with a dialect say a sixth of the logatomes, unless Set D tests on them.
+    """
     plain = dialect_of(speaker) == NO_DIALECT
     for logatome in LOGATOMES:
         if plain or speaker in SET_D_SPEAKERS or (logatome + speaker) % 6 == 0:
