@@ -1,10 +1,11 @@
-"""What a report reads and writes. Light to import."""
+"""The files that a report reads and writes. This module imports no numpy."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.data.facts import STAND_IN
+from icefall_ext.analysis.options import CORPORA
+from icefall_ext.data.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.scoring.options import LABELS
 
@@ -12,10 +13,13 @@ PAGE = "report.html"
 FIGURES, TABLES = "report/figures", "report/tables"
 SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
 ADDITIONS = "additions.json"  # a recipe's own sections, in the folder of --additions
+PUBLISHED, CONFUSIONS = "published.tsv", "published_confusions.tsv"
 SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about real speech."
 
 
 class Picture(NamedTuple):
+    """A figure as the page shows it."""
+
     name: str
     caption: str
     source: str  # a data URI, or '' for a figure that is only a PDF
@@ -23,6 +27,8 @@ class Picture(NamedTuple):
 
 
 class TrialFiles(NamedTuple):
+    """The tables of trials to analyse, and the CTM file that times their phones."""
+
     machines: list[Path]
     listeners: list[Path]
     phones: Path | None
@@ -32,8 +38,14 @@ class TrialFiles(NamedTuple):
         return [*self.machines, *self.listeners, *filter(None, [self.phones])]
 
 
+def published_folder(data: Path) -> Path:
+    """Return the folder with the published scores: that of one of our corpora, or else ``data``."""
+    ours = CORPORA / CorpusFacts.read(data).name
+    return ours if (ours / PUBLISHED).exists() else data
+
+
 def scored_data(decode_dirs: Sequence[Path]) -> list[Path]:
-    """The data directories that these were scored on, as far as they still exist."""
+    """Return the data directories that these were scored on, as far as they still exist."""
     ways = [(path, read_json(path / LABELS).get("data")) for path in decode_dirs]
     folders = dict.fromkeys((path / way).resolve() for path, way in ways if way)
     return [folder for folder in folders if folder.is_dir()]

@@ -26,23 +26,9 @@ from icefall_ext.report.results import of_first_unit, read_results
 from icefall_ext.report.sections import Section, trial_sections
 from icefall_ext.scoring.trials import LISTENER, TRIALS, Trial
 
-TITLES = {
-    "an4": "AN4",
-    "aurora2": "AURORA 2",
-    "ollo": "OLLO",
-    "lombard": "Normal and Lombard speech",
-    "hillenbrand": "Hillenbrand's vowels",
-    "english_ccc": "Spoken queries",
-    "consonant_challenge": "The Consonant Challenge",
-}
-CREDITS = {
-    "hillenbrand": "Recordings and votes: Hillenbrand, Getty, Clark and Wheeler (1995).",
-    "english_ccc": "Recordings: Marxer, Barker, Cooke and Garcia Lecumberri (2016), CC BY 4.0.",
-}
-
 
 def write_recipe_page(
-    data: Path,
+    corpus: CorpusFacts,
     exp: Path,
     decode_dirs: Sequence[Path],
     spectra: Path | None,
@@ -50,16 +36,16 @@ def write_recipe_page(
     options: AnalysisOptions,
     out: Path,
 ) -> None:
-    corpus, results = CorpusFacts.read(data), of_first_unit(read_results(decode_dirs))
+    """Write a run's report.html, with its figures and tables, from the report step's files."""
+    results = of_first_unit(read_results(decode_dirs))
     summary, canvas = read_json(exp / SUMMARY), Canvas(out / FIGURES, corpus.synthetic)
     *details, overall = (Table(**table) for table in summary["tables"])
     with styled():
         if any((decode / TRIALS).exists() for decode in decode_dirs):
             study = Study(read_trials([exp / TRIALS]), options)
             # Front ends share their audio, so the first one's directories are enough.
-            own = [
-                path for r in results if r.features == results[0].features for path in r.decode_dirs
-            ]
+            same = [result for result in results if result.features == results[0].features]
+            own = [path for result in same for path in result.decode_dirs]
             audio = scored_data([*reversed(own), *decode_dirs])
             first, *sections = trial_sections(canvas, study, read_spectra(spectra), audio)
             first.folded = [overall, *details, *first.folded]
@@ -67,14 +53,17 @@ def write_recipe_page(
             figure = run_figures.word_accuracy(canvas, results, options.seed)
             first = Section("Accuracy", [figure], [overall], details)
             best = max(results, key=lambda result: result.counts.accuracy)
-            worst.add_audio(
-                examples := list(worst.word_examples(best)), scored_data(best.decode_dirs)
-            )
-            text = [f"What was said, above what the best system ({', '.join(best.labels)}) heard."]
+            examples = list(worst.word_examples(best))
+            worst.add_audio(examples, scored_data(best.decode_dirs))
+            text = [
+                f"Each reference is above the hypothesis of {', '.join(best.labels)}, the best."
+            ]
             sections = [Section("Worst errors", examples=examples, text=text)]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
-    title = TITLES.get(corpus.name, corpus.name or "Results")
-    notes = [*filter(None, [CREDITS.get(corpus.name)]), *summary["notes"]]
+    title = corpus.title or corpus.name or "Results"
+    notes = summary["notes"]
+    if corpus.credit and not corpus.synthetic:
+        notes = [corpus.credit, *notes]
     added = _added_sections(additions, out) if additions else []
     write_page(title, notes, corpus.synthetic, [first, *added, *sections], out)
 
@@ -95,6 +84,7 @@ def write_trials_page(
     options: AnalysisOptions,
     out: Path,
 ) -> None:
+    """Write report.html, with its figures and tables, for any tables of trials."""
     trials: list[Trial] = read_trials(files.machines) + read_trials(files.listeners, LISTENER)
     trials, notes = joined(trials)
     if files.phones:

@@ -9,7 +9,6 @@ from icefall_ext.audio.filters import g712, mirs
 from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.aurora2.layout import DIGITS, FOLDERS, RATE, Folder
 from icefall_ext.data.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.pipeline.console import progress
 
 TRAINING_SPEAKERS, TEST_SPEAKERS = 30, 10
@@ -32,6 +31,7 @@ String = tuple[str, np.ndarray]
 
 
 def synthesise_aurora2(root: Path, seed: int) -> None:
+    """Write synthetic digit strings as headerless files into all of AURORA 2's folders."""
     rng = np.random.default_rng(seed)
     speakers = [_speaker(index, rng) for index in range(TRAINING_SPEAKERS + TEST_SPEAKERS)]
     with synthesiser(seed) as speech:
@@ -46,7 +46,6 @@ def synthesise_aurora2(root: Path, seed: int) -> None:
         else:
             strings = train[multi.index(name) :: len(multi)] if name in multi else train
         _write_folder(root / "SPEECHDATA" / name, folder, strings, noises.get(folder.noise), rng)
-    mark_stand_in(root, "AURORA 2")
 
 
 def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:

@@ -25,7 +25,6 @@ from icefall_ext.corpora.consonant_challenge.layout import (
     Item,
 )
 from icefall_ext.data.espeak import CHATTER, Voice
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.data.phone_labels import SILENCE, Segment
 from icefall_ext.data.syllables import Manner, Syllables, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
@@ -45,6 +44,8 @@ ESPEAK |= {"i": "i:", "u": "u:"}
 
 
 class Spoken(NamedTuple):
+    """A synthesised token with its file's stem and its phone times."""
+
     stem: str
     samples: np.ndarray
     phones: list[Segment]
@@ -53,6 +54,7 @@ class Spoken(NamedTuple):
 def synthesise_challenge(
     root: Path, seed: int, per_consonant: dict[str, int] = TOKENS_PER_CONSONANT
 ) -> None:
+    """Write the training set, and the test and development sets in their noises."""
     rng = np.random.default_rng(seed)
     talkers = {
         part: {name: Talker.random("en", name[0], rng) for name in names}
@@ -70,13 +72,12 @@ def synthesise_challenge(
                 _write_set(root, part, number, tokens, noises.get(SETS[number][0]), rng)
         for token in _tokens(speech, talkers["test"], 1, rng):
             write_wav(root / f"test/testset1/practice/{token.stem}.wav", token.samples, RATE)
-    mark_stand_in(root, "the Consonant Challenge")
 
 
 def _tokens(
     speech: Syllables, talkers: dict[str, Talker], count: int, rng: np.random.Generator
 ) -> list[Spoken]:
-    """``count`` of each consonant. The talkers take turns, each with other vowels or stress."""
+    """Synthesise ``count`` tokens of each consonant, in which the talkers take turns."""
     tokens = []
     for place, consonant in enumerate(CONSONANTS):
         ways = [(item, stress) for item in ITEMS if item.consonant == consonant for stress in "12"]

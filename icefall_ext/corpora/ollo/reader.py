@@ -1,4 +1,4 @@
-"""OLLO 2.0: German logatomes in six styles and five dialects (Oldenburg University)."""
+"""Reading a copy of OLLO, and checking what its file names are taken to mean."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,16 +10,15 @@ from typing import Annotated, NamedTuple
 from icefall_ext.corpora.ollo import layout
 from icefall_ext.corpora.ollo.language import ALTERNATIVES, pooled_segments
 from icefall_ext.corpora.ollo.layout import DIALECTS, LOGATOMES, STYLES, speaker_name
-from icefall_ext.data.facts import CorpusFacts
+from icefall_ext.corpora.source import Source
 from icefall_ext.data.file_tree import File, FileTree
 from icefall_ext.data.phone_labels import read_labels, speech_span, spoken
-from icefall_ext.data.tokens import Token, odd_rates, probed
+from icefall_ext.data.tokens import Token, noting, odd_rates, probed
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.console import progress
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
-ARCHIVES = "ollo"
 NAME = re.compile(r"S(\d+)([MF])_L(\d+)_V(\d)_M(\d+)_N(\d)_CS(\d+)")
 WORD_OR_SENTENCE = re.compile(r"S\d+[MF]_[A-KM-Z]\d+_.*")
 SPEAKER_FOLDER = re.compile(r"S\d+([MF])(?:_([A-Z]+))?")
@@ -29,18 +28,22 @@ LEAST_FOR_A_CHECK = 20  # tokens, below which the data cannot contradict an assu
 
 @dataclass(frozen=True)
 class OlloOptions:
-    """What the corpus's file names are taken to mean."""
+    """How the fields in OLLO's file names are interpreted."""
 
     styles: Annotated[
-        tuple[str, ...], f"the styles V1 to V6, unchecked; else {','.join(STYLES)}, checked"
+        tuple[str, ...], f"The styles of V1 to V6. Without it, {','.join(STYLES)} is tested."
     ] = ()
-    dialects: Annotated[tuple[str, ...], "other suffixes of speaker folders, as in BA=BV"] = ()
-    microphone: Annotated[int, "the field M; 0 takes each token's lowest", Limits(0, 99)] = 0
-    clean_only: Annotated[bool, "leave out files whose check status is not CS0"] = False
-    labels: Annotated[bool, "read the .label files"] = True
+    dialects: Annotated[tuple[str, ...], "Other suffixes of speaker folders, as in BA=BV."] = ()
+    microphone: Annotated[
+        int, "The field M to take. 0 takes each token's lowest.", Limits(0, 99)
+    ] = 0
+    clean_only: Annotated[bool, "Leave out files whose check status is not CS0."] = False
+    labels: Annotated[bool, "Read the .label files."] = True
 
 
 class Name(NamedTuple):
+    """The numbers in a file name such as S01F_L140_V2_M1_N1_CS0."""
+
     speaker: int
     logatome: int
     variability: int
@@ -49,14 +52,15 @@ class Name(NamedTuple):
     check_status: int
 
 
-def scan_ollo(tree: FileTree, options: OlloOptions) -> tuple[list[Token], CorpusFacts]:
+def read_ollo(source: Source, options: OlloOptions = OlloOptions()) -> list[Token]:
+    """Return one token for each speaker, logatome, style and repetition."""
     styles, suffixes = _meanings(options)
-    problems: list[str] = []
+    tree, problems = source.tree, source.problems
     files = _choose_files(tree, options, problems)
     labels = _label_files(tree) if options.labels else {}
     speakers = _describe_speakers(files, suffixes, problems)
     tokens: list[Token] = []
-    heard: list[bool] = []
+    matches: list[bool] = []
     for name, file in progress(files.items(), len(files), "checking"):
         if recording := probed(file.path, problems):
             gender, dialect = speakers[name.speaker]
@@ -75,21 +79,22 @@ def scan_ollo(tree: FileTree, options: OlloOptions) -> tuple[list[Token], Corpus
             utterance.gender, utterance.conditions = gender, conditions
             tokens.append(Token("all", utterance))
             if label := labels.get(file.path.rpartition(".")[0]) or labels.get(utterance.id):
-                heard += _label(tokens[-1], logatome, Path(label), problems)
+                with noting(problems):
+                    matches += _label(tokens[-1], logatome, Path(label))
     problems += odd_rates(tokens)
-    if len(heard) >= LEAST_FOR_A_CHECK and fmean(heard) < 0.5:
+    if len(matches) >= LEAST_FOR_A_CHECK and fmean(matches) < 0.5:
         problems.append(
-            f"only {sum(heard)} of {len(heard)} label files have the middle phoneme that the "
+            f"only {sum(matches)} of {len(matches)} label files have the middle phoneme that the "
             "logatome's number stands for. If the labels are at fault, give --labels false"
         )
     if not options.styles:
         problems += _check_styles(tokens)
-    refuse(problems, f"{tree.corpus} is damaged, or not laid out as expected:")
-    return tokens, _facts(tree.synthetic, tokens)
+    _compare_counts(source, tokens)
+    return tokens
 
 
 def _meanings(options: OlloOptions) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The styles in order, and the dialect of each folder suffix."""
+    """Return the styles in the order V1 to V6, and the dialect of each folder suffix."""
     if options.styles and sorted(options.styles) != sorted(STYLES):
         raise UserError(f"--styles: give each of {', '.join(STYLES)} once, in the order V1 to V6.")
     suffixes = {dialect: dialect for dialect in DIALECTS}
@@ -105,7 +110,7 @@ def _meanings(options: OlloOptions) -> tuple[tuple[str, ...], dict[str, str]]:
 
 
 def _choose_files(tree: FileTree, options: OlloOptions, problems: list[str]) -> dict[Name, File]:
-    """One file per speaker, logatome, style and repetition."""
+    """Return one file for each speaker, logatome, style and repetition."""
     found: dict[Name, File] = {}
     for file in tree.files:
         stem = file.stem.upper()
@@ -136,7 +141,10 @@ def _choose_files(tree: FileTree, options: OlloOptions, problems: list[str]) -> 
 
 
 def _label_files(tree: FileTree) -> dict[str, str]:
-    """By path without the suffix, and by stem for labels that came in an archive of their own."""
+    """Return the label files by path without the suffix, and also by stem.
+
+    The stems find labels that came in an archive of their own.
+    """
     files = [file for file in tree.files if file.is_a(".label")]
     by_stem = {file.stem.upper(): file.path for file in reversed(files)}
     return by_stem | {file.path.rpartition(".")[0]: file.path for file in files}
@@ -145,7 +153,7 @@ def _label_files(tree: FileTree) -> dict[str, str]:
 def _describe_speakers(
     files: dict[Name, File], suffixes: dict[str, str], problems: list[str]
 ) -> dict[int, tuple[str, str]]:
-    """Each speaker's gender, as most of the files have it, and dialect."""
+    """Return each speaker's gender, as most of the file names have it, and dialect."""
     letters: dict[int, Counter[str]] = defaultdict(Counter)
     folders: dict[int, set[str]] = defaultdict(set)
     for name, file in files.items():
@@ -170,7 +178,7 @@ def _describe_speakers(
 
 
 def _dialect_suffix(folder: str) -> str:
-    """That of the speaker's folder, or else of the archive's."""
+    """Return the dialect's suffix on the speaker's folder, or else on the archive's."""
     for name in reversed(folder.upper().split("/")):
         if (own := SPEAKER_FOLDER.fullmatch(name)) and own[2]:
             return own[2]
@@ -179,20 +187,16 @@ def _dialect_suffix(folder: str) -> str:
     return ""
 
 
-def _label(token: Token, logatome: layout.Logatome, path: Path, problems: list[str]) -> list[bool]:
-    """Place the token's phones. Where there are three: is the middle one the logatome's?"""
-    try:
-        segments = read_labels(path)
-    except UserError as error:
-        problems.append(str(error))
-        return []
+def _label(token: Token, logatome: layout.Logatome, path: Path) -> list[bool]:
+    """Give the token its phones. If there are three, return whether the middle one is right."""
+    segments = read_labels(path)
     phones = pooled_segments(segments, logatome)
     token.place(speech_span(segments), phones)
     return [middle.phone == logatome.middle for middle in spoken(phones)[1:2]]
 
 
 def _check_styles(tokens: list[Token]) -> list[str]:
-    """Fast should be the shortest and slow the longest, relative to each speaker's mean."""
+    """Return a problem unless the fast style is the shortest and the slow style the longest."""
     timed = all(token.speech for token in tokens)
     lengths: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for token in tokens:
@@ -216,13 +220,16 @@ def _check_styles(tokens: list[Token]) -> list[str]:
     ]
 
 
-def _facts(synthetic: bool, tokens: list[Token]) -> CorpusFacts:
-    """The speakers without dialect come in an archive of their own, and suffice for Set V."""
+def _compare_counts(source: Source, tokens: list[Token]) -> None:
+    """Note whether the copy has the published counts.
+
+    The speakers without dialect come in an archive of their own, and suffice for Set V.
+    """
     dialects = Counter(token.utterance.conditions["dialect"] for token in tokens)
     plain = sum(layout.SET_V_COUNTS)
     published = dialects == {layout.NO_DIALECT: plain} or len(tokens) == layout.PUBLISHED_TOKENS
-    notes = []
-    if not (synthetic or published):
+    source.published_counts, notes = published, source.notes
+    if not (source.synthetic or published):
         counts = ", ".join(f"{count} {dialect}" for dialect, count in dialects.items())
         notes.append(
             f"This copy has {len(tokens)} logatomes ({counts}). OLLO has "
@@ -230,4 +237,3 @@ def _facts(synthetic: bool, tokens: list[Token]) -> CorpusFacts:
         )
     if unused := sum(bool(token.speech and not token.phones) for token in tokens):
         notes.append(f"{unused} label files are not three phones, and give only the speech's span.")
-    return CorpusFacts("ollo", synthetic, published and not synthetic, notes)

@@ -21,14 +21,13 @@ from icefall_ext.corpora.ollo.layout import (
     Logatome,
     speaker_name,
 )
-from icefall_ext.data.facts import mark_stand_in
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.data.syllables import Manner, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
 
 SPEAKERS = range(1, 51)
-# Ten per dialect, five of each gender; those of Set D have the letters that the thesis prints.
+# Ten per dialect, five of each gender; those of Set D have the letters that Meyer (2009) prints.
 GENDERS = "MFMFMMFFMF" + "MFMFMFMFFM" + "MFFMFMFMFM" + "FMFMFMFMMF" + "FMFMFMFMFM"
 LABELLED_SPEAKERS = (1, 3, 4)
 MANNERS = {
@@ -50,6 +49,8 @@ PEAK, NOISE_FLOOR = 0.99, 0.003  # the floor is relative to the speech's RMS
 
 
 class Take(NamedTuple):
+    """One token to synthesise."""
+
     speaker: int
     logatome: int
     style: str
@@ -58,11 +59,12 @@ class Take(NamedTuple):
 
 
 def dialect_of(speaker: int) -> str:
+    """Return the dialect of a speaker, who is numbered from 1."""
     return list(DIALECTS)[(speaker - 1) // 10]
 
 
 def plan(size: str, seed: int) -> list[Take]:
-    """What is said. At the real size, the speakers without dialect say everything."""
+    """Return the takes of a stand-in. At the real size, speakers without dialect say all."""
     rng = np.random.default_rng(seed)
     takes = []
     for speaker in SPEAKERS:
@@ -75,7 +77,10 @@ def plan(size: str, seed: int) -> list[Take]:
 
 
 def _few_takes(speaker: int, rng: np.random.Generator) -> Iterator[Take]:
-    """Speakers with a dialect say a sixth of the logatomes, unless Set D tests on them."""
+    """Yield a speaker's takes in the small stand-in.
+
+    Speakers with a dialect say a sixth of the logatomes, unless Set D tests on them.
+    """
     plain = dialect_of(speaker) == NO_DIALECT
     for logatome in LOGATOMES:
         if plain or speaker in SET_D_SPEAKERS or (logatome + speaker) % 6 == 0:
@@ -88,10 +93,16 @@ def _text(logatome: Logatome, take: Take) -> str:
     sounds = ESPEAK | ACCENTS.get(dialect_of(take.speaker), {})
     outer, middle, _ = (sounds.get(phone, phone) for phone in logatome.phones)
     stressed = f"'{outer}{middle}" if logatome.kind == "consonant" else f"{outer}'{middle}"
-    return f"[[{stressed}{outer}]]" + "?" * (take.style == "question")
+    return f"[[{stressed}{outer}]]" + ("?" if take.style == "question" else "")
 
 
-def synthesise_ollo(root: Path, takes: Sequence[Take], seed: int) -> None:
+def synthesise_ollo(root: Path, seed: int, size: str = "small") -> None:
+    """Write a stand-in with all of OLLO's logatomes, styles, dialects and speakers."""
+    write_takes(root, plan(size, seed), seed)
+
+
+def write_takes(root: Path, takes: Sequence[Take], seed: int) -> None:
+    """Synthesise these takes into OLLO's folders, with phone labels for some speakers."""
     rng = np.random.default_rng(seed)
     talkers = {number: Talker.random("de", GENDERS[number - 1].lower(), rng) for number in SPEAKERS}
     with syllables(seed, rng) as speech:
@@ -116,4 +127,3 @@ def synthesise_ollo(root: Path, takes: Sequence[Take], seed: int) -> None:
                 pauses = Segment(-start, 0, "<p:>"), Segment(phones[-1].end, end, "<p:>")
                 lines = label_lines([pauses[0], *phones, pauses[1]], start)
                 write_lines(path.with_suffix(".label"), (f"{line} 0.0" for line in lines))
-    mark_stand_in(root, "OLLO")

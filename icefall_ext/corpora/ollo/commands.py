@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from icefall_ext.commands.inventory import Manifests, take_inventory
+from icefall_ext.corpora import stages
+from icefall_ext.corpora.definition import built_in
 from icefall_ext.corpora.ollo import splits as ollo_splits
 from icefall_ext.corpora.ollo.language import write_ollo
-from icefall_ext.corpora.ollo.reader import ARCHIVES, OlloOptions, scan_ollo
+from icefall_ext.corpora.ollo.reader import OlloOptions
 from icefall_ext.corpora.ollo.splits import Split
 from icefall_ext.data import selection
 from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
@@ -21,16 +22,17 @@ from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import read_rows, write_rows
 
+OLLO = built_in("ollo")
 Speakers = Annotated[
-    tuple[int, ...], "numbers of the speakers to test on, in place of the split's", Limits(1, 999)
+    tuple[int, ...], "The numbers of the test speakers, in place of the split's.", Limits(1, 999)
 ]
 
 
 def synthesise_ollo(
     corpus: Path,
     *,
-    size: Annotated[Literal["small", "real"], "small, or real for Set V's real size"] = "small",
-    download: Annotated[bool, "whether the real corpus was asked for"] = False,
+    size: Annotated[Literal["small", "real"], "Give small, or real for Set V's size."] = "small",
+    download: stages.Download = False,
     seed: Seed = 0,
 ) -> None:
     """Write a synthetic stand-in with all of OLLO's logatomes, styles, dialects and speakers."""
@@ -39,32 +41,24 @@ def synthesise_ollo(
             "OLLO has no address that this recipe can fetch it from. Get it from Oldenburg "
             "University, which gives it free for research, and give --corpus."
         )
-    step = Step("standin", corpus, options={"seed": seed, "size": size})
-    if step.is_due():
-        from icefall_ext.corpora.ollo import standin as ollo
-
-        with step.running() as out:
-            ollo.synthesise_ollo(out, ollo.plan(size, seed), seed)
+    stages.make_stand_in(OLLO, corpus, seed=seed, size=size)
 
 
 def check_ollo(corpus: Path, data: Path, *, options: OlloOptions = OlloOptions()) -> None:
     """List a copy of OLLO, zipped or unpacked, or report everything wrong with it."""
-    take_inventory(corpus, data, ARCHIVES, lambda tree, _: scan_ollo(tree, options), options)
+    stages.take_inventory(OLLO, corpus, data, {"options": options}, options=options)
 
 
 def prepare_ollo(corpus: Path, data: Path) -> None:
     """Write <data>/all, and in <data>/local the dictionaries, closed sets and phone labels."""
-    step = Manifests(corpus, data, "check-ollo")
-    if step.is_due():
-        with step.running() as (tokens, out):
-            write_ollo(tokens, out)
+    stages.write_manifests(OLLO, corpus, data, write_ollo)
 
 
 def split_ollo(
     data: Path,
     dest: Path,
     *,
-    split: Annotated[Split, "set_v, set_d, set_s, normal, si, sd or loso"] = "set_v",
+    split: Annotated[Split, "The split: set_v, set_d, set_s, normal, si, sd or loso."] = "set_v",
     test_speakers: Speakers = (),
 ) -> None:
     """Write <dest>/FOLD/train and test, with their features if <data> has any.
@@ -99,10 +93,10 @@ def split_ollo(
 
 
 def choose_ollo_speakers(data: Path, trials: Path, dest: Path) -> None:
-    """Choose representative test speakers from leave-one-speaker-out scores, as the thesis did.
+    """Choose representative test speakers from leave-one-speaker-out scores, as Meyer (2009).
 
-    <trials> is the table of trials of such a run. <dest>/speakers.tsv gets, for set_v
-    and set_d, the value for split-ollo's --test-speakers.
+    <trials> is the table of trials of such a run. <dest>/speakers.tsv gets, for set_v and set_d,
+    the value for split-ollo's --test-speakers.
     """
     step = Step("speakers", dest, [*description_files(data), trials])
     if step.is_due():
