@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from tests.support import ROOT
@@ -21,6 +22,39 @@ def test_imports_point_one_way():
         if order.index(imported) > place
     ]
     assert backwards == []
+
+
+def imports_of(path):
+    """The modules that a file imports when it runs, within functions too."""
+    tree = ast.parse(path.read_text())
+    tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            yield from (node.module, *(f"{node.module}.{name.name}" for name in node.names))
+        elif isinstance(node, ast.Import):
+            yield from (name.name for name in node.names)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): set(
+            imports_of(path)
+        )
+        for path in (ROOT / "icefall_ext").rglob("*.py")
+    }
+    assert set(TopologicalSorter(graph).static_order()) >= set(graph)
+
+
+def test_generic_code_names_no_corpus():
+    names = [path.parent.name for path in ROOT.glob("icefall_ext/corpora/*/__init__.py")]
+    found = [
+        f"{path} names {node.value}"
+        for path in (ROOT / "icefall_ext").rglob("*.py")
+        if "corpora" not in path.relative_to(ROOT).parts
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Constant) and node.value in names
+    ]
+    assert len(names) >= 7 and found == []
 
 
 def test_commands_load_without_numpy():

@@ -14,7 +14,7 @@ class Command(NamedTuple):
 
 
 _BY_MODULE = {
-    "pipeline.installation": {"init": "write a recipe folder"},
+    "pipeline.installation": {"init": "Write a recipe folder."},
     **{
         f"corpora.{name}.commands": import_module(f"icefall_ext.corpora.{name}").COMMANDS
         for name in corpora.NAMES

@@ -1,7 +1,6 @@
 """The plan of a run: the rows of data sets, models and tests that ``for_each`` goes through."""
 
 import re
-import zipfile
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
@@ -14,6 +13,7 @@ from icefall_ext.experiment.own_decodes import own_decodes
 from icefall_ext.experiment.recipe import Recipe
 from icefall_ext.experiment.systems import System
 from icefall_ext.lang.options import CLOSED_SETS
+from icefall_ext.models.kinds import is_speaker_adapted
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import split_list
 
@@ -49,7 +49,10 @@ class Plan:
                     raise UserError(f"two systems would share {row['exp']}. Rename {system.name}.")
         model = self._models.setdefault(row["exp"], {**row, **self._decoding(row), "tests": []})
         sets = product(split_list(self._layout.tests), self._grid.test_snrs(at.training))
-        tests = [self._test({**model, "_at": at}, part, snr) for part, snr in sets]
+        tests = [self._test(model | {"_at": at, "labels": row["labels"]}, *one) for one in sets]
+        # A model of clean speech serves all maskers.
+        model["_maskers"] = [*model.get("_maskers", []), at.noise]
+        model["labels"] = [*row["labels"], f"--noise={','.join(model['_maskers'])}"]
         self._tests += tests
         model["tests"] += [test["test"] for test in tests if test["test"] not in model["tests"]]
         for test in tests if helpers else ():
@@ -121,7 +124,7 @@ class Plan:
         return {
             "lang": lang,
             "weights": f"{row['exp']}/tuning" if is_tuned else "",
-            "conf": f"{conf},conf/decode_fmllr.conf" if _is_speaker_adapted(exp) else conf,
+            "conf": f"{conf},conf/decode_fmllr.conf" if is_speaker_adapted(exp) else conf,
             "_has_phones": self._layout.phones == "true" and not has_own_units,
         }
 
@@ -244,10 +247,3 @@ class Plan:
             found = (one for r in rows for part in word.split() for one in self.expand(part, r))
             command += filter(None, found)
         return command if rows else []
-
-
-def _is_speaker_adapted(exp: Path) -> bool:
-    if not zipfile.is_zipfile(exp / "model.npz"):
-        return False
-    with zipfile.ZipFile(exp / "model.npz") as arrays:
-        return "unadapted.means.npy" in arrays.namelist()
