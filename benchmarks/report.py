@@ -1,4 +1,7 @@
-"""Time and size of a report on 100,000 simulated trials: python -m benchmarks.report DIR"""
+"""Measure the time and size of a report on 100,000 simulated trials.
+
+Run: python -m benchmarks.report DIR
+"""
 
 import sys
 from collections.abc import Iterator
@@ -11,7 +14,7 @@ from benchmarks.timing import ours, seconds
 from icefall_ext.corpora.ollo.layout import LOGATOMES, STYLES
 from icefall_ext.scoring.trials import LISTENER, MACHINE, Trial, write_trial_table
 
-# The thesis's design: 3600 tokens, six listeners at one SNR, and machines at several.
+# The design of Meyer (2009): 3600 tokens, six listeners at one SNR, and machines at several.
 RESPONDERS = [(LISTENER, f"listener{n}", -12, [-6]) for n in range(6)]
 RESPONDERS += [(MACHINE, f"system{n}", -n, [-10, -6, 0, 5, 10, 20]) for n in range(4)]
 
@@ -19,7 +22,7 @@ RESPONDERS += [(MACHINE, f"system{n}", -n, [-10, -6, 0, 5, 10, 20]) for n in ran
 def simulated_trials() -> Iterator[Trial]:
     rng = np.random.default_rng(0)
     kinds = {it.middle: it.kind for it in LOGATOMES.values()}
-    rivals = {kind: [p for p in kinds if kinds[p] == kind] for kind in kinds.values()}
+    alternatives = {kind: [p for p in kinds if kinds[p] == kind] for kind in kinds.values()}
     ease = dict(zip(kinds, rng.normal(0, 3, len(kinds)), strict=True))
     tokens = list(product(range(4), enumerate(STYLES), LOGATOMES.values()))
     durations = rng.gamma(5, 0.03, len(tokens))
@@ -27,7 +30,7 @@ def simulated_trials() -> Iterator[Trial]:
         for snr, (number, (speaker, (place, style), item)) in product(snrs, enumerate(tokens)):
             level = snr - midpoint + ease[item.middle] + speaker / 2 + place / 2 - 4
             is_known = rng.random() < 0.92 / (1 + np.exp(-level / 3))
-            own = rivals[item.kind]
+            own = alternatives[item.kind]
             yield {
                 "responder": responder,
                 "role": role,

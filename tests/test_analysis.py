@@ -191,7 +191,7 @@ def test_spectra_find_the_tones_and_predict_scores():
 @pytest.mark.parametrize(
     ("name", "gap", "classifier"), [("thesis3", 17.7, 4.7), ("thesis3_set_d", 13.5, 3.2)]
 )
-def test_the_gaps_of_the_thesis(name, gap, classifier):
+def test_the_gaps_of_meyer_2009(name, gap, classifier):
     cli("export-published", "papers")
     (row,) = tables_of(f"papers/{name}.tsv")["gap_split"].where()
     assert [round(row[part], 1) for part in ("total", "classifier")] == [gap, classifier]

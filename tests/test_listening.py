@@ -306,6 +306,7 @@ def test_a_stand_in_is_called_synthetic():
         ("--block-by style sets.tsv quiet new", "has no 'style'"),
         ("--shuffle-blocks-from 2 sets.tsv quiet new", "last block is number 1"),
         ("--labels few.tsv sets.tsv quiet new", "no label for these responses"),
+        ("--layout round sets.tsv quiet new", "not one of auto, shuffled, fixed"),
         ("--layout consonant-challenge sets.tsv quiet new", "no label for these responses"),
         ("--headphone-filter sets.tsv sets.tsv quiet new", "not readable audio"),
         ("sets.tsv silent new", "silent-0-0: is digital silence"),

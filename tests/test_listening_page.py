@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from icefall_ext.listening.layouts import CHALLENGE
+from icefall_ext.listening.layouts import read_labels
+from icefall_ext.listening.options import LAYOUT_TABLES
 from tests.browser import chromium, page  # noqa: F401
 from tests.listening_support import (
     WORDS,
@@ -143,7 +144,8 @@ def test_a_response_waits_until_it_is_saved(tab):
 
 
 def test_the_challenges_layout_by_keyboard(tab):
-    write_tones("a", {f"a{consonant}a": consonant for consonant in CHALLENGE})
+    consonants = read_labels(LAYOUT_TABLES["consonant-challenge"])
+    write_tones("a", {f"a{consonant}a": consonant for consonant in consonants})
     prepare("a")
     with serving() as client:
         tab.goto(client.url)

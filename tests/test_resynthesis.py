@@ -44,7 +44,7 @@ def analysed(*front_end):
 
 
 def distance(*options, front_end=()):
-    """The mean error, in standard deviations, of the features of the resynthesis."""
+    """Return the mean error, in standard deviations, of the features of the resynthesis."""
     cli("resynthesise", *options, "model", "heard", "made")
     cli("make-feats", *front_end, "made")
     return float(cli("compare-feats", "heard", "made").split()[-2])
@@ -116,7 +116,7 @@ def test_the_pitch_is_the_excitations_and_the_audio_is_not_read(pitch):
     analysed()
     for path in Path("heard").glob("*.wav"):
         path.unlink()
-    cli("resynthesise", *["--pitch", pitch] * (pitch != 130), "model", "heard", "made")
+    cli("resynthesise", *(["--pitch", pitch] if pitch != 130 else []), "model", "heard", "made")
     samples = soundfile.read("made/wav/heard00.wav")[0]
     lags = signal.correlate(samples, samples)[len(samples) - 1 :]
     assert RATE / (30 + lags[30:100].argmax()) == pytest.approx(pitch, abs=2)

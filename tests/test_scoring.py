@@ -21,22 +21,22 @@ WORDS = st.lists(st.sampled_from("abc"), max_size=7)
 
 
 @given(WORDS, WORDS, st.sampled_from(sorted(COSTS)))
-def test_an_alignment_spells_both_sides_at_the_least_cost(said, heard, costs):
+def test_an_alignment_spells_both_sides_at_the_least_cost(ref, hyp, costs):
     substitution, insertion, deletion = COSTS[costs]
 
     @cache
     def least(i, j):
         if not (i and j):
             return i * deletion + j * insertion
-        diagonal = least(i - 1, j - 1) + substitution * (said[i - 1] != heard[j - 1])
+        diagonal = least(i - 1, j - 1) + substitution * (ref[i - 1] != hyp[j - 1])
         return min(diagonal, least(i - 1, j) + deletion, least(i, j - 1) + insertion)
 
-    edits = Edits.between([["x"], said], [[], heard], costs)
+    edits = Edits.between([["x"], ref], [[], hyp], costs)
     assert [[edits.words[n] for n in side if n != GAP] for side in edits.pairs[1].T] == [
-        said,
-        heard,
+        ref,
+        hyp,
     ]
-    assert edits.counts[1] @ [0, substitution, deletion, insertion] == least(len(said), len(heard))
+    assert edits.counts[1] @ [0, substitution, deletion, insertion] == least(len(ref), len(hyp))
 
 
 def test_hresults_shifts_where_levenshtein_substitutes():

@@ -16,7 +16,7 @@ PHONEMES = "p t b d s S".split()
 
 
 def simulated(responder, snrs, midpoint, role="machine", speakers=6, each=2, seed=0):
-    """Logistic in the SNR, with phonemes of unlike ease. Soft speech costs 3 dB."""
+    """Return trials whose accuracy is logistic in the SNR. Soft speech costs 3 dB."""
     rng = np.random.default_rng(seed)
     trials = []
     for snr in snrs:
@@ -45,7 +45,7 @@ def saved(name, trials):
 
 
 def findings_of(*machines, listeners=(), spectra=None, **options):
-    """The analyses of some files, without drawing them."""
+    """Return the analyses of some files, without drawing them."""
     trials = read_trials(list(map(Path, machines)))
     trials += read_trials(list(map(Path, listeners)), "listener")
     study = Study(joined(trials)[0], AnalysisOptions(**options))

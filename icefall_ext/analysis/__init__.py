@@ -1,1 +1,1 @@
-"""What the table of trials says about listeners and machines. Each analysis yields tables."""
+"""This package analyses a table of listeners' and machines' trials. Each analysis gives tables."""

@@ -28,7 +28,7 @@ class Information(NamedTuple):
 
 
 def percentages(matrix: np.ndarray) -> np.ndarray:
-    """Of each row. NaN for a symbol that was never presented."""
+    """Return a matrix in percent of its rows' sums, with NaN for a symbol never presented."""
     return 100 * ratio(matrix, matrix.sum(axis=-1, keepdims=True))
 
 
@@ -37,7 +37,7 @@ def _entropy(counts: np.ndarray) -> float:
 
 
 def transmitted(matrix: np.ndarray) -> tuple[float, float]:
-    """The mutual information of stimulus and response, and the stimulus's entropy, in bits."""
+    """Return the mutual information of stimulus and response, and the stimulus entropy, in bits."""
     source = _entropy(matrix.sum(axis=1))
     return max(source + _entropy(matrix.sum(axis=0)) - _entropy(matrix), 0.0), source
 
@@ -45,7 +45,7 @@ def transmitted(matrix: np.ndarray) -> tuple[float, float]:
 def information(
     matrix: np.ndarray, kind: str, symbols: Sequence[str], phonetics: Phonetics
 ) -> Iterator[Information]:
-    """For the phonemes themselves, and for each feature in which they differ.
+    """Yield the information that the phonemes transmit, and each feature in which they differ.
 
     A phoneme without a value is left out as a stimulus, and is a class of its own as a response.
     """
@@ -61,7 +61,7 @@ def information(
 
 
 def relative_information(study: Study, trials: Trials) -> dict[str, float]:
-    """By feature, of all kinds."""
+    """Return the relative transmitted information in percent, for each feature of every kind."""
     return {
         row.feature: row.relative
         for kind, symbols, part in study.by_kind(trials)
@@ -70,8 +70,9 @@ def relative_information(study: Study, trials: Trials) -> dict[str, float]:
 
 
 def confusion_tables(study: Study) -> list[Table]:
+    """Return the tables of confusions, of the phonemes' scores and of transmitted information."""
     labels = ["system", "condition", "kind"]
-    cells = Table(
+    pairs = Table(
         "confusions", "All confusions", [*labels, "presented", "response", "count", "percent"]
     )
     phonemes = Table(
@@ -92,16 +93,19 @@ def confusion_tables(study: Study) -> list[Table]:
         bits.notes.append(f"The phonetic features are those of the table {study.phonetics.name}.")
     else:
         bits.notes.append("No feature table of ours has these symbols: see --phonetic-features.")
-    for cell in [*study.cells, *study.pooled]:
-        for kind, symbols, part in study.by_kind(cell.trials):
-            matrix, names, own = part.confusions(symbols), [*symbols, OTHER], (*cell.labels, kind)
+    for condition in [*study.conditions, *study.pooled]:
+        for kind, symbols, part in study.by_kind(condition.trials):
+            matrix, names, own = (
+                part.confusions(symbols),
+                [*symbols, OTHER],
+                (*condition.labels, kind),
+            )
             shares = percentages(matrix)
-            for said, heard in np.argwhere(matrix):
-                cells.add(*own, names[said], names[heard], matrix[said, heard], shares[said, heard])
+            for row, column in np.argwhere(matrix):
+                pairs.add(*own, names[row], names[column], matrix[row, column], shares[row, column])
             bias = ratio(matrix.sum(axis=0)[:-1], matrix.sum(axis=1))
-            for said in np.flatnonzero(matrix.sum(axis=1)):
-                phonemes.add(*own, symbols[said], shares[said, said], bias[said])
-            bits.rows += [
-                (*own, *row) for row in information(matrix, kind, symbols, study.phonetics)
-            ]
-    return [cells, phonemes, bits]
+            for row in np.flatnonzero(matrix.sum(axis=1)):
+                phonemes.add(*own, symbols[row], shares[row, row], bias[row])
+            for measures in information(matrix, kind, symbols, study.phonetics):
+                bits.add(*own, *measures)
+    return [pairs, phonemes, bits]

@@ -1,4 +1,4 @@
-"""How well machines predict listeners and each other: by phoneme, and by confusion."""
+"""How well machines predict listeners and each other, by phoneme and by confusion."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, product
@@ -9,7 +9,7 @@ from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.resampling import Resampler, estimate
 from icefall_ext.analysis.statistics import pearson, pearson_p
-from icefall_ext.analysis.study import Cell, Study
+from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.scoring.trials import EVALUATION, PERCEPTUAL
@@ -20,7 +20,7 @@ _DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_hig
 
 
 def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
-    """The diagonal of the confusion matrix, in percent."""
+    """Return the diagonal of the confusion matrix in percent: (1 + resamples, symbols)."""
     sums = resampler.sums(
         part, 2 * part.places("presented", symbols) + part.correct, 2 * len(symbols)
     )
@@ -28,7 +28,7 @@ def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.nd
 
 
 def _confusions(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
-    """All its other cells."""
+    """Return the entries off the diagonal in percent: (1 + resamples, pairs of symbols)."""
     size = len(symbols)
     sums = resampler.sums(part, part.confusion_indices(symbols), size * (size + 1))
     return percentages(sums.reshape(-1, size, size + 1))[..., :size][:, ~np.eye(size, dtype=bool)]
@@ -54,7 +54,10 @@ def _profiles(
 
 
 def _centred(r: np.ndarray) -> np.ndarray:
-    """Resampling adds noise to both sides, which lowers r. Undo that bias, in Fisher's z."""
+    """Centre the resampled r on the sample's, in Fisher's z.
+
+    Resampling adds noise to both sides, which lowers r.
+    """
     z = np.arctanh(np.clip(r, -0.999999, 0.999999))
     if not len(drawn := z[1:][np.isfinite(z[1:])]):
         return r
@@ -64,7 +67,7 @@ def _centred(r: np.ndarray) -> np.ndarray:
 def _resampled(
     study: Study, parts: Sequence[Trials], measures: Collection[str] = _MEASURES
 ) -> list[Profiles]:
-    """All in the same resamples."""
+    """Return the profiles of several sets of trials, all in the same resamples."""
     resampler = Resampler(parts, study.options.seed)
     return [_profiles(study, part, resampler, measures) for part in parts]
 
@@ -72,22 +75,25 @@ def _resampled(
 def _correlations(
     first: Profiles, *others: Profiles
 ) -> Iterator[tuple[str, str, int, list[np.ndarray]]]:
-    """Kind, measure, the number of points, and each other's r with the first."""
+    """Yield the kind, the measure, the number of points, and each other's r with the first."""
     for key, values in first.items():
         if all(key in other for other in others):
             points = int(np.isfinite(values[0] + others[0][key][0]).sum())
             yield *key, points, [_centred(pearson(values, other[key])) for other in others]
 
 
-def _pairs(study: Study) -> Iterator[tuple[Cell, Cell]]:
-    """At any two SNRs, as machines may be most like listeners at another one. In the same noise."""
+def _pairs(study: Study) -> Iterator[tuple[Condition, Condition]]:
+    """Yield each pair of a listeners' and a machine's condition in the same noise.
+
+    Their SNRs may differ, as a machine may be most like listeners at another one.
+    """
     for human, machine in product(study.listeners, study.machines):
         if human.shares_setting(machine) and len(human.itemised) and len(machine.itemised):
             yield human, machine
 
 
-def _is_perceptual(cell: Cell) -> bool:
-    return cell.trials.first("labels") == PERCEPTUAL
+def _is_perceptual(condition: Condition) -> bool:
+    return condition.trials.first("labels") == PERCEPTUAL
 
 
 def correlation_table(study: Study) -> Table:
@@ -96,8 +102,8 @@ def correlation_table(study: Study) -> Table:
         "Correlation of machines with listeners",
         "listeners heard system condition kind measure points r low high p".split(),
         notes=[
-            "Scores are the phonemes' accuracies, and confusions the cells off the diagonal. "
-            "Those cells are not independent, so they have an interval and no p."
+            "Scores are the phonemes' accuracies, and confusions the entries off the diagonal. "
+            "Those entries are not independent, so they have an interval and no p."
         ],
         digits=_DIGITS,
     )
@@ -118,14 +124,14 @@ def machine_table(study: Study) -> Table:
         "condition first second kind points r low high p".split(),
         digits=_DIGITS,
     )
-    machines = [cell for cell in study.machines if len(cell.itemised) and not _is_perceptual(cell)]
-    for condition in dict.fromkeys(cell.condition for cell in machines):
-        own = {cell.system: cell.itemised for cell in machines if cell.condition == condition}
+    machines = [c for c in study.machines if len(c.itemised) and not _is_perceptual(c)]
+    for name in dict.fromkeys(machine.name for machine in machines):
+        own = {machine.system: machine.itemised for machine in machines if machine.name == name}
         profiles = dict(zip(own, _resampled(study, list(own.values()), [SCORES]), strict=True))
         for pair in combinations(own, 2):
-            for kind, _, points, (r,) in _correlations(*(profiles[name] for name in pair)):
+            for kind, _, points, (r,) in _correlations(*(profiles[system] for system in pair)):
                 if np.isfinite(r[0]):
-                    table.add(condition, *pair, kind, points, *estimate(r), pearson_p(r[0], points))
+                    table.add(name, *pair, kind, points, *estimate(r), pearson_p(r[0], points))
     return table
 
 
@@ -141,20 +147,18 @@ def perceptual_table(study: Study) -> Table:
         ],
         digits=_DIGITS,
     )
-    cells = {cell.labels: cell for cell in study.machines}
+    conditions = {condition.labels: condition for condition in study.machines}
     for human, machine in _pairs(study):
-        plain = cells.get((machine.system.replace(f" {PERCEPTUAL}", ""), machine.condition))
-        heard = human.itemised.where("panel", EVALUATION)
-        if not (_is_perceptual(machine) and plain and len(heard)) or human.is_resynthesised:
+        plain = conditions.get((machine.system.replace(f" {PERCEPTUAL}", ""), machine.name))
+        panel = human.itemised.where("panel", EVALUATION)
+        if not (_is_perceptual(machine) and plain and len(panel)) or human.is_resynthesised:
             continue
         models = [plain.itemised, machine.itemised, *machine.itemised.groups("member")]
-        profiles = _resampled(study, [heard, *models])
+        profiles = _resampled(study, [panel, *models])
         for kind, measure, _, (before, averaged, *each) in _correlations(*profiles):
-            labels = (human.condition, *plain.labels, kind, measure)
+            labels = (human.name, *plain.labels, kind, measure)
             table.add(*labels, "intended", *estimate(before), *[np.nan] * 3)
-            for name, after in (
-                ("perceptual, singly", np.mean(each, axis=0)),
-                (PERCEPTUAL, averaged),
-            ):
+            singly = np.mean(each, axis=0)
+            for name, after in (("perceptual, singly", singly), (PERCEPTUAL, averaged)):
                 table.add(*labels, name, *estimate(after), *estimate(after - before))
     return table

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from icefall_ext.analysis.statistics import ratio
 
@@ -13,9 +13,10 @@ INTERPOLATED, EXTRAPOLATED = "interpolated", "extrapolated"
 
 
 def snr_at(snrs: np.ndarray, accuracies: np.ndarray, target: np.ndarray | float) -> np.ndarray:
-    """Where curves (..., SNRs) first rise through the targets (...), by linear interpolation.
+    """Return the SNRs at which curves (..., SNRs) first rise through the targets (...).
 
-    One that never does has its nearer end extended, by up to REACH. Beyond that it is NaN.
+    Points are joined by straight lines. A curve that never reaches its target has its nearer end
+    extended by up to REACH. Beyond that the result is NaN.
     """
     above = accuracies - np.asarray(target)[..., None]
     crossing = (above[..., :-1] <= 0) & (above[..., 1:] >= 0) & (np.diff(above) > 0)
@@ -27,7 +28,7 @@ def snr_at(snrs: np.ndarray, accuracies: np.ndarray, target: np.ndarray | float)
 
 
 def basis(snrs: np.ndarray, found: float) -> str:
-    """What a value on a curve rests on."""
+    """Return whether an SNR on a curve is interpolated, extrapolated or out of reach."""
     if not np.isfinite(found):
         return "out of reach"
     return INTERPOLATED if snrs[0] - 1e-9 <= found <= snrs[-1] + 1e-9 else EXTRAPOLATED
@@ -36,7 +37,7 @@ def basis(snrs: np.ndarray, found: float) -> str:
 def least_rms_shift(
     snrs: np.ndarray, accuracies: np.ndarray, other_snrs: np.ndarray, others: np.ndarray
 ) -> tuple[float, float]:
-    """By how many dB the other curve lies to the right, and the RMS difference that is left.
+    """Return by how many dB the other curve lies to the right, and the remaining RMS difference.
 
     The curves are compared only where they overlap, which must be half of the shorter one. A best
     shift at the edge of that range is no minimum, and gives NaN.
@@ -61,13 +62,12 @@ class Psychometric(NamedTuple):
     chance: float
 
     def __call__(self, snrs: np.ndarray) -> np.ndarray:
-        return self.chance + (self.ceiling - self.chance) * expit(
-            (snrs - self.midpoint) / self.width
-        )
+        rise = scipy.special.expit((snrs - self.midpoint) / self.width)
+        return self.chance + (self.ceiling - self.chance) * rise
 
     @property
     def slope(self) -> float:
-        """At the midpoint, in percentage points per dB."""
+        """The slope at the midpoint, in percentage points per dB."""
         return (self.ceiling - self.chance) / (4 * self.width)
 
     def snr_at(self, accuracy: float) -> float:
@@ -80,28 +80,23 @@ class Psychometric(NamedTuple):
     def fit(
         cls, snrs: np.ndarray, accuracies: np.ndarray, trials: np.ndarray, chance: float
     ) -> "Psychometric | None":
-        """By maximum likelihood. Quiet is an SNR of inf. With two points the ceiling is 100.
+        """Fit by maximum likelihood. Quiet is an SNR of inf. With two points the ceiling is 100.
 
-        None where the points do not rise, or do not say where the rise lies.
+        Return None if the points do not rise, or do not say where the rise lies.
         """
-        from scipy.optimize import minimize
-
         noisy = np.isfinite(snrs)
         if accuracies[noisy][-1] <= max(accuracies[0], chance):
             return None
 
         def loss(values: np.ndarray) -> float:
             p = np.clip(cls(values[0], values[1], values[2], chance)(snrs) / 100, 1e-9, 1 - 1e-9)
-            return -float(
-                trials @ (accuracies * np.log(p) + (100 - accuracies) * np.log1p(-p)) / trials.sum()
-            )
+            log_likelihoods = accuracies * np.log(p) + (100 - accuracies) * np.log1p(-p)
+            return -float(trials @ log_likelihoods / trials.sum())
 
         lowest = min(chance + 1, 100) if len(snrs) > 2 else 100
         bounds = [(snrs[0] - 3 * REACH, snrs[noisy][-1] + 3 * REACH), (0.1, 50), (lowest, 100)]
         start = [snrs[noisy].mean(), np.ptp(snrs[noisy]) / 4, max(accuracies.max(), lowest)]
-        best = minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13}).x
-        if any(
-            np.isclose(value, bound).any() for value, bound in zip(best[:2], bounds, strict=False)
-        ):
+        best = scipy.optimize.minimize(loss, start, bounds=bounds, options={"ftol": 1e-13}).x
+        if np.isclose(best[:2, None], bounds[:2]).any():
             return None
         return cls(float(best[0]), float(best[1]), float(best[2]), chance)

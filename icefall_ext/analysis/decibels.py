@@ -1,10 +1,11 @@
-"""Answers in dB: thresholds, and the gap between listeners and machines."""
+"""Results in dB: speech reception thresholds, and the gap between listeners and machines."""
 
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from icefall_ext.analysis.curves import (
     EXTRAPOLATED,
@@ -16,7 +17,7 @@ from icefall_ext.analysis.curves import (
     snr_at,
 )
 from icefall_ext.analysis.resampling import Resampler, estimate
-from icefall_ext.analysis.study import KIND, Cell, Study
+from icefall_ext.analysis.study import KIND, Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
 
@@ -24,24 +25,29 @@ BASIS_NOTE = f"An extrapolated value extends the curve's last segment, by {REACH
 
 
 class Curve(NamedTuple):
+    """A system's trials at each of its finite SNRs, in rising order."""
+
     snrs: np.ndarray
     parts: list[Trials]
 
     @classmethod
-    def of(cls, cells: Sequence[Cell]) -> "Curve":
-        noisy = [cell for cell in cells if np.isfinite(cell.snr)]
-        return cls(np.array([cell.snr for cell in noisy]), [cell.trials for cell in noisy])
+    def of(cls, conditions: Sequence[Condition]) -> "Curve":
+        noisy = [condition for condition in conditions if np.isfinite(condition.snr)]
+        return cls(np.array([c.snr for c in noisy]), [c.trials for c in noisy])
 
     def where(self, column: str, value: str) -> "Curve":
         parts = [part.where(column, value) for part in self.parts]
         return Curve(self.snrs[[len(part) > 0 for part in parts]], list(filter(len, parts)))
 
     @property
-    def accuracies(self) -> np.ndarray:
-        return np.array([part.accuracy for part in self.parts])
+    def points(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.snrs, np.array([part.accuracy for part in self.parts])
 
     def reaches(self, target: Trials | float, seed: int) -> tuple[np.ndarray, str]:
-        """The SNR of an accuracy, or of that of other trials, in each resample; and its basis."""
+        """Return the SNR of an accuracy in the sample and each resample, and its ``basis``.
+
+        The target is a percentage, or other trials whose accuracy is resampled with the curve.
+        """
         resampler = Resampler(self.parts + ([target] if isinstance(target, Trials) else []), seed)
         curves = np.stack(np.broadcast_arrays(*map(resampler.accuracy, self.parts)), axis=-1)
         level = resampler.accuracy(target) if isinstance(target, Trials) else target
@@ -52,16 +58,18 @@ class Curve(NamedTuple):
         return found, rests_on
 
 
-def _chance(cell: Cell) -> float:
-    """In percent. Unknown for mere scores, and then 0."""
-    sets = list(cell.itemised.groups("closed_set", KIND))
+def _chance(condition: Condition) -> float:
+    """Return the chance level in percent, or 0 where only scores are known."""
+    sets = condition.itemised.by("closed_set", KIND)
     return (
-        100 * sum(part.total / len(part.values("presented")) for part in sets) / cell.trials.total
+        100
+        * float((sets["count"].sum() / sets["presented"].nunique()).sum())
+        / condition.trials.total
     )
 
 
-def psychometric(series: Sequence[Cell]) -> Psychometric | None:
-    points = np.array([(cell.snr, cell.trials.accuracy, cell.trials.total) for cell in series]).T
+def psychometric(series: Sequence[Condition]) -> Psychometric | None:
+    points = np.array([(c.snr, c.trials.accuracy, c.trials.total) for c in series]).T
     return Psychometric.fit(points[0], points[1], points[2], _chance(series[0]))
 
 
@@ -96,20 +104,18 @@ def gap_tables(study: Study) -> list[Table]:
         notes=["The gap is how much more SNR the machine needs for the same accuracy.", BASIS_NOTE],
     )
     seed = study.options.seed
-    for heard, decoded in product(study.series, repeat=2):
-        if not heard[0].human or decoded[0].human or heard[0].setting != decoded[0].setting:
+    for humans, machines in product(study.series, repeat=2):
+        if not humans[0].human or machines[0].human or humans[0].setting != machines[0].setting:
             continue
-        names = heard[0].system, decoded[0].system, heard[0].setting
-        human, machine = Curve.of(heard), Curve.of(decoded)
+        names = humans[0].system, machines[0].system, humans[0].setting
+        human, machine = Curve.of(humans), Curve.of(machines)
         points, curve, sign = (human, machine, 1) if machine.parts[1:] else (machine, human, -1)
         for snr, part in zip(*points, strict=True) if curve.parts[1:] else ():
             found, rests_on = curve.reaches(part, seed)
             gap = estimate(sign * (found - snr))
             gaps.add(*names, "equal accuracy", float(snr), part.accuracy, *gap, rests_on)
         if human.parts[1:] and machine.parts[1:]:
-            shift, rms = least_rms_shift(
-                human.snrs, human.accuracies, machine.snrs, machine.accuracies
-            )
+            shift, rms = least_rms_shift(*human.points, *machine.points)
             rests_on = f"{rms:.1f} points RMS" if np.isfinite(rms) else "out of reach"
             gaps.add(*names, "least RMS", np.nan, np.nan, shift, np.nan, np.nan, rests_on)
     return [gaps, _split_table(study, gaps)]
@@ -125,20 +131,17 @@ def _split_table(study: Study, gaps: Table) -> Table:
             "over the machine is the classifier's part. The rest is lost in the front end."
         ],
     )
-    resynthesised = {cell.system for cell in study.listeners if cell.is_resynthesised}
-    rows = [row for row in gaps.where(method="equal accuracy") if np.isfinite(row["gap"])]
-    for part in (row for row in rows if row["listeners"] in resynthesised):
-        wholes = [
-            row
-            for row in rows
-            if row["listeners"] not in resynthesised
-            and (row["system"], row["noise"]) == (part["system"], part["noise"])
-        ]
-        if wholes:
-            whole = wholes[int(np.argmin([abs(w["accuracy"] - part["accuracy"]) for w in wholes]))]
-            rests_on = (
-                EXTRAPOLATED if EXTRAPOLATED in (whole["basis"], part["basis"]) else INTERPOLATED
-            )
-            shares = whole["gap"], whole["gap"] - part["gap"], part["gap"]
-            table.add(part["system"], part["noise"], part["accuracy"], *shares, rests_on)
+    resynthesised = {
+        condition.system for condition in study.listeners if condition.is_resynthesised
+    }
+    rows = pd.DataFrame(gaps.where(method="equal accuracy"), columns=gaps.header)
+    rows = rows.dropna(subset="gap")
+    is_part = rows["listeners"].isin(resynthesised)
+    for part in rows[is_part].itertuples():
+        wholes = rows[~is_part & (rows["system"] == part.system) & (rows["noise"] == part.noise)]
+        if len(wholes):
+            whole = wholes.loc[(wholes["accuracy"] - part.accuracy).abs().idxmin()]
+            rests_on = EXTRAPOLATED if EXTRAPOLATED in (whole.basis, part.basis) else INTERPOLATED
+            shares = whole.gap, whole.gap - part.gap, part.gap
+            table.add(part.system, part.noise, part.accuracy, *shares, rests_on)
     return table

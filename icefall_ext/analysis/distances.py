@@ -10,7 +10,7 @@ from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.phonetics import read_by_phoneme
 from icefall_ext.analysis.statistics import Effect, anova, indicators, pearson, pearson_p
-from icefall_ext.analysis.study import Cell, Study
+from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import EFFECT_DIGITS
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -36,12 +36,12 @@ def read_spectra(path: Path | None) -> Spectra:
 
 
 def masker_distance(phoneme: np.ndarray, masker: np.ndarray, margin: float) -> float:
-    """Equation 2.2, in dB squared."""
+    """Return the distance in dB squared over the bands that pass the masker (equation 2.2)."""
     return float(np.mean((phoneme - masker) ** 2 * (phoneme > masker + margin)))
 
 
 def phoneme_distance(first: np.ndarray, second: np.ndarray) -> float:
-    """Equation 2.3, in dB squared."""
+    """Return the distance between two spectra in dB squared (equation 2.3)."""
     return float(np.mean((first - second) ** 2))
 
 
@@ -50,8 +50,9 @@ def require_spectra(study: Study, spectra: Levels, path: Path) -> None:
     refuse(sorted(presented - set(spectra)), f"{path} has no spectrum for:")
 
 
-def _points(study: Study, cell: Cell, spectra: Levels, table: Table) -> None:
-    for kind, symbols, part in study.by_kind(cell.trials):
+def _points(study: Study, condition: Condition, spectra: Levels, table: Table) -> None:
+    """Add a row for each phoneme and each of its nearest spectral neighbours."""
+    for kind, symbols, part in study.by_kind(condition.trials):
         shares = percentages(part.confusions(symbols))[:, :-1]
         mutual = (shares + shares.T) / 2
         known = [k for k, s in enumerate(symbols) if s in spectra and np.isfinite(shares[k, k])]
@@ -59,7 +60,7 @@ def _points(study: Study, cell: Cell, spectra: Levels, table: Table) -> None:
             own, to_masker = spectra[symbols[k]], np.nan
             if MASKER in spectra:
                 to_masker = masker_distance(own, spectra[MASKER], study.options.margin)
-            phoneme = [*cell.labels, kind, symbols[k], shares[k, k], to_masker]
+            phoneme = [*condition.labels, kind, symbols[k], shares[k, k], to_masker]
             apart = sorted((phoneme_distance(own, spectra[symbols[n]]), n) for n in known if n != k)
             for rank, (distance, n) in enumerate(apart[:NEIGHBOURS], 1):
                 table.add(*phoneme, rank, symbols[n], distance, mutual[k, n])
@@ -89,8 +90,8 @@ def distance_tables(study: Study, spectra: Levels) -> list[Table]:
         notes=["Each phoneme is one observation, with its nearest neighbour."],
         digits=EFFECT_DIGITS,
     )
-    for cell in study.cells:
-        _points(study, cell, spectra, points)
+    for condition in study.conditions:
+        _points(study, condition, spectra, points)
     for names, rows in pd.DataFrame(points.rows, columns=points.header).groupby(labels, sort=False):
         kinds = list(rows.groupby("kind", sort=False))
         for kind, own in [*kinds, (ALL, rows)] if len(kinds) > 1 else kinds:

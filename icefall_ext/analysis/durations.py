@@ -11,9 +11,9 @@ LENGTHS = ("short", "long")  # the values of the phonetic feature 'length'
 
 
 def boundary(durations: np.ndarray, short: np.ndarray, long: np.ndarray) -> float:
-    """Where the long vowels' accuracy overtakes the short ones', or NaN.
+    """Return the duration at which the long vowels' accuracy overtakes the short ones', or NaN.
 
-    Of several such crossings, the one that parts the two curves' leads best.
+    Of several such crossings, it takes the one that best separates where each curve leads.
     """
     both = np.isfinite(long - short)
     durations, lead = durations[both], (long - short)[both]
@@ -46,22 +46,20 @@ def duration_tables(study: Study) -> list[Table]:
         centres = (edges[1:] + edges[:-1]) / 2
         classes = {f"all {plural(kind)}": symbols}
         for length in LENGTHS:
-            members = [s for s in symbols if study.phonetics.value(s, "length") == length]
-            classes |= {f"{length} vowels": members} if members else {}
-        for cell in study.cells:
-            own = cell.itemised.where(KIND, kind).without("duration", "")
+            if members := [s for s in symbols if study.phonetics.value(s, "length") == length]:
+                classes[f"{length} vowels"] = members
+        for condition in study.conditions:
+            own = condition.itemised.where(KIND, kind).without("duration", "")
             found = {}
             for name, members in (classes | {s: [s] for s in symbols}).items() if len(own) else ():
                 part = own.where("presented", *members)
                 lengths = 1000 * part.numbers("duration")
-                totals, right = (
-                    np.histogram(lengths, edges, weights=weights)[0]
-                    for weights in (part.counts, part.counts * part.correct)
-                )
-                found[name] = 100 * ratio(right, totals * (totals >= options.fewest_trials))
+                totals, _ = np.histogram(lengths, edges, weights=part.counts)
+                correct, _ = np.histogram(lengths, edges, weights=part.counts * part.correct)
+                found[name] = 100 * ratio(correct, totals * (totals >= options.fewest_trials))
                 for k in np.flatnonzero(np.isfinite(found[name])):
-                    curves.add(*cell.labels, kind, name, centres[k], totals[k], found[name][k])
+                    curves.add(*condition.labels, kind, name, centres[k], totals[k], found[name][k])
             if "short vowels" in found and "long vowels" in found:
                 crossing = boundary(centres, found["short vowels"], found["long vowels"])
-                boundaries.add(*cell.labels, crossing)
+                boundaries.add(*condition.labels, crossing)
     return [curves, boundaries]

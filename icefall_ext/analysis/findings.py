@@ -9,13 +9,15 @@ from icefall_ext.analysis.correlations import correlation_table, machine_table, 
 from icefall_ext.analysis.distances import Spectra, distance_tables
 from icefall_ext.analysis.durations import duration_tables
 from icefall_ext.analysis.scores import accuracy_table, difference_table
-from icefall_ext.analysis.study import Cell, Study
+from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import variance_table
 
 
 @dataclass(frozen=True)
 class Findings:
+    """The tables of all analyses of a study, from which the figures are drawn."""
+
     study: Study
     spectra: Spectra
     tables: dict[str, Table]  # by name; empty where the trials do not allow the analysis
@@ -44,5 +46,6 @@ class Findings:
         ]
         return cls(study, spectra, {table.name: table for table in tables}, matches)
 
-    def rows(self, table: str, cell: Cell, **values: object) -> list[dict[str, Any]]:
-        return self.tables[table].where(system=cell.system, condition=cell.condition, **values)
+    def rows(self, table: str, condition: Condition, **values: object) -> list[dict[str, Any]]:
+        """Return a table's rows for one system and condition that have these further values."""
+        return self.tables[table].where(system=condition.system, condition=condition.name, **values)

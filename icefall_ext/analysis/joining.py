@@ -1,4 +1,4 @@
-"""Listeners' and machines' trials as one table."""
+"""The joining of listeners' and machines' trials into one table."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def is_synthetic(trial: Trial) -> bool:
 
 
 def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
-    """The table, and what its reader should know.
+    """Return the joined table, and notes for its reader.
 
     Listeners' trials get the conditions that they lack from machines' trials of the same token.
     Where there are such tokens, listeners' trials of all others are left out.
@@ -38,26 +38,20 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
         known = {trial.get("utterance", ""): trial for trial in machines}
         known = {token_of(trial): trial for trial in machines} | known
         known.pop("", None)
-        pairs = [
-            (t, known.get(t.get("utterance", "")) or known.get(token_of(t))) for t in listeners
-        ]
-        refuse(
-            sorted(
-                {
-                    f"{ours['utterance']}: {ours['presented']} against {theirs['presented']}"
-                    for ours, theirs in pairs
-                    if theirs and ours["presented"] != theirs["presented"]
-                }
-            ),
-            "listeners' and machines' tables disagree on what was presented. Use the same symbols:",
-        )
+        pairs = [(t, known.get(t.get("utterance", ""), known.get(token_of(t)))) for t in listeners]
+        conflicts = {
+            f"{ours['utterance']}: {ours['presented']} against {theirs['presented']}"
+            for ours, theirs in pairs
+            if theirs and ours["presented"] != theirs["presented"]
+        }
+        fault = "listeners' and machines' tables disagree on what was presented."
+        refuse(sorted(conflicts), f"{fault} Use the same symbols:")
         named = {token_of(ours) for ours, _ in pairs} - {""}
         others = {token_of(ours) for ours, theirs in pairs if not theirs} - {""}
         if others != named:
             listeners = [_completed(*pair) for pair in pairs if pair[1] or not token_of(pair[0])]
-            notes += [
-                f"Listeners' scores leave out {len(others)} tokens that no machine was tested on."
-            ] * bool(others)
+            if others:
+                notes.append(f"Listeners' scores leave out {len(others)} tokens no machine had.")
         elif named:
             notes.append("No utterance that the listeners heard has the name of a machine's.")
     if len({t.get("noise") for t in machines + listeners if not t.get("snr")} - {None, ""}) > 1:
@@ -71,6 +65,7 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
 
 
 def _completed(ours: Trial, theirs: Trial | None) -> Trial:
+    """Return a listener's trial with the conditions that it lacks and a machine's trial has."""
     if theirs is None:
         return ours
     same_noise = ours.get("utterance") == theirs["utterance"]
@@ -82,7 +77,10 @@ def _completed(ours: Trial, theirs: Trial | None) -> Trial:
 
 
 def add_durations(trials: Sequence[Trial], ctm: Path) -> None:
-    """Of the middle phone, whatever it is called: an aligner may have chosen the other length."""
+    """Give each trial the duration of its token's middle phone in a CTM file.
+
+    The phone's name is ignored, as an aligner may have chosen the vowel of the other length.
+    """
     phones = defaultdict(list)
     for where, fields in numbered_fields(ctm):
         if len(fields) < 5:

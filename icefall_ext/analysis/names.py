@@ -16,7 +16,7 @@ LISTENERS = "listeners"  # the system that they form, and the responder of a tab
 
 @cache
 def snr_label(text: str) -> str:
-    """``-6,20 dB`` is ``-6.2``. What is no number stays a name, and lies on no curve."""
+    """Return an SNR in one spelling, such as ``-6.2`` for ``-6,20 dB``. Other text is unchanged."""
     if text.lower() in (CLEAN, "quiet", "inf"):
         return CLEAN
     number = re.fullmatch(r"(?i)([-+]?\d*[.,]?\d+) ?(?:db)?", text.replace("\N{MINUS SIGN}", "-"))
@@ -24,7 +24,7 @@ def snr_label(text: str) -> str:
 
 
 def snr_order(snr: str) -> tuple[float, str]:
-    """In dB. Quiet and all other names come after the numbers, at inf."""
+    """Return a sort key: the SNR in dB, or inf and the name for quiet and other names."""
     with suppress(ValueError):
         if math.isfinite(number := float(snr)):
             return number, ""
@@ -32,7 +32,7 @@ def snr_order(snr: str) -> tuple[float, str]:
 
 
 def with_unit(condition: str) -> str:
-    """A condition's name for a caption."""
+    """Return a condition's name for a caption, with dB after its SNR."""
     *names, snr = condition.replace("_", " ").split(" ")
     if not math.isfinite(snr_order(snr)[0]):
         return " ".join([*names, snr])
@@ -44,48 +44,50 @@ def plural(kind: str) -> str:
 
 
 def is_resynthesised(signal: str) -> bool:
-    """In British or American spelling."""
+    """Return whether the column 'signal' says so, in British or American spelling."""
     return signal.startswith("resynthes")
 
 
 def train_name(train: str, snrs: Iterable[str]) -> str:
-    """Models that were each tested only at their training SNR form one curve."""
+    """Return 'matched' for a model tested only at its training SNR, so that such form one curve."""
     return "matched" if set(map(snr_label, snrs)) == {snr_label(train)} else train
 
 
 def system_names(trials: Sequence[Trial]) -> list[str]:
-    """Listeners are pooled."""
+    """Return the name of each trial's system, with what tells it from the other systems.
+
+    All listeners are one system, unless their signals differ.
+    """
     columns = ("role", "responder", "features", "train", "labels", "signal", "source", PROCESS)
     keys = [tuple(trial.get(name, "") for name in columns) for trial in trials]
-    tested = defaultdict(set)
+    snrs = defaultdict(set)
     for key, trial in zip(keys, trials, strict=True):
-        tested[key].add(trial["snr"])
-    trains = {key: train_name(key[3], snrs) for key, snrs in tested.items()}
-    machines = [key for key in tested if key[0] != LISTENER]
-    several_features = len({key[2] for key in machines}) > 1
-    several_trains = len({trains[key] for key in machines}) > 1
+        snrs[key].add(trial["snr"])
+    trains = {key: train_name(key[3], own) for key, own in snrs.items() if key[0] != LISTENER}
+    several_features = len({key[2] for key in trains}) > 1
     names = {}
-    for key in tested:
+    for key in snrs:
         role, responder, features, _, labels, signal, source, process = key
         parts = [LISTENERS if role == LISTENER else responder]
-        if role != LISTENER:
-            parts += [features] * several_features
-            parts += [f"train {trains[key]}"] * (several_trains and bool(trains[key]))
-            parts += [PERCEPTUAL] * (labels == PERCEPTUAL)
-        remarks = filter(None, [process, signal * (signal != ORIGINAL), "published" * bool(source)])
-        parts += [f"({text})"] if (text := ", ".join(remarks)) else []
+        if role != LISTENER and several_features:
+            parts.append(features)
+        if trains.get(key) and len(set(trains.values())) > 1:
+            parts.append(f"train {trains[key]}")
+        if role != LISTENER and labels == PERCEPTUAL:
+            parts.append(PERCEPTUAL)
+        remarks = [process, "" if signal == ORIGINAL else signal, "published" if source else ""]
+        if any(remarks):
+            parts.append(f"({', '.join(filter(None, remarks))})")
         names[key] = " ".join(filter(None, parts))
     return [names[key] for key in keys]
 
 
 def setting_names(trials: Sequence[Trial]) -> list[str]:
-    """The noise if there are several, and the test set if that tells more conditions apart."""
-    keys = [
-        (t.get("test", ""), t.get(MASKER) or t.get("noise", "") * (t["snr"] != CLEAN), t["snr"])
-        for t in trials
-    ]
-    distinct = set(keys)
-    by_noise = len({noise for _, noise, _ in distinct} - {""}) > 1
-    named = {(test, noise * by_noise, snr) for test, noise, snr in distinct if test}
+    """Return each trial's noise if there are several, after its test set if that tells more."""
+    noises = [t.get(MASKER) or ("" if t["snr"] == CLEAN else t.get("noise", "")) for t in trials]
+    if len(set(noises) - {""}) < 2:
+        noises = [""] * len(trials)
+    keys = [(t.get("test", ""), noise, t["snr"]) for t, noise in zip(trials, noises, strict=True)]
+    named = {key for key in keys if key[0]}
     by_test = len(named) > len({key[1:] for key in named})
-    return [f"{test * by_test} {noise * by_noise}".strip() for test, noise, _ in keys]
+    return [f"{test} {noise}".strip() if by_test else noise for test, noise, _ in keys]

@@ -22,9 +22,9 @@ def _repeats(trial: Trial) -> int:
 
 
 def split_panels(trials: Sequence[Trial], seed: int) -> list[Trial]:
-    """Half of the listeners go to each panel, or with votes only, half of each stimulus's votes.
+    """Return the trials with the column 'panel', unless they already have it.
 
-    A table that has its own column ``panel`` keeps it.
+    Half of the listeners go to each panel, or with votes only, half of each stimulus's votes.
     """
     rng, panels = random.Random(seed), (TRAINING, EVALUATION)
     repeats = list(map(_repeats, trials))
@@ -32,45 +32,45 @@ def split_panels(trials: Sequence[Trial], seed: int) -> list[Trial]:
     if any(trial.get("panel") for trial in trials):
         given = {(trial["responder"], trial.get("panel", "")) for trial in trials}
         odd = [f"{name}: '{panel}'" for name, panel in given if panel not in panels]
-        odd += [f"{n}: both" for n in names if names[1:] and {(n, p) for p in panels} <= given]
+        odd += [f"{n}: both" for n in names if len(names) > 1 and {(n, p) for p in panels} <= given]
         refuse(sorted(odd), f"each listener's panel is either {TRAINING} or {EVALUATION}:")
         return list(trials)
-    if names[1:]:
+    if len(names) > 1:
         training = set(rng.sample(names, len(names) // 2))
-        return [{**t, "panel": panels[t["responder"] not in training]} for t in trials]
+        panel_of = {name: TRAINING if name in training else EVALUATION for name in names}
+        return [{**trial, "panel": panel_of[trial["responder"]]} for trial in trials]
     if max(repeats, default=0) < 2:
         raise UserError("two panels take two listeners in the column responder, or several votes.")
     votes: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for number, trial in enumerate(trials):
         votes[token_of(trial), trial.get("snr")] += [number] * repeats[number]
-    dealt: Counter[tuple[int, str]] = Counter()
+    counts: Counter[tuple[int, str]] = Counter()
     for own in votes.values():
         rng.shuffle(own)
-        dealt.update((number, panels[place >= len(own) // 2]) for place, number in enumerate(own))
+        counts.update((number, TRAINING) for number in own[: len(own) // 2])
+        counts.update((number, EVALUATION) for number in own[len(own) // 2 :])
     return [
-        {**trials[n], "panel": p, "count": str(count)} for (n, p), count in sorted(dealt.items())
+        {**trials[n], "panel": p, "count": str(count)} for (n, p), count in sorted(counts.items())
     ]
 
 
 def training_answers(
     trials: Sequence[Trial], utterances: Sequence[Utterance], seed: int
 ) -> dict[str, list[str]]:
-    """For each listener of the training panel, an answer to each utterance; '' for none.
+    """Return each training listener's response to each utterance, or '' where there is none.
 
-    An answer to the very stimulus goes before one to its token in other noise. Votes are dealt at
-    random to as many listeners as the most-heard utterance has.
+    A response to the very stimulus goes before one to its token in other noise. Votes are split at
+    random among as many listeners as the utterance with most votes has.
     """
     rng = random.Random(seed)
-    heard: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    responses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
         if trial.get("panel") == TRAINING and not is_resynthesised(trial.get("signal", "")):
             for name in {trial.get("utterance", ""), token_of(trial)}:
-                heard[trial["responder"]][name] += [trial["response"]] * _repeats(trial)
+                responses[trial["responder"]][name] += [trial["response"]] * _repeats(trial)
     answers, is_votes = {}, len({trial["responder"] for trial in trials}) == 1
-    for listener, own in sorted(heard.items()):
-        found = [
-            own.get(u.id) or own.get(u.conditions.get("source_id", ""), []) for u in utterances
-        ]
+    for listener, own in sorted(responses.items()):
+        found = [own.get(u.id) or own.get(u.field("source_id") or "", []) for u in utterances]
         found = [rng.sample(given, len(given)) for given in found]
         for place in range(max(map(len, found)) if is_votes else 1):
             name = f"vote {place + 1}" if is_votes else listener

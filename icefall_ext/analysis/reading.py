@@ -1,4 +1,4 @@
-"""Trials from what people have: tables of trials, votes, confusion matrices and scores."""
+"""The reading of trials from tables of trials, votes, confusion matrices and scores."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ _FORMS = (
 
 
 def read_trials(paths: Sequence[Path], role: str = MACHINE) -> list[Trial]:
-    """``role`` holds for the rows that state none."""
+    """Read tables of any of these forms. ``role`` holds for the rows that state none."""
     trials = []
     for path in paths:
         problems: list[str] = []
@@ -46,9 +46,8 @@ def _rows(path: Path) -> list[Row]:
         try:
             return read_rows(path, ["accuracy"])
         except UserError as second:
-            raise (
-                UserError(f"{error} {_FORMS}") if "header row" in str(second) else second
-            ) from None
+            message = f"{error} {_FORMS}" if "header row" in str(second) else str(second)
+            raise UserError(message) from None
     names = list(map(column_name, rows[0].cells))
     if "response" not in names:
         if names[-1] == "presented":
@@ -62,7 +61,7 @@ def _rows(path: Path) -> list[Row]:
 
 
 def _require_square(rows: Sequence[Row], path: Path) -> None:
-    """A spreadsheet's totals would otherwise count as a phoneme."""
+    """Refuse a matrix with a spreadsheet's totals, which would count as a phoneme."""
     columns = list(rows[0].cells)
     responses = columns[columns.index("presented") + 1 :]
     problems = [
@@ -94,7 +93,7 @@ def _trials_in(row: Row) -> Iterator[Trial]:
 
 
 def scored_trials(conditions: Trial, accuracy: float) -> list[Trial]:
-    """A percentage as trials: so many right, and the rest wrong."""
+    """Return a percentage as two weighted trials: one correct, and one wrong."""
     return [
         {**conditions, "presented": UNKNOWN, "response": response, "count": f"{count:.10g}"}
         for response, count in ((UNKNOWN, accuracy), ("", 100 - accuracy))
@@ -113,7 +112,7 @@ def _amount(row: Row, column: str, hint: str = "") -> float:
 
 
 def _tidied(trial: Trial, row: Row) -> Trial:
-    """With its numbers in one spelling."""
+    """Return the trial with its numbers in one spelling, and its listener as 'responder'."""
     for name in ("count", "duration"):
         if trial.get(name):
             trial[name] = f"{_amount(row, name):.10g}"

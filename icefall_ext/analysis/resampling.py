@@ -10,19 +10,19 @@ from icefall_ext.analysis.trials import Trials
 from icefall_ext.scoring.bootstrap import FEWEST_SPEAKERS, RESAMPLES, percentile_interval, resamples
 
 TOKEN = "Token"  # a column that Study adds
-MOST_UNITS = 500  # more are dealt at random into so many blocks, which is as good and quicker
+MOST_UNITS = 500  # More are split at random into so many blocks, which is as good and quicker.
 
 
 @lru_cache(maxsize=8)
 def _draws(units: int, seed: int) -> np.ndarray:
-    """How often each unit is drawn. Row 0 is the sample itself."""
+    """Return how often each unit is drawn: (1 + resamples, units). Row 0 is the sample itself."""
     return np.vstack([np.ones(units), *resamples(np.ones(units, int), seed)])
 
 
 class Resampler:
-    """Draws speakers, or tokens where there are few, and the same ones for all its parts.
+    """Draws the same speakers for several sets of trials, or tokens if there are few speakers.
 
-    Parts that name neither, such as published scores, stay as they are.
+    Trials that name neither, such as published scores, are not resampled.
     """
 
     def __init__(self, parts: Sequence[Trials], seed: int) -> None:
@@ -39,21 +39,25 @@ class Resampler:
                 self._draws = _draws(min(len(self._units), MOST_UNITS), seed)
                 break
 
-    def sums(self, part: Trials, cells: np.ndarray, size: int) -> np.ndarray:
-        """The counts in each cell: (1 + resamples, size), or (1, size) if nothing is drawn."""
+    def sums(self, part: Trials, bins: np.ndarray, size: int) -> np.ndarray:
+        """Sum the trials' counts into ``size`` bins, given the bin of each trial.
+
+        The shape is (1 + resamples, size), or (1, size) if these trials are not resampled.
+        """
         if not (len(part) and part.first(self._column)):
-            return np.bincount(cells, part.counts, size)[None]
+            return np.bincount(bins, part.counts, size)[None]
         blocks = self._blocks[np.searchsorted(self._units, part.codes(self._column))]
-        table = np.bincount(blocks * size + cells, part.counts, self._draws.shape[1] * size)
+        table = np.bincount(blocks * size + bins, part.counts, self._draws.shape[1] * size)
         return self._draws @ table.reshape(-1, size)
 
     def accuracy(self, part: Trials) -> np.ndarray:
+        """Return the accuracy in percent of the sample, and then of each resample."""
         sums = self.sums(part, part.correct.astype(int), 2)
         return 100 * ratio(sums[:, 1], sums.sum(axis=1))
 
 
 def estimate(values: np.ndarray) -> tuple[float, float, float]:
-    """The sample's value and its 95% interval, from a statistic of ``Resampler.sums``.
+    """Return the sample's value and its 95% interval, from a statistic of ``Resampler.sums``.
 
     There is no interval if over a twentieth of the resamples leave the statistic undefined.
     """

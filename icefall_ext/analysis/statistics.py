@@ -8,12 +8,12 @@ import scipy  # scipy.stats loads on first use, so reports without trials do not
 
 
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.ndarray:
-    """NaN where the denominator is 0."""
+    """Divide, with NaN where the denominator is 0."""
     return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator))
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Along the last axis, of the pairs without NaN. NaN if one side is constant."""
+    """Return r along the last axis, of the pairs without NaN. It is NaN if one side is constant."""
     both = np.isfinite(x + y)
     count = both.sum(axis=-1, keepdims=True)
     x, y = (np.where(both, side, 0) for side in (x, y))
@@ -23,12 +23,12 @@ def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def pearson_p(r: float, count: int) -> float:
-    """Two-sided."""
+    """Return the two-sided p of a correlation of so many points."""
     return float(scipy.stats.beta.cdf(1 - r * r, count / 2 - 1, 0.5))
 
 
 def mcnemar_p(only_first: int, only_second: int) -> float:
-    """Exact and two-sided, from the tokens that only one of two systems got right."""
+    """Return the exact two-sided p, from the tokens that only one of two systems got right."""
     total = only_first + only_second
     return float(scipy.stats.binomtest(only_first, total).pvalue) if total else 1.0
 
@@ -42,15 +42,16 @@ class Effect(NamedTuple):
 
 
 def indicators(codes: np.ndarray) -> np.ndarray:
-    """(observations, levels)."""
+    """Return the one-hot coding (observations, levels) of a factor."""
     return codes[:, None] == np.unique(codes)
 
 
 def anova(values: np.ndarray, terms: Mapping[str, np.ndarray]) -> list[Effect]:
-    """Sequential sums of squares (type I), from each term's columns (observations, any).
+    """Return each term's sequential (type I) effect, and then the residual.
 
-    So a factor may come before one nested in it, as dialect before speaker. A term that leaves
-    no degree of freedom is the residual. Constant values give nothing.
+    A term is its columns (observations, any) of the design matrix. A factor may come before one
+    nested in it, as dialect before speaker. A term that leaves no degree of freedom is the
+    residual. Constant values give no effects.
     """
     centred = values - values.mean()
     total = float(centred @ centred)

@@ -1,8 +1,9 @@
-"""A table of trials, divided into systems and conditions."""
+"""A table of trials, divided into systems and test conditions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -32,92 +33,87 @@ MOST_SYMBOLS = 64  # of one kind, for anything that needs a confusion matrix
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
-    """One machine, or all listeners, in one condition."""
+class Condition:
+    """The trials of one system in one test condition. All listeners together are one system."""
 
-    system: str
-    condition: str
-    setting: str  # the condition without its SNR
-    snr: float  # inf in quiet, and where it is a name
-    human: bool
     trials: Trials
+    name: str
+    setting: str  # the name without its SNR: the noise and the test set, if those vary
+    snr: float  # inf in quiet, and where the SNR is a name
+
+    @cached_property
+    def system(self) -> str:
+        return self.trials.first(SYSTEM)
+
+    @cached_property
+    def human(self) -> bool:
+        return self.trials.first("role") == LISTENER
 
     @property
     def labels(self) -> tuple[str, str]:
-        return self.system, self.condition
+        return self.system, self.name
 
     @property
     def title(self) -> str:
-        return f"{self.system}, {with_unit(self.condition)}"
+        return f"{self.system}, {with_unit(self.name)}"
 
     @cached_property
     def itemised(self) -> Trials:
-        """Without the trials that stand for a score."""
+        """The trials that say what was presented, unlike those that stand for a mere score."""
         return self.trials.without("presented", UNKNOWN)
 
     @property
     def is_quiet(self) -> bool:
         return self.trials.first("snr") == CLEAN
 
-    def shares_setting(self, other: "Cell") -> bool:
-        """Return whether both are in the same noise. Plain quiet belongs to every masker."""
-        if self.is_quiet and not self.setting and other.trials.first(MASKER):
-            return True
-        return self.setting == other.setting
-
     @property
     def is_resynthesised(self) -> bool:
         return is_resynthesised(self.trials.first("signal"))
 
+    def shares_setting(self, other: "Condition") -> bool:
+        """Return whether both are in the same noise. Plain quiet belongs to every masker."""
+        is_plain = self.is_quiet and not self.setting
+        return self.setting == other.setting or (is_plain and bool(other.trials.first(MASKER)))
+
 
 class Study:
+    """A table of trials, with the divisions of it that the analyses and figures share."""
+
     def __init__(self, trials: Sequence[Trial], options: AnalysisOptions) -> None:
         self.options = options
         self.phonetics = Phonetics.choose(options, {t["presented"] for t in trials} - {UNKNOWN})
+        kinds = {t["presented"]: t["kind"] for t in trials if t.get("kind")}
         systems, settings = system_names(trials), setting_names(trials)
         for trial, system, setting in zip(trials, systems, settings, strict=True):
-            trial[SYSTEM], trial[TOKEN] = system, token_of(trial)
+            trial[SYSTEM], trial[TOKEN], presented = system, token_of(trial), trial["presented"]
             trial[CONDITION] = f"{setting} {trial['snr']}".strip()
-        kinds = {t["presented"]: t["kind"] for t in trials if t.get("kind")}
-        for trial in trials:
-            said = trial["presented"]
-            trial[KIND] = kinds.get(said) or self.phonetics.value(said, "kind") or ALL
+            trial[KIND] = kinds.get(presented) or self.phonetics.value(presented, "kind") or ALL
         self.trials = Trials.of(trials)
-        cells = [
-            Cell(
-                part.first(SYSTEM),
-                part.first(CONDITION),
-                part.first(CONDITION).removesuffix(part.first("snr")).strip(),
-                snr_order(part.first("snr"))[0],
-                part.first("role") == LISTENER,
-                part,
-            )
-            for part in self.trials.groups("role", SYSTEM, CONDITION)
-        ]
+        found = []
+        for part in self.trials.groups("role", SYSTEM, CONDITION):
+            name, snr = part.first(CONDITION), part.first("snr")
+            found.append(Condition(part, name, name.removesuffix(snr).strip(), snr_order(snr)[0]))
         order = self.trials.values(SYSTEM)
-        self.cells = sorted(
-            cells, key=lambda c: (not c.human, order.index(c.system), c.setting, c.snr)
-        )
-        self.listeners = [cell for cell in self.cells if cell.human]
-        self.machines = [cell for cell in self.cells if not cell.human]
+        found.sort(key=lambda c: (not c.human, order.index(c.system), c.setting, c.snr))
+        self.conditions = found
+        self.listeners = [condition for condition in found if condition.human]
+        self.machines = [condition for condition in found if not condition.human]
 
     @cached_property
     def symbols(self) -> dict[str, list[str]]:
-        """By kind, the rows and columns of its confusion matrices, in the feature table's order."""
-        known = list(self.phonetics.phonemes)
+        """The rows and columns of each kind's confusion matrices, in the feature table's order."""
+        places = {symbol: place for place, symbol in enumerate(self.phonetics.phonemes)}
         found = {}
         for part in self.trials.without("presented", UNKNOWN).groups(KIND):
             presented = set(part.values("presented"))
             both = presented | set(part.values("response")) - {""}
             if len(presented) <= MOST_SYMBOLS:
                 symbols = both if len(both) <= MOST_SYMBOLS else presented
-                found[part.first(KIND)] = [s for s in known if s in symbols] + sorted(
-                    symbols - {*known}
-                )
+                found[part.first(KIND)] = sorted(symbols, key=lambda s: (places.get(s, np.inf), s))
         return dict(sorted(found.items()))
 
     def by_kind(self, trials: Trials) -> Iterator[tuple[str, list[str], Trials]]:
-        """The kinds that have confusion matrices, with their symbols and their trials."""
+        """Yield each kind that has confusion matrices, with its symbols and its trials."""
         itemised = trials.without("presented", UNKNOWN)
         for kind, symbols in self.symbols.items():
             if len(part := itemised.where(KIND, kind)):
@@ -125,7 +121,7 @@ class Study:
 
     @cached_property
     def references(self) -> list[tuple[str, str]]:
-        """Columns that vary, each with the value that its others are held against."""
+        """The columns that vary, each with the value to which its others are compared."""
         given = [text.partition("=") for text in self.options.references]
         pairs = {column_name(name): value for name, _, value in given}
         if len(pairs) < len(given):
@@ -136,76 +132,78 @@ class Study:
             alike = [value for value in values if value.lower() == wanted.lower()]
             if pairs and not alike:
                 raise UserError(f"--references: no trial has {column}={wanted}.")
-            if alike and values[1:]:
+            if alike and len(values) > 1:
                 found.append((column, wanted if wanted in alike else alike[0]))
         return found
 
     @cached_property
     def timed_tokens(self) -> Trials:
-        """A trial of each token that has a duration."""
+        """One trial of each token that has a duration."""
         timed = self.trials.without("duration", "")
         has_tokens = len(timed) and timed.first(TOKEN)
-        return Trials(timed.frame.drop_duplicates(TOKEN)) if has_tokens else timed
+        return timed.take(~pd.Index(timed[TOKEN]).duplicated()) if has_tokens else timed
 
     @cached_property
-    def series(self) -> list[list[Cell]]:
-        """For each system and noise, its cells by rising SNR, with that in quiet at the end."""
+    def series(self) -> list[list[Condition]]:
+        """For each system and setting, its conditions by rising SNR, and then the one in quiet."""
         found = []
-        for system in dict.fromkeys(cell.system for cell in self.cells):
-            own = [cell for cell in self.cells if cell.system == system]
-            quiet = [cell for cell in own if cell.is_quiet]
-            noisy = [cell for cell in own if np.isfinite(cell.snr)]
-            for setting in dict.fromkeys(cell.setting for cell in noisy):
-                cells = [cell for cell in noisy if cell.setting == setting]
-                test = cells[0].trials.first("test")
-                maskers = ("", cells[0].trials.first(MASKER))
-                fitting = [cell for cell in quiet if cell.trials.first(MASKER) in maskers]
-                same = [cell for cell in fitting if cell.trials.first("test") == test]
-                found.append(cells + (same or fitting)[:1])
+        for own in _by_system(self.conditions):
+            noisy = [condition for condition in own if np.isfinite(condition.snr)]
+            for _, run in groupby(noisy, lambda condition: condition.setting):
+                series = list(run)
+                masker, test = series[0].trials.first(MASKER), series[0].trials.first("test")
+                quiet = [c for c in own if c.is_quiet and c.trials.first(MASKER) in ("", masker)]
+                same_test = [c for c in quiet if c.trials.first("test") == test]
+                found.append(series + (same_test or quiet)[:1])
         return found
 
     @cached_property
-    def pooled(self) -> dict[Cell, list[Cell]]:
-        """For each system that was tested in several noises: all of those as one, and its cells."""
-        found = {}
-        for system in dict.fromkeys(cell.system for cell in self.cells):
-            own = [cell for cell in self.cells if cell.system == system and len(cell.itemised)]
-            own = [cell for cell in own if not cell.trials.first(MASKER)]
-            noisy = [cell for cell in own if not cell.is_quiet]
-            if len({cell.trials.first("noise") for cell in noisy}) > 1:
-                trials = Trials(pd.concat([cell.itemised.frame for cell in noisy]))
-                name = f"{len(noisy)} noisy conditions"
-                found[Cell(system, name, name, np.nan, own[0].human, trials)] = own
-        return found
+    def pooled(self) -> dict[Condition, list[Condition]]:
+        """For each system with several noises: all those as one condition, and its conditions.
 
-    def beside_quiet(self, pooled: Cell) -> list[Cell]:
-        """After that system's cell in quiet, if it has one."""
-        return [*[cell for cell in self.pooled[pooled] if cell.is_quiet][:1], pooled]
-
-    @cached_property
-    def focus(self) -> list[Cell]:
-        """A cell of each system, for the figures that have room for only one.
-
-        The first sets the condition. Where it is the listeners', the others are at the SNR at
-        which they come nearest to its accuracy.
+        This is for a corpus's own noises. Maskers that a run added are never pooled.
         """
-        cells = [cell for cell in self.cells if len(cell.itemised)] or self.cells
-        heard = [cell for cell in cells if cell.human and not cell.is_resynthesised]
+        found = {}
+        usable = [c for c in self.conditions if len(c.itemised) and not c.trials.first(MASKER)]
+        for own in _by_system(usable):
+            noisy = [condition for condition in own if not condition.is_quiet]
+            if len({condition.trials.first("noise") for condition in noisy}) > 1:
+                trials = self.trials.take(np.concatenate([c.itemised.rows for c in noisy]))
+                name = f"{len(noisy)} noisy conditions"
+                found[Condition(trials, name, name, np.nan)] = own
+        return found
+
+    def beside_quiet(self, pooled: Condition) -> list[Condition]:
+        """Return that system's condition in quiet, if it has one, and then the pooled one."""
+        return [*[condition for condition in self.pooled[pooled] if condition.is_quiet][:1], pooled]
+
+    @cached_property
+    def focus(self) -> list[Condition]:
+        """One condition of each system, for the figures that have room for only one.
+
+        The listeners' condition nearest to 70% correct is chosen, or without listeners a machine's.
+        Beside listeners, each machine is at the SNR at which it comes nearest to their accuracy.
+        """
+        usable = [c for c in self.conditions if len(c.itemised)] or self.conditions
+        listeners = [c for c in usable if c.human and not c.is_resynthesised]
         # Confusions say most well away from both chance and the ceiling.
         anchor = min(
-            heard or cells, key=lambda c: (c.trials.correct.all(), abs(c.trials.accuracy - 70))
+            listeners or usable, key=lambda c: (c.trials.correct.all(), abs(c.trials.accuracy - 70))
         )
 
-        def distance(cell: Cell) -> tuple[bool, float]:
-            apart = cell.setting != anchor.setting if heard else cell.condition != anchor.condition
-            return apart, abs(cell.trials.accuracy - anchor.trials.accuracy)
+        def distance(other: Condition) -> tuple[bool, float]:
+            apart = other.setting != anchor.setting if listeners else other.name != anchor.name
+            return apart, abs(other.trials.accuracy - anchor.trials.accuracy)
 
-        systems = dict.fromkeys(cell.system for cell in cells)
-        return [min((c for c in cells if c.system == name), key=distance) for name in systems]
+        return [min(own, key=distance) for own in _by_system(usable)]
 
     @cached_property
-    def subjects(self) -> list[Cell]:
-        """The listeners and the best machine in focus, as far as there are any."""
-        heard = [cell for cell in self.focus if cell.human][:1]
-        machines = [cell for cell in self.focus if not cell.human]
-        return heard + sorted(machines, key=lambda cell: -cell.trials.accuracy)[:1]
+    def subjects(self) -> list[Condition]:
+        """The listeners' and the best machine's conditions in ``focus``, where there are any."""
+        listeners = [condition for condition in self.focus if condition.human]
+        machines = [condition for condition in self.focus if not condition.human]
+        return listeners[:1] + sorted(machines, key=lambda c: -c.trials.accuracy)[:1]
+
+
+def _by_system(conditions: Sequence[Condition]) -> list[list[Condition]]:
+    return [list(own) for _, own in groupby(conditions, lambda condition: condition.system)]

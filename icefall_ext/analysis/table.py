@@ -24,7 +24,7 @@ class Table:
         self.rows.append(row)
 
     def where(self, **values: Any) -> list[dict[str, Any]]:
-        """The rows that have these values, by column."""
+        """Return the rows that have these values, each as a dictionary by column."""
         rows = self.rows
         for name, value in values.items():
             place = self.header.index(name)
@@ -32,14 +32,14 @@ class Table:
         return [dict(zip(self.header, row, strict=True)) for row in rows]
 
     def marked(self, synthetic: bool) -> "Table":
-        """With a column that says so, if its figures are of a stand-in."""
+        """Return the table with a further column that marks it, if it is a stand-in's."""
         if not synthetic:
             return self
         rows: list[Sequence[Any]] = [[*row, STAND_IN] for row in self.rows]
         return replace(self, header=[*self.header, "corpus"], rows=rows)
 
     def columns_shown(self) -> dict[int, bool]:
-        """The places of the columns that say anything, and whether each holds figures."""
+        """Return the places of the columns that are not empty, and whether each holds numbers."""
         return {
             place: place >= self.left if self.left else not isinstance(values[0], str)
             for place, values in enumerate(zip(*self.rows, strict=True))
@@ -47,6 +47,7 @@ class Table:
         }
 
     def shown(self, row: Sequence[Any]) -> list[str]:
+        """Return a row as the text that the console and the page show."""
         return [self._shown(name, value) for name, value in zip(self.header, row, strict=True)]
 
     def _shown(self, column: str, value: Any) -> str:
@@ -66,6 +67,5 @@ class Table:
             return f"{value:.7g}" if math.isfinite(value) else ""
 
         rows = (list(map(exact, row)) for row in self.rows)
-        write_sheet(
-            folder / f"{self.name}.tsv", [" ".join(name.split()) for name in self.header], rows
-        )
+        header = [" ".join(name.split()) for name in self.header]
+        write_sheet(folder / f"{self.name}.tsv", header, rows)

@@ -1,4 +1,4 @@
-"""The table of trials as a pandas frame, with the selections and counts that analyses need."""
+"""The table of trials as categorical columns, with the selections and counts that analyses need."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,44 +9,35 @@ import pandas as pd
 
 from icefall_ext.scoring.trials import Trial
 
-# Headings are read in lower case, so these numeric columns cannot be a user's.
-COUNT, CORRECT = "Count", "Correct"
-
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Some rows of a table of trials, indexed by their places in the whole table.
+    """Some rows of a table of trials.
 
-    The table's own columns are categories of text, in the order in which they first appear.
+    All selections share the table's columns, as the analyses make thousands and copying a frame
+    for each is slow. A column's categories are text, in the order in which they first appear.
     """
 
-    frame: pd.DataFrame
+    columns: dict[str, pd.Categorical]
+    rows: np.ndarray  # places in the whole table
+    counts: np.ndarray  # how many answers each row stands for
+    correct: np.ndarray  # whether each row's response is what was presented
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> "Trials":
         text = pd.DataFrame(trials, dtype=object).fillna("")
         text[""] = ""
-        frame = pd.DataFrame({n: pd.Categorical(own, own.unique()) for n, own in text.items()})
-        frame[COUNT] = [float(trial.get("count") or 1) for trial in trials]
-        frame[CORRECT] = frame[COUNT] * (text["presented"] == text["response"])
-        return cls(frame)
+        columns = {name: pd.Categorical(own, own.unique()) for name, own in text.items()}
+        counts = np.array([float(trial.get("count") or 1) for trial in trials])
+        correct = np.array(text["presented"] == text["response"])
+        return cls(columns, np.arange(len(trials)), counts, correct)
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.rows)
 
-    def __getitem__(self, name: str) -> pd.Series:
+    def __getitem__(self, name: str) -> pd.Categorical:
         """Return a column. One that the table lacks has empty cells."""
-        return self.frame[name if name in self.frame else ""]
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """The number of answers that each row stands for."""
-        return self.frame[COUNT].to_numpy()
-
-    @cached_property
-    def correct(self) -> np.ndarray:
-        """Whether each row's response is what was presented."""
-        return self.frame[CORRECT].to_numpy() > 0
+        return self.columns.get(name, self.columns[""])[self.rows]
 
     @cached_property
     def total(self) -> float:
@@ -59,46 +50,49 @@ class Trials:
 
     def codes(self, name: str) -> np.ndarray:
         """Return a number for each row's value, which is the same throughout the whole table."""
-        return self[name].array.codes
+        return self[name].codes
 
     def values(self, name: str) -> list[str]:
         """Return the values that occur in a column, in the whole table's order."""
         return list(self[name].unique().sort_values())
 
     def first(self, name: str) -> str:
-        return self[name].array[0]
+        return self.columns.get(name, self.columns[""])[self.rows[0]]
 
     def places(self, name: str, values: Sequence[str]) -> np.ndarray:
         """Return the place of each row's value among ``values``, or one past their end."""
-        return pd.Index(values).get_indexer(self[name]) % (len(values) + 1)
+        return self[name].set_categories(values).codes.astype(int) % (len(values) + 1)
 
     def numbers(self, name: str) -> np.ndarray:
         """Return a column as numbers, with NaN for its empty cells."""
-        return self[name].map(lambda text: float(text or "nan")).to_numpy(float)
+        return np.array([float(text or "nan") for text in self[name].categories])[self.codes(name)]
 
-    def take(self, places: np.ndarray) -> "Trials":
-        return Trials(self.frame.take(places))
+    def take(self, chosen: np.ndarray) -> "Trials":
+        return Trials(self.columns, self.rows[chosen], self.counts[chosen], self.correct[chosen])
 
     def where(self, name: str, *values: str) -> "Trials":
-        return self._select(self[name].array.isin(values))
+        return self.take(self[name].isin(values))
 
     def without(self, name: str, *values: str) -> "Trials":
-        return self._select(~self[name].array.isin(values))
-
-    def _select(self, chosen: np.ndarray) -> "Trials":
-        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+        return self.take(~self[name].isin(values))
 
     def by(self, *names: str) -> "pd.api.typing.DataFrameGroupBy":
-        """Group the rows by the combinations of these columns' values that occur."""
-        return self.frame.groupby([self[name] for name in names or [""]], observed=True)
+        """Group 'count', 'correct' (a count too) and 'presented' by these columns' values."""
+        frame = pd.DataFrame({"count": self.counts, "correct": self.counts * self.correct})
+        frame["presented"] = self["presented"]
+        return frame.groupby([pd.Series(self[name]) for name in names or [""]], observed=True)
 
     def groups(self, *names: str) -> Iterator["Trials"]:
-        return (Trials(frame) for _, frame in self.by(*names))
+        return (self.take(part.index) for _, part in self.by(*names))
+
+    def group_numbers(self, *names: str) -> np.ndarray:
+        """Return the number of each row's group."""
+        return self.by(*names).ngroup().to_numpy()
 
     def accuracy_by(self, *names: str) -> pd.Series:
         """Return the percentage of correct answers in each group of rows."""
-        sums = self.by(*names)[[CORRECT, COUNT]].sum()
-        return 100 * sums[CORRECT] / sums[COUNT]
+        sums = self.by(*names)[["correct", "count"]].sum()
+        return 100 * sums["correct"] / sums["count"]
 
     def confusion_indices(self, symbols: Sequence[str]) -> np.ndarray:
         """Return each row's place in the flattened matrix of ``confusions``."""

@@ -19,6 +19,7 @@ Terms = dict[str, list[str]]  # the columns that each crosses
 
 
 def _terms(study: Study) -> Terms:
+    """Return the terms of --factors, or the usual ones that the trials have."""
     terms = {}
     for text in study.options.factors or USUAL_FACTORS:
         names = [column_name(name) for name in text.split(":")]
@@ -27,7 +28,7 @@ def _terms(study: Study) -> Terms:
         if not absent and study.trials.by(*columns).ngroups <= MOST_LEVELS:
             terms[":".join(names)] = columns
         elif study.options.factors:
-            known = sorted(name for name in study.trials.frame if name.islower())
+            known = sorted(name for name in study.trials.columns if name.islower())
             raise UserError(
                 f"--factors: the trials have no '{absent[0]}', but {', '.join(known)}."
                 if absent
@@ -37,11 +38,8 @@ def _terms(study: Study) -> Terms:
 
 
 def _effects(values: np.ndarray, examples: Trials, terms: Terms) -> list[Effect]:
-    """``examples`` has a trial for each value, which gives its factors."""
-    design = {
-        name: indicators(examples.by(*columns).ngroup().to_numpy())
-        for name, columns in terms.items()
-    }
+    """Analyse the variance of values. ``examples`` has a trial with the factors of each value."""
+    design = {name: indicators(examples.group_numbers(*own)) for name, own in terms.items()}
     return anova(values, design) if design and len(values) else []
 
 
@@ -58,21 +56,21 @@ def variance_table(study: Study) -> Table:
     )
     terms = _terms(study)
     columns = list(dict.fromkeys(column for term in terms.values() for column in term))
-    for cell in study.cells:
-        scores = cell.trials.accuracy_by(*columns).to_frame("accuracy").reset_index(drop=True)
+    for condition in study.conditions:
+        trials = condition.trials
+        scores = trials.accuracy_by(*columns).to_frame("accuracy").reset_index(drop=True)
         # Information takes a confusion matrix per group, so only the figures' conditions get it.
-        if cell in study.focus:
-            found = [relative_information(study, group) for group in cell.trials.groups(*columns)]
+        if condition in study.focus:
+            found = [relative_information(study, group) for group in trials.groups(*columns)]
             scores = scores.join(pd.DataFrame(found).add_prefix("information: "))
-        _, firsts = np.unique(cell.trials.by(*columns).ngroup(), return_index=True)
+        _, firsts = np.unique(trials.group_numbers(*columns), return_index=True)
         for measure, values in scores.items():
-            examples = cell.trials.take(firsts[values.notna()])
+            examples = trials.take(firsts[values.notna()])
             effects = _effects(values.dropna().to_numpy(), examples, terms)
-            table.rows += [(*cell.labels, measure, *effect) for effect in effects]
+            table.rows += [(*condition.labels, measure, *effect) for effect in effects]
     timed = study.timed_tokens
     spoken = {"presented": ["presented"]} if len(timed.values("presented")) < MOST_LEVELS else {}
     spoken = {name: term for name, term in terms.items() if "responder" not in term} | spoken
-    table.rows += [
-        ("", "", "duration", *e) for e in _effects(timed.numbers("duration"), timed, spoken)
-    ]
+    for effect in _effects(timed.numbers("duration"), timed, spoken):
+        table.add("", "", "duration", *effect)
     return table

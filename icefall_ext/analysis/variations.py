@@ -1,4 +1,4 @@
-"""What speaking styles and dialects do, each against its reference (Meyer 2009)."""
+"""The effects of speaking styles and dialects, each against its reference (Meyer 2009)."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
@@ -26,24 +26,27 @@ OTHERS = "all others"
 
 
 def by_value(trials: Trials, column: str, reference: str) -> dict[str, Trials]:
-    """With the reference first."""
+    """Split trials by their value in a column, with the reference first."""
     parts = {part.first(column): part for part in trials.without(column, "").groups(column)}
     return dict(sorted(parts.items(), key=lambda item: item[0] != reference))
 
 
 def _others(trials: Trials, column: str, reference: str) -> dict[str, Trials]:
-    """Each value but the reference, and then all of those together."""
+    """Return the trials of each value but the reference, and then all of those together."""
     parts = by_value(others := trials.without(column, reference, ""), column, reference)
     return parts | ({OTHERS: others} if len(parts) > 1 else {})
 
 
 def _rise(accuracy: np.ndarray | float, reference: np.ndarray | float) -> np.ndarray:
-    """Of the error rate, in percent of the reference's. A perfect score may be off by rounding."""
+    """Return the rise in errors, in percent of the reference's.
+
+    The reference's errors are rounded, so that a perfect score has none.
+    """
     return 100 * ratio(reference - accuracy, np.round(100 - reference, 10))
 
 
 def rise_table(study: Study) -> Table:
-    """Figures 3.2 and 4.5."""
+    """Tabulate the rise in errors, as in figures 3.2 and 4.5 of Meyer (2009)."""
     table = Table(
         "rises",
         "The relative rise in errors by speaking style or dialect, in percent",
@@ -53,26 +56,26 @@ def rise_table(study: Study) -> Table:
             "those in quiet, or else at the highest SNR. A reference without errors gives none."
         ],
     )
-    best = {cell: series[-1] for series in study.series if series[1:] for cell in series}
-    for (column, reference), cell in product(study.references, study.cells):
-        plain = cell.trials.where(column, reference)
+    best = {c: series[-1] for series in study.series if len(series) > 1 for c in series}
+    for (column, reference), condition in product(study.references, study.conditions):
+        plain = condition.trials.where(column, reference)
         if not len(plain):
             continue
-        others = _others(cell.trials, column, reference)
-        base = best[cell].trials.where(column, reference) if cell in best else None
+        others = _others(condition.trials, column, reference)
+        base = best[condition].trials.where(column, reference) if condition in best else None
         resampler = Resampler([plain, *others.values()], study.options.seed)
         usual = resampler.accuracy(plain)
         for value, part in {reference: plain, **others}.items() if others or base else ():
-            rise = (
-                [np.nan] * 3 if part is plain else estimate(_rise(resampler.accuracy(part), usual))
-            )
+            rise = (np.nan, np.nan, np.nan)
+            if part is not plain:
+                rise = estimate(_rise(resampler.accuracy(part), usual))
             over_best = float(_rise(part.accuracy, base.accuracy)) if base else np.nan
-            table.add(*cell.labels, column, value, 100 - part.accuracy, *rise, over_best)
+            table.add(*condition.labels, column, value, 100 - part.accuracy, *rise, over_best)
     return table
 
 
 def information_table(study: Study) -> Table:
-    """Figure 2.5."""
+    """Tabulate the information by style, as in figure 2.5 of Meyer (2009)."""
     table = Table(
         "information_by_style",
         "Relative transmitted information by speaking style or dialect, in percent",
@@ -82,25 +85,27 @@ def information_table(study: Study) -> Table:
             "standard error. Small matrices, such as one listener's, overstate the information."
         ],
     )
-    for (column, reference), cell in product(study.references, study.focus):
-        parts = by_value(cell.trials, column, reference)
+    for (column, reference), condition in product(study.references, study.focus):
+        parts = by_value(condition.trials, column, reference)
         for value, part in parts.items() if len(parts) > 1 else ():
             pooled = relative_information(study, part)
             rows = [relative_information(study, own) for own in part.groups("responder")]
             for feature, each in pd.DataFrame(rows, columns=list(pooled)).items():
                 mean = each.mean() if each.count() > 1 else np.nan
-                table.add(*cell.labels, column, value, feature, pooled[feature], mean, each.sem())
+                table.add(
+                    *condition.labels, column, value, feature, pooled[feature], mean, each.sem()
+                )
     return table
 
 
 def durations_by_value(study: Study, column: str, reference: str) -> dict[str, np.ndarray]:
-    """Each token's, in ms. Nothing where only one value has any."""
+    """Return the tokens' durations in ms for each value, or nothing if only one value has any."""
     parts = by_value(study.timed_tokens, column, reference)
     return {name: 1000 * p.numbers("duration") for name, p in parts.items() if len(parts) > 1}
 
 
 def duration_table(study: Study) -> Table:
-    """The figures that go with figure 3.4."""
+    """Tabulate the durations behind figure 3.4 of Meyer (2009)."""
     header = ["factor", "value", "tokens", "mean", "5%", "median", "95%"]
     title = "The phonemes' durations by speaking style or dialect, in ms"
     table = Table("durations_by_style", title, header, digits=dict.fromkeys(header, 0))
@@ -124,17 +129,19 @@ def cost_table(study: Study) -> Table:
     for (column, reference), series in product(study.references, study.series):
         if len((curve := Curve.of(series).where(column, reference)).snrs) < 2:
             continue
-        for cell in series:
-            for value, part in _others(cell.trials, column, reference).items():
+        for condition in series:
+            for value, part in _others(condition.trials, column, reference).items():
                 found, rests_on = curve.reaches(part, study.options.seed)
-                if np.isfinite(cell.snr) or rests_on.startswith(INTERPOLATED):
-                    cost = estimate(cell.snr - found)
-                    table.add(*cell.labels, column, value, part.accuracy, found[0], *cost, rests_on)
+                if np.isfinite(condition.snr) or rests_on.startswith(INTERPOLATED):
+                    cost = estimate(condition.snr - found)
+                    table.add(
+                        *condition.labels, column, value, part.accuracy, found[0], *cost, rests_on
+                    )
     return table
 
 
 class Match(NamedTuple):
-    """Other styles at the best SNR, and the reference in as much noise as makes it as hard."""
+    """The other styles at the best SNR, and the reference in the noise that is equally hard."""
 
     system: str
     accuracy: float
@@ -143,7 +150,7 @@ class Match(NamedTuple):
 
 
 def style_against_noise(study: Study) -> Iterator[Match]:
-    """The reference's confusions are interpolated between two conditions, to equal accuracy."""
+    """Yield matches. The reference's confusions are interpolated between two SNRs."""
     for (column, reference), series in product(study.references, study.series):
         varied = series[-1].itemised.without(column, reference, "")
         plain = [(c, part) for c in series if len(part := c.itemised.where(column, reference))]
@@ -153,13 +160,12 @@ def style_against_noise(study: Study) -> Iterator[Match]:
             share = (varied.accuracy - worse.accuracy) / (better.accuracy - worse.accuracy)
             matrices = {}
             for kind, symbols, part in study.by_kind(varied):
-                low, high = (
-                    p.where(KIND, kind).confusions(symbols) / p.total for p in (worse, better)
-                )
+                low = worse.where(KIND, kind).confusions(symbols) / worse.total
+                high = better.where(KIND, kind).confusions(symbols) / better.total
                 matrices[kind] = part.confusions(symbols), (1 - share) * low + share * high
-            ends = f"{with_unit(lower.condition)} and {with_unit(upper.condition)}"
+            ends = f"{with_unit(lower.name)} and {with_unit(upper.name)}"
             titles = (
-                f"{column} other than {reference}, {with_unit(series[-1].condition)}",
+                f"{column} other than {reference}, {with_unit(series[-1].name)}",
                 f"{column} {reference}, between {ends}",
             )
             yield Match(lower.system, varied.accuracy, titles, matrices)

@@ -27,8 +27,8 @@ from icefall_ext.scoring.trials import TRIALS
 def prepare_listening_test(
     closed_sets: Path,
     *data_and_dest: Path,
-    practice: Annotated[Path | None, "data directory of the practice round"] = None,
-    block_by: Annotated[tuple[str, ...], "split each directory into blocks by conditions"] = (),
+    practice: Annotated[Path | None, "The data directory of a practice round."] = None,
+    block_by: Annotated[tuple[str, ...], "Split the data into blocks by these conditions."] = (),
     procedure: Procedure = Procedure(),
     screen: ScreenOptions = ScreenOptions(),
     playback: PlaybackOptions = PlaybackOptions(),
@@ -41,7 +41,9 @@ def prepare_listening_test(
     *data, dest = data_and_dest
     if not data:
         raise UserError("give <closed_sets>, one or more data directories, and <dest>.")
-    if not (dest / PLAN).exists() and (found := _foreign_files(dest)):
+    # These files are signs of a recipe's trials, which a test would overwrite, or of no <dest>.
+    found = [name for name in (TRIALS, CUTS, "wav.scp") if (dest / name).exists()]
+    if found and not (dest / PLAN).exists():
         raise UserError(
             f"{dest} has {found[0]} and is no listening test. Name a new directory last."
         )
@@ -68,19 +70,14 @@ def prepare_listening_test(
             console.say(f"  block {number}: {block.name}, {len(block.utterances)} trials")
 
 
-def _foreign_files(dest: Path) -> list[str]:
-    """Signs of a recipe's trials, which a test would overwrite, or of a forgotten <dest>."""
-    return [name for name in (TRIALS, CUTS, "wav.scp") if (dest / name).exists()]
-
-
 def listen(
     test: Path,
     listener: str,
     *,
-    port: Annotated[int, "on 127.0.0.1; 0 takes a free one", Limits(0, 65535)] = 8765,
-    practise_again: Annotated[bool, "begin with a new practice round, as on a new day"] = False,
+    port: Annotated[int, "The port on 127.0.0.1. 0 takes a free one.", Limits(0, 65535)] = 8765,
+    practise_again: Annotated[bool, "Begin with a new practice round, as on a new day."] = False,
 ) -> None:
-    """Serve a test to one listener until Ctrl-C. The same name goes on where it stopped."""
+    """Serve a test to one listener until Ctrl-C. A listener resumes where they stopped."""
     from icefall_ext.listening.booth import Booth, require_audio
     from icefall_ext.listening.server import Server
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.data.data_dir import description_files
-from icefall_ext.data.facts import FACTS, CorpusFacts
+from icefall_ext.listening.provenance import is_stand_in
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
@@ -16,11 +16,11 @@ from icefall_ext.scoring.options import LABELS, PER_UTT
 def compare_errors(
     dest: Path,
     *decode_dirs: Path,
-    snrs: Annotated[tuple[str, ...], "those to pool in the last row (default: all)"] = (),
-    quiet: Annotated[bool, "only write the table"] = False,
+    snrs: Annotated[tuple[str, ...], "The last row pools these SNRs, or by default all."] = (),
+    quiet: Annotated[bool, "Write the table without printing it."] = False,
     seed: Seed = 0,
 ) -> None:
-    """Write <dest>/oracle.tsv: two systems' errors, and those that they share.
+    """Write <dest>/oracle.tsv with two systems' errors and those that they share.
 
     The scored <decode_dirs> come in pairs: the first system's, then the second's on the same data.
     """
@@ -38,15 +38,10 @@ def compare_errors(
         with step.running() as out:
             pairs = list(zip(decode_dirs[::2], decode_dirs[1::2], strict=True))
             table = oracle_table(pairs, snrs, seed)
-            synthetic = any(map(_is_stand_in, scored_data(decode_dirs)))
+            synthetic = any(map(is_stand_in, scored_data(decode_dirs)))
             table.marked(synthetic).write(out)
-            write_lines(out / "oracle.txt", [*as_text(table), *[SYNTHETIC_WARNING] * synthetic])
+            warning = [SYNTHETIC_WARNING] if synthetic else []
+            write_lines(out / "oracle.txt", [*as_text(table), *warning])
             write_additions(out, [Addition("Oracle", tables=[table], printed=True)])
     if not quiet:
         print((dest / "oracle.txt").read_text(encoding="utf-8"), end="")
-
-
-def _is_stand_in(data: Path) -> bool:
-    """As the facts of the work directory above it say."""
-    described = [folder for folder in (data, *data.parents) if (folder / FACTS).is_file()]
-    return bool(described) and CorpusFacts.read(described[0]).synthetic

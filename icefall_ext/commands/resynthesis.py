@@ -67,7 +67,6 @@ def compare_feats(reference: Path, data: Path) -> None:
     for directory in (reference, data):
         feature_files(directory)  # refuses one without features
     measures = closeness(reference, data, [utterance.id for utterance in read_data_dir(data)])
-    rows = [*enumerate(zip(*measures.values(), strict=True))]
-    cells = [[str(number), *(f"{value:.3f}" for value in values)] for number, values in rows]
-    mean = ["mean", *(f"{values.mean():.3f}" for values in measures.values())]
-    print("\n".join(aligned([["dimension", *measures], *cells, mean])))
+    rows = [*measures.iterrows(), ("mean", measures.mean(skipna=False))]
+    lines = [[str(name), *(f"{value:.3f}" for value in values)] for name, values in rows]
+    print("\n".join(aligned([["dimension", *measures], *lines])))

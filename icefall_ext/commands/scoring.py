@@ -14,7 +14,7 @@ from icefall_ext.scoring.options import ScoreOptions
 
 
 def names_of(model: Path) -> tuple[str, str]:
-    """The system and the training set of exp/SYSTEM_TRAIN."""
+    """Return the names of the system and the training set of exp/SYSTEM_TRAIN."""
     system, _, train = model.absolute().name.partition("_")
     return system, train or "train"
 

@@ -1,1 +1,1 @@
-"""Experiments with listeners: speech made from features, and the closed-set test in a browser."""
+"""This package resynthesises speech from features, and runs closed-set tests in a browser."""

@@ -1,4 +1,4 @@
-"""All that the page may see and do. Nothing here tells it which stimulus a trial has."""
+"""The interface between a test and its page, which never learns which stimulus a trial has."""
 
 import secrets
 import threading
@@ -36,6 +36,7 @@ class Booth:
         self._token = secrets.token_hex(8)
 
     def view(self) -> dict[str, Any]:
+        """Return the state that the page shows."""
         with self._lock:
             session, procedure = self._session, self._plan.procedure
             place, typed = session.place, self._plan.screen.typed
@@ -71,7 +72,7 @@ class Booth:
         return (self._directory / CALIBRATION).read_bytes()
 
     def play(self, ticket: object) -> bytes:
-        """The current trial's audio, once."""
+        """Return the current trial's audio. Each trial can be played only once."""
         with self._lock:
             event = self._event("play", ticket)
             path = self._directory / audio_name(event["stimulus"])
@@ -82,7 +83,11 @@ class Booth:
             return audio
 
     def respond(self, ticket: object, choice: object, seconds: object) -> dict[str, Any]:
-        """``choice`` is a button's place. An interrupted trial has no time, and may lack that."""
+        """Store a response, and return the next view.
+
+        ``choice`` is a button's index. An interrupted trial has no response time, and no choice if
+        the listener did not hear it.
+        """
         with self._lock:
             event, buttons = self._event("response", ticket), self._session.buttons
             timed = isinstance(seconds, int | float) and 0 <= seconds < LONGEST_RESPONSE

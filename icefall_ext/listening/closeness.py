@@ -1,16 +1,17 @@
-"""How close two sets of features of the same utterances are."""
+"""The comparison of two sets of features of the same utterances."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from icefall_ext.features.store import FeatureStore
 from icefall_ext.pipeline.errors import UserError, refuse
 
 
-def closeness(reference: Path, data: Path, ids: Sequence[str]) -> dict[str, np.ndarray]:
-    """For each dimension: the reference's spread, the RMS error, their ratio, the correlation."""
+def closeness(reference: Path, data: Path, ids: Sequence[str]) -> pd.DataFrame:
+    """Return each dimension's standard deviation, RMS error, their ratio, and correlation."""
     ours, theirs = FeatureStore(reference, ids), FeatureStore(data, ids)
     ours.kind.require_same(theirs.kind, reference, data)
     if ours.dim != theirs.dim:
@@ -25,5 +26,5 @@ def closeness(reference: Path, data: Path, ids: Sequence[str]) -> dict[str, np.n
     x, y, xx, yy, xy = sums / counts.sum()
     spread, error = np.sqrt(np.maximum([xx - x * x, xx - 2 * xy + yy], 0))
     with np.errstate(divide="ignore", invalid="ignore"):
-        correlation = (xy - x * y) / (spread * np.sqrt(yy - y * y))
-        return {"sd": spread, "error": error, "error/sd": error / spread, "r": correlation}
+        r = (xy - x * y) / (spread * np.sqrt(yy - y * y))
+        return pd.DataFrame({"sd": spread, "error": error, "error/sd": error / spread, "r": r})

@@ -1,4 +1,4 @@
-"""From the listeners' stored responses to the table of trials."""
+"""The collection of the listeners' stored responses into the table of trials."""
 
 import fcntl
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ OWN_COLUMNS = ("block", "trial", "response_time", "interrupted", "time")
 
 
 class Tables:
-    """Each listener's rows lie beside their journal, so a response rewrites only those."""
+    """Writes trials.tsv from one part per listener, so that a response rewrites only that part."""
 
     def __init__(self, directory: Path, plan: Plan) -> None:
         self._directory, self._plan = directory, plan
@@ -47,7 +47,7 @@ class Tables:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Against the servers of other listeners."""
+        """Hold a lock against the servers of other listeners."""
         (self._directory / RESPONSES).mkdir(exist_ok=True)
         with (self._directory / RESPONSES / ".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -57,7 +57,7 @@ class Tables:
         return self._directory / RESPONSES / f".{listener}.tsv"
 
     def _conditions_of(self, number: int) -> dict[str, str]:
-        """The same columns for every stimulus, so that all listeners' rows share a header."""
+        """Return a stimulus's conditions, with the same columns for all stimuli."""
         if number not in self._conditions:
             conditions = self._defaults | self._plan.stimuli[number].conditions
             self._conditions[number] = {
@@ -106,10 +106,11 @@ class Tables:
 def progress_rows(sessions: list[Session]) -> list[list[str]]:
     rows = [["listener", "phase", "practice", "answered", "unheard", "of", "correct"]]
     for session in sessions:
-        heard = [event for event in session.answers if event["response"] is not None]
-        correct = sum(e["response"] == session.plan.stimuli[e["stimulus"]].presented for e in heard)
+        answered = [event for event in session.answers if event["response"] is not None]
+        stimuli = session.plan.stimuli
+        correct = sum(e["response"] == stimuli[e["stimulus"]].presented for e in answered)
         practice = ", ".join(f"{score:.1f}%" for score in session.scores)
-        counts = len(heard), len(session.answers) - len(heard), len(session.order)
-        accuracy = f"{100 * correct / len(heard):.1f}%" if heard else ""
+        counts = len(answered), len(session.answers) - len(answered), len(session.order)
+        accuracy = f"{100 * correct / len(answered):.1f}%" if answered else ""
         rows.append([session.listener, session.phase, practice, *map(str, counts), accuracy])
     return rows

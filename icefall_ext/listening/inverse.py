@@ -1,4 +1,4 @@
-"""The learned linear map from features to log spectral envelopes (Meyer's thesis, 3.2.2)."""
+"""The learned linear map from features to log spectral envelopes (Meyer 2009, section 3.2.2)."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -32,7 +32,7 @@ Batch = list[tuple[Utterance, np.ndarray]]  # with features
 
 @dataclass(frozen=True)
 class Framing:
-    """Where the frames of a kind of features lie in the signal."""
+    """The places in the signal of the frames of a kind of features."""
 
     front_end: FrontEnd
     rate: int
@@ -60,7 +60,7 @@ class Framing:
         )
 
     def envelopes(self, samples: np.ndarray, frames: int) -> np.ndarray:
-        """Smoothed power spectra (frames, bins)."""
+        """Return smoothed power spectra (frames, bins)."""
         aligned = fitted(np.pad(samples, (self.lead, 0)), self.stft.span(frames))
         kernel = np.hanning(2 * round(SMOOTHING * self.stft.size / self.rate) + 3)
         power = np.abs(self.stft(aligned)) ** 2
@@ -89,7 +89,7 @@ class Inverse:
     error: float  # RMS in dB, on the training frames
 
     def magnitudes(self, features: np.ndarray) -> np.ndarray:
-        """Envelopes (frames, bins) on the 16-bit scale."""
+        """Return the envelopes (frames, bins) of features (frames, dim), on the 16-bit scale."""
         log_power = features @ self.weights[:-1] + self.weights[-1]
         return np.asarray(np.exp(np.minimum(log_power, LOUDEST) / 2), np.float32)
 
@@ -113,7 +113,7 @@ class Inverse:
 def train_inverse(
     utterances: Sequence[Utterance], store: FeatureStore, channel: str, executor: Executor
 ) -> Inverse:
-    """By least squares, which is where training a linear network ends."""
+    """Fit the map by least squares, which is where training a linear network converges."""
     framing = Framing.of(store.kind)
     if not executor.is_local:
         anchor_paths(utterances)
@@ -132,7 +132,7 @@ def train_inverse(
 def _moments(
     framing: Framing, channel: str, dim: int, batch: Batch
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """X'X, X'Y and the sum of Y's squares."""
+    """Return X'X, X'Y and the sum of Y's squares, for features X and log power spectra Y."""
     xs, ys = [np.empty((0, dim))], [np.empty((0, framing.stft.size // 2 + 1))]
     for utterance, features in batch:
         if not len(features):

@@ -27,11 +27,12 @@ def journals(directory: Path) -> list[Path]:
 
 
 def _whole_lines(content: bytes) -> bytes:
-    """A line without its end was cut off by a crash, before the page was told that it is saved."""
+    """Drop a last line that a crash cut off, before the page was told that it is saved."""
     return content[: content.rfind(b"\n") + 1]
 
 
 def replay(path: Path, plan: Plan) -> Session:
+    """Return the session that follows from a journal's events."""
     session = Session(plan, composed(path.stem))
     for number, line in enumerate(_whole_lines(path.read_bytes()).splitlines(), 1):
         try:

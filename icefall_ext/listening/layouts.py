@@ -1,11 +1,10 @@
-"""From closed sets to the buttons on the screen."""
+"""The buttons that a listening test shows for its closed sets."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 from icefall_ext.lang.closed_sets import ClosedSets, grouped, read_table
 from icefall_ext.lang.options import CLOSED_SETS
-from icefall_ext.listening.options import ScreenOptions
+from icefall_ext.listening.options import LAYOUT_TABLES, LAYOUTS, ScreenOptions
 from icefall_ext.listening.plan import Button, Screen
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import decode_text, read_json
@@ -15,15 +14,6 @@ INSTRUCTIONS = (
     "You will hear one short utterance at a time, and each only once. "
     "Choose what you heard. If you are unsure, guess."
 )
-# Cooke and Scharenborg 2008, figure 1, row by row. The corpus writes J as dj.
-_CHALLENGE_EXAMPLES = (
-    "b:Bee ch:CHart d:Dog f:Far g:Guard h:Heart dj:Jar k:Key l:Leek m:Moon n:Neat ng:siNG "
-    "p:Part r:Root s:Sue sh:SHoe t:Tea th:THought dh:oTHer v:Vase w:Was y:Yacht z:Zoo zh:meaSure"
-)
-CHALLENGE = {
-    response: Button(response, "J" if response == "dj" else response.upper(), example)
-    for response, example in (entry.split(":") for entry in _CHALLENGE_EXAMPLES.split())
-}
 
 
 def closed_sets_file(path: Path) -> Path:
@@ -31,7 +21,7 @@ def closed_sets_file(path: Path) -> Path:
 
 
 def read_alternatives(path: Path) -> ClosedSets:
-    """From a table of closed_set, word and response, or from a lang directory."""
+    """Read closed sets from a table of closed_set, word and response, or from a lang directory."""
     path = closed_sets_file(path)
     if not path.is_file():
         raise UserError(f"{path} does not exist. Give a table such as data/local/closed_sets.tsv.")
@@ -39,15 +29,17 @@ def read_alternatives(path: Path) -> ClosedSets:
 
 
 def screen_for(sets: ClosedSets, options: ScreenOptions) -> Screen:
-    layout = options.layout
+    layout, tables = options.layout, {name: read_labels(p) for name, p in LAYOUT_TABLES.items()}
     if layout == "auto":
-        is_challenge = all(set(own.values()) == set(CHALLENGE) for own in sets.values())
-        layout = "consonant-challenge" if is_challenge else "shuffled"
+        responses = {frozenset(own.values()) for own in sets.values()}
+        layout = next((n for n, own in tables.items() if responses == {frozenset(own)}), "shuffled")
+    if layout not in LAYOUTS:
+        raise UserError(f"--layout: '{layout}' is not one of auto, {', '.join(LAYOUTS)}.")
     buttons = {name: _plain_buttons(own) for name, own in sets.items()}
-    if layout == "consonant-challenge":
-        buttons = _relabelled(buttons, CHALLENGE, "the Consonant Challenge's layout")
+    if layout in tables:
+        buttons = _relabelled(buttons, tables[layout], f"the layout {layout}")
     if options.labels:
-        buttons = _relabelled(buttons, _read_labels(options.labels), str(options.labels))
+        buttons = _relabelled(buttons, read_labels(options.labels), str(options.labels))
     refuse(
         [name for name, own in buttons.items() if len({b.label for b in own}) < max(len(own), 2)],
         "these closed sets have one alternative, or two with the same label:",
@@ -55,18 +47,18 @@ def screen_for(sets: ClosedSets, options: ScreenOptions) -> Screen:
     instructions = INSTRUCTIONS
     if path := options.instructions:
         instructions = "\n".join(decode_text(path.read_bytes(), path).strip().splitlines())
-    typed = layout == "consonant-challenge" and not options.labels
+    typed = layout in tables and not options.labels
     return Screen(buttons, layout == "shuffled", typed, instructions)
 
 
 def _plain_buttons(alternatives: dict[str, str]) -> list[Button]:
-    """One for each response, labelled with its word unless some response has several."""
+    """Return a button for each response, labelled with its word unless a response has several."""
     words = {response: word for word, response in alternatives.items()}
     by_word = len(words) == len(alternatives)
     return [Button(response, word if by_word else response) for response, word in words.items()]
 
 
-def _read_labels(path: Path) -> dict[str, Button]:
+def read_labels(path: Path) -> dict[str, Button]:
     labels = {}
     for row in read_rows(path, ("response", "label")):
         if row["response"] in labels:
@@ -78,8 +70,8 @@ def _read_labels(path: Path) -> dict[str, Button]:
 def _relabelled(
     buttons: dict[str, list[Button]], labels: dict[str, Button], source: str
 ) -> dict[str, list[Button]]:
-    """In the order of the labels."""
-    sets: dict[str, Collection[str]] = {n: {b.response for b in own} for n, own in buttons.items()}
+    """Return each closed set's buttons with these labels, and in their order."""
+    sets = {name: {button.response for button in own} for name, own in buttons.items()}
     missing = {response for own in sets.values() for response in own} - set(labels)
     refuse(sorted(missing), f"{source} has no label for these responses:")
     return {name: [b for b in labels.values() if b.response in own] for name, own in sets.items()}

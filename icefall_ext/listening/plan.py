@@ -57,7 +57,7 @@ class Plan:
 
     @cached_property
     def digest(self) -> str:
-        """Responses carry it, so that they are never read against another test."""
+        """A hash that responses carry, so that they are never read against another test."""
         return xxhash.xxh3_128_hexdigest(json.dumps(asdict(self), sort_keys=True).encode())
 
     def write(self, directory: Path) -> None:

@@ -1,9 +1,10 @@
-"""What the headphones get: stimuli at their level and through their filter, and calibration."""
+"""The audio for the headphones: stimuli at their level and filtered, and a calibration signal."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import scipy
 
 from icefall_ext.audio.filters import resampled
 from icefall_ext.audio.levels import power
@@ -36,7 +37,7 @@ class Playback:
         return power(self._samples(utterance))
 
     def stimulus(self, utterance: Utterance, mean_power: float) -> Sound:
-        """``mean_power`` is that of all stimuli, for their common scaling."""
+        """Return a scaled and filtered stimulus. ``mean_power`` is that of all stimuli."""
         samples = self._samples(utterance)
         if self.options.scaling != "none":
             own = power(samples) if self.options.scaling == "each" else mean_power
@@ -48,7 +49,7 @@ class Playback:
         return self._filtered(resampled(samples, rate, self.headphones[1])), self.headphones[1]
 
     def calibration(self, rate: int) -> Sound:
-        """At the stimuli's level and in their band. It loops without a seam."""
+        """Return a signal at the stimuli's level and in their band, which loops without a seam."""
         count = CALIBRATION_SECONDS * rate
         if self.options.calibration == "tone":
             period = np.sqrt(2) * np.sin(2 * np.pi * 1000 * np.arange(count) / rate)
@@ -68,10 +69,8 @@ class Playback:
         return samples
 
     def _filtered(self, samples: np.ndarray) -> np.ndarray:
-        from scipy.signal import fftconvolve
-
         assert self.headphones is not None
-        return np.asarray(fftconvolve(samples[:, None], self.headphones[0], axes=0))
+        return np.asarray(scipy.signal.fftconvolve(samples[:, None], self.headphones[0], axes=0))
 
 
 def _read_filter(path: Path) -> Sound:

@@ -1,4 +1,4 @@
-"""From data directories to a listening test, whose audio is fixed once for all listeners."""
+"""The preparation of a listening test, whose audio is fixed once for all listeners."""
 
 import math
 import re
@@ -36,7 +36,7 @@ class Block(NamedTuple):
 
 
 def read_blocks(directories: Sequence[Path], by: Sequence[str]) -> list[Block]:
-    """One for each directory, or for each of its values of the conditions ``by``."""
+    """Return a block for each directory, or for each of its values of the conditions ``by``."""
     distinct = len({data.resolve().name for data in directories}) == len(directories)
     blocks = []
     for data in directories:
@@ -53,7 +53,7 @@ def read_blocks(directories: Sequence[Path], by: Sequence[str]) -> list[Block]:
 
 
 def _natural(value: str) -> list[Any]:
-    """Sorts -10 before -5 before 0 before clean, and test2 before test10."""
+    """Return a key that sorts -10 before -5 before 0 before clean, and test2 before test10."""
     parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", value)
     return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
@@ -100,7 +100,7 @@ def _warn_of_overlap(practice: Sequence[Utterance], test: Sequence[Utterance]) -
 def _write_audio(
     utterances: Sequence[Utterance], playback: Playback, out: Path, executor: Executor
 ) -> list[str]:
-    """Returns the digest of each stimulus's file."""
+    """Write the calibration signal and the stimuli. Return the digest of each stimulus's file."""
 
     def each(work: Callable[[Utterance], T], label: str) -> Iterator[T]:
         problems = []

@@ -9,12 +9,16 @@ from icefall_ext.data.utterance import Utterance
 CORPUS = "corpus"  # as in a recipe's table of trials
 
 
-def read_marked(data: Path) -> list[Utterance]:
-    """A data directory's utterances, marked if the nearest corpus.json above it is a stand-in's."""
-    utterances = read_data_dir(data)
+def is_stand_in(data: Path) -> bool:
+    """Return whether the nearest corpus.json above a data directory is a stand-in's."""
     folders = [data.resolve(), *data.resolve().parents]
-    nearest = next((folder for folder in folders if (folder / FACTS).is_file()), data)
-    if CorpusFacts.read(nearest).synthetic:
+    return CorpusFacts.read(next((f for f in folders if (f / FACTS).is_file()), data)).synthetic
+
+
+def read_marked(data: Path) -> list[Utterance]:
+    """Read a data directory. A stand-in's utterances get the condition 'corpus', which says so."""
+    utterances = read_data_dir(data)
+    if is_stand_in(data):
         for utterance in utterances:
             utterance.conditions[CORPUS] = STAND_IN
     return utterances

@@ -1,4 +1,4 @@
-"""Speech from stored features alone, so that a listener has what a recogniser has."""
+"""Speech made from stored features alone, so that a listener has what a recogniser has."""
 
 import zlib
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Synthesiser:
         self._extractor = self._framing.front_end.extractor(self._framing.rate)
 
     def __call__(self, features: np.ndarray, name: str) -> np.ndarray:
-        """Samples on the 16-bit scale, with as many frames as ``features``.
+        """Return samples on the 16-bit scale, with as many frames as ``features`` (frames, dim).
 
         The name seeds a noise excitation.
         """
@@ -34,7 +34,7 @@ class Synthesiser:
         # The first and last frames repeat, so that windows overlap fully over the whole signal.
         margin = -(-stft.width // stft.shift)
         start = margin * stft.shift + self._framing.lead
-        kept = slice(start, start + frames * stft.shift + self._framing.reach)
+        wanted = slice(start, start + frames * stft.shift + self._framing.reach)
         signal = self._excitation(stft.span(frames + 2 * margin), name)
         fine_structure = np.abs(stft(signal))
 
@@ -45,10 +45,10 @@ class Synthesiser:
         aim, attempts = features, []
         for _ in range(1 + self._options.corrections):
             signal = synthesised(aim, signal)
-            reached = self._extractor(Ragged.of([signal[kept]])).values[:frames]
+            reached = self._extractor(Ragged.of([signal[wanted]])).values[:frames]
             error = np.zeros_like(features)
             error[: len(reached)] = features[: len(reached)] - reached
-            attempts.append((float(np.sum(error**2)), signal[kept]))
+            attempts.append((float(np.sum(error**2)), signal[wanted]))
             aim = aim + error
         # Corrections overshoot where no signal with this excitation has the features.
         return min(attempts, key=lambda attempt: attempt[0])[1]
@@ -60,7 +60,7 @@ class Synthesiser:
         return rng.standard_normal(count, np.float32)
 
     def batch(self, batch: Batch) -> list[np.ndarray]:
-        """With full scale at 1."""
+        """Return each utterance's samples, with full scale at 1."""
         scale = 10 ** (self._options.gain / 20) / FULL_SCALE
         return [scale * self(features, utterance.id) for utterance, features in batch]
 
@@ -72,7 +72,7 @@ def write_resynthesis(
     folder: WavFolder,
     executor: Executor,
 ) -> list[Utterance]:
-    """Returns them as they are in the folder."""
+    """Write the resynthesised audio, and return the utterances that point to it."""
     refuse(
         [u.id for u, frames in zip(utterances, store.lengths, strict=True) if not frames],
         "these are too short for a frame, so there is nothing to resynthesise. Leave them out:",

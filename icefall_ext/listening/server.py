@@ -1,4 +1,4 @@
-"""A booth over HTTP, for the browser on this machine alone."""
+"""The HTTP server of a listening test, which only a browser on this machine can reach."""
 
 import errno
 import json
@@ -109,4 +109,4 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Requests are not worth a line each."""
+        """Log nothing, as requests are not worth a line each."""

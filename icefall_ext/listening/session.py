@@ -1,4 +1,4 @@
-"""One listener's way through a test. It follows from the plan and the events so far."""
+"""One listener's progress through a test, which follows from the plan and the events so far."""
 
 import hashlib
 from collections import defaultdict
@@ -13,7 +13,7 @@ Phase = Literal["practice", "failed", "test", "done"]
 
 
 class Place(NamedTuple):
-    """Where a stimulus comes for this listener. The block and the trial in it count from 1."""
+    """A stimulus's place in one listener's order. The block and the trial in it count from 1."""
 
     stimulus: int
     block: int
@@ -46,7 +46,7 @@ class Session:
         self._demand_practice()
 
     def _shuffled(self, items: Iterable[T], *purpose: object, key: Callable = str) -> list[T]:
-        """By a hash, since stored responses rely on an order that ``random`` does not promise."""
+        """Shuffle by a hash, as stored responses need an order that ``random`` does not promise."""
         prefix = "\n".join(map(str, [self.plan.procedure.seed, self.listener, *purpose]))
         return sorted(items, key=lambda x: hashlib.sha256(f"{prefix}\n{key(x)}".encode()).digest())
 
@@ -72,7 +72,7 @@ class Session:
 
     @property
     def place(self) -> Place | None:
-        """That of the current trial, if there is one."""
+        """The place of the current trial, if there is one."""
         if self.phase == "test":
             return self.order[len(self.answers)]
         return self._round[0] if self.phase == "practice" else None
@@ -87,12 +87,12 @@ class Session:
 
     @property
     def fresh_score(self) -> float | None:
-        """That of the practice round, until the next response."""
+        """The score of the practice round that has just ended, until the next response."""
         return self.scores[-1] if self._attempts and self._scored_at == self.turn else None
 
     @property
     def buttons(self) -> list[Button]:
-        """As they are shown. Their order depends on the turn, and never on the stimulus."""
+        """The buttons as shown. Their order depends on the turn, and never on the stimulus."""
         if self.place is None:
             return []
         buttons = self.plan.screen.buttons[self.plan.stimuli[self.place.stimulus].closed_set]
@@ -108,7 +108,7 @@ class Session:
         return event["event"] == ("response" if self.is_played else "play")
 
     def apply(self, event: Event) -> None:
-        """Take in an event that it allows."""
+        """Advance by an event that ``allows`` has accepted."""
         if event["event"] == "play":
             self._played.add(event["stimulus"])
             return

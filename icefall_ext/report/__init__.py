@@ -1,1 +1,1 @@
-"""What ends a run: its tables, its figures and its page."""
+"""This package writes the tables, the figures and the page that end a run."""

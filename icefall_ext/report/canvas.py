@@ -1,4 +1,4 @@
-"""Figures in one style, for the page and as PDF."""
+"""The saving of figures in one style, for the page and as PDF."""
 
 import base64
 import io
@@ -32,7 +32,7 @@ STYLE: Any = {
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 4.5,
-    "text.parse_math": False,  # a $ in a name is a $
+    "text.parse_math": False,  # A $ in a name stays a $.
     "svg.fonttype": "none",
     "svg.hashsalt": "icefall-ext",
     "pdf.fonttype": 42,
@@ -45,7 +45,10 @@ def data_uri(kind: str, content: bytes) -> str:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Whatever the user's matplotlibrc says. The browser has the glyphs that our font lacks."""
+    """Draw in our style, whatever the user's matplotlibrc says.
+
+    Warnings of missing glyphs are hidden, as the browser has those that our font lacks.
+    """
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|constrained_layout")
         matplotlib.rcdefaults()
@@ -56,7 +59,7 @@ def styled() -> Iterator[None]:
 def panels(
     count: int, size: tuple[float, float] = (3.7, 2.8), across: int = 3, share: bool = True
 ) -> tuple[Figure, list[Axes]]:
-    """``size`` is one panel's, in inches."""
+    """Return a figure with ``count`` axes. ``size`` is one panel's width and height in inches."""
     across = 2 if count == 4 else min(count, across)
     down = -(-count // across)
     figure = Figure((max(min(size[0] * across, 9), 4.6), size[1] * down), layout="constrained")
@@ -92,7 +95,7 @@ class Canvas:
         legend: Sequence[Axes] = (),
         shown: bool = True,
     ) -> Picture:
-        """The legend joins the labels of those axes."""
+        """Write a figure as PDF and return it for the page. One legend joins the given axes'."""
         entries = {
             label: handle
             for axes in legend

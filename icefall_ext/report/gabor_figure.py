@@ -17,7 +17,10 @@ MARGIN = 0.6  # inches, for the caption
 
 
 def draw_filters(filters: Sequence[GaborFilter], folder: Path) -> None:
-    """All on the same axes. A magnitude's filter is shown by its real part."""
+    """Write filters.pdf and filters.png, with all panels on the same axes.
+
+    A filter whose magnitude is the feature is shown by its real part.
+    """
     waves = list(map(template_of, filters))
     longest, down = max(map(len, waves)), -(-len(filters) // ACROSS)
     height = PANEL[1] * down + MARGIN

@@ -8,15 +8,19 @@ from matplotlib import colormaps
 from matplotlib.colors import PowerNorm, to_hex
 
 from icefall_ext.analysis.confusions import percentages
-from icefall_ext.analysis.study import Cell, Study
+from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.variations import Match
 from icefall_ext.report.canvas import Canvas, Picture, panels
 
 MOST_CHOICES = 48
 LEVELS = 20
-# A square root, so that the confusions show beside the diagonal.
+# The scale is a square root, so that the confusions show beside the diagonal.
 SHADES = [to_hex(colormaps["Blues"](level / LEVELS)) for level in range(LEVELS + 1)]
 DARK = 0.62  # of the scale, from which figures are white
+
+
+def _shaded(percent: float) -> tuple[str, int]:
+    return f"{percent:.0f}" if percent > 0.5 else "", round(LEVELS * (percent / 100) ** 0.5)
 
 
 class HeatMap(NamedTuple):
@@ -26,16 +30,14 @@ class HeatMap(NamedTuple):
 
     @property
     def responses(self) -> list[str]:
-        return self.symbols + ["other"] * bool(np.nansum(self.percent[:, -1]))
+        return [*self.symbols, "other"] if np.nansum(self.percent[:, -1]) else self.symbols
 
     @property
     def rows(self) -> list[tuple[str, list[tuple[str, int]]]]:
-        """Of those presented: the symbol, and each cell's figure and level."""
+        """Each presented symbol, with the text and the shade of each of its table cells."""
         return [
-            (symbol, [(f"{v:.0f}" * (v > 0.5), round(LEVELS * (v / 100) ** 0.5)) for v in row])
-            for symbol, row in zip(
-                self.symbols, self.percent[:, : len(self.responses)].tolist(), strict=True
-            )
+            (symbol, [_shaded(value) for value in row[: len(self.responses)]])
+            for symbol, row in zip(self.symbols, self.percent.tolist(), strict=True)
             if np.isfinite(row[0])
         ]
 
@@ -46,16 +48,17 @@ class Choice(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Two sides, on each of which the reader can choose."""
+    """Two heat maps side by side, each of which the reader can choose from a menu."""
 
     choices: list[Choice]
     shown: list[int]  # at first, on each side
     picture: Picture
 
 
-def _choice(study: Study, cell: Cell) -> Choice:
-    maps = [HeatMap(k, s, percentages(p.confusions(s))) for k, s, p in study.by_kind(cell.trials)]
-    return Choice(f"{cell.title}: {cell.trials.accuracy:.1f}%", maps)
+def _choice(study: Study, condition: Condition) -> Choice:
+    kinds = study.by_kind(condition.trials)
+    maps = [HeatMap(kind, own, percentages(part.confusions(own))) for kind, own, part in kinds]
+    return Choice(f"{condition.title}: {condition.trials.accuracy:.1f}%", maps)
 
 
 def _comparison(
@@ -65,48 +68,46 @@ def _comparison(
 
 
 def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
-    """Listeners beside the machine nearest to them, or else the weakest machine beside the best."""
+    """Set listeners beside the machine nearest to them, or the weakest machine beside the best."""
     if not (study.symbols and study.focus):
         return []
     machines = sorted((c for c in study.focus if not c.human), key=lambda c: c.trials.accuracy)
-    heard = [cell for cell in study.focus if cell.human]
-    if heard:
-        machines.sort(key=lambda cell: -abs(cell.trials.accuracy - heard[0].trials.accuracy))
-    ends = heard[:1] + machines if machines else heard
+    listeners = [condition for condition in study.focus if condition.human]
+    if listeners:
+        machines.sort(key=lambda c: -abs(c.trials.accuracy - listeners[0].trials.accuracy))
+    ends = listeners[:1] + machines if machines else listeners
     pair = list(dict.fromkeys([ends[0], ends[-1]]))
-    kept = list(dict.fromkeys([*pair, *study.focus, *study.cells]))[:MOST_CHOICES]
-    cells = [cell for cell in study.cells if cell in kept and len(cell.itemised)]
-    choices = [_choice(study, cell) for cell in cells]
-    shown = [cells.index(cell) for cell in pair]
-    shown += [(shown[0] + 1) % len(cells)] * (len(shown) == 1 < len(cells))
+    offered = list(dict.fromkeys([*pair, *study.focus, *study.conditions]))[:MOST_CHOICES]
+    conditions = [c for c in study.conditions if c in offered and len(c.itemised)]
+    choices = [_choice(study, condition) for condition in conditions]
+    shown = [conditions.index(condition) for condition in pair]
+    if len(shown) == 1 < len(conditions):
+        shown.append((shown[0] + 1) % len(conditions))
     caption = "Responses in percent of each presented phoneme."
     return _comparison(canvas, "confusions", caption, choices, shown)
 
 
 def of_noises(canvas: Canvas, study: Study) -> list[Comparison]:
-    """Figure 3 of Cooke and Scharenborg: at first the listeners', or else the best machine's."""
+    """Set quiet beside all noises, as in figure 3 of Cooke and Scharenborg (2008).
+
+    The listeners' confusions are shown first, or without listeners the best machine's.
+    """
     if not (study.symbols and study.pooled):
         return []
-    pooled = sorted(study.pooled, key=lambda cell: (not cell.human, -cell.trials.accuracy))
-    cells = [cell for one in pooled for cell in study.beside_quiet(one)][:MOST_CHOICES]
-    choices = [_choice(study, cell) for cell in cells]
+    pooled = sorted(study.pooled, key=lambda c: (not c.human, -c.trials.accuracy))
+    conditions = [c for one in pooled for c in study.beside_quiet(one)][:MOST_CHOICES]
+    choices = [_choice(study, condition) for condition in conditions]
     caption = "Responses in percent, with all noises pooled."
-    return _comparison(canvas, "confusions_in_noise", caption, choices, [0, 1][: len(cells)])
+    return _comparison(canvas, "confusions_in_noise", caption, choices, [0, 1][: len(conditions)])
 
 
 def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Comparison]:
-    choices = [
-        Choice(
-            f"{match.system}: {title}",
-            [
-                HeatMap(k, study.symbols[k], percentages(pair[side]))
-                for k, pair in match.matrices.items()
-            ],
-        )
-        for match in matches[: MOST_CHOICES // 2]
-        for side, title in enumerate(match.titles)
-        if match.matrices
-    ]
+    choices = []
+    for match in matches[: MOST_CHOICES // 2]:
+        for side, title in enumerate(match.titles):
+            pairs = match.matrices.items()
+            if maps := [HeatMap(k, study.symbols[k], percentages(pair[side])) for k, pair in pairs]:
+                choices.append(Choice(f"{match.system}: {title}", maps))
     if not choices:
         return []
     caption = "The confusions of other styles or dialects, beside those of noise at equal accuracy."
@@ -116,7 +117,7 @@ def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Com
 def drawn(
     canvas: Canvas, name: str, caption: str, sides: Sequence[Choice], shown: bool = False
 ) -> Picture:
-    """Symbols are plain text and not ticks, which would take most of a report's time."""
+    """Draw heat maps as a figure. Symbols are plain text, as ticks take far longer to draw."""
     maps = [(side.title, one) for side in sides for one in side.maps]
     maps.sort(key=lambda pair: pair[1].kind)
     figure, all_axes = panels(len(maps), (4.5, 4.3), len(sides), share=False)

@@ -30,7 +30,7 @@ from icefall_ext.scoring.phones import (
 )
 
 MOST_DRAWN = 80  # phones
-Strings = tuple[list[list[str]], list[list[str]]]  # said and heard
+Strings = tuple[list[list[str]], list[list[str]]]  # references and hypotheses
 PUBLISHED = (
     "Beun (1995), on Dutch sentences of 20 unseen talkers: 41.7 without and 48.2 with the bigram "
     "for 5 states, 41.9 and 48.4 for 3 states, and 52.5 at best."
@@ -41,17 +41,16 @@ def _strings_by_snr(result: Result) -> dict[str, Strings]:
     found: dict[str, Strings] = {}
     for decode in result.decode_dirs:
         utterances = read_data_dir(data_of(decode))
-        for u, heard in zip(
-            utterances, read_hypotheses(decode / HYPOTHESES, utterances), strict=True
-        ):
-            own = found.setdefault(u.snr, ([], []))
-            own[0].append(u.words)
-            own[1].append(heard)
+        hypotheses = read_hypotheses(decode / HYPOTHESES, utterances)
+        for utterance, hyp in zip(utterances, hypotheses, strict=True):
+            refs, hyps = found.setdefault(utterance.snr, ([], []))
+            refs.append(utterance.words)
+            hyps.append(hyp)
     return found
 
 
 def _gain(with_model: Counts, loop: Counts, seed: int) -> tuple[float, float, float]:
-    """In points of accuracy, with its interval. Both were scored on the same utterances."""
+    """Return the n-gram model's gain in points of accuracy, with its paired interval."""
     saved = loop.values - with_model.values
     saved[:, 0] = loop.values[:, 0]
     paired = Counts(loop.keys, saved)
@@ -61,30 +60,26 @@ def _gain(with_model: Counts, loop: Counts, seed: int) -> tuple[float, float, fl
 def phone_section(
     decode_dirs: Sequence[Path], merge: Path | None, corpus: CorpusFacts, seed: int, out: Path
 ) -> Addition:
-    """Also writes phones.tsv and phone_confusions.tsv into ``out``, and a figure in sections/."""
+    """Return the section, and write phones.tsv, phone_confusions.tsv and a figure into ``out``."""
     results = read_results(decode_dirs)
     labels = label_columns(results)
     names = [*labels, "snr"]
     figures = ["N", "correct", "accuracy", "low", "high", "loop", "gain", "gain_low", "gain_high"]
     table = Table("phones", "Phone recognition in percent", names + figures, left=len(names))
-    table.header += ["merged"] * bool(merge)
     pairs = Table("phone_confusions", "Phone confusions", [*names, "said", "heard", "count"])
     ranked = []
     for result in results:
         loop = Counts.pooled([Counts.read(loop_dir(decode)) for decode in result.decode_dirs])
         for snr, strings in _strings_by_snr(result).items():
-            counts, confusions = (
-                result.counts.where("snr", snr),
-                confusions_of(Edits.between(*strings)),
-            )
+            counts = result.counts.where("snr", snr)
+            confusions = confusions_of(Edits.between(*strings))
             totals, without = counts.values.sum(axis=0), loop.where("snr", snr)
             row = [*result.row(labels), snr, int(totals[0]), percent_correct(totals)]
             row += [*counts.accuracy_with_interval(seed), without.accuracy]
             row += _gain(counts, without, seed)
             if merge:
                 merged = read_merges(merge, [phone for pair in confusions for phone in pair])
-                said, heard = (merged_strings(side, merged) for side in strings)
-                edits = Edits.between(said, heard)
+                edits = Edits.between(*(merged_strings(side, merged) for side in strings))
                 row.append(float(100 - error_rate(edits.counts.sum(axis=0))))
             table.add(*row)
             pairs.rows += [[*result.row(labels), snr, *p, n] for p, n in sorted(confusions.items())]
@@ -92,9 +87,12 @@ def phone_section(
     table.notes = [
         "correct forgives insertions. loop is the accuracy without the n-gram model, and gain what "
         f"that adds. The 95% intervals resample {counts.unit}s.",
-        *["merged is the accuracy after merging phones."] * bool(merge),
-        *[PUBLISHED] * (corpus.name == "english_ccc" and corpus.published_counts),
     ]
+    if merge:
+        table.header.append("merged")
+        table.notes.append("merged is the accuracy after merging phones.")
+    if corpus.name == "english_ccc" and corpus.published_counts:
+        table.notes.append(PUBLISHED)
     for written in (table, pairs):
         written.marked(corpus.synthetic).write(out)
     _, title, confusions = max(ranked, key=lambda one: one[0])
@@ -115,9 +113,7 @@ def _matrix(canvas: Canvas, title: str, confusions: Confusions) -> list[Picture]
     phones = sorted({phone for pair in confusions for phone in pair} - {NOTHING})
     if len(phones) > MOST_DRAWN:
         return []
-    counts = np.array(
-        [[confusions[said, heard] for heard in [*phones, NOTHING]] for said in phones]
-    )
-    caption = "What each phone was heard as, in percent. The last column is its deletions."
+    counts = np.array([[confusions[ref, hyp] for hyp in [*phones, NOTHING]] for ref in phones])
+    caption = "What each phone was recognised as, in percent. The last column is its deletions."
     side = Choice(title, [HeatMap("phones", phones, percentages(counts))])
     return [drawn(canvas, "phone_confusions", caption, [side], shown=True)]

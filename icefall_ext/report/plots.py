@@ -1,4 +1,4 @@
-"""What the figures draw into their axes."""
+"""The curves, bars and points that the figures draw into their axes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,15 +13,17 @@ Estimates = dict[str, Sequence[float]]  # by name, a value with its interval
 MOST_PANELS = 9
 MOST_SYSTEMS = 12  # in one figure
 SLANTED: dict[str, Any] = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+POINT_LABEL: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7}
 
 
 def snr_axis(axes: Axes, snrs: Sequence[float]) -> float:
-    """Label the axis, and return the place of quiet on it: a step past the highest SNR."""
+    """Label the axis, and return the place of quiet on it, a step past the highest SNR."""
     noisy = sorted({snr for snr in snrs if np.isfinite(snr)})
     quiet = noisy[-1] + max(np.ptp(noisy) / 4, 2) if noisy else 0.0
     ticks = noisy[:1]
     for snr in noisy:
-        ticks += [snr] * int(snr - ticks[-1] > np.ptp(noisy) / 9)
+        if snr - ticks[-1] > np.ptp(noisy) / 9:
+            ticks.append(snr)
     labels = {tick: f"{tick:g}".replace("-", "\N{MINUS SIGN}") for tick in ticks}
     labels |= {quiet: "clean"} if np.inf in snrs else {}
     axes.set_xticks(list(labels), list(labels.values()))
@@ -33,7 +35,7 @@ def snr_axis(axes: Axes, snrs: Sequence[float]) -> float:
 def plot_over_snr(
     axes: Axes, values: Mapping[float, Sequence[float]], quiet: float, label: str, **style: Any
 ) -> None:
-    """By SNR, a value with or without its interval. No line leads to quiet."""
+    """Plot values, with or without intervals, against SNR. No line leads to quiet."""
     if not values:
         return
     snrs = np.array(sorted(values))
@@ -46,26 +48,25 @@ def plot_over_snr(
 
 
 def plot_side_by_side(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates]) -> None:
-    """By system and condition."""
+    """Plot each system's value and interval in each condition, as points side by side."""
     conditions = list(dict.fromkeys(name for own in values.values() for name in own))
-    ticks = list(map(with_unit, conditions) if conditions[1:] else values)
+    several = len(conditions) > 1
+    ticks = list(map(with_unit, conditions) if several else values)
     for number, (system, own) in enumerate(values.items()):
         places = np.array([conditions.index(name) for name in own], float)
         places += 0.6 * ((number + 0.5) / len(values) - 0.5)
-        places, label = (places, system) if conditions[1:] else (np.array([number]), "")
+        places, label = (places, system) if several else (np.array([number]), "")
         middle, low, high = np.array(list(own.values())).T
         style = canvas.style(system)
         axes.plot(places, middle, linestyle="", label=label, **style)
         axes.vlines(places, low, high, colors=style["color"], linewidth=0.9)
     axes.set_xticks(range(len(ticks)), ticks, **SLANTED if len("".join(ticks)) > 28 else {})
-    axes.set(
-        xlim=(-0.5, len(ticks) - 0.5), xlabel="" if conditions[1:] else with_unit(conditions[0])
-    )
+    axes.set(xlim=(-0.5, len(ticks) - 0.5), xlabel="" if several else with_unit(conditions[0]))
     axes.grid(axis="y")
 
 
 def plot_by_condition(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates]) -> None:
-    """By system and condition: as curves if the conditions end in several SNRs."""
+    """Plot each system as a curve if the conditions have several SNRs, or else side by side."""
     snrs = {name: snr_order(name.split(" ")[-1])[0] for own in values.values() for name in own}
     if len(set(snrs.values()) - {np.inf}) < 2:
         plot_side_by_side(axes, canvas, values)
@@ -77,7 +78,7 @@ def plot_by_condition(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates
 
 
 def plot_bars(axes: Axes, bars: Mapping[str, Estimates], colours: Iterable[str]) -> None:
-    """By label and group. A value may come without an interval."""
+    """Plot a bar for each label in each group. A value may come without an interval."""
     groups = list(dict.fromkeys(name for own in bars.values() for name in own))
     width = 0.8 / len(bars)
     for number, ((label, own), colour) in enumerate(zip(bars.items(), colours, strict=False)):
@@ -91,16 +92,16 @@ def plot_bars(axes: Axes, bars: Mapping[str, Estimates], colours: Iterable[str])
 
 
 def series_style(number: int) -> dict[str, Any]:
-    """For what is no system."""
+    """Return a marker and a colour for a series that is not a system."""
     return {"marker": "os^"[number % 3], "color": COLOURS[number % len(COLOURS)]}
 
 
 def scatter(axes: Axes, points: Sequence[tuple[float, float, str, str]]) -> None:
-    """Each point with its name and its kind. A name that would cover another moves around it."""
+    """Plot points of (x, y, name, kind). A name that would cover another moves around its point."""
     kinds = list(dict.fromkeys(point[3] for point in points))
     for number, kind in enumerate(kinds):
         x, y = zip(*(point[:2] for point in points if point[3] == kind), strict=True)
-        label = kind * (len(kinds) > 1)
+        label = kind if len(kinds) > 1 else ""
         axes.plot(x, y, linestyle="", label=label, markersize=3.5, **series_style(number))
     places = np.array([point[:2] for point in points])
     places = places / np.maximum(np.ptp(places, axis=0), 1e-9) * 140  # roughly in points
@@ -110,14 +111,6 @@ def scatter(axes: Axes, points: Sequence[tuple[float, float, str, str]]) -> None
         if name and room.max() > 4:
             offset = around[np.minimum(room, 7).argmax()]
             taken.append(place + offset)
-            axes.annotate(
-                name,
-                (x, y),
-                offset,
-                textcoords="offset points",
-                ha="center",
-                va="center",
-                fontsize=7,
-            )
+            axes.annotate(name, (x, y), offset, textcoords="offset points", **POINT_LABEL)
     axes.margins(0.08)
     axes.locator_params(nbins=5)

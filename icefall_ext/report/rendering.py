@@ -1,4 +1,4 @@
-"""Sections as HTML, with their tables beside it."""
+"""The writing of sections as HTML, with their tables as TSV files beside it."""
 
 from pathlib import Path
 
@@ -7,12 +7,7 @@ import jinja2
 from icefall_ext import __version__
 from icefall_ext.analysis.names import with_unit
 from icefall_ext.report import heat_maps
-from icefall_ext.report.files import (
-    FIGURES,
-    PAGE,
-    SYNTHETIC_WARNING,
-    TABLES,
-)
+from icefall_ext.report.files import FIGURES, PAGE, SYNTHETIC_WARNING, TABLES
 from icefall_ext.report.sections import Section
 
 MOST_ROWS = 400  # of a table on the page
@@ -47,7 +42,7 @@ def write_page(
     page = environment.get_template(PAGE).render(
         title=title,
         notes=notes,
-        warning=SYNTHETIC_WARNING * synthetic,
+        warning=SYNTHETIC_WARNING if synthetic else "",
         sections=list(filter(None, sections)),
         figures=FIGURES,
         tables=TABLES,

@@ -14,8 +14,8 @@ from icefall_ext.report.results import Result
 
 
 def _accuracies(result: Result, seed: int) -> Estimates:
-    """By SNR, over all tests."""
-    snrs = sorted(dict.fromkeys(key.snr for key in result.counts.keys), key=snr_order)
+    """Return the accuracy and its interval at each SNR, over all test sets."""
+    snrs = sorted(result.counts.snrs, key=snr_order)
     return {snr: result.counts.where("snr", snr).accuracy_with_interval(seed) for snr in snrs}
 
 
@@ -32,13 +32,12 @@ def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> Pictu
         plot_by_condition(axes, canvas, own)
         axes.set_title(f"{train} training {noise}".strip() if several_trains else noise)
     all_axes[0].set_ylabel(f"{results[0].unit.capitalize()} accuracy (%)")
-    return canvas.save(
-        figure, "accuracy", "Accuracy over all test sets, with 95% intervals.", all_axes
-    )
+    caption = "Accuracy over all test sets, with 95% intervals."
+    return canvas.save(figure, "accuracy", caption, all_axes)
 
 
 def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Picture]:
-    """Of each result's first fold."""
+    """Plot the log likelihood of each training pass, for each result's first fold."""
     curves: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for result in results:
         path = result.decode_dirs[0].absolute().parent / LIKELIHOODS
@@ -52,7 +51,7 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
     for axes, (name, own) in zip(all_axes, curves.items(), strict=False):
         for train, values in own.items():
             shade = colormaps["viridis"](0.8 * trains.index(train) / max(len(trains) - 1, 1))
-            label = f"trained on {with_unit(train)}" if trains[1:] else ""
+            label = f"trained on {with_unit(train)}" if len(trains) > 1 else ""
             axes.plot(range(1, len(values) + 1), values, color=shade, label=label)
         axes.set(title=name, xlabel="Pass")
         axes.locator_params(nbins=4, integer=True)
@@ -64,6 +63,5 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
 def _name(result: Result, results: Sequence[Result]) -> str:
     """Return the system's name with its process, and its features if it has several."""
     several = len({(r.system, r.features) for r in results}) > len({r.system for r in results})
-    return " ".join(
-        filter(None, [result.system, result.features if several else "", result.process])
-    )
+    name = f"{result.system} {result.features}" if several else result.system
+    return f"{name} {result.process}".strip()

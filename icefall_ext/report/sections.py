@@ -36,15 +36,17 @@ class Section:
 def trial_sections(
     canvas: Canvas, study: Study, spectra: Spectra, audio: Sequence[Path]
 ) -> Iterator[Section]:
+    """Yield the sections on a table of trials. ``audio`` has the utterances' data directories."""
     findings = Findings.of(study, spectra)
-    for cell in study.cells:
-        canvas.style(cell.system, cell.human)
+    for condition in study.conditions:
+        canvas.style(condition.system, condition.human)
 
     def tables(*names: str) -> list[Table]:
         return [findings.tables[name] for name in names]
 
-    sources = "; ".join(filter(None, study.trials.values("source")))
-    text = [f"Published figures are from {sources}."] * bool(sources)
+    text = []
+    if sources := "; ".join(filter(None, study.trials.values("source"))):
+        text.append(f"Published figures are from {sources}.")
     if maskers := ", ".join(filter(None, study.trials.values(MASKER))):
         text.append(f"The machines were tested with the noise {maskers}.")
     if set(study.trials.without("presented", UNKNOWN).values(KIND)) - set(study.symbols):
@@ -56,7 +58,7 @@ def trial_sections(
         tables("mcnemar", "machine_correlations"),
         text=text,
     )
-    yield Section("Thresholds and gaps", (), tables("thresholds", "gaps", "gap_split"))
+    yield Section("Thresholds and gaps", tables=tables("thresholds", "gaps", "gap_split"))
     yield Section(
         "Confusions",
         folded=tables("phonemes", "confusions"),
@@ -67,9 +69,8 @@ def trial_sections(
         trial_figures.errors_in_noise(canvas, findings),
         comparisons=heat_maps.of_noises(canvas, study),
     )
-    yield Section(
-        "Information", trial_figures.information(canvas, findings), (), tables("information")
-    )
+    bars = trial_figures.information(canvas, findings)
+    yield Section("Information", bars, folded=tables("information"))
     yield Section(
         "Machines and listeners",
         trial_figures.correlations(canvas, findings),
@@ -89,8 +90,7 @@ def trial_sections(
             *variation_figures.of_durations(canvas, findings),
             *trial_figures.durations(canvas, findings),
         ],
-        (),
-        tables("durations_by_style", "boundaries", "durations"),
+        folded=tables("durations_by_style", "boundaries", "durations"),
     )
     yield Section(
         "Spectral distance",

@@ -14,7 +14,7 @@ from icefall_ext.scoring.counts import COLUMNS, Counts
 
 
 class Reference(NamedTuple):
-    """Someone else's scores, to stand beside ours."""
+    """Published or listeners' scores, which stand in a column beside ours."""
 
     heading: str
     source: str
@@ -22,7 +22,10 @@ class Reference(NamedTuple):
 
 
 def _parts(result: Result) -> Iterator[tuple[str, str, Counts]]:
-    """By SNR and test. Of a test named by several conditions only the first counts, and ALL."""
+    """Yield the counts of each test set and SNR.
+
+    Tests that are named by several conditions are grouped by the first, and also pooled as ALL.
+    """
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     for row, key in enumerate(result.counts.keys):
         for test in (key.test.partition("/")[0], ALL) if result.by else (key.test,):
@@ -41,25 +44,25 @@ def _figures(values: Iterable[float | None]) -> list[str]:
 
 
 def accuracy_table(results: Sequence[Result], references: Sequence[Reference], seed: int) -> Table:
+    """Return the errors and the accuracy of each result, test set and SNR."""
     labels = label_columns(results)
-    rows = [[*labels, "test", "snr", *COLUMNS, "errors", "accuracy", "95% interval"]]
-    beside: list[list[float | None]] = []
+    title = f"{results[0].unit.capitalize()} errors and accuracy in percent"
+    header = [*labels, "test", "snr", *COLUMNS, "errors", "accuracy", "95% interval"]
+    notes = [f"Intervals resample {results[0].counts.unit}s."]
+    table = Table("results", title, header, notes=notes, left=len(labels) + 2)
+    subsets = []
     for result in results:
         for test, snr, counts in _parts(result):
-            _, low, high = counts.accuracy_with_interval(seed)
-            row = [*result.row(labels), test, snr, *map(str, counts.values.sum(axis=0))]
-            row += [f"{100 - counts.accuracy:.2f}", f"{counts.accuracy:.2f}"]
-            rows.append([*row, f"{low:.1f} to {high:.1f}"])
-            subset = ALL if test == ALL else f"test={test}"
-            beside.append([reference.accuracy(result, subset, snr) for reference in references])
-    notes = [f"Intervals resample {results[0].counts.unit}s."]
-    for reference, column in zip(references, zip(*beside, strict=True), strict=True):
-        if any(value is not None for value in column):
-            cells = [reference.heading, *_figures(column)]
-            rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
-            notes.append(f"{reference.heading}: {reference.source}")
-    title = f"{results[0].unit.capitalize()} errors and accuracy in percent"
-    return Table("results", title, rows[0], [*rows[1:]], notes, left=len(labels) + 2)
+            accuracy, low, high = counts.accuracy_with_interval(seed)
+            scores = [f"{100 - accuracy:.2f}", f"{accuracy:.2f}", f"{low:.1f} to {high:.1f}"]
+            table.add(*result.row(labels), test, snr, *map(str, counts.values.sum(axis=0)), *scores)
+            subsets.append((result, ALL if test == ALL else f"test={test}", snr))
+    for reference in references:
+        if any(column := _figures(reference.accuracy(*subset) for subset in subsets)):
+            table.header.append(reference.heading)
+            table.rows = [[*row, value] for row, value in zip(table.rows, column, strict=True)]
+            table.notes.append(f"{reference.heading}: {reference.source}")
+    return table
 
 
 def condition_tables(results: Sequence[Result], references: Sequence[Reference]) -> Iterator[Table]:
@@ -71,13 +74,9 @@ def condition_tables(results: Sequence[Result], references: Sequence[Reference])
     results = [result for result in results if result.by == by]
     labels = label_columns(results)
     for place, name in list(enumerate(by))[1:]:
-        values = sorted(
-            {key.test.split("/")[place] for result in results for key in result.counts.keys}
-        )
-        header = [*labels, by[0], "snr", *values]
-        table = Table(
-            f"results_by_{file_name(name)}", f"Accuracy by {name}", header, left=len(labels) + 2
-        )
+        values = sorted({key.test.split("/")[place] for r in results for key in r.counts.keys})
+        file, header = f"results_by_{file_name(name)}", [*labels, by[0], "snr", *values]
+        table = Table(file, f"Accuracy by {name}", header, left=len(labels) + 2)
         for result in results:
             for first, snr, counts in _parts(result):
                 own = np.array([key.test.split("/")[place] for key in counts.keys])

@@ -6,7 +6,7 @@ from icefall_ext.analysis.table import Table
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
-    """Columns of text: the first ``left`` flush left, the others flush right."""
+    """Yield rows as lines, with the first ``left`` columns flush left and the rest flush right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = zip(row, widths, strict=True)
@@ -15,8 +15,9 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
 
 
 def as_text(table: Table) -> Iterator[str]:
-    """A heading with a line break takes two lines."""
+    """Yield a table's lines. A heading with a line break takes two of them."""
     upper, _, lower = zip(*(name.rpartition("\n") for name in table.header), strict=True)
     yield table.title
-    yield from aligned([upper] * any(upper) + [lower, *map(table.shown, table.rows)], table.left)
+    headings = [upper, lower] if any(upper) else [lower]
+    yield from aligned([*headings, *map(table.shown, table.rows)], table.left)
     yield from table.notes

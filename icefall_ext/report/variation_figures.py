@@ -39,14 +39,14 @@ def of_errors(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
 
 
 def _rises(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Picture]:
-    """Figure 3.2."""
+    """Plot the rise in errors for each style, as in figure 3.2."""
     bars: dict[str, Estimates] = defaultdict(dict)
     colours = {}
-    for cell in findings.study.focus[:MOST_SYSTEMS]:
-        for row in findings.rows("rises", cell, factor=factor.column):
+    for condition in findings.study.focus[:MOST_SYSTEMS]:
+        for row in findings.rows("rises", condition, factor=factor.column):
             if np.isfinite(row["rise"]) and row["value"] in (*factor.colours, OTHERS):
-                bars[cell.title][row["value"]] = row["rise"], row["low"], row["high"]
-                colours[cell] = canvas.style(cell.system)["color"]
+                bars[condition.title][row["value"]] = row["rise"], row["low"], row["high"]
+                colours[condition] = canvas.style(condition.system)["color"]
     if not bars:
         return
     figure, (axes,) = panels(1, (2.5 + len(factor.colours) * (0.45 + 0.08 * len(bars)), 2.7))
@@ -57,21 +57,21 @@ def _rises(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Pictu
 
 
 def _rises_over_snr(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Picture]:
-    """Figure 4.5."""
+    """Plot the rise in errors against SNR, as in figure 4.5."""
     found = []
     for series in findings.study.series:
         curves: dict[str, dict[float, list[float]]] = defaultdict(dict)
-        for cell in series:
-            for row in findings.rows("rises", cell, factor=factor.column):
+        for condition in series:
+            for row in findings.rows("rises", condition, factor=factor.column):
                 if np.isfinite(row["over_best"]):
-                    curves[row["value"]][cell.snr] = [row["over_best"]]
+                    curves[row["value"]][condition.snr] = [row["over_best"]]
         if len(curves) > 1:
             found.append((series, curves))
     if not found:
         return
     figure, all_axes = panels(min(len(found), MOST_CURVES), (4.2, 2.8))
     for axes, (series, curves) in zip(all_axes, found, strict=False):
-        quiet = snr_axis(axes, [cell.snr for cell in series])
+        quiet = snr_axis(axes, [condition.snr for condition in series])
         for value, colour in factor.colours.items():
             plot_over_snr(axes, curves[value], quiet, value, color=colour, marker="o", markersize=3)
         for average in curves[OTHERS].get(series[-1].snr, ()):
@@ -82,15 +82,16 @@ def _rises_over_snr(canvas: Canvas, findings: Findings, factor: Factor) -> Itera
         f"The rise in errors over {factor.column} {factor.reference} in the best condition. A "
         "dashed line is all others' there: noise costs as much where the grey curve meets it."
     )
-    caption += " The table has the other systems and noises." * (len(found) > MOST_CURVES)
+    if len(found) > MOST_CURVES:
+        caption += " The table has the other systems and noises."
     yield canvas.save(figure, factor.file("rises_over_snr"), caption, all_axes)
 
 
 def _information(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Picture]:
-    """Figure 2.5."""
-    for cell in findings.study.subjects[:1]:
+    """Plot the transmitted information for each style, as in figure 2.5."""
+    for condition in findings.study.subjects[:1]:
         bars: dict[str, Estimates] = defaultdict(dict)
-        for row in findings.rows("information_by_style", cell, factor=factor.column):
+        for row in findings.rows("information_by_style", condition, factor=factor.column):
             if row["value"] in factor.colours:
                 error = row["standard_error"]
                 mean = row["mean" if np.isfinite(error) else "pooled"]
@@ -100,7 +101,7 @@ def _information(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator
         features = max(map(len, bars.values()))
         figure, (axes,) = panels(1, (2.5 + features * (0.35 + 0.08 * len(bars)), 2.7))
         plot_bars(axes, bars, map(factor.colours.__getitem__, bars))
-        axes.set(ylabel="Transmitted information (%)", ylim=(0, 100), title=cell.title)
+        axes.set(ylabel="Transmitted information (%)", ylim=(0, 100), title=condition.title)
         caption = f"Relative transmitted information by {factor.column}."
         if any(np.isfinite(bar[1]) for own in bars.values() for bar in own.values()):
             caption += " Bars are means over the listeners, with their standard errors."
@@ -108,7 +109,7 @@ def _information(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator
 
 
 def of_durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
-    """Figure 3.4. The longest two-hundredth of the tokens lies beyond its edge."""
+    """Plot the distributions of durations up to their 99.5th percentile, as in figure 3.4."""
     study = findings.study
     for factor in _factors(study):
         if not (durations := durations_by_value(study, factor.column, factor.reference)):

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from icefall_ext.analysis.names import snr_order, with_unit
 from icefall_ext.analysis.study import CONDITION, Study
-from icefall_ext.analysis.trials import COUNT, Trials
+from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.wav import pcm_wav
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.loading import load_samples
@@ -34,7 +34,7 @@ class Example:
     utterance: str
     condition: str
     facts: list[tuple[str, str]] = field(default_factory=list)
-    words: list[list[str]] = field(default_factory=list)  # pairs of said and heard
+    words: list[list[str]] = field(default_factory=list)  # pairs of reference and hypothesis
     audio: str = ""
     spectrogram: str = ""
     extent: str = ""  # of the spectrogram, or why there is none
@@ -42,7 +42,7 @@ class Example:
 
 def _answers(trials: Trials) -> str:
     """List the four commonest responses with their counts."""
-    counts = trials.by("response")[COUNT].sum().nlargest(4)
+    counts = trials.by("response")["count"].sum().nlargest(4)
     return ", ".join(f"{name or 'nothing'} ({round(count)})" for name, count in counts.items())
 
 
@@ -74,24 +74,21 @@ def closed_set_examples(study: Study) -> list[Example]:
 
 
 def word_examples(result: Result) -> Iterator[Example]:
-    """The utterances with most errors, at each SNR in turn from the highest."""
+    """Yield the utterances with most errors, at each SNR in turn from the highest."""
     by_snr: dict[str, list] = {}
     for path in (decode / WORST for decode in result.decode_dirs):
         for snr, found in (read_json(path) if path.exists() else {}).items():
             by_snr.setdefault(snr, []).extend(found)
-    ranked = [
-        (rank, -snr_order(snr)[0], name, snr, pairs)
-        for snr, found in by_snr.items()
-        for rank, (name, pairs) in enumerate(
-            sorted(found, key=lambda f: -sum(a != b for a, b in f[1]))
-        )
-    ]
-    for _, _, name, snr, pairs in sorted(ranked)[:EXAMPLES]:
+    ranked = []
+    for snr, found in by_snr.items():
+        found.sort(key=lambda entry: -sum(ref != hyp for ref, hyp in entry[1]))
+        ranked += [(rank, -snr_order(snr)[0], *entry, snr) for rank, entry in enumerate(found)]
+    for _, _, name, pairs, snr in sorted(ranked)[:EXAMPLES]:
         yield Example(name, with_unit(snr), words=pairs)
 
 
 def add_audio(examples: Sequence[Example], data_dirs: Sequence[Path]) -> None:
-    """Audio that is gone costs the page only its players."""
+    """Add each example's audio and spectrogram, if its audio can still be read."""
     wanted = {example.utterance: example for example in examples}
     for folder in data_dirs:
         for utterance in read_data_dir(folder) if wanted else ():
@@ -112,9 +109,9 @@ def _render(example: Example, utterance: Utterance) -> None:
     frames = sliding_window_view(emphasised, width)[:: max(len(samples) // 500, 1)]
     levels = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(width), 2 * width)).T + 1e-9)
     top = float(levels.max())
-    no_address: Any = {"Software": None}
+    metadata: Any = {"Software": None}  # By default it holds a web address.
     png = io.BytesIO()
-    imsave(png, levels, top - DYNAMIC_RANGE, top, "gray_r", "png", "lower", metadata=no_address)
+    imsave(png, levels, top - DYNAMIC_RANGE, top, cmap="gray_r", origin="lower", metadata=metadata)
     example.audio = data_uri("audio/wav", pcm_wav(samples, rate))
     example.spectrogram = data_uri("image/png", png.getvalue())
     example.extent = f"0 to {len(samples) / rate:.2f} s, 0 to {rate / 2000:g} kHz"

@@ -1,4 +1,4 @@
-"""How often the spoken term was found: the ranks of a test set, and their rates."""
+"""The ranks of the spoken terms in a test set, and the rates at which they were found."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -31,24 +31,28 @@ def write_ranks(
     trained: set[str] | None,
     found: Mapping[str, Sequence[Sequence[Hit]]],
 ) -> None:
-    """A term that is not among the hits has no rank. ``trained`` has the words of training."""
+    """Write ranks.tsv. A term that is not among the hits has no rank.
+
+    ``trained`` has the words of the training data, if those are known.
+    """
     rows = []
     for method, lists in found.items():
         for u, hits in zip(utterances, lists, strict=True):
-            said, listed = " ".join(u.words), [hit.term for hit in hits]
+            ref, listed = " ".join(u.words), [hit.term for hit in hits]
             kind = "" if trained is None else "heard" if trained.issuperset(u.words) else "new"
-            rank = listed.index(said) + 1 if said in listed else ""
-            rows.append([system, method, terms, u.id, u.speaker, kind, said, rank, *listed[:1]])
+            rank = listed.index(ref) + 1 if ref in listed else ""
+            rows.append([system, method, terms, u.id, u.speaker, kind, ref, rank, *listed[:1]])
     write_sheet(out / RANKS, COLUMNS, rows)
 
 
 def _rates(rows: Sequence[Row], seed: int) -> list[float]:
-    """In percent, at the first place and among those listed, each with its interval."""
+    """Return the percentages ranked first and ranked within LISTED, each with its interval."""
     keys = [Key("", "", row["speaker"], row["utterance"]) for row in rows]
-    ranks = np.array([int(row["rank"] or LISTED + 1) for row in rows])
+    ranks = [int(row["rank"] or LISTED + 1) for row in rows]
     figures: list[float] = []
     for most in (1, LISTED):
-        counts = Counts.gather(keys, np.outer(ranks > most, [0, 1, 0, 0]) + np.array([1, 0, 0, 0]))
+        # A query is one word, and a miss is its substitution.
+        counts = Counts.gather(keys, np.array([[1, rank > most, 0, 0] for rank in ranks]))
         figures += counts.accuracy_with_interval(seed)
     return figures
 
@@ -56,7 +60,7 @@ def _rates(rows: Sequence[Row], seed: int) -> list[float]:
 def retrieval_section(
     folders: Sequence[Path], corpus: CorpusFacts, seed: int, out: Path
 ) -> Addition:
-    """Pools folds, and also writes retrieval.tsv into ``out``."""
+    """Return the report's section, with folds pooled, and write retrieval.tsv into ``out``."""
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for folder in folders:
         for row in read_rows(folder / RANKS, COLUMNS[:5]):
@@ -67,9 +71,8 @@ def retrieval_section(
     header = [*COLUMNS[:3], "N", *tops[:4], "top1_heard", "top1_new"]
     shown = Table("retrieval_rates", title, header, left=2)
     speakers = sorted({row["speaker"] for rows in groups.values() for row in rows})
-    by_speaker = Table(
-        "retrieval_by_speaker", "Top 1 by speaker", [*COLUMNS[:2], *speakers], left=2
-    )
+    header = [*COLUMNS[:2], *speakers]
+    by_speaker = Table("retrieval_by_speaker", "Top 1 by speaker", header, left=2)
     for names, rows in groups.items():
         parts = {kind: [row for row in rows if row["words"] == kind] for kind in ("heard", "new")}
         parts = {kind: own for kind, own in {"all": rows, **parts}.items() if own}
@@ -79,9 +82,8 @@ def retrieval_section(
         shown.add(*names, len(rows), *rates["all"][:4], *firsts)
         hits = ([row["rank"] == "1" for row in rows if row["speaker"] == one] for one in speakers)
         by_speaker.add(*names[:2], *(100 * sum(own) / len(own) if own else np.nan for own in hits))
-    shown.notes = [
-        "heard words were said by other talkers in training, and new ones were not.",
-        *[PUBLISHED] * (corpus.name == "english_ccc" and corpus.published_counts),
-    ]
+    shown.notes = ["heard words occur in the training data, from other talkers. new ones do not."]
+    if corpus.name == "english_ccc" and corpus.published_counts:
+        shown.notes.append(PUBLISHED)
     whole.marked(corpus.synthetic).write(out)
     return Addition("Retrieval", tables=[shown], folded=[by_speaker], printed=True)

@@ -1,1 +1,1 @@
-"""Alignment of hypotheses with references, error counts and their intervals."""
+"""This package aligns hypotheses with references, counts errors and gives their intervals."""

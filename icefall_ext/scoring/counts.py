@@ -1,4 +1,4 @@
-"""Error counts by test condition and speaker, and their bootstrap intervals. Needs no numba."""
+"""Error counts by test set, SNR and speaker, with their intervals. This module needs no numba."""
 
 import csv
 from collections.abc import Callable, Sequence
@@ -16,12 +16,13 @@ COLUMNS = ("N", "S", "D", "I")
 
 
 def error_rate(counts: np.ndarray) -> np.ndarray:
-    """In percent, from N, S, D and I in the last axis. NaN where N is 0."""
+    """Return the error rate in percent from counts (..., 4) of N, S, D and I. NaN if N is 0."""
     words = np.where(counts[..., 0] > 0, counts[..., 0], np.nan)
     return 100 * counts[..., 1:].sum(axis=-1) / words
 
 
 def pooled_error_rate(totals: np.ndarray) -> np.ndarray:
+    """Return the error rate in percent over all conditions of counts (..., conditions, 4)."""
     return error_rate(totals.sum(axis=-2))
 
 
@@ -34,12 +35,14 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Counts:
+    """Words and errors, summed within each unit that the bootstrap draws in each condition."""
+
     keys: list[Key]  # sorted
     values: np.ndarray  # (keys, 4): N, S, D, I
 
     @classmethod
     def gather(cls, keys: Sequence[Key], values: np.ndarray) -> "Counts":
-        """Sum the values of equal keys."""
+        """Sum the values (keys, 4) of equal keys, and by speaker if there are enough speakers."""
         if len({key.speaker for key in keys}) >= FEWEST_SPEAKERS:
             keys = [Key(test, snr, speaker, "") for test, snr, speaker, _ in keys]
         rows = {key: n for n, key in enumerate(sorted(set(keys)))}
@@ -56,17 +59,21 @@ class Counts:
         return Counts([self.keys[row] for row in rows], self.values[rows])
 
     def where(self, field: str, *values: str) -> "Counts":
-        """The rows whose key has one of these values in a field."""
+        """Return the rows whose key has one of these values in a field."""
         return self.rows([n for n, key in enumerate(self.keys) if getattr(key, field) in values])
 
     @property
     def conditions(self) -> list[tuple[str, str]]:
-        """Test and SNR."""
+        """The pairs of test set and SNR, in sorted order."""
         return list(dict.fromkeys(key[:2] for key in self.keys))
 
     @property
+    def snrs(self) -> list[str]:
+        return list(dict.fromkeys(key.snr for key in self.keys))
+
+    @property
     def unit(self) -> str:
-        """What is resampled."""
+        """What the bootstrap draws: 'speaker' or 'utterance'."""
         return "utterance" if self.keys[0].utterance else "speaker"
 
     @property
@@ -74,7 +81,10 @@ class Counts:
         return float(100 - error_rate(self.values.sum(axis=0)))
 
     def totals(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """(conditions, 4), or (resamples, conditions, 4) with weights (resamples, keys)."""
+        """Return the sums (conditions, 4), or (resamples, conditions, 4) for weights.
+
+        ``weights`` (resamples, keys) says how often each row is drawn.
+        """
         weights = np.ones(len(self.keys), int) if weights is None else weights
         starts = {key[:2]: row for row, key in reversed(list(enumerate(self.keys)))}
         return np.add.reduceat(weights[..., None] * self.values, sorted(starts.values()), axis=-2)
@@ -82,7 +92,7 @@ class Counts:
     def interval(
         self, statistic: Callable[[np.ndarray], np.ndarray], seed: int
     ) -> tuple[float, float]:
-        """The 95% bootstrap interval of a function of ``totals`` (Bisani and Ney 2004).
+        """Return the 95% bootstrap interval of a function of ``totals``.
 
         A speaker is drawn with all of their conditions, as those share voices and strings.
         """
@@ -99,6 +109,7 @@ class Counts:
         return percentile_interval(np.concatenate(values))
 
     def accuracy_with_interval(self, seed: int) -> tuple[float, float, float]:
+        """Return the accuracy in percent, and the two ends of its 95% interval."""
         low, high = self.interval(pooled_error_rate, seed)
         return self.accuracy, 100 - high, 100 - low
 

@@ -1,4 +1,4 @@
-"""A decode directory: hypotheses, and the scores written beside them."""
+"""The scoring of a decode directory, whose scores are written beside its hypotheses."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import composed, read_json, write_json, write_lines
 from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
-from icefall_ext.scoring.edits import GAP, Edits
+from icefall_ext.scoring.edits import Edits
 from icefall_ext.scoring.listings import Listings, wer_line
 from icefall_ext.scoring.options import LABELS, PER_UTT, WORST, ScoreOptions
 from icefall_ext.scoring.trials import (
@@ -33,23 +33,21 @@ def edits_of(
     silent_words: Sequence[str],
     costs: str = "htk",
 ) -> Edits:
-    silent = set(silent_words)
-    said, heard = (
-        [
-            words if silent.isdisjoint(words) else [w for w in words if w not in silent]
-            for words in side
-        ]
-        for side in ([utterance.words for utterance in utterances], hypotheses)
-    )
-    return Edits.between(said, heard, costs)
+    """Align each hypothesis with its utterance's transcript, leaving out the silent words."""
+
+    def spoken(words: Sequence[str]) -> list[str]:
+        return [word for word in words if word not in silent_words]
+
+    refs = [spoken(utterance.words) for utterance in utterances]
+    return Edits.between(refs, [spoken(words) for words in hypotheses], costs)
 
 
 def read_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[str]]:
-    """A missing one is empty: its words count as deleted."""
+    """Return each utterance's words. A missing hypothesis is empty, and so all deletions."""
     problems: list[str] = []
     table = read_table(path, problems)
-    strangers = sorted(table.keys() - {utterance.id for utterance in utterances})
-    refuse(problems + strangers, f"{path} has repeated utterances, or some that the data lacks:")
+    unknown = sorted(table.keys() - {utterance.id for utterance in utterances})
+    refuse(problems + unknown, f"{path} has repeated utterances, or some that the data lacks:")
     if missing := len(utterances) - len(table):
         console.warn(f"{path} lacks {missing} utterances, whose words count as deleted.")
     return [composed(table.get(utterance.id, "")).split() for utterance in utterances]
@@ -65,12 +63,13 @@ def _test_names(utterances: Sequence[Utterance], options: ScoreOptions) -> list[
 
 
 def _worst(keys: Sequence[Key], edits: Edits, each: int = 8) -> dict[str, list[Any]]:
-    """By SNR, the utterances with most errors, each with its pairs of said and heard words."""
+    """Return by SNR the utterances with most errors, each with its (ref, hyp) word pairs."""
     errors = edits.counts[:, 1:].sum(axis=1)
+    words = [*edits.words, ""]  # The last one is for GAP.
     worst: dict[str, list[Any]] = {}
     for item in np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)].tolist():
         if len(found := worst.setdefault(keys[item].snr, [])) < each:
-            pairs = [[edits.words[w] * (w != GAP) for w in p] for p in edits.pairs[item].tolist()]
+            pairs = [[words[ref], words[hyp]] for ref, hyp in edits.pairs[item].tolist()]
             found.append([keys[item].utterance, pairs])
     return worst
 
@@ -78,29 +77,29 @@ def _worst(keys: Sequence[Key], edits: Edits, each: int = 8) -> dict[str, list[A
 def score_decode_dir(
     utterances: Sequence[Utterance], decode: Path, data: str, options: ScoreOptions, out: Path
 ) -> None:
-    """In a closed set each utterance is one trial, scored by its response.
+    """Write the counts, labels and listings of a decode directory into ``out``.
 
-    ``data`` is the way from the decode directory to the utterances' own.
+    In a closed set each utterance is one trial, scored by its response. ``data`` is the relative
+    path from the decode directory to the data directory.
     """
     if not (decode / HYPOTHESES).is_file():
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
     facts = read_json(decode / DECODE_FACTS) if (decode / DECODE_FACTS).exists() else {}
     silent, closed_sets = facts.get("silent_words", []), facts.get("closed_sets", {})
-    labels = {
-        "features": options.features or facts.get("features", "external"),
-        "train": options.train,
-    }
+    features = options.features or facts.get("features", "external")
+    labels = {"features": features, "train": options.train}
     series = {MASKER: options.noise, PROCESS: options.process}
     shared = labels | {column: name for column, name in series.items() if name}
 
-    def edits_in(path: Path, trials: Path | None = None) -> Edits:
+    def edits_in(path: Path, trials_path: Path | None = None) -> Edits:
         hypotheses = read_hypotheses(path, utterances)
         if not closed_sets:
             return edits_of(utterances, hypotheses, silent, options.costs)
-        said, heard = closed_set_answers(utterances, hypotheses, closed_sets, silent)
-        if trials:
-            write_trial_table(trials, trials_of(options.system, shared, utterances, said, heard))
-        return Edits.between([[one] for one in said], [[one] * bool(one) for one in heard])
+        presented, responses = closed_set_answers(utterances, hypotheses, closed_sets, silent)
+        if trials_path:
+            trials = trials_of(options.system, shared, utterances, presented, responses)
+            write_trial_table(trials_path, trials)
+        return Edits.between([[p] for p in presented], [[r] if r else [] for r in responses])
 
     edits = edits_in(decode / HYPOTHESES, out / TRIALS)
     listings = Listings([u.id for u in utterances], [u.speaker for u in utterances], edits)
@@ -114,19 +113,10 @@ def score_decode_dir(
         words != response for own in closed_sets.values() for words, response in own.items()
     )
     unit = "phone" if by_phone else options.unit
-    described = {
-        "system": options.system,
-        **labels,
-        "noise": options.noise,
-        "process": options.process,
-        "unit": unit,
-        "by": options.by,
-        "data": data,
-        "noises": sorted(
-            {(k.test, k.snr, u.field("noise") or "") for k, u in zip(keys, utterances, strict=True)}
-        ),
-    }
-    write_json(out / LABELS, described)
+    noises = {(*key[:2], u.field("noise") or "") for key, u in zip(keys, utterances, strict=True)}
+    labels |= {"system": options.system, "noise": options.noise, "process": options.process}
+    details = {"unit": unit, "by": options.by, "data": data, "noises": sorted(noises)}
+    write_json(out / LABELS, labels | details)
     if not closed_sets:
         write_json(out / WORST, _worst(keys, edits))
 

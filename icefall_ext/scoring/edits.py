@@ -8,14 +8,14 @@ import numpy as np
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
 
-# Of a substitution, an insertion and a deletion.
+# The costs of a substitution, an insertion and a deletion.
 COSTS = {"htk": (10, 7, 7), "nist": (4, 3, 3), "levenshtein": (1, 1, 1)}
 CORRECT, SUBSTITUTION, DELETION, INSERTION = range(4)
 GAP = -1
 
 
 class Edits(NamedTuple):
-    """For each utterance, rows of (reference word, hypothesis word), either of which may be GAP."""
+    """Alignments. Each utterance has rows of (ref, hyp): indices into ``words``, or GAP."""
 
     pairs: Ragged
     words: list[str]
@@ -27,6 +27,7 @@ class Edits(NamedTuple):
         hypotheses: Sequence[Sequence[str]],
         costs: str = "htk",
     ) -> "Edits":
+        """Align each hypothesis with its reference at the least cost."""
         numbers: dict[str, int] = {}
         sides = [
             (
@@ -39,36 +40,35 @@ class Edits(NamedTuple):
 
     @property
     def kinds(self) -> np.ndarray:
-        said, heard = self.pairs.values.T
-        return np.select(
-            [said == GAP, heard == GAP, said != heard], [INSERTION, DELETION, SUBSTITUTION]
-        )
+        """CORRECT, SUBSTITUTION, DELETION or INSERTION for each pair."""
+        ref, hyp = self.pairs.values.T
+        return np.select([ref == GAP, hyp == GAP, ref != hyp], [INSERTION, DELETION, SUBSTITUTION])
 
     @property
     def counts(self) -> np.ndarray:
-        """(utterances, 4): N, S, D and I."""
-        cells = owners(self.pairs.offsets) * 4 + self.kinds
-        table = np.bincount(cells, minlength=4 * len(self.pairs)).reshape(-1, 4)
+        """N, S, D and I of each utterance, with the shape (utterances, 4)."""
+        bins = owners(self.pairs.offsets) * 4 + self.kinds
+        table = np.bincount(bins, minlength=4 * len(self.pairs)).reshape(-1, 4)
         table[:, CORRECT] += table[:, SUBSTITUTION] + table[:, DELETION]
         return table
 
 
 @kernel
 def _align(
-    said: np.ndarray,
-    said_offsets: np.ndarray,
-    heard: np.ndarray,
-    heard_offsets: np.ndarray,
+    ref: np.ndarray,
+    ref_offsets: np.ndarray,
+    hyp: np.ndarray,
+    hyp_offsets: np.ndarray,
     substitution: int,
     insertion: int,
     deletion: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of equal costs the diagonal wins, and then the deletion."""
-    pairs = np.empty((len(said) + len(heard), 2), np.int32)
-    offsets = np.zeros(len(said_offsets), np.int64)
+    """Return all pairs and their offsets. At equal costs the diagonal wins, then the deletion."""
+    pairs = np.empty((len(ref) + len(hyp), 2), np.int32)
+    offsets = np.zeros(len(ref_offsets), np.int64)
     for item in range(len(offsets) - 1):
-        a = said[said_offsets[item] : said_offsets[item + 1]]
-        b = heard[heard_offsets[item] : heard_offsets[item + 1]]
+        a = ref[ref_offsets[item] : ref_offsets[item + 1]]
+        b = hyp[hyp_offsets[item] : hyp_offsets[item + 1]]
         # The cost of aligning a[:i] with b[:j].
         cost = np.empty((len(a) + 1, len(b) + 1), np.int32)
         for i in range(len(a) + 1):

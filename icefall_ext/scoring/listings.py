@@ -1,4 +1,4 @@
-"""One alignment in the files that Kaldi's and icefall's users know."""
+"""The listings of an alignment, in the formats that Kaldi's and icefall's users know."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ Pair = tuple[int, int]
 
 
 def wer_line(counts: np.ndarray) -> str:
+    """Return Kaldi's %WER line for counts (utterances, 4)."""
     words, substituted, deleted, inserted = totals = counts.sum(axis=0)
     return (
         f"%WER {error_rate(totals):.2f} [ {totals[1:].sum()} / {words}, "
@@ -21,30 +22,32 @@ def wer_line(counts: np.ndarray) -> str:
     )
 
 
-def _kind(said: int, heard: int) -> str:
-    return "I" if said == GAP else "D" if heard == GAP else "C" if said == heard else "S"
+def _kind(ref: int, hyp: int) -> str:
+    return "I" if ref == GAP else "D" if hyp == GAP else "C" if ref == hyp else "S"
 
 
 class Listings:
+    """Each public method yields the lines of the file that has its name."""
+
     def __init__(self, ids: Sequence[str], speakers: Sequence[str], edits: Edits) -> None:
         self._ids, self._speakers = ids, speakers
-        self._words = [*edits.words, "***"]  # so that GAP finds its mark
+        self._words = [*edits.words, "***"]  # The last one is for GAP.
         self.counts = edits.counts
         pairs: list[Pair] = list(zip(*edits.pairs.values.T.tolist(), strict=True))
         self._pairs = [pairs[a:b] for a, b in pairwise(edits.pairs.offsets.tolist())]
         self._tally = Counter(pairs)
 
     @cached_property
-    def _cells(self) -> dict[Pair, tuple[str, str, str, str]]:
-        """Each pair's columns in per_utt, and its form in errs."""
-        cells = {}
+    def _forms(self) -> dict[Pair, tuple[str, str, str, str]]:
+        """Each pair's text in the rows ref, hyp and op of per_utt, and its text in errs."""
+        forms = {}
         for pair in self._tally:
-            said, heard, kind = self._words[pair[0]], self._words[pair[1]], _kind(*pair)
-            width = max(len(said), len(heard))
+            ref, hyp, kind = self._words[pair[0]], self._words[pair[1]], _kind(*pair)
+            width = max(len(ref), len(hyp))
             short = ["*" if number == GAP else self._words[number] for number in pair]
-            change = said if kind == "C" else f"({short[0]}->{short[1]})"
-            cells[pair] = (said.center(width), heard.center(width), kind.center(width), change)
-        return cells
+            change = ref if kind == "C" else f"({short[0]}->{short[1]})"
+            forms[pair] = (ref.center(width), hyp.center(width), kind.center(width), change)
+        return forms
 
     def wer(self) -> Iterator[str]:
         wrong, total = np.count_nonzero(self.counts[:, 1:].any(axis=1)), len(self.counts)
@@ -53,14 +56,14 @@ class Listings:
         yield f"Scored {total} sentences, 0 not present in hyp."
 
     def per_utt(self) -> Iterator[str]:
-        cells = self._cells
+        forms = self._forms
         for name, pairs, (n, s, d, i) in zip(
             self._ids, self._pairs, self.counts.tolist(), strict=True
         ):
-            columns = zip(*map(cells.__getitem__, pairs), strict=True) if pairs else [()] * 4
-            said, heard, kinds, _ = map("  ".join, columns)
+            columns = zip(*map(forms.__getitem__, pairs), strict=True) if pairs else [()] * 4
+            ref, hyp, kinds, _ = map("  ".join, columns)
             yield (
-                f"{name} ref  {said}\n{name} hyp  {heard}\n{name} op   {kinds}\n"
+                f"{name} ref  {ref}\n{name} hyp  {hyp}\n{name} op   {kinds}\n"
                 f"{name} #csid {n - s - d} {s} {i} {d}"
             )
 
@@ -81,24 +84,24 @@ class Listings:
 
     def _ranked(self, kind: str) -> list[tuple[int, str, str]]:
         rows = [
-            (count, self._words[said], self._words[heard])
-            for (said, heard), count in self._tally.items()
-            if _kind(said, heard) == kind
+            (count, self._words[ref], self._words[hyp])
+            for (ref, hyp), count in self._tally.items()
+            if _kind(ref, hyp) == kind
         ]
         return sorted(rows, key=lambda row: (-row[0], row[1:]))
 
     def ops(self) -> Iterator[str]:
         width = max(map(len, self._words))
         for name in ("correct", "deletion", "insertion", "substitution"):
-            for count, said, heard in self._ranked(name[0].upper()):
-                yield f"{name:<13} {said:>{width}} {heard:>{width}} {count:>7}"
+            for count, ref, hyp in self._ranked(name[0].upper()):
+                yield f"{name:<13} {ref:>{width}} {hyp:>{width}} {count:>7}"
 
     def recogs(self) -> Iterator[str]:
         words = self._words
         for name, pairs in zip(self._ids, self._pairs, strict=True):
-            said = [words[number] for number, _ in pairs if number != GAP]
-            heard = [words[number] for _, number in pairs if number != GAP]
-            yield f"{name}:\tref={said}\n{name}:\thyp={heard}"
+            ref = [words[number] for number, _ in pairs if number != GAP]
+            hyp = [words[number] for _, number in pairs if number != GAP]
+            yield f"{name}:\tref={ref}\n{name}:\thyp={hyp}"
 
     def errs(self) -> Iterator[str]:
         n, s, d, i = totals = self.counts.sum(axis=0)
@@ -109,13 +112,13 @@ class Listings:
         )
         yield "\nPER-UTT DETAILS: corr or (ref->hyp)"
         for name, pairs in zip(self._ids, self._pairs, strict=True):
-            yield f"{name}:\t{' '.join([self._cells[pair][3] for pair in pairs])}"
+            yield f"{name}:\t{' '.join([self._forms[pair][3] for pair in pairs])}"
         yield "\nSUBSTITUTIONS: count ref -> hyp"
-        yield from (f"{count}   {said} -> {heard}" for count, said, heard in self._ranked("S"))
+        yield from (f"{count}   {ref} -> {hyp}" for count, ref, hyp in self._ranked("S"))
         yield "\nDELETIONS: count ref"
-        yield from (f"{count}   {said}" for count, said, _ in self._ranked("D"))
+        yield from (f"{count}   {ref}" for count, ref, _ in self._ranked("D"))
         yield "\nINSERTIONS: count hyp"
-        yield from (f"{count}   {heard}" for count, _, heard in self._ranked("I"))
+        yield from (f"{count}   {hyp}" for count, _, hyp in self._ranked("I"))
         yield "\nPER-WORD STATS: word  corr tot_errs count_in_ref count_in_hyp"
         table = np.zeros((len(self._words), 4), int)
         for (a, b), count in self._tally.items():

@@ -13,13 +13,13 @@ from icefall_ext.pipeline.sheets import of_text_cell, write_sheet
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.scoring.edits import Edits
 
-NOTHING = "<eps>"  # what was said at an insertion, and heard at a deletion
-Confusions = Counter[tuple[str, str]]  # by what was said and heard
+NOTHING = "<eps>"  # the reference of an insertion, and the hypothesis of a deletion
+Confusions = Counter[tuple[str, str]]  # by reference and hypothesis
 
 
 def confusions_of(edits: Edits) -> Confusions:
-    names = [*edits.words, NOTHING]  # so that GAP finds its name
-    return Counter((names[said], names[heard]) for said, heard in edits.pairs.values.tolist())
+    names = [*edits.words, NOTHING]  # The last one is for GAP.
+    return Counter((names[ref], names[hyp]) for ref, hyp in edits.pairs.values.tolist())
 
 
 def write_confusions(path: Path, confusions: Confusions) -> None:
@@ -36,7 +36,7 @@ def read_confusions(path: Path) -> Confusions:
 
 
 def read_merges(path: Path | None, phones: Sequence[str]) -> dict[str, str]:
-    """Each line lists phones that count as its first."""
+    """Map phones to those that they count as. Each line lists phones that count as its first."""
     merged: dict[str, str] = {}
     for where, group in numbered_fields(path, comments=True) if path else ():
         if len(group) < 2:
@@ -54,5 +54,5 @@ def merged_strings(strings: Sequence[Sequence[str]], merged: Mapping[str, str]) 
 
 
 def percent_correct(counts: np.ndarray) -> float:
-    """From N, S, D and I. Unlike accuracy, it forgives insertions."""
+    """Return HResults' %Correct from N, S, D and I. Unlike accuracy, it ignores insertions."""
     return float(100 * (counts[0] - counts[1] - counts[2]) / counts[0])

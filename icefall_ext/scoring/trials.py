@@ -27,7 +27,7 @@ def write_trial_table(path: Path, trials: Sequence[Trial]) -> None:
 
 
 def token_of(trial: Trial) -> str:
-    """The recording behind a stimulus, whatever noise was added to it."""
+    """Return the id of the recording behind a stimulus, whatever noise was added to it."""
     return trial.get("source_id") or trial.get("utterance", "")
 
 
@@ -37,7 +37,7 @@ def closed_set_answers(
     closed_sets: ClosedSets,
     silent_words: Sequence[str],
 ) -> tuple[list[str], list[str]]:
-    """What each utterance presented and what was answered, as responses; '' for no answer."""
+    """Return what each utterance presented, and its response. '' means no response."""
 
     def spoken(words: Sequence[str]) -> tuple[str, ...]:
         return tuple(word for word in words if word not in silent_words)
@@ -64,12 +64,12 @@ def trials_of(
     presented: Sequence[str],
     answered: Sequence[str],
 ) -> list[Trial]:
-    """``labels`` are conditions that all trials share."""
+    """Return a trial for each utterance, with its conditions and the ``labels`` that all share."""
     names = dict.fromkeys(name for utterance in utterances for name in utterance.conditions)
     fields = [n for n in ("speaker", "gender", *names) if n not in (*TRIAL_COLUMNS, *labels, "snr")]
     rows = (
-        [responder, u.id, said, heard, *labels.values(), u.snr]
+        [responder, u.id, ref, hyp, *labels.values(), u.snr]
         + [u.field(name) or "" for name in fields]
-        for u, said, heard in zip(utterances, presented, answered, strict=True)
+        for u, ref, hyp in zip(utterances, presented, answered, strict=True)
     )
     return [dict(zip([*TRIAL_COLUMNS, *labels, "snr", *fields], row, strict=True)) for row in rows]
