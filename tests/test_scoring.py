@@ -1,6 +1,7 @@
 """Error counts, their listings and their intervals."""
 
 import re
+import sys
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -154,6 +155,15 @@ def test_a_skipped_stage_scores_nothing(monkeypatch):
     monkeypatch.setattr(invocation, "checked_stage", "7 (decoding)")
     score(Path("data"), Path("graph"), Path("exp/mono/decode"))
     assert not Path("exp").exists()
+
+
+def test_scoring_loads_neither_pandas_nor_scipys_statistics(scored):
+    code = (
+        "import sys; from icefall_ext.commands.main import main; main(); "
+        "print({'pandas', 'scipy.stats', 'scipy.special'} & set(sys.modules))"
+    )
+    arguments = ["score", "--force", "true", "data", "graph", scored]
+    assert shell(sys.executable, "-c", code, *arguments).endswith("set()\n")
 
 
 def test_best_wer_in_kaldis_pipeline(scored):

@@ -51,7 +51,8 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
         if others != named:
             listeners = [_completed(*pair) for pair in pairs if pair[1] or not token_of(pair[0])]
             if others:
-                notes.append(f"Listeners' scores leave out {len(others)} tokens no machine had.")
+                left_out = f"{len(others)} tokens that no machine was tested on"
+                notes.append(f"Listeners' scores leave out {left_out}.")
         elif named:
             notes.append("No utterance that the listeners heard has the name of a machine's.")
     if len({t.get("noise") for t in machines + listeners if not t.get("snr")} - {None, ""}) > 1:

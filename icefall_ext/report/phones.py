@@ -79,7 +79,8 @@ def phone_section(
             row += _gain(counts, without, seed)
             if merge:
                 merged = read_merges(merge, [phone for pair in confusions for phone in pair])
-                edits = Edits.between(*(merged_strings(side, merged) for side in strings))
+                refs, hyps = (merged_strings(side, merged) for side in strings)
+                edits = Edits.between(refs, hyps)
                 row.append(float(100 - error_rate(edits.counts.sum(axis=0))))
             table.add(*row)
             pairs.rows += [[*result.row(labels), snr, *p, n] for p, n in sorted(confusions.items())]

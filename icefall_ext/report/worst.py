@@ -82,7 +82,8 @@ def word_examples(result: Result) -> Iterator[Example]:
     ranked = []
     for snr, found in by_snr.items():
         found.sort(key=lambda entry: -sum(ref != hyp for ref, hyp in entry[1]))
-        ranked += [(rank, -snr_order(snr)[0], *entry, snr) for rank, entry in enumerate(found)]
+        for rank, (name, pairs) in enumerate(found):
+            ranked.append((rank, -snr_order(snr)[0], name, pairs, snr))
     for _, _, name, pairs, snr in sorted(ranked)[:EXAMPLES]:
         yield Example(name, with_unit(snr), words=pairs)
 

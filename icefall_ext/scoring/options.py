@@ -45,10 +45,7 @@ class PhoneTuningOptions(TuningOptions):
     loop_weights: Annotated[
         Weights, "LM weights to try where all phones are equally likely.", Limits(0, 1000)
     ] = (2, 4, 6, 9, 13)
-    order: Weights = tuple[float, ...]
-
-
-PhoneOrder = 2
+    order: PhoneOrder = 2
 
 
 def loop_dir(decode_dir: Path) -> Path:
