@@ -165,8 +165,12 @@ class _Definitions:
             parser.integer()
             weight = float(parser.numbers(1, ">f4")[0])
             parser.advance()
-            components.append((weight, *self.item("~m")))
-        return components or [(1.0, *self.item("~m"))]
+            mean, variance = self.item("~m")
+            components.append((weight, mean, variance))
+        if not components:
+            mean, variance = self.item("~m")
+            components.append((1.0, mean, variance))
+        return components
 
     def hmm(self) -> tuple[list[list[Component]], np.ndarray]:
         parser, states = self.parser, []

@@ -30,5 +30,5 @@ class Checkpoint:
             return []
         for number, tensor in enumerate(tensors):
             tensor.detach().copy_(torch.tensor(arrays[str(number)]))
-        console.say(f"  resuming after epoch {len(arrays['losses'])}")
+        console.say(f"  going on after epoch {len(arrays['losses'])}")
         return list(arrays["losses"].tolist())
