@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from icefall_ext.corpora import NAMES
 from icefall_ext.corpora.definition import Corpus
 from icefall_ext.corpora.source import Source, location
 from icefall_ext.data.facts import STAND_IN, CorpusFacts, mark_stand_in
@@ -110,10 +112,10 @@ def _facts(corpus: Corpus, source: Source, tokens: Sequence[Token]) -> CorpusFac
                 for sizes in (counts, corpus.published_counts)
             )
             notes.append(f"This copy has {found}. The whole corpus has {published}.")
-    is_complete = is_complete and not source.synthetic
-    return CorpusFacts(
-        corpus.name, source.synthetic, is_complete, notes, corpus.title, corpus.credit
-    )
+    facts = CorpusFacts(corpus.name, source.synthetic, is_complete and not source.synthetic, notes)
+    if corpus.name in NAMES:
+        return facts
+    return replace(facts, title=corpus.title, credit=corpus.credit)
 
 
 def _roots(path: Path, data: Path) -> list[Path]:

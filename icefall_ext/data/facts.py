@@ -19,15 +19,17 @@ class CorpusFacts:
     synthetic: bool = False
     published_counts: bool = False  # only then may published scores stand beside ours
     notes: list[str] = field(default_factory=list)
+    # Only a user's reader records these two. Our own corpora's are found by their name.
     title: str = ""
-    credit: str = ""  # a sentence that says who made the corpus
+    credit: str = ""
 
     @classmethod
     def read(cls, data: Path) -> "CorpusFacts":
         return cls(**read_json(data / FACTS)) if (data / FACTS).exists() else cls()
 
     def write(self, data: Path) -> None:
-        write_json(data / FACTS, asdict(self))
+        unset = [name for name in ("title", "credit") if not getattr(self, name)]
+        write_json(data / FACTS, {k: v for k, v in asdict(self).items() if k not in unset})
 
 
 def mark_stand_in(root: Path, corpus: str) -> None:
