@@ -64,7 +64,7 @@ def load_reader(path: Path) -> Corpus:
     if not path.is_file():
         raise UserError(f"--reader: {path} is not a file.")
     with errors_in(path):
-        names = {"read": None, **run_path(str(path))}
+        names: dict[str, Any] = {"read": None, **run_path(str(path))}
     for key, (kind, example) in INTERFACE.items():
         if key in names and not isinstance(names[key], kind):
             raise UserError(f"{path} must define {key} as in: {example}")
