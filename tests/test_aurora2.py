@@ -86,7 +86,7 @@ def test_byte_order_is_found_per_file_and_through_links():
 def test_a_wrong_or_damaged_copy_gets_one_message_and_loses_nothing():
     corpus = write_copy("corpus")
     prepare(corpus)
-    before = Path("data/inventory.jsonl").read_bytes()
+    before = Path("data/inventory.tsv").read_bytes()
     assert "is not AURORA 2" in refused("check-aurora2", write("other/README", "").parent, "data")
     folder = corpus / "SPEECHDATA/TESTA/CLEAN1"
     for name, content in {
@@ -110,7 +110,7 @@ def test_a_wrong_or_damaged_copy_gets_one_message_and_loses_nothing():
     assert [cause for cause in causes if cause not in message] == []
     shutil.rmtree(corpus / "SPEECHDATA/TESTC")
     assert "lacks 14 of AURORA 2's 91 folders" in refused("check-aurora2", corpus, "data")
-    assert Path("data/inventory.jsonl").read_bytes() == before
+    assert Path("data/inventory.tsv").read_bytes() == before
 
 
 def test_published_counts_and_shared_speakers_are_recognised():

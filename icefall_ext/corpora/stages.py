@@ -73,8 +73,8 @@ def take_inventory(
     This writes <data>/corpus.json, and the list of tokens or else what ``write`` writes.
     ``options`` go to the corpus's ``read``, and the step records ``record`` for them.
     """
-    recorded = {"corpus": location(path), **(record or {"options": None})}
-    step = Step("inventory", data, inputs, recorded)
+    record = {"options": None} if record is None else record
+    step = Step("inventory", data, inputs, {"corpus": location(path), **record})
     if step.is_due():
         if not path.exists():
             raise UserError(f"{path} does not exist.")

@@ -131,8 +131,6 @@ def write_inventory(path: Path, tokens: Iterable[Token], roots: Sequence[Path]) 
             audio = [root, r.source[len(prefixes[root]) :], r.rate, r.num_samples, r.num_channels]
             fields = [u.id, u.speaker, u.gender, u.text, u.conditions]
             row = [token.part, fields, audio, token.speech, [tuple(p) for p in token.phones]]
-            if token.byte_order:
-                row.append(token.byte_order)
             stream.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 
 
@@ -140,12 +138,12 @@ def read_inventory(path: Path, roots: Sequence[Path]) -> list[Token]:
     """Return the tokens that ``write_inventory`` wrote, in the order of their ids."""
     tokens, prefixes = [], _prefixes(roots)
     with path.open("rb") as stream:
-        for part, fields, (root, file, *size), speech, phones, *order in map(orjson.loads, stream):
+        for part, fields, (root, file, *size), speech, phones in map(orjson.loads, stream):
             name, speaker, gender, text, conditions = fields
             recording = Recording(name, "file", prefixes[root] + file, *size)
             utterance = Utterance(
                 name, recording, speaker, text, gender=gender, conditions=conditions
             )
             segments = [Segment(*phone) for phone in phones]
-            tokens.append(Token(part, utterance, speech and tuple(speech), segments, *order))
+            tokens.append(Token(part, utterance, speech and tuple(speech), segments))
     return tokens

@@ -1,12 +1,16 @@
 """Stages 0 and 1 for AURORA 2."""
 
+from functools import partial
 from pathlib import Path
 
 from icefall_ext.corpora import stages
+from icefall_ext.corpora.aurora2.inventory import INVENTORY, read_inventory, write_inventory
 from icefall_ext.corpora.definition import built_in
+from icefall_ext.corpora.source import location
 from icefall_ext.data.task_files import write_parts
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Seed
+from icefall_ext.pipeline.step import Step
 
 AURORA2 = built_in("aurora2")
 
@@ -19,10 +23,14 @@ def synthesise_aurora2(corpus: Path, *, download: stages.Download = False, seed:
 
 
 def check_aurora2(corpus: Path, data: Path) -> None:
-    """List a copy of AURORA 2, or report everything wrong with it."""
-    stages.take_inventory(AURORA2, corpus, data)
+    """List a copy of AURORA 2 in <data>/inventory.tsv, or report everything wrong with it."""
+    write = partial(write_inventory, corpus.resolve())
+    stages.take_inventory(AURORA2, corpus, data, record={}, write=write)
 
 
 def prepare_aurora2(corpus: Path, data: Path) -> None:
     """Write the manifests of <data>/train_clean, train_multi and test."""
-    stages.write_manifests(AURORA2, corpus, data, write_parts)
+    step = Step("manifests", data, [data / INVENTORY], {"corpus": location(corpus)})
+    if step.is_due():
+        with step.running() as out:
+            write_parts(read_inventory(corpus.resolve(), data), out)

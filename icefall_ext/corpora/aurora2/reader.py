@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.corpora.aurora2.inventory import token_of
 from icefall_ext.corpora.aurora2.layout import (
-    DIGITS,
     FOLDERS,
     PUBLISHED_TEST_STRINGS,
     PUBLISHED_TEST_WORDS,
@@ -19,7 +19,7 @@ from icefall_ext.corpora.source import Source
 from icefall_ext.data.facts import shared_speaker_notes
 from icefall_ext.data.headerless import ByteOrder
 from icefall_ext.data.tokens import Token
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.data.utterance import LONGEST_UTTERANCE
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
 
@@ -156,21 +156,3 @@ def compare_counts(source: Source, tokens: list[Token]) -> None:
             f"{PUBLISHED_TRAINING_STRINGS}, {PUBLISHED_TRAINING_STRINGS}, "
             f"{PUBLISHED_TEST_STRINGS} and {PUBLISHED_TEST_WORDS}."
         )
-
-
-def token_of(folder_name: str, path: str, num_samples: int) -> Token:
-    """Describe a file in one of FOLDERS. Its name gives the speaker and the digits."""
-    folder, stem = FOLDERS[folder_name], path.rpartition("/")[2][:-3].upper()
-    name = f"{stem}-{folder_name.replace('/', '-')}"
-    conditions = {"noise": folder.noise, "snr": folder.snr}
-    if folder.part == "test":
-        conditions["test"] = folder_name
-    utterance = Utterance(
-        id=name,
-        recording=Recording(name, "file", path, RATE, num_samples),
-        speaker=stem[:3],
-        text=" ".join(DIGITS[code] for code in stem[4:-1]),
-        gender=stem[0].lower(),
-        conditions=conditions,
-    )
-    return Token(folder.part, utterance)
