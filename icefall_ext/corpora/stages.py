@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from icefall_ext.corpora import NAMES
 from icefall_ext.corpora.definition import Corpus
 from icefall_ext.corpora.source import Source, location
 from icefall_ext.data.facts import STAND_IN, CorpusFacts, mark_stand_in
@@ -71,8 +73,8 @@ def take_inventory(
     This writes <data>/corpus.json, and the list of tokens or else what ``write`` writes.
     ``options`` go to the corpus's ``read``, and the step records ``record`` for them.
     """
-    recorded = {"corpus": location(path), **(record or {"options": None})}
-    step = Step("inventory", data, inputs, recorded)
+    record = {"options": None} if record is None else record
+    step = Step("inventory", data, inputs, {"corpus": location(path), **record})
     if step.is_due():
         if not path.exists():
             raise UserError(f"{path} does not exist.")
@@ -110,10 +112,10 @@ def _facts(corpus: Corpus, source: Source, tokens: Sequence[Token]) -> CorpusFac
                 for sizes in (counts, corpus.published_counts)
             )
             notes.append(f"This copy has {found}. The whole corpus has {published}.")
-    is_complete = is_complete and not source.synthetic
-    return CorpusFacts(
-        corpus.name, source.synthetic, is_complete, notes, corpus.title, corpus.credit
-    )
+    facts = CorpusFacts(corpus.name, source.synthetic, is_complete and not source.synthetic, notes)
+    if corpus.name in NAMES:
+        return facts
+    return replace(facts, title=corpus.title, credit=corpus.credit)
 
 
 def _roots(path: Path, data: Path) -> list[Path]:
