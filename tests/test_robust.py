@@ -279,7 +279,14 @@ def test_the_oracle_keeps_only_errors_at_the_same_place():
     for system in ("one", "two"):
         cli("score", "data", "graph", f"{system}/decode")
     assert "oracle" in cli("compare-errors", "out", "one/decode", "two/decode")
-    names = ("snr", "N", "first accuracy", "second accuracy", "second's cut", "oracle accuracy")
+    names = (
+        "snr",
+        "N",
+        "first accuracy",
+        "second accuracy",
+        "second's reduction",
+        "oracle accuracy",
+    )
     assert [[row[name] for name in names] for row in rows("out/oracle.tsv")] == [
         ["5", "4", "50", "75", "50", "75"],
         ["-5", "4", "50", "50", "0", "75"],

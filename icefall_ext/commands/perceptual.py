@@ -15,7 +15,15 @@ from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
-from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, TRIALS, write_trial_table
+from icefall_ext.scoring.trials import (
+    LISTENER,
+    MASKER,
+    PERCEPTUAL,
+    PROCESS,
+    TRIALS,
+    Trial,
+    write_trial_table,
+)
 from icefall_ext.search.options import BeamOptions
 
 
@@ -42,6 +50,8 @@ def train_perceptual(
     system: Annotated[str, "Name the system. The default is SYSTEM of exp/SYSTEM_TRAIN."] = "",
     features: Annotated[str, "Name the features in the trials. The default is the front end."] = "",
     train: Annotated[str, "Name the training set. The default is TRAIN of exp/SYSTEM_TRAIN."] = "",
+    noise: Annotated[tuple[str, ...], "Name the maskers of the tests in the trials."] = (),
+    process: Annotated[str, "Name the processing of the audio in the trials."] = "",
     most_models: Annotated[int, "Train on at most this many listeners.", Limits(1, 1000)] = 20,
     seed: Seed = 0,
     search: BeamOptions = BeamOptions(),
@@ -60,7 +70,9 @@ def train_perceptual(
     inputs += [path for test in tests for path in dataset_files(test)]
     own_system, own_train = names_of(model)
     names = {"responder": system or own_system, "features": features, "train": train or own_train}
-    step = Step("trials", model / PERCEPTUAL, inputs, [names, most_models, seed, search])
+    if process:
+        names[PROCESS] = process
+    step = Step("trials", model / PERCEPTUAL, inputs, [names, noise, most_models, seed, search])
     if step.is_due():
         from icefall_ext.analysis.perceptual import perceptual_trials
         from icefall_ext.analysis.reading import read_trials
@@ -76,4 +88,11 @@ def train_perceptual(
             names["features"] = features or trained.features.front_end
             answers = read_trials([panels], LISTENER)
             trials = perceptual_trials(trained, training, tested, answers, most_models, seed)
-            write_trial_table(out / TRIALS, [trial | names for trial in trials])
+            named = [one | names for trial in trials for one in _in_series(trial, noise)]
+            write_trial_table(out / TRIALS, named)
+
+
+def _in_series(trial: Trial, maskers: tuple[str, ...]) -> list[Trial]:
+    """Return a trial under its masker's name. One of clean speech belongs to every masker."""
+    own = [trial["noise"]] if trial.get("noise") in maskers else maskers
+    return [trial | {MASKER: masker} for masker in own] or [trial]

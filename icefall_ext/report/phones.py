@@ -15,6 +15,7 @@ from icefall_ext.report.additions import Addition
 from icefall_ext.report.canvas import Canvas, Picture, styled
 from icefall_ext.report.files import FIGURES
 from icefall_ext.report.heat_maps import Choice, HeatMap, drawn
+from icefall_ext.report.published import published_notes
 from icefall_ext.report.results import Result, label_columns, read_results
 from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
 from icefall_ext.scoring.decode_dir import read_hypotheses
@@ -31,10 +32,6 @@ from icefall_ext.scoring.phones import (
 
 MOST_DRAWN = 80  # phones
 Strings = tuple[list[list[str]], list[list[str]]]  # references and hypotheses
-PUBLISHED = (
-    "Beun (1995), on Dutch sentences of 20 unseen talkers: 41.7 without and 48.2 with the bigram "
-    "for 5 states, 41.9 and 48.4 for 3 states, and 52.5 at best."
-)
 
 
 def _strings_by_snr(result: Result) -> dict[str, Strings]:
@@ -92,8 +89,7 @@ def phone_section(
     if merge:
         table.header.append("merged")
         table.notes.append("merged is the accuracy after merging phones.")
-    if corpus.name == "english_ccc" and corpus.published_counts:
-        table.notes.append(PUBLISHED)
+    table.notes += published_notes(corpus, "phones")
     for written in (table, pairs):
         written.marked(corpus.synthetic).write(out)
     _, title, confusions = max(ranked, key=lambda one: one[0])

@@ -12,15 +12,12 @@ from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.sheets import write_sheet
 from icefall_ext.pipeline.tables import Row, read_rows
 from icefall_ext.report.additions import Addition
+from icefall_ext.report.published import published_notes
 from icefall_ext.retrieval.options import LISTED, RANKS
 from icefall_ext.retrieval.ranking import Hit
 from icefall_ext.scoring.counts import Counts, Key
 
 COLUMNS = ("system", "method", "terms", "utterance", "speaker", "words", "said", "rank", "first")
-PUBLISHED = (
-    "Beun (1995), top 1 and top 25 of 10,500 terms: trigram 20.7 and 45.2, dp 46.2 and 73.9. Its "
-    "words were nearly three times as long as these, and its talkers were in training."
-)
 
 
 def write_ranks(
@@ -83,7 +80,6 @@ def retrieval_section(
         hits = ([row["rank"] == "1" for row in rows if row["speaker"] == one] for one in speakers)
         by_speaker.add(*names[:2], *(100 * sum(own) / len(own) if own else np.nan for own in hits))
     shown.notes = ["heard words occur in the training data, from other talkers. new ones do not."]
-    if corpus.name == "english_ccc" and corpus.published_counts:
-        shown.notes.append(PUBLISHED)
+    shown.notes += published_notes(corpus, "retrieval")
     whole.marked(corpus.synthetic).write(out)
     return Addition("Retrieval", tables=[shown], folded=[by_speaker], printed=True)
