@@ -163,6 +163,14 @@ def test_other_front_ends_and_partial_results_are_told_apart():
     assert any(line.startswith("mine wi007 multi TESTA/N1_SNR5") for line in reported(partial))
 
 
+def test_a_processed_result_has_its_own_row_without_published_scores():
+    CorpusFacts("aurora2", published_counts=True).write(Path())
+    lines = reported(scored(), scored("aided", process="aid"))
+    assert "baseline multi 90.00 80.00 50.00 78.00 78.0 to 78.0 87.0" in lines
+    assert "baseline multi aid 90.00 80.00 50.00 78.00 78.0 to 78.0" in lines
+    assert Path("exp/report/tables/results_baseline_wi007_multi_aid.tsv").exists()
+
+
 @pytest.mark.parametrize("real", [True, False])
 def test_the_table_weights_the_sets_and_cites_only_beside_the_real_corpus(real):
     CorpusFacts("aurora2", synthetic=not real, published_counts=real).write(Path())

@@ -49,7 +49,7 @@ def test_the_rises_in_errors_that_meyer_2009_prints():
     findings = findings_of("papers/thesis4_by_style.tsv")
     mfcc, gabor = (
         {row["value"]: row["rise"] for row in findings.rows("rises", cell)}
-        for cell in findings.study.cells
+        for cell in findings.study.conditions
         if cell.is_quiet
     )
     assert [round(mfcc[style]) for style in ("slow", "loud")] == [13, 100]

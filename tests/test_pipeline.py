@@ -20,7 +20,7 @@ from tests.toy import write_toy_data
 
 def shout(suffix="!", names=("loud",)):
     """A step. Returns whether it ran."""
-    invocation.force, invocation.checked_stage = False, False
+    invocation.force, invocation.only_checks = False, False
     step = Step("shout", Path("out"), [Path("in")], [suffix, names])
     if due := step.is_due():
         with step.running() as out:

@@ -152,7 +152,7 @@ def test_results_that_were_scored_by_other_conditions_share_a_report():
 
 
 def test_a_skipped_stage_scores_nothing(monkeypatch):
-    monkeypatch.setattr(invocation, "checked_stage", "7 (decoding)")
+    monkeypatch.setattr(invocation, "only_checks", "7 (decoding)")
     score(Path("data"), Path("graph"), Path("exp/mono/decode"))
     assert not Path("exp").exists()
 

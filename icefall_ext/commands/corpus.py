@@ -11,7 +11,6 @@ from icefall_ext.corpora.definition import Corpus, errors_in, load_reader
 from icefall_ext.corpora.source import Source, location
 from icefall_ext.data.task_files import write_parts
 from icefall_ext.data.tokens import Token, utterances_by_part
-from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
@@ -63,7 +62,7 @@ def check_corpus(
         from icefall_ext.data.validation import check_utterances
 
         tokens, language = _read(source, reader, reading)
-        utterances = _utterances(tokens)
+        utterances = [token.utterance for token in tokens]
         problems, doubts = check_utterances(utterances, reading.channel, reading.rate, executor)
         source.problems += problems
         source.doubts += doubts
@@ -100,7 +99,7 @@ def prepare_corpus(
             source = Source(path.resolve(), data, out, may_unpack=False)
             tokens, language = _read(source, reader, reading)
             step.watch(source.watched)
-            source.problems += probe_all(_utterances(tokens))
+            source.problems += probe_all([token.utterance for token in tokens])
             refuse(source.problems, f"{corpus} has problems:")
             write_parts(sorted(tokens, key=lambda token: token.utterance.id), out)
             language.write(out / "local", data / "local")
@@ -143,7 +142,7 @@ def _read(source: Source, reader: str, reading: Reading) -> tuple[list[Token], "
             if names
             else "there are no utterances"
         )
-    utterances = _utterances(tokens)
+    utterances = [token.utterance for token in tokens]
     lexicon = Path(reading.lexicon or source.root / "lexicon.txt").resolve()
     grammar = Path(reading.grammar).resolve()
     source.watched += [str(lexicon), str(grammar), *all_files_read(utterances)]
@@ -151,10 +150,6 @@ def _read(source: Source, reader: str, reading: Reading) -> tuple[list[Token], "
     given = lexicon if reading.lexicon or lexicon.exists() else None
     language = choose_language(utterances, given, reading.units, reading.grammar, source.problems)
     return tokens, language
-
-
-def _utterances(tokens: list[Token]) -> list[Utterance]:
-    return [utterance for part in utterances_by_part(tokens).values() for utterance in part]
 
 
 def _run_reader(source: Source, reader: Path, reading: Reading) -> list[Token]:

@@ -175,7 +175,7 @@ def validate_data_dir(
 
 def fix_data_dir(data: Path) -> None:
     """Sort Kaldi's files, and drop utterances that one of them lacks. Originals go to .backup/."""
-    if is_lhotse(data) or invocation.checked_stage:
+    if is_lhotse(data) or invocation.only_checks:
         read_data_dir(data)
         return
     utterances, faults, dropped = kaldi_dir.read_kaldi_dir(data)

@@ -80,7 +80,7 @@ def run_tuning(
 
 def say_skipped(reason: str) -> None:
     """Say why a step has nothing to do, unless its stage is only being checked."""
-    if not invocation.checked_stage:
+    if not invocation.only_checks:
         console.say(f"  {reason}: skipped")
 
 
@@ -123,11 +123,11 @@ def decode(
         with step.running() as out:
             decode_into(out, graph, data, model, options, adaptation, search, executor)
             Step("scores", decode_dir).discard()
-    if remember and not invocation.checked_stage:
+    if remember and not invocation.only_checks:
         # No step reads this file, and it is replaced atomically, so decodes may run side by side.
         stored = {"beam": search.beam, "max_active": search.max_active, "adapt": adapt}
         write_json(model / REMEMBERED, options.chosen_weights()._asdict() | stored | vars(fmllr))
-    if not (skip_scoring or invocation.checked_stage):
+    if not (skip_scoring or invocation.only_checks):
         scoring.score(data, graph, decode_dir)
 
 

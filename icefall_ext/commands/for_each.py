@@ -100,7 +100,7 @@ def _become(call: Call) -> NoReturn:
 def check_call(plan: Plan, entry: list[str]) -> None:
     """Repeat a call of a journal, as a check that all that it made is up to date."""
     folder, name, *arguments = entry
-    invocation.checked_stage, here = True, Path.cwd()
+    invocation.only_checks, here = True, Path.cwd()
     if name not in LOOPS:
         os.chdir(here / folder)
         try:

@@ -113,5 +113,5 @@ def decode_templates(
             facts = {"features": dataset.kind.front_end, "closed_sets": closed_sets}
             write_json(out / DECODE_FACTS, facts)
             Step("scores", decode_dir).discard()
-    if not (skip_scoring or invocation.checked_stage):
+    if not (skip_scoring or invocation.only_checks):
         scoring.score(data, model, decode_dir)

@@ -23,7 +23,7 @@ def score(
     data: Path, graph: Path, decode_dir: Path, *, options: ScoreOptions = ScoreOptions()
 ) -> None:
     """Score <decode_dir>/hyp.txt against the transcripts. <graph> is not used."""
-    if invocation.checked_stage:
+    if invocation.only_checks:
         return
     inputs = [*description_files(data), decode_dir / HYPOTHESES, decode_dir / DECODE_FACTS]
     inputs += sorted(decode_dir.glob("oracle/hyp_*.txt"))

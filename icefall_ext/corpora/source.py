@@ -12,7 +12,7 @@ from icefall_ext.data.file_tree import UNPACKED, FileTree, unpack_all
 from icefall_ext.data.tokens import Token, recording_id, segment_id
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed
+from icefall_ext.pipeline.files import to_nfc
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import read_rows
 
@@ -85,7 +85,7 @@ class Source:
 
         A relative path counts from the corpus's folder. Further keywords become conditions.
         """
-        path, speaker = str(self.root / file), "_".join(composed(str(speaker)).split())
+        path, speaker = str(self.root / file), "_".join(to_nfc(str(speaker)).split())
         if not isinstance(text, str) or not speaker:
             raise ValueError(f"{file} needs its words as one string, and a speaker's name.")
         if split not in ("train", "test", "all"):
@@ -97,7 +97,7 @@ class Source:
             id=segment_id(speaker, name, start),
             recording=Recording(name, "file", path),
             speaker=speaker,
-            text=" ".join(composed(text).split()),
+            text=" ".join(to_nfc(text).split()),
             start=float(start),
             duration=None if end is None else round(float(end - start), 8),
             gender=gender,

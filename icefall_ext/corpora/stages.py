@@ -92,7 +92,7 @@ def take_inventory(
             else:
                 write_inventory(out / INVENTORY, tokens, _roots(path, data))
             _facts(corpus, source, tokens).write(out)
-    if not invocation.checked_stage:
+    if not invocation.only_checks:
         facts = CorpusFacts.read(data)
         if facts.synthetic:
             console.say(f"  The corpus is a {STAND_IN}.")

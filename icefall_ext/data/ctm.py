@@ -8,11 +8,11 @@ from typing import NamedTuple
 from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
+from icefall_ext.pipeline.files import numbered_lines, parse_number, to_nfc, write_lines
 
 
 class Mark(NamedTuple):
-    utterance: str  # in Unicode NFC, so look it up as ``composed(id)``
+    utterance: str  # in Unicode NFC, so look it up as ``to_nfc(id)``
     start: float  # seconds
     end: float
     label: str
@@ -23,7 +23,7 @@ class Mark(NamedTuple):
 def read_marks(path: Path) -> Iterator[Mark]:
     """Yield the entries of a CTM file, in its order."""
     for number, line in numbered_lines(path):
-        where, fields = f"{path}:{number}", composed(line).split()
+        where, fields = f"{path}:{number}", to_nfc(line).split()
         if fields[0].startswith((";;", "#")):
             continue
         if len(fields) not in (5, 6):

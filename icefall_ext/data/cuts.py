@@ -13,7 +13,7 @@ from icefall_ext.data.migration import migrated
 from icefall_ext.data.sources import describe, from_description, shell_command
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed
+from icefall_ext.pipeline.files import to_nfc
 
 Cut = dict[str, Any]
 T = TypeVar("T")
@@ -66,7 +66,7 @@ def _utterances(cut: Cut, where: str) -> Iterator[Utterance]:
             id=name,
             recording=recording,
             speaker="_".join(str(supervision.get("speaker") or name).split()),
-            text=text and composed(text),
+            text=text and to_nfc(text),
             start=cut["start"] + (0.0 if alone else supervision["start"]),
             duration=cut["duration"] if alone else supervision["duration"],
             channel=cut["channel"] if isinstance(cut["channel"], int) else None,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed, numbered_lines, parse_number, write_lines
+from icefall_ext.pipeline.files import numbered_lines, parse_number, to_nfc, write_lines
 
 NOT_CONDITIONS = {"utt2spk", "utt2dur", "utt2num_frames", "utt2uniq"}
 DESCRIBED_COMMANDS = "wav.jsonl.gz"  # what each command that we derived for wav.scp stands for
@@ -62,7 +62,7 @@ def read_kaldi_dir(directory: Path) -> tuple[list[Utterance], list[str], list[st
             id=name,
             recording=recordings.get(name),
             speaker=speaker,
-            text=" ".join(composed(tables["text"][name]).split()) if "text" in tables else None,
+            text=" ".join(to_nfc(tables["text"][name]).split()) if "text" in tables else None,
             gender=genders.get(speaker),
             conditions={key: table[name] for key, table in conditions.items() if name in table},
         )

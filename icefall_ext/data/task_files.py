@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from icefall_ext.data.ctm import write_ctm
 from icefall_ext.data.data_dir import write_data_dir
 from icefall_ext.data.phone_labels import SILENCE
 from icefall_ext.data.tokens import Token, utterances_by_part
@@ -39,12 +40,8 @@ def write_task(data: Path, tokens: Sequence[Token], alternatives: Iterable[Alter
     (data / "local").mkdir(exist_ok=True)
     write_rows(data / "local/closed_sets.tsv", Alternative._fields, alternatives)
     if any(token.phones for token in tokens):
-        lines = (
-            f"{token.utterance.id} 1 {start:.4f} {end - start:.4f} {phone}"
-            for token in tokens
-            for start, end, phone in token.phones
-        )
-        write_lines(data / "local/phones.ctm", lines)
+        labels = ((token.utterance.id, token.phones) for token in tokens)
+        write_ctm(data / "local/phones.ctm", labels, decimals=4)
 
 
 def write_dictionary(

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import orjson
 
-from icefall_ext.data.headerless import ByteOrder, raw_recording
 from icefall_ext.data.phone_labels import Segment, Span, within
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed
+from icefall_ext.pipeline.files import to_nfc
 
 INVENTORY = "inventory.jsonl"
 
@@ -26,12 +25,10 @@ class Token:
     utterance: Utterance
     speech: Span | None = None
     phones: list[Segment] = field(default_factory=list)
-    byte_order: ByteOrder | None = None  # set if the file is headerless
 
     @property
     def recording(self) -> Recording:
-        assert self.utterance.recording is not None
-        return self.utterance.recording
+        return self.utterance.audio
 
     def place(self, speech: Span | None, phones: Iterable[Segment] = ()) -> None:
         """Record where the speech and its phones lie, up to the end of the file."""
@@ -60,18 +57,13 @@ def utterances_by_part(tokens: Iterable[Token]) -> dict[str, list[Utterance]]:
     """Return the utterances of each data directory, as the manifests describe them."""
     parts = defaultdict(list)
     for token in tokens:
-        utterance = token.with_speech_condition()
-        if token.byte_order:
-            r = token.recording
-            raw = raw_recording(r.id, r.source, r.num_samples, r.rate, token.byte_order)
-            utterance = replace(utterance, recording=raw)
-        parts[token.part].append(utterance)
+        parts[token.part].append(token.with_speech_condition())
     return parts
 
 
 def recording_id(path: str, corpus: Path) -> str:
     """Return an id for an audio file, made from its path within the corpus."""
-    name = re.sub(r"[\s/]+", "_", composed(path).removeprefix(f"{composed(str(corpus))}/"))
+    name = re.sub(r"[\s/]+", "_", to_nfc(path).removeprefix(f"{to_nfc(str(corpus))}/"))
     return name.removesuffix(".wav").strip("._")
 
 

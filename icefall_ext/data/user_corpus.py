@@ -12,7 +12,7 @@ from icefall_ext.data.kaldi_dir import read_kaldi_dir
 from icefall_ext.data.tokens import noting, recording_id, segment_id
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, listing
-from icefall_ext.pipeline.files import composed
+from icefall_ext.pipeline.files import to_nfc
 from icefall_ext.pipeline.tables import Row, read_rows
 
 REQUIRED = ("file", "text", "speaker")
@@ -131,9 +131,9 @@ class AudioFiles:
             self._by_name = defaultdict(list)
             for folder, _, names in os.walk(self._bases[0], followlinks=True):
                 for name in names:
-                    self._by_name[composed(name)].append(f"{folder}/{name}")
+                    self._by_name[to_nfc(name)].append(f"{folder}/{name}")
         namesakes = self._by_name[given.rpartition("/")[2]]
-        found = [path for path in namesakes if composed(path).endswith(f"/{given}")]
+        found = [path for path in namesakes if to_nfc(path).endswith(f"/{given}")]
         if len(found) != 1:
             reason = f"{len(found)} files are named so" if found else "there is no such file"
             raise UserError(f"{row.where}: '{given}': {reason} in {self._bases[0]}")

@@ -13,7 +13,7 @@ def offsets_of(lengths: ArrayLike) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def owners(offsets: np.ndarray) -> np.ndarray:
+def row_ids(offsets: np.ndarray) -> np.ndarray:
     """Return the row number of each element. k2 calls these the row ids."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 

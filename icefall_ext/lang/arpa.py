@@ -11,7 +11,7 @@ from pathlib import Path
 
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
-from icefall_ext.pipeline.files import composed, decode_text, parse_number
+from icefall_ext.pipeline.files import decode_text, parse_number, to_nfc
 
 Sections = Mapping[int, Collection[str]]  # by order, its lines, with one space between fields
 
@@ -57,7 +57,7 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
         content = gzip.decompress(content) if path.suffix == ".gz" else content
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UserError(f"{path} is not a whole gzip file.") from None
-    content = composed(decode_text(content, path)).encode()
+    content = to_nfc(decode_text(content, path)).encode()
     return enumerate(map(str.split, io.TextIOWrapper(io.BytesIO(content), "utf-8")), 1)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from icefall_ext.kernels.jit import kernel
-from icefall_ext.kernels.ragged import offsets_of, owners
+from icefall_ext.kernels.ragged import offsets_of, row_ids
 from icefall_ext.lang.graph import IMPOSSIBLE
 from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.phone_graph import ARC, EPSILON, JoinedGraphs
@@ -30,7 +30,7 @@ def with_context(graphs: JoinedGraphs, topology: Topology) -> JoinedGraphs:
     )
     final = np.full(offsets[-1], IMPOSSIBLE)
     final[ends[ends >= 0]] = 0
-    return JoinedGraphs(arcs, owners(offsets), offsets[:-1], final)
+    return JoinedGraphs(arcs, row_ids(offsets), offsets[:-1], final)
 
 
 @kernel

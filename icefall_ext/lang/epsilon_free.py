@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import Ragged, offsets_of, owners, ranges
+from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges, row_ids
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.pipeline.errors import UserError
 
@@ -28,7 +28,7 @@ class EpsilonFree(NamedTuple):
 
     @classmethod
     def of(cls, graphs: Graphs) -> "EpsilonFree":
-        owner, entered = owners(graphs.node_offsets), graphs.entered()
+        owner, entered = row_ids(graphs.node_offsets), graphs.entered()
         base, emitting = graphs.node_offsets[owner], graphs.nodes.pdf >= 0
         sources = base[entered] + graphs.arcs.source
         leaving = Ragged(
@@ -72,7 +72,7 @@ class EpsilonFree(NamedTuple):
     def weights(self, graphs: Graphs) -> np.ndarray:
         """Return each arc's log weight, given the original graphs with any weighting."""
         along = graphs.arcs.weight[self.route.values]
-        sums = np.bincount(owners(self.route.offsets), along, len(self.source))
+        sums = np.bincount(row_ids(self.route.offsets), along, len(self.source))
         return sums + np.append(graphs.nodes.final, 0)[self.ending]
 
     def words(self, graphs: Graphs) -> Ragged:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import offsets_of, owners
+from icefall_ext.kernels.ragged import offsets_of, row_ids
 from icefall_ext.pipeline.errors import UserError
 
 IMPOSSIBLE = -1e30  # a log weight that stays finite in sums
@@ -96,7 +96,7 @@ class Graphs(NamedTuple):
 
     def entered(self) -> np.ndarray:
         """Return each arc's target, numbered through the nodes of all graphs."""
-        return owners(self.first_arc)
+        return row_ids(self.first_arc)
 
     def weighted(
         self, transitions: np.ndarray, lm_weight: float = 1.0, word_penalty: float = 0.0
@@ -115,7 +115,7 @@ class Graphs(NamedTuple):
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the arguments of ``build``, which are what a graph directory stores."""
-        owner, arcs = owners(self.node_offsets).astype(np.int32), self.arcs
+        owner, arcs = row_ids(self.node_offsets).astype(np.int32), self.arcs
         if len(self.start) > 1:
             sizes = np.diff(self.first_arc[self.node_offsets])
             base = np.repeat(self.node_offsets[:-1].astype(np.int32), sizes)

@@ -130,7 +130,7 @@ def write_lang(
     dict_dir: Path, oov: str, options: LangOptions, out: Path, topology: Path | None = None
 ) -> Lang:
     dictionary = Dictionary.read(dict_dir)
-    oov = files.composed(oov)
+    oov = files.to_nfc(oov)
     if oov and all(entry.word != oov for entry in dictionary.entries):
         raise UserError(f"the OOV word '{oov}' is not in the lexicon. Add it, or give '' for none.")
     phones = [*dictionary.silence, *dictionary.nonsilence]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import Ragged, owners, ranges
+from icefall_ext.kernels.ragged import Ragged, ranges, row_ids
 from icefall_ext.lang.expansion import classes, expand_joined, state_pdfs
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.lang.lang_dir import POSITIONS, SINGLE
@@ -26,7 +26,7 @@ def lexicon_tree(units: Ragged, topology: Topology, tree: Tree) -> tuple[Graphs,
     state, count = np.ones(len(units), np.int64), 2
     depth = ranges(np.zeros(len(units), np.int64), units.lengths)
     by_depth = np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
-    owner, sources, examples = owners(units.offsets), [], []
+    owner, sources, examples = row_ids(units.offsets), [], []
     for places in by_depth:
         items = owner[places]
         leaders, branch = classes([state[items], phone[places], pdf_row[places]])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import offsets_of, owners
+from icefall_ext.kernels.ragged import offsets_of, row_ids
 from icefall_ext.lang.graph import IMPOSSIBLE
 from icefall_ext.lang.lang_dir import Lang
 
@@ -55,7 +55,7 @@ class JoinedGraphs(NamedTuple):
         for offset, graph in zip(first.tolist(), graphs, strict=False):
             for state, weight in graph.finals.items():
                 final[offset + state] = weight
-        return cls(arcs, owners(first), first[:-1], final)
+        return cls(arcs, row_ids(first), first[:-1], final)
 
 
 def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:

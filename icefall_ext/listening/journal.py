@@ -17,7 +17,7 @@ from icefall_ext.listening.options import PLAN, RESPONSES
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Event, Session
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed
+from icefall_ext.pipeline.files import to_nfc
 
 FORMAT_VERSION = 1
 
@@ -33,7 +33,7 @@ def _whole_lines(content: bytes) -> bytes:
 
 def replay(path: Path, plan: Plan) -> Session:
     """Return the session that follows from a journal's events."""
-    session = Session(plan, composed(path.stem))
+    session = Session(plan, to_nfc(path.stem))
     for number, line in enumerate(_whole_lines(path.read_bytes()).splitlines(), 1):
         try:
             entry = json.loads(line)
@@ -95,7 +95,7 @@ class Journal:
 
 @contextmanager
 def open_journal(directory: Path, plan: Plan, listener: str) -> Iterator[Journal]:
-    listener = composed(listener)
+    listener = to_nfc(listener)
     if not re.fullmatch(r"\w([\w .-]{0,48}\w)?", listener):
         raise UserError(
             f"'{listener}' cannot name a listener. Use up to 50 letters and digits, "
@@ -103,7 +103,7 @@ def open_journal(directory: Path, plan: Plan, listener: str) -> Iterator[Journal
         )
     path = directory / RESPONSES / f"{listener}.jsonl"
     for other in journals(directory):
-        if (name := composed(other.stem)) != listener and name.lower() == listener.lower():
+        if (name := to_nfc(other.stem)) != listener and name.lower() == listener.lower():
             raise UserError(f"there is a listener '{name}'. Spell it so, or choose another name.")
     path.parent.mkdir(exist_ok=True)
     with path.open("ab", buffering=0) as stream:

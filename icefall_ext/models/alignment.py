@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.features.dataset import Dataset, Frames
-from icefall_ext.kernels.ragged import Ragged, offsets_of, owners, ranges
+from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges, row_ids
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.topology import Topology
@@ -83,7 +83,7 @@ class Alignments:
         """Return the occupancy that puts each aligned frame of the shard wholly in its column."""
         aligned = self.states.part(shard).lengths > 0
         frames = np.flatnonzero(
-            aligned[owners(offsets_of(dataset.lengths[shard.start : shard.stop]))]
+            aligned[row_ids(offsets_of(dataset.lengths[shard.start : shard.stop]))]
         )
         return Occupancy(frames.astype("i"), columns.astype("i"), np.ones(len(frames), "f"))
 

@@ -12,7 +12,7 @@ from icefall_ext.data.speeds import SPEED
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import composed
+from icefall_ext.pipeline.files import to_nfc
 
 UNLABELLED = -1
 MOST_CLASSES = 1000
@@ -51,10 +51,10 @@ def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
 def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
     places = defaultdict(list)
     for place, utterance in enumerate(dataset.utterances):
-        places[composed(utterance.id)].append((place, 0.0, 1.0))
+        places[to_nfc(utterance.id)].append((place, 0.0, 1.0))
         if source := utterance.conditions.get("source_id"):
             onset, speed = utterance.conditions.get("onset", 0), utterance.conditions.get(SPEED, 1)
-            places[composed(source)].append((place, float(onset), float(speed)))
+            places[to_nfc(source)].append((place, float(onset), float(speed)))
     shift = dataset.kind.frame_shift
     for mark in read_marks(ctm):
         for place, delay, pace in places.get(mark.utterance, ()):

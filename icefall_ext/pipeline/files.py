@@ -25,7 +25,7 @@ def decode_text(content: bytes, origin: Path) -> str:
     return text
 
 
-def composed(text: str) -> str:
+def to_nfc(text: str) -> str:
     """Return text in Unicode's form NFC, so that words that look equal are equal."""
     return unicodedata.normalize("NFC", text)
 
@@ -40,7 +40,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 def numbered_fields(path: Path, comments: bool = False) -> Iterator[tuple[str, list[str]]]:
     """Yield ``file:line`` and each line's symbols. With ``comments``, a # field ends the line."""
     for number, line in numbered_lines(path):
-        fields = composed(line).split()
+        fields = to_nfc(line).split()
         if comments:
             fields = fields[: next((i for i, f in enumerate(fields) if f[0] == "#"), None)]
         if fields:

@@ -62,9 +62,9 @@ def init(*recipe_and_directory: str) -> None:
         copy_function=shutil.copyfile,
         dirs_exist_ok=True,
     )
-    for script in directory.rglob("*.sh"):
-        if script.read_bytes().startswith(b"#!"):
-            script.chmod(0o755)
+    for path in directory.rglob("*.sh"):
+        if path.read_bytes().startswith(b"#!"):
+            path.chmod(0o755)
     if directory.resolve().parent != ROOT / "egs":  # there, the copied path.sh is right
         _write_path_script(directory)
     link_scripts(directory)

@@ -5,6 +5,7 @@ work directory are rewritten, and the step records with them, so that nothing be
 """
 
 import gzip
+import io
 import json
 import os
 import re
@@ -27,6 +28,14 @@ def _moved(content: bytes, old: Path, new: Path, in_json: bool) -> bytes:
     return content
 
 
+def _zipped(content: bytes) -> bytes:
+    """Compress as manifests are written. ``gzip.compress`` differs in a byte of the header."""
+    file = io.BytesIO()
+    with gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
+        stream.write(content)
+    return file.getvalue()
+
+
 def relocate(old: Path, new: Path) -> None:
     files = [path for name in ("data", "exp") for path in (new / name).rglob("*")]
     digests = {}
@@ -36,7 +45,7 @@ def relocate(old: Path, new: Path) -> None:
             content = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
             if (moved := _moved(content, old, new, zipped)) != content:
                 before = content_digest(path)
-                replace_bytes(path, gzip.compress(moved, 1, mtime=0) if zipped else moved)
+                replace_bytes(path, _zipped(moved) if zipped else moved)
                 digests[before.encode()] = content_digest(path).encode()
     for path in files:
         if path.parent.name == RECORDS and path.suffix == ".json":

@@ -35,7 +35,7 @@ class Invocation:
     command: list[str] = dataclasses.field(default_factory=list)
     force: bool = False
     # Set for the stages before a recipe's --stage: their steps must be up to date, and never run.
-    checked_stage: bool = False
+    only_checks: bool = False
     # The file in which a recipe's stage lists its calls, and this call's words, until it is added.
     journal: tuple[Path, list[str]] | None = None
     # What a step says when it starts to work.
@@ -105,7 +105,7 @@ class Step:
     def is_due(self) -> bool:
         reason = self._reason_to_run()
         invocation.add_to_journal()
-        if invocation.checked_stage:
+        if invocation.only_checks:
             if reason:
                 raise StaleError(f"{self._label} {reason}")
             return False

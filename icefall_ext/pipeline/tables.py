@@ -12,7 +12,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import composed, decode_text, parse_number
+from icefall_ext.pipeline.files import decode_text, parse_number, to_nfc
 
 DELIMITERS = "\t,;"
 Cells = tuple[int, list[str]]  # the line on which a row starts, and its cells
@@ -42,7 +42,7 @@ class Row:
 
 def column_name(heading: str) -> str:
     """Normalise a heading: ``Outer Phoneme`` and ``outer-phoneme`` become ``outer_phoneme``."""
-    return re.sub(r"[\s_-]+", "_", composed(heading).strip().lower())
+    return re.sub(r"[\s_-]+", "_", to_nfc(heading).strip().lower())
 
 
 def read_rows(
@@ -127,7 +127,7 @@ def _parsed(lines: list[str], delimiter: str, first: int, path: Path) -> Iterato
             start, line = line, line + 1 + sum(cell.count("\n") for cell in cells)
             if line > first + len(lines) and cells:
                 raise UserError(f"{path}:{start}: a quote is not closed.")
-            yield start, [composed(cell).strip() for cell in cells]
+            yield start, [to_nfc(cell).strip() for cell in cells]
     except csv.Error as error:
         raise UserError(f"{path}:{line}: {error}. Is a quote not closed?") from None
 

@@ -44,7 +44,8 @@ def write_recipe_page(
         if any((decode / TRIALS).exists() for decode in decode_dirs):
             study = Study(read_trials([exp / TRIALS]), options)
             # Front ends share their audio, so the first one's directories are enough.
-            same = [result for result in results if result.features == results[0].features]
+            wanted = (results[0].features, results[0].process)
+            same = [result for result in results if (result.features, result.process) == wanted]
             own = [path for result in same for path in result.decode_dirs]
             audio = scored_data([*reversed(own), *decode_dirs])
             first, *sections = trial_sections(canvas, study, read_spectra(spectra), audio)

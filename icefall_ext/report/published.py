@@ -36,7 +36,7 @@ class Score(NamedTuple):
 
     def applies_to(self, result: Result) -> bool:
         """Return whether this score was measured under the conditions of one of our results."""
-        if self.signal or getattr(result, "process", ""):
+        if self.signal or result.process:
             return False
         wanted = {name: getattr(self, name) for name in ("system", "features", "train")}
         return all(getattr(result, n) in names.split(",") for n, names in wanted.items() if names)

@@ -48,7 +48,7 @@ def write_report(
             summary = replace(summary, name="results_other")
         tables = [*condition_tables(others, references), summary, *tables]
     published = []
-    if corpus.published_counts and not any(getattr(r, "process", "") for r in results):
+    if corpus.published_counts and not any(result.process for result in results):
         published = published_listeners(published_folder(data), preset)
     notes = [*corpus.notes, *_join_trials(files, corpus, published, out)]
     own = [table for part in read_additions(additions) if part.printed for table in part.tables]

@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64 as u64
 
 from icefall_ext.kernels.jit import kernel
-from icefall_ext.kernels.ragged import Ragged, offsets_of, owners, ranges
+from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges, row_ids
 from icefall_ext.retrieval.index import Index
 from icefall_ext.scoring.phones import NOTHING, Confusions
 
@@ -36,7 +36,7 @@ class TrigramMatcher:
         self._index, self._symbols = index, _Symbols(index, merged)
         count = len(index.units)
         trigrams = self._trigrams(self._symbols.strings)
-        pairs = np.sort(trigrams.values * count + owners(trigrams.offsets))
+        pairs = np.sort(trigrams.values * count + row_ids(trigrams.offsets))
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # np.unique would hash them, far more slowly
         self._keys, self._postings = np.divmod(pairs, count)
         self._sizes = np.bincount(self._postings, minlength=count)

@@ -12,7 +12,7 @@ from icefall_ext.data.utterance import Utterance, file_name
 from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.files import composed, read_json, write_json, write_lines
+from icefall_ext.pipeline.files import read_json, to_nfc, write_json, write_lines
 from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import Edits
 from icefall_ext.scoring.listings import Listings, wer_line
@@ -50,7 +50,7 @@ def read_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[st
     refuse(problems + unknown, f"{path} has repeated utterances, or some that the data lacks:")
     if missing := len(utterances) - len(table):
         console.warn(f"{path} lacks {missing} utterances, whose words count as deleted.")
-    return [composed(table.get(utterance.id, "")).split() for utterance in utterances]
+    return [to_nfc(table.get(utterance.id, "")).split() for utterance in utterances]
 
 
 def _test_names(utterances: Sequence[Utterance], options: ScoreOptions) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.kernels.jit import kernel
-from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
+from icefall_ext.kernels.ragged import Ragged, offsets_of, row_ids
 
 # The costs of a substitution, an insertion and a deletion.
 COSTS = {"htk": (10, 7, 7), "nist": (4, 3, 3), "levenshtein": (1, 1, 1)}
@@ -47,7 +47,7 @@ class Edits(NamedTuple):
     @property
     def counts(self) -> np.ndarray:
         """N, S, D and I of each utterance, with the shape (utterances, 4)."""
-        bins = owners(self.pairs.offsets) * 4 + self.kinds
+        bins = row_ids(self.pairs.offsets) * 4 + self.kinds
         table = np.bincount(bins, minlength=4 * len(self.pairs)).reshape(-1, 4)
         table[:, CORRECT] += table[:, SUBSTITUTION] + table[:, DELETION]
         return table

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from icefall_ext.kernels.devices import device_named
-from icefall_ext.kernels.ragged import Ragged, owners
+from icefall_ext.kernels.ragged import Ragged, row_ids
 from icefall_ext.lang.epsilon_free import FINAL, EpsilonFree
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.pipeline.errors import UserError
@@ -111,7 +111,7 @@ class K2Search:
             totals[order] = lattices.get_tot_scores(True, True).cpu().numpy()
             weights = lattices.get_arc_post(True, True).exp().cpu().numpy()
             numbers = lattices.number.cpu().numpy()
-            starts = scores.frame_offsets[order][owners(self._arc_offsets(lattices))]
+            starts = scores.frame_offsets[order][row_ids(self._arc_offsets(lattices))]
             frames = starts + lattices.frame.cpu().numpy()
         routes = self.flat.route
         uses = np.repeat(np.bincount(numbers, weights, len(routes)), routes.lengths)

@@ -35,7 +35,9 @@ def write_inventory(root: Path, tokens: list[Token], out: Path) -> None:
     for token in tokens:
         folder = FOLDER_IN_ID[token.utterance.id.partition("-")[2]]
         path = token.recording.source.removeprefix(f"{root}/")
-        lines.append(f"{folder}\t{path}\t{token.recording.num_samples}\t{token.byte_order}")
+        lines.append(
+            f"{folder}\t{path}\t{token.recording.num_samples}\t{token.recording.byte_order}"
+        )
     write_lines(out / INVENTORY, lines)
 
 
@@ -45,6 +47,6 @@ def read_inventory(root: Path, data: Path) -> list[Token]:
     for _, line in list(numbered_lines(data / INVENTORY))[1:]:
         folder, path, num_samples, order = line.split("\t")
         token = token_of(folder, f"{root}/{path}", int(num_samples))
-        token.byte_order = "big" if order == "big" else "little"
+        token.recording.byte_order = "big" if order == "big" else "little"
         tokens.append(token)
     return sorted(tokens, key=lambda token: token.utterance.id)

@@ -17,9 +17,8 @@ from icefall_ext.corpora.aurora2.layout import (
 )
 from icefall_ext.corpora.source import Source
 from icefall_ext.data.facts import shared_speaker_notes
-from icefall_ext.data.headerless import ByteOrder
 from icefall_ext.data.tokens import Token
-from icefall_ext.data.utterance import LONGEST_UTTERANCE
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, ByteOrder
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
 
@@ -35,7 +34,7 @@ def read_aurora2(source: Source) -> list[Token]:
     refuse(source.problems, headline)
     tokens = [token for own in by_folder.values() for token in own]
     source.watched += [*map(str, folders.values()), *(token.recording.source for token in tokens)]
-    if swapped := sum(token.byte_order == "little" for token in tokens):
+    if swapped := sum(token.recording.byte_order == "little" for token in tokens):
         console.say(f"  {swapped} of {len(tokens)} files are byte-swapped, and are read so.")
     compare_counts(source, tokens)
     return tokens
@@ -96,7 +95,7 @@ def _scan(folder: str, directory: Path, problems: list[str]) -> list[Token]:
     if (orders := _byte_orders(excerpts)) is None:
         problems.append(f"{directory}: not 16-bit audio in either byte order")
     for token, order in zip(tokens, orders or [], strict=False):
-        token.byte_order = order
+        token.recording.byte_order = order
     return tokens
 
 

@@ -12,7 +12,7 @@ from icefall_ext.corpora.aurora2.layout import AVERAGED_SNRS, NOISES, TEST_SNRS,
 from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.data.utterance import file_name
 from icefall_ext.report.published import Score, read_scores, score_beside
-from icefall_ext.report.results import Result
+from icefall_ext.report.results import Result, label_columns
 from icefall_ext.scoring.counts import error_rate
 
 AUTHOR, AVERAGE = "Meyer (2009)", "0-20"
@@ -64,10 +64,9 @@ def _figures(values: Iterable[float | None], digits: int = 2) -> list[str]:
 def _noise_table(result: Result, scores: Sequence[Score]) -> Table:
     by_snr = accuracies(result, result.counts.totals())
     noises = [f"{name}{number}\n{NOISES[name][number - 1][:7]}" for name, number in COLUMNS]
-    title = ", ".join([result.system, f"{result.train} training", result.features])
     table = Table(
         name=file_name("_".join(["results", *result.labels])),
-        title=", ".join([title, *result.labels[3:]]) + ": word accuracy in percent",
+        title=f"{result.title}: word accuracy in percent",
         header=["SNR", *noises, *NOISES, ALL],
         left=1,
     )
@@ -81,17 +80,17 @@ def _noise_table(result: Result, scores: Sequence[Score]) -> Table:
 
 def _summary(results: Sequence[Result], scores: Sequence[Score], seed: int) -> Table:
     """Return the averages of all results. The front end is named where a system has several."""
-    labels = ["system", "train"]
-    if len({(r.system, r.features) for r in results}) > len({r.system for r in results}):
-        labels.insert(1, "features")
-    labels += [name for name in ("noise", "process") if any(getattr(r, name, "") for r in results)]
+    labels = label_columns(results)
+    if len({(r.system, r.features) for r in results}) == len({r.system for r in results}):
+        labels.remove("features")
     title = f"Word accuracy over 0 to 20 dB. Intervals resample {results[0].counts.unit}s."
     table = Table("results", title, [*labels, *NOISES, ALL, "95% interval"], left=len(labels))
     for result in results:
         by_noise = accuracies(result, result.counts.totals())[AVERAGED].mean(axis=0)
         low, high = result.counts.interval(partial(_overall, result), seed)
-        names = [getattr(result, label) for label in labels]
-        table.add(*names, *_figures(set_averages(by_noise)), f"{low:.1f} to {high:.1f}")
+        table.add(
+            *result.row(labels), *_figures(set_averages(by_noise)), f"{low:.1f} to {high:.1f}"
+        )
     published = _figures([score_beside(scores, result, ALL, AVERAGE) for result in results], 1)
     if any(published):
         table.header.append(AUTHOR)

@@ -100,10 +100,9 @@ def write_an4_words(
 def _styles(work: tuple[Cutting, LombardStyle, int]) -> tuple[int, dict[str, np.ndarray]]:
     (_, utterance, phones), style, seed = work
     samples = load_samples(utterance, "sum") / FULL_SCALE
-    assert utterance.recording is not None
     rng = np.random.default_rng([seed, zlib.crc32(utterance.speaker.encode())])
     sounds = [(end, SOUNDS.get(phone, Sound.OBSTRUENT)) for _, end, phone in phones]
-    rate = utterance.recording.rate
+    rate = utterance.audio.rate
     simulated = simulate_lombard(samples, rate, sounds, style.of_talker(rng.uniform(-1, 1, 4)))
     simulated /= max(np.abs(simulated).max(), 1)
     return rate, {NORMAL: samples, SIMULATED: simulated}

@@ -71,12 +71,11 @@ def read_tokens(corpus: Path, table: Path, problems: list[str]) -> list[Utteranc
     """Return the table's tokens. Repetitions are numbered in the order of their files."""
     tokens = [token for _, token in read_audio_table(table, corpus, COLUMNS, _token, problems)]
     counts = Counter[str]()
-    for token in sorted(tokens, key=lambda u: (u.recording and u.recording.source, u.start)):
-        assert token.recording is not None
+    for token in sorted(tokens, key=lambda u: (u.audio.source, u.start)):
         name = f"{token.speaker}-{token.text}-{token.conditions['style']}"
         counts[name] += 1
         token.id, token.conditions["repetition"] = f"{name}-{counts[name]}", str(counts[name])
-        token.recording.id = token.recording.id or token.id
+        token.audio.id = token.audio.id or token.id
     return sorted(tokens, key=lambda token: token.id)
 
 

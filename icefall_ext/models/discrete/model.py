@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import Ragged, owners
+from icefall_ext.kernels.ragged import Ragged, row_ids
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.acoustic import AcousticModel, Arrays
 from icefall_ext.search.interface import Scores
@@ -18,7 +18,7 @@ def regression(features: Ragged, order: int, reach: int) -> np.ndarray:
     """
     lags = np.arange(-reach, reach + 1)
     weights = np.linalg.pinv(np.vander(lags, order + 1))[0].astype(np.float32)
-    item, times = owners(features.offsets), np.arange(len(features.values))
+    item, times = row_ids(features.offsets), np.arange(len(features.values))
     first, last = features.offsets[item], features.offsets[item + 1] - 1
     total = np.zeros_like(features.values)
     for lag, weight in zip(lags, weights, strict=True):

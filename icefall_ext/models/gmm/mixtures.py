@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import Ragged, offsets_of, owners
+from icefall_ext.kernels.ragged import Ragged, offsets_of, row_ids
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.gmm import kernels as gmm_kernels
 from icefall_ext.search.interface import Occupancy, Scores
@@ -56,7 +56,7 @@ class Gmm:
 
     @cached_property
     def pdf_of(self) -> np.ndarray:
-        return owners(self.offsets)
+        return row_ids(self.offsets)
 
     @cached_property
     def densities(self) -> gmm_kernels.Densities:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import offsets_of, owners, ranges
+from icefall_ext.kernels.ragged import offsets_of, ranges, row_ids
 from icefall_ext.models.templates.options import TemplateOptions
 
 MOST_TOKENS = 500  # of a word, evenly spread, whose regions are all compared
@@ -119,13 +119,13 @@ class TargetCongruence:
     def _by_unit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the order of the targets by unit, the units in that order, and each one's word."""
         order = np.argsort(self.unit)
-        return order, self.unit[order], owners(self.offsets)
+        return order, self.unit[order], row_ids(self.offsets)
 
     def scores(self, token: Regions) -> np.ndarray:
         """Return each word's sum of its targets' probabilities times their best congruences."""
         order, units, word = self._by_unit
         low, high = np.searchsorted(units, [token.unit, token.unit + 1])
-        target, region = order[ranges(low, high - low)], owners(offsets_of(high - low))
+        target, region = order[ranges(low, high - low)], row_ids(offsets_of(high - low))
         targets, met = Regions(self.unit, self.peak, self.left, self.right), np.zeros(len(order))
         np.maximum.at(met, target, targets.take(target).congruence(token.take(region)))
         sums = np.bincount(word, self.probability * met, len(self.norms))
@@ -140,7 +140,7 @@ def _targets(tokens: Sequence[Regions], most: int) -> np.ndarray:
     """
     tokens = tokens[:: len(tokens) // MOST_TOKENS + 1]
     pooled = Regions(*map(np.concatenate, zip(*tokens, strict=True)))
-    token_of = owners(offsets_of([len(token.unit) for token in tokens]))
+    token_of = row_ids(offsets_of([len(token.unit) for token in tokens]))
     targets = []
     for unit in np.unique(pooled.unit):
         own = np.flatnonzero(pooled.unit == unit)
