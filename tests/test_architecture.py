@@ -60,7 +60,7 @@ def test_generic_code_names_no_corpus():
 def test_commands_load_without_numpy():
     code = (
         "import importlib, sys; from icefall_ext.commands.table import COMMANDS; "
-        "[importlib.import_module('icefall_ext.' + c.module) for c in COMMANDS.values()]; "
+        "[importlib.import_module('icefall_ext.' + c) for c in COMMANDS.values()]; "
         "print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"

@@ -49,7 +49,7 @@ def die_with_parent() -> None:
 def function_of(name: str) -> Callable[..., None]:
     if name not in COMMANDS:
         raise UserError(f"there is no command '{name}'. See icefall-ext --help.")
-    module = import_module(f"icefall_ext.{COMMANDS[name].module}")
+    module = import_module(f"icefall_ext.{COMMANDS[name]}")
     return getattr(module, name.replace("-", "_"))
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 
 from icefall_ext import __version__
-from icefall_ext.commands.dispatch import die_with_parent, errors_reported, run_command
+from icefall_ext.commands.dispatch import die_with_parent, errors_reported, function_of, run_command
 from icefall_ext.commands.table import COMMANDS
 
 
@@ -35,7 +35,8 @@ def _reuse_freed_memory(library: ctypes.CDLL) -> None:
 def dispatch(arguments: list[str]) -> None:
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h"):
-        lines = [f"  {command:<32}{entry.summary}" for command, entry in COMMANDS.items()]
+        summaries = {c: str(function_of(c).__doc__).partition("\n")[0] for c in COMMANDS}
+        lines = [f"  {command:<32}{summary}" for command, summary in summaries.items()]
         print("\n".join(["usage: icefall-ext COMMAND [--help]", "", *lines]))
     elif name == "--version":
         print(__version__)

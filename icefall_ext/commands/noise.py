@@ -9,7 +9,7 @@ from typing import Annotated
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions
 from icefall_ext.commands.inputs import require_apart
-from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
+from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -153,3 +153,33 @@ def _recordings(noise: str) -> list[Path]:
     if not found:
         raise UserError(f"--noise: {path} holds no audio files ({' '.join(AUDIO_SUFFIXES)}).")
     return found
+
+
+def perturb_data_dir_speed(
+    speeds: Annotated[tuple[float, ...], "", Limits(0.5, 2)],
+    data: Path,
+    dest: Path,
+    *,
+    channel: Channel = "",
+) -> None:
+    """Write each utterance at each of <speeds>, such as 0.9,1,1.1, with new audio in <dest>/wav.
+
+    Unlike in Kaldi a copy keeps its speaker, so that speakers can still be held out.
+    """
+    if not speeds:
+        raise UserError("give one or more speeds.")
+    require_apart(dest, data)
+    step = Step("data", dest, description_files(data), [speeds, channel])
+    if step.is_due():
+        from icefall_ext.audio.wav import pcm_wav
+        from icefall_ext.data.speeds import at_speed
+        from icefall_ext.data.stimuli import WavFolder
+
+        with writing_audio(step, data) as (utterances, out):
+            folder = WavFolder(out, dest, pcm_wav)
+            copies = {
+                copy.id: copy
+                for utterance in console.progress(utterances, len(utterances), "resampling")
+                for copy in (at_speed(utterance, speed, channel, folder) for speed in speeds)
+            }
+            write_data_dir(out, [copies[name] for name in sorted(copies)], is_lhotse(data))
