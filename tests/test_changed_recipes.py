@@ -69,7 +69,7 @@ def test_one_new_file_is_a_system_and_a_stage_of_ones_own_joins_the_results(run)
     assert results("system") == [(name,) for name in names]
     assert len(set(results("N"))) == 1
     assert all(name in Path("r/exp/report.html").read_text() for name in names)
-    assert printed.endswith("nothing reads these in conf/: tri3.conf\n")
+    assert "nothing reads these in conf/: tri3.conf\n" in printed
     assert [history(name)["arguments"][0][1] for name in ("tri1", "tri1b")] == [60, 45]
     assert history("tri1b")["options"]["num_iters"] == 6
     features = json.loads(Path("r/data/mfcc/1/test_clean/feats.json").read_text())

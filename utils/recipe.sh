@@ -3,7 +3,7 @@
 set -euo pipefail
 declare corpus download dry_run work_dir stage stop_stage force nj cmd seed engine systems
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-_script=$recipe/${0##*/} _declared=() _headings=() _current='' _scored=false _idle='' _end=$'\036'
+_script=$recipe/${0##*/} _declared=() _headings=() _current='' _reviewed=false _idle='' _end=$'\036'
 unset ICEFALL_EXT_RECIPE ICEFALL_EXT_JOURNAL ICEFALL_EXT_DRY_RUN
 
 if grep -q '^\. steps/ladder\.sh' "$_script"; then
@@ -72,6 +72,7 @@ stage() {
     _current=$1
   fi
   echo "Stage $1: ${2:-}"
+  (($1 != 8)) || _review true
 }
 
 # for_each ROWS COMMAND...: run the command for each of these rows of the plan, side by side.
@@ -91,7 +92,6 @@ wants() { [[ ,$systems, == *,$1,* ]]; }
 _end_stage() {
   [[ -n $_current ]] || return 0
   mv -- "$ICEFALL_EXT_JOURNAL" "${ICEFALL_EXT_JOURNAL%.partial}"
-  ((_current != 8)) || _scored=true
 }
 
 _remember_options() {
@@ -102,7 +102,13 @@ _finish() {
   [[ $1 == 0 && -z $(jobs -p) ]] || return 0 # A signal leaves the status at 0, and a job behind.
   _end_stage
   _remember_options
-  icefall-ext recipe close "$_scored"
+  _review false
+}
+
+# _review IS_SCORING: remove stale scores and name unread conf files, once, and before any results.
+_review() {
+  $_reviewed || icefall-ext recipe review "$1"
+  _reviewed=true
 }
 
 # In a dry run our steps print themselves, and bash asks _is_harmless before every other command.

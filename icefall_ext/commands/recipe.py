@@ -32,8 +32,8 @@ def run_phase(phase: str, *words: str) -> None:
     if phase in LOOPS:
         run_loop(phase, list(words))
         return
-    if phase == "close":
-        _close(current_plan(), is_scored=words[0] == "true")
+    if phase == "review":
+        _review(current_plan(), is_scoring=words[0] == "true")
         return
     script, lines = Path(words[0]), _declarations(words[1:])
     options, (arguments,) = Options(script.parent), lines["arguments"]
@@ -104,9 +104,9 @@ def _open(recipe: Recipe, work_dir: WorkDir) -> None:
         _assign({f"_headings[{number}]": json.dumps(stages.heading(stage, recipe.variables))})
 
 
-def _close(plan: Plan, is_scored: bool) -> None:
-    fresh = {row["decode"] for row in plan.rows("tests")} if is_scored else set()
+def _review(plan: Plan, is_scoring: bool) -> None:
+    fresh = {row["decode"] for row in plan.rows("tests")} if is_scoring else set()
     own_decodes.discard_stale_scores(Path(plan.recipe.work_dir), fresh)
-    if is_scored and (unread := conf.not_read(plan)):
+    if is_scoring and (unread := conf.not_read(plan)):
         names = ", ".join(name.removeprefix("conf/") for name in unread)
-        console.say(f"With these systems and options, nothing reads these in conf/: {names}")
+        console.say(f"  With these systems and options, nothing reads these in conf/: {names}")
