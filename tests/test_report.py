@@ -139,6 +139,12 @@ def test_a_run_of_words_ends_with_a_page_and_a_second_imports_nothing(toy):
         "dispatch('report . exp exp/mono/decode'.split()); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], env={"PYTHONPATH": ROOT}).returncode == 0
+    code = (
+        "import sys; from icefall_ext.commands.main import dispatch; "
+        "dispatch('report --force true . exp exp/mono/decode'.split()); "
+        "sys.exit(bool({'pandas', 'scipy.stats'} & sys.modules.keys()))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], env={"PYTHONPATH": ROOT}).returncode == 0
     heard = write("heard.csv", "presented,response\na,a\n")
     assert "closed set" in refused("report", "--listeners", heard, ".", "exp", "exp/mono/decode")
     assert Path("exp/report.html").exists()

@@ -49,7 +49,7 @@ def findings_of(*machines, listeners=(), spectra=None, **options):
     trials = read_trials(list(map(Path, machines)))
     trials += read_trials(list(map(Path, listeners)), "listener")
     study = Study(joined(trials)[0], AnalysisOptions(**options))
-    return Findings.of(study, spectra or Spectra([], {}))
+    return Findings(study, spectra or Spectra([], {}))
 
 
 def tables_of(*machines, **options):

@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from icefall_ext.analysis.names import plural
 from icefall_ext.analysis.phonetics import Phonetics
-from icefall_ext.analysis.statistics import ratio
+from icefall_ext.analysis.statistics import percentages, ratio
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
@@ -25,11 +25,6 @@ class Information(NamedTuple):
     bits: float
     entropy: float  # of what was presented, in bits
     relative: float  # percent
-
-
-def percentages(matrix: np.ndarray) -> np.ndarray:
-    """Return a matrix in percent of its rows' sums, with NaN for a symbol never presented."""
-    return 100 * ratio(matrix, matrix.sum(axis=-1, keepdims=True))
 
 
 def _entropy(counts: np.ndarray) -> float:

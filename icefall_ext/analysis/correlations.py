@@ -5,10 +5,9 @@ from itertools import combinations, product
 
 import numpy as np
 
-from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.resampling import Resampler, estimate
-from icefall_ext.analysis.statistics import pearson, pearson_p
+from icefall_ext.analysis.statistics import pearson, pearson_p, percentages
 from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials

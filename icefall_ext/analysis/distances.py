@@ -6,10 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.phonetics import read_by_phoneme
-from icefall_ext.analysis.statistics import Effect, anova, indicators, pearson, pearson_p
+from icefall_ext.analysis.statistics import (
+    Effect,
+    anova,
+    indicators,
+    pearson,
+    pearson_p,
+    percentages,
+)
 from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import EFFECT_DIGITS

@@ -1,6 +1,5 @@
 """Every analysis that a table of trials allows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from icefall_ext.analysis import decibels, variations
@@ -10,22 +9,15 @@ from icefall_ext.analysis.distances import Spectra, distance_tables
 from icefall_ext.analysis.durations import duration_tables
 from icefall_ext.analysis.scores import accuracy_table, difference_table
 from icefall_ext.analysis.study import Condition, Study
-from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.variance import variance_table
 
 
-@dataclass(frozen=True)
 class Findings:
     """The tables of all analyses of a study, from which the figures are drawn."""
 
-    study: Study
-    spectra: Spectra
-    tables: dict[str, Table]  # by name; empty where the trials do not allow the analysis
-    matches: list[variations.Match]
-
-    @classmethod
-    def of(cls, study: Study, spectra: Spectra) -> "Findings":
-        matches = list(variations.style_against_noise(study))
+    def __init__(self, study: Study, spectra: Spectra) -> None:
+        self.study, self.spectra = study, spectra
+        self.matches = list(variations.style_against_noise(study))
         tables = [
             accuracy_table(study),
             difference_table(study),
@@ -39,12 +31,13 @@ class Findings:
             variations.cost_table(study),
             variations.information_table(study),
             variations.duration_table(study),
-            variations.match_table(study, matches),
+            variations.match_table(study, self.matches),
             variance_table(study),
             *duration_tables(study),
             *distance_tables(study, spectra.levels),
         ]
-        return cls(study, spectra, {table.name: table for table in tables}, matches)
+        # A table is empty where the trials do not allow its analysis.
+        self.tables = {table.name: table for table in tables}
 
     def rows(self, table: str, condition: Condition, **values: object) -> list[dict[str, Any]]:
         """Return a table's rows for one system and condition that have these further values."""

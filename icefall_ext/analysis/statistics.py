@@ -1,4 +1,4 @@
-"""Correlation, McNemar's test and the analysis of variance, on arrays."""
+"""Ratios, correlation, McNemar's test and the analysis of variance, on arrays."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -10,6 +10,11 @@ import scipy  # scipy.stats loads on first use, so reports without trials do not
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.ndarray:
     """Divide, with NaN where the denominator is 0."""
     return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator))
+
+
+def percentages(matrix: np.ndarray) -> np.ndarray:
+    """Return a matrix in percent of its rows' sums, with NaN for a symbol never presented."""
+    return 100 * ratio(matrix, matrix.sum(axis=-1, keepdims=True))
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:

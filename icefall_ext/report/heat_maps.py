@@ -1,16 +1,18 @@
 """Confusion matrices: as coloured tables for the page, and as PDF."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import PowerNorm, to_hex
 
-from icefall_ext.analysis.confusions import percentages
-from icefall_ext.analysis.study import Condition, Study
-from icefall_ext.analysis.variations import Match
+from icefall_ext.analysis.statistics import percentages
 from icefall_ext.report.canvas import Canvas, Picture, panels
+
+if TYPE_CHECKING:  # These load pandas, which a page without trials does not need.
+    from icefall_ext.analysis.study import Condition, Study
+    from icefall_ext.analysis.variations import Match
 
 MOST_CHOICES = 48
 LEVELS = 20
@@ -55,7 +57,7 @@ class Comparison(NamedTuple):
     picture: Picture
 
 
-def _choice(study: Study, condition: Condition) -> Choice:
+def _choice(study: "Study", condition: "Condition") -> Choice:
     kinds = study.by_kind(condition.trials)
     maps = [HeatMap(kind, own, percentages(part.confusions(own))) for kind, own, part in kinds]
     return Choice(f"{condition.title}: {condition.trials.accuracy:.1f}%", maps)
@@ -67,7 +69,7 @@ def _comparison(
     return [Comparison(choices, shown, drawn(canvas, name, caption, [choices[n] for n in shown]))]
 
 
-def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
+def of_systems(canvas: Canvas, study: "Study") -> list[Comparison]:
     """Set listeners beside the machine nearest to them, or the weakest machine beside the best."""
     if not (study.symbols and study.focus):
         return []
@@ -87,7 +89,7 @@ def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
     return _comparison(canvas, "confusions", caption, choices, shown)
 
 
-def of_noises(canvas: Canvas, study: Study) -> list[Comparison]:
+def of_noises(canvas: Canvas, study: "Study") -> list[Comparison]:
     """Set quiet beside all noises, as in figure 3 of Cooke and Scharenborg (2008).
 
     The listeners' confusions are shown first, or without listeners the best machine's.
@@ -101,7 +103,7 @@ def of_noises(canvas: Canvas, study: Study) -> list[Comparison]:
     return _comparison(canvas, "confusions_in_noise", caption, choices, [0, 1][: len(conditions)])
 
 
-def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Comparison]:
+def of_match(canvas: Canvas, study: "Study", matches: Sequence["Match"]) -> list[Comparison]:
     choices = []
     for match in matches[: MOST_CHOICES // 2]:
         for side, title in enumerate(match.titles):

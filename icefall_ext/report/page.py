@@ -4,27 +4,19 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from icefall_ext.analysis.distances import read_spectra, require_spectra
 from icefall_ext.analysis.joining import add_durations, is_synthetic, joined
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.report import run_figures, worst
 from icefall_ext.report.additions import read_additions
 from icefall_ext.report.canvas import Canvas, styled
-from icefall_ext.report.files import (
-    FIGURES,
-    SUMMARY,
-    TrialFiles,
-    scored_data,
-)
-from icefall_ext.report.rendering import write_page
+from icefall_ext.report.files import FIGURES, SUMMARY, TrialFiles, scored_data
+from icefall_ext.report.rendering import Section, write_page
 from icefall_ext.report.results import of_first_unit, read_results
-from icefall_ext.report.sections import Section, trial_sections
-from icefall_ext.scoring.trials import LISTENER, TRIALS, Trial
+from icefall_ext.scoring.trials import LISTENER, TRIALS
 
 
 def write_recipe_page(
@@ -42,13 +34,15 @@ def write_recipe_page(
     *details, overall = (Table(**table) for table in summary["tables"])
     with styled():
         if any((decode / TRIALS).exists() for decode in decode_dirs):
-            study = Study(read_trials([exp / TRIALS]), options)
+            from icefall_ext.report.sections import trial_sections  # It loads pandas.
+
+            trials = read_trials([exp / TRIALS])
             # Front ends share their audio, so the first one's directories are enough.
             wanted = (results[0].features, results[0].process)
             same = [result for result in results if (result.features, result.process) == wanted]
             own = [path for result in same for path in result.decode_dirs]
             audio = scored_data([*reversed(own), *decode_dirs])
-            first, *sections = trial_sections(canvas, study, read_spectra(spectra), audio)
+            first, *sections = trial_sections(canvas, trials, options, spectra, audio)
             first.folded = [overall, *details, *first.folded]
         else:
             figure = run_figures.word_accuracy(canvas, results, options.seed)
@@ -56,10 +50,8 @@ def write_recipe_page(
             best = max(results, key=lambda result: result.counts.accuracy)
             examples = list(worst.word_examples(best))
             worst.add_audio(examples, scored_data(best.decode_dirs))
-            text = [
-                f"Each reference is above the hypothesis of {', '.join(best.labels)}, the best."
-            ]
-            sections = [Section("Worst errors", examples=examples, text=text)]
+            text = f"Each reference is above the hypothesis of {', '.join(best.labels)}, the best."
+            sections = [Section("Worst errors", examples=examples, text=[text])]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
     title = corpus.title or corpus.name or "Results"
     notes = summary["notes"]
@@ -86,14 +78,14 @@ def write_trials_page(
     out: Path,
 ) -> None:
     """Write report.html, with its figures and tables, for any tables of trials."""
-    trials: list[Trial] = read_trials(files.machines) + read_trials(files.listeners, LISTENER)
+    from icefall_ext.report.sections import trial_sections
+
+    trials = read_trials(files.machines) + read_trials(files.listeners, LISTENER)
     trials, notes = joined(trials)
     if files.phones:
         add_durations(trials, files.phones)
-    study, synthetic = Study(trials, options), any(map(is_synthetic, trials))
-    measured = read_spectra(spectra)
-    if spectra:
-        require_spectra(study, measured.levels, spectra)
+    synthetic = any(map(is_synthetic, trials))
+    canvas = Canvas(out / FIGURES, synthetic)
     with styled():
-        sections = list(trial_sections(Canvas(out / FIGURES, synthetic), study, measured, audio))
-    write_page(title, notes, synthetic, sections, out)
+        sections = trial_sections(canvas, trials, options, spectra, audio, need_all_spectra=True)
+        write_page(title, notes, synthetic, list(sections), out)

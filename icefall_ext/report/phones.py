@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from icefall_ext.analysis.confusions import percentages
+from icefall_ext.analysis.statistics import percentages
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.facts import CorpusFacts

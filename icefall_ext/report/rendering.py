@@ -1,16 +1,37 @@
 """The writing of sections as HTML, with their tables as TSV files beside it."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 
 from icefall_ext import __version__
 from icefall_ext.analysis.names import with_unit
-from icefall_ext.report import heat_maps
-from icefall_ext.report.files import FIGURES, PAGE, SYNTHETIC_WARNING, TABLES
-from icefall_ext.report.sections import Section
+from icefall_ext.analysis.table import Table
+from icefall_ext.report import heat_maps, worst
+from icefall_ext.report.files import FIGURES, PAGE, SYNTHETIC_WARNING, TABLES, Picture
 
 MOST_ROWS = 400  # of a table on the page
+
+
+@dataclass
+class Section:
+    title: str
+    pictures: Iterable[Picture] = ()
+    tables: Sequence[Table] = ()
+    folded: Sequence[Table] = ()  # until the reader opens them
+    comparisons: Sequence[heat_maps.Comparison] = ()
+    examples: Sequence[worst.Example] = ()
+    text: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.pictures = list(self.pictures)
+        self.tables = [table for table in self.tables if table.rows]
+        self.folded = [table for table in self.folded if table.rows]
+
+    def __bool__(self) -> bool:
+        return any([self.pictures, self.tables, self.folded, self.comparisons, self.examples])
 
 
 def _heading(column: str) -> str:

@@ -11,8 +11,6 @@ from matplotlib.image import imsave
 from numpy.lib.stride_tricks import sliding_window_view
 
 from icefall_ext.analysis.names import snr_order, with_unit
-from icefall_ext.analysis.study import CONDITION, Study
-from icefall_ext.analysis.trials import Trials
 from icefall_ext.audio.wav import pcm_wav
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.loading import load_samples
@@ -22,7 +20,6 @@ from icefall_ext.pipeline.files import read_json
 from icefall_ext.report.canvas import data_uri
 from icefall_ext.report.results import Result
 from icefall_ext.scoring.options import WORST
-from icefall_ext.scoring.trials import LISTENER, PERCEPTUAL, PROCESS
 
 EXAMPLES = 6
 MOST_SAMPLES = 160_000  # of each, which bounds the page's size
@@ -38,39 +35,6 @@ class Example:
     audio: str = ""
     spectrogram: str = ""
     extent: str = ""  # of the spectrogram, or why there is none
-
-
-def _answers(trials: Trials) -> str:
-    """List the four commonest responses with their counts."""
-    counts = trials.by("response")["count"].sum().nlargest(4)
-    return ", ".join(f"{name or 'nothing'} ({round(count)})" for name, count in counts.items())
-
-
-def closed_set_examples(study: Study) -> list[Example]:
-    """Return what most machines miss and most listeners get right, in the easiest conditions."""
-    trials = study.trials.without("utterance", "").without("labels", PERCEPTUAL)
-    listeners = trials.where("role", LISTENER)
-    machines = trials.without("role", LISTENER)
-    # Processed audio keeps its utterance ids, so only the first process can be played.
-    ranked = next((machines or listeners).groups(PROCESS), trials)
-    conditions = sorted(ranked.groups(CONDITION), key=lambda part: -part.accuracy)[:3]
-    understood = listeners.accuracy_by("utterance").to_dict()
-    examples = []
-    for part in conditions:
-        missed = 100 - part.accuracy_by("utterance")
-        badness = missed + [understood.get(name, 0) / 2 for name in missed.index]
-        worst = badness[missed > 0].sort_values(ascending=False, kind="stable")
-        presented = (
-            part.by("utterance")["presented"].first().loc[list(worst.index)].drop_duplicates()
-        )
-        for name, phoneme in presented.head(EXAMPLES // len(conditions)).items():
-            facts = [("presented", phoneme)]
-            if len(machines):
-                facts.append(("machines", _answers(part.where("utterance", name))))
-            if len(theirs := listeners.where("utterance", name)):
-                facts.append(("listeners", _answers(theirs)))
-            examples.append(Example(name, with_unit(part.first(CONDITION)), facts))
-    return examples
 
 
 def word_examples(result: Result) -> Iterator[Example]:
