@@ -63,12 +63,6 @@ def _choice(study: "Study", condition: "Condition") -> Choice:
     return Choice(f"{condition.title}: {condition.trials.accuracy:.1f}%", maps)
 
 
-def _comparison(
-    canvas: Canvas, name: str, caption: str, choices: list[Choice], shown: list[int]
-) -> list[Comparison]:
-    return [Comparison(choices, shown, drawn(canvas, name, caption, [choices[n] for n in shown]))]
-
-
 def of_systems(canvas: Canvas, study: "Study") -> list[Comparison]:
     """Set listeners beside the machine nearest to them, or the weakest machine beside the best."""
     if not (study.symbols and study.focus):
@@ -86,7 +80,8 @@ def of_systems(canvas: Canvas, study: "Study") -> list[Comparison]:
     if len(shown) == 1 < len(conditions):
         shown.append((shown[0] + 1) % len(conditions))
     caption = "Responses in percent of each presented phoneme."
-    return _comparison(canvas, "confusions", caption, choices, shown)
+    picture = drawn(canvas, "confusions", caption, [choices[number] for number in shown])
+    return [Comparison(choices, shown, picture)]
 
 
 def of_noises(canvas: Canvas, study: "Study") -> list[Comparison]:
@@ -100,7 +95,8 @@ def of_noises(canvas: Canvas, study: "Study") -> list[Comparison]:
     conditions = [c for one in pooled for c in study.beside_quiet(one)][:MOST_CHOICES]
     choices = [_choice(study, condition) for condition in conditions]
     caption = "Responses in percent, with all noises pooled."
-    return _comparison(canvas, "confusions_in_noise", caption, choices, [0, 1][: len(conditions)])
+    picture = drawn(canvas, "confusions_in_noise", caption, choices[:2])
+    return [Comparison(choices, [0, 1][: len(choices)], picture)]
 
 
 def of_match(canvas: Canvas, study: "Study", matches: Sequence["Match"]) -> list[Comparison]:
@@ -113,7 +109,7 @@ def of_match(canvas: Canvas, study: "Study", matches: Sequence["Match"]) -> list
     if not choices:
         return []
     caption = "The confusions of other styles or dialects, beside those of noise at equal accuracy."
-    return _comparison(canvas, "style_against_noise", caption, choices, [0, 1])
+    return [Comparison(choices, [0, 1], drawn(canvas, "style_against_noise", caption, choices[:2]))]
 
 
 def drawn(

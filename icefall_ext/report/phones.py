@@ -21,14 +21,7 @@ from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
 from icefall_ext.scoring.decode_dir import read_hypotheses
 from icefall_ext.scoring.edits import Edits
 from icefall_ext.scoring.options import data_of, loop_dir
-from icefall_ext.scoring.phones import (
-    NOTHING,
-    Confusions,
-    confusions_of,
-    merged_strings,
-    percent_correct,
-    read_merges,
-)
+from icefall_ext.scoring.phones import NOTHING, Confusions, confusions_of, read_merges
 
 MOST_DRAWN = 80  # phones
 Strings = tuple[list[list[str]], list[list[str]]]  # references and hypotheses
@@ -71,12 +64,13 @@ def phone_section(
             counts = result.counts.where("snr", snr)
             confusions = confusions_of(Edits.between(*strings))
             totals, without = counts.values.sum(axis=0), loop.where("snr", snr)
-            row = [*result.row(labels), snr, int(totals[0]), percent_correct(totals)]
+            correct = 100 * (totals[0] - totals[1] - totals[2]) / totals[0]  # HResults' %Correct
+            row = [*result.row(labels), snr, int(totals[0]), float(correct)]
             row += [*counts.accuracy_with_interval(seed), without.accuracy]
             row += _gain(counts, without, seed)
             if merge:
                 merged = read_merges(merge, [phone for pair in confusions for phone in pair])
-                refs, hyps = (merged_strings(side, merged) for side in strings)
+                refs, hyps = ([[merged.get(p, p) for p in one] for one in side] for side in strings)
                 edits = Edits.between(refs, hyps)
                 row.append(float(100 - error_rate(edits.counts.sum(axis=0))))
             table.add(*row)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
 from icefall_ext.analysis import names
@@ -15,10 +14,10 @@ from icefall_ext.pipeline.files import write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.additions import read_additions
 from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles, published_folder
-from icefall_ext.report.published import Score, read_scores, score_beside
+from icefall_ext.report.published import Score, read_scores
 from icefall_ext.report.published_trials import published_listeners
 from icefall_ext.report.results import Result, of_first_unit, read_results, write_results
-from icefall_ext.report.tables import Reference, accuracy_table, condition_tables
+from icefall_ext.report.tables import References, accuracy_table, condition_tables
 from icefall_ext.report.text import as_text
 from icefall_ext.scoring.trials import LISTENER, TRIALS, Trial, write_trial_table
 
@@ -42,7 +41,7 @@ def write_report(
     results = of_first_unit(results)
     tables, others = corpus_tables(results, corpus, seed) if corpus_tables else ([], results)
     if others:
-        references = _references(data, preset) if corpus.published_counts else []
+        references = _references(data, preset) if corpus.published_counts else {}
         summary = accuracy_table(others, references, seed)
         if tables:
             summary = replace(summary, name="results_other")
@@ -60,7 +59,7 @@ def write_report(
     write_json(out / SUMMARY, {"notes": notes, "tables": list(map(asdict, tables))})
 
 
-def _references(data: Path, preset: str) -> list[Reference]:
+def _references(data: Path, preset: str) -> References:
     """Return the columns of published recognisers' scores and of listeners' scores."""
     scores = [s for s in read_scores(published_folder(data)) if s.preset in ("", preset)]
     if (data / LISTENERS).exists():
@@ -69,14 +68,10 @@ def _references(data: Path, preset: str) -> list[Reference]:
             Score(names.LISTENERS, row.number("accuracy"), source, subset=f"test={row['test']}")
             for row in read_rows(data / LISTENERS, ["test", "accuracy"])
         ]
-    columns = {
+    return {
         "published": [score for score in scores if score.responder != names.LISTENERS],
         "listeners": [score for score in scores if score.responder == names.LISTENERS],
     }
-    return [
-        Reference(heading, "; ".join({s.source: None for s in own}), partial(score_beside, own))
-        for heading, own in columns.items()
-    ]
 
 
 def _join_trials(

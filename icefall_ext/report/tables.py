@@ -1,24 +1,18 @@
 """The tables of any recipe: accuracy with its interval, and by each scored condition."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from icefall_ext.analysis.names import ALL, snr_order
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.utterance import file_name
+from icefall_ext.report.published import Score, score_beside
 from icefall_ext.report.results import Result, label_columns
 from icefall_ext.scoring.counts import COLUMNS, Counts
 
-
-class Reference(NamedTuple):
-    """Published or listeners' scores, which stand in a column beside ours."""
-
-    heading: str
-    source: str
-    accuracy: Callable[[Result, str, str], float | None]  # for a subset and an SNR
+References = dict[str, list[Score]]  # published or listeners' scores, by their column's heading
 
 
 def _parts(result: Result) -> Iterator[tuple[str, str, Counts]]:
@@ -43,7 +37,7 @@ def _figures(values: Iterable[float | None]) -> list[str]:
     return ["" if value is None else f"{value:.1f}" for value in values]
 
 
-def accuracy_table(results: Sequence[Result], references: Sequence[Reference], seed: int) -> Table:
+def accuracy_table(results: Sequence[Result], references: References, seed: int) -> Table:
     """Return the errors and the accuracy of each result, test set and SNR."""
     labels = label_columns(results)
     title = f"{results[0].unit.capitalize()} errors and accuracy in percent"
@@ -57,15 +51,16 @@ def accuracy_table(results: Sequence[Result], references: Sequence[Reference], s
             scores = [f"{100 - accuracy:.2f}", f"{accuracy:.2f}", f"{low:.1f} to {high:.1f}"]
             table.add(*result.row(labels), test, snr, *map(str, counts.values.sum(axis=0)), *scores)
             subsets.append((result, ALL if test == ALL else f"test={test}", snr))
-    for reference in references:
-        if any(column := _figures(reference.accuracy(*subset) for subset in subsets)):
-            table.header.append(reference.heading)
+    for heading, theirs in references.items():
+        if any(column := _figures(score_beside(theirs, *subset) for subset in subsets)):
+            table.header.append(heading)
             table.rows = [[*row, value] for row, value in zip(table.rows, column, strict=True)]
-            table.notes.append(f"{reference.heading}: {reference.source}")
+            sources = dict.fromkeys(score.source for score in theirs)
+            table.notes.append(f"{heading}: {'; '.join(sources)}")
     return table
 
 
-def condition_tables(results: Sequence[Result], references: Sequence[Reference]) -> Iterator[Table]:
+def condition_tables(results: Sequence[Result], references: References) -> Iterator[Table]:
     """Yield a table for each condition of --by after the first, with a column for each value.
 
     Results that were scored by other conditions appear only in the accuracy table.
@@ -83,8 +78,10 @@ def condition_tables(results: Sequence[Result], references: Sequence[Reference])
                 parts = [counts.rows(np.flatnonzero(own == value).tolist()) for value in values]
                 ours = _figures(part.accuracy if part.keys else None for part in parts)
                 table.add(*result.row(labels), first, snr, *ours)
-                for heading, _, accuracy in references if first == ALL else ():
-                    theirs = _figures(accuracy(result, f"{name}={v}", snr) for v in values)
+                for heading, scores in references.items() if first == ALL else ():
+                    theirs = _figures(
+                        score_beside(scores, result, f"{name}={v}", snr) for v in values
+                    )
                     if any(theirs):
                         table.add(heading, *[""] * (len(labels) - 1), ALL, snr, *theirs)
         if len(values) > 1:

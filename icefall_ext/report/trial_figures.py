@@ -34,9 +34,7 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         (row["system"], row["condition"]): (row["accuracy"], row["low"], row["high"])
         for row in findings.tables["accuracy"].where(kind=ALL)
     }
-    systems = list(dict.fromkeys(condition.system for condition in study.conditions))[
-        : 2 * MOST_SYSTEMS
-    ]
+    systems = list(dict.fromkeys(c.system for c in study.conditions))[: 2 * MOST_SYSTEMS]
     curves = [series for series in study.series if len(Curve.of(series).snrs) > 1]
     settings = list(dict.fromkeys(series[0].setting for series in curves))
     has_intervals = np.isfinite([low for _, low, _ in scores.values()]).any()
@@ -62,10 +60,9 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         caption += " Curves are the fitted psychometric functions; straight lines have no fit."
     else:
         values_of: dict[str, Estimates] = defaultdict(dict)
-        for condition in (
-            condition for condition in study.conditions if condition.system in systems
-        ):
-            values_of[condition.system][condition.name] = scores[condition.labels]
+        for condition in study.conditions:
+            if condition.system in systems:
+                values_of[condition.system][condition.name] = scores[condition.labels]
         figure, all_axes = panels(1, (min(3.5 + 0.6 * max(map(len, values_of.values())), 9), 3.2))
         plot_side_by_side(all_axes[0], canvas, values_of)
     all_axes[0].set_ylabel("Accuracy (%)")
@@ -73,17 +70,16 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
 
 
 def information(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
-    conditions = [c for c in findings.study.focus[:MOST_SYSTEMS] if findings.rows("information", c)]
-    bars: dict[str, Estimates] = {
-        condition.title: {
-            r["feature"]: [r["relative"]] for r in findings.rows("information", condition)
-        }
-        for condition in conditions
-    }
+    bars: dict[str, Estimates] = {}
+    colours = []
+    for condition in findings.study.focus[:MOST_SYSTEMS]:
+        if rows := findings.rows("information", condition):
+            bars[condition.title] = {row["feature"]: [row["relative"]] for row in rows}
+            colours.append(canvas.style(condition.system)["color"])
     if not (features := {name for own in bars.values() for name in own}):
         return
     figure, (axes,) = panels(1, (2.5 + len(features) * (0.45 + 0.08 * len(bars)), 2.7))
-    plot_bars(axes, bars, (canvas.style(condition.system)["color"] for condition in conditions))
+    plot_bars(axes, bars, colours)
     axes.set(ylabel="Transmitted information (%)", ylim=(0, 100))
     yield canvas.save(figure, "information", "Relative transmitted information.", [axes])
 
@@ -102,19 +98,18 @@ def errors_in_noise(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     figure, all_axes = panels(len(shown), (9, 2.6), across=1)
     noises = list(dict.fromkeys(c.name for p in shown for c in study.pooled[p] if not c.is_quiet))
     for axes, pooled in zip(all_axes, shown, strict=True):
-        own, phonemes = study.pooled[pooled], list(errors(pooled))
+        phonemes = list(errors(pooled))
         bars: dict[str, Estimates] = {
             with_unit(c.name): {name: [errors(c).get(name, np.nan)] for name in phonemes}
             for c in study.beside_quiet(pooled)[::-1]
         }
         plot_bars(axes, bars, ["#C8C8C8", "#000000"])
-        for condition in (
-            condition for condition in own if condition.name in noises[: len(COLOURS)]
-        ):
-            style, label = series_style(noises.index(condition.name)), with_unit(condition.name)
-            rates = [errors(condition).get(name, np.nan) for name in phonemes]
-            places = np.arange(len(phonemes)) - (0.2 if len(bars) > 1 else 0)
-            axes.plot(places, rates, linestyle="", markersize=3, label=label, **style)
+        places = np.arange(len(phonemes)) - (0.2 if len(bars) > 1 else 0)
+        for condition in study.pooled[pooled]:
+            if condition.name in noises[: len(COLOURS)]:
+                style, label = series_style(noises.index(condition.name)), with_unit(condition.name)
+                rates = [errors(condition).get(name, np.nan) for name in phonemes]
+                axes.plot(places, rates, linestyle="", markersize=3, label=label, **style)
         axes.set(title=pooled.system, ylabel="Errors (%)", xlim=(-0.6, len(phonemes) - 0.4))
     caption = "Errors by phoneme: in all noises together, in quiet, and in each noise."
     yield canvas.save(figure, "errors_in_noise", caption, all_axes)

@@ -66,8 +66,7 @@ def add_audio(examples: Sequence[Example], data_dirs: Sequence[Path]) -> None:
 
 def _render(example: Example, utterance: Utterance) -> None:
     samples = load_samples(utterance, "sum")[:MOST_SAMPLES]
-    assert utterance.recording is not None
-    rate = utterance.recording.rate
+    rate = utterance.audio.rate
     samples = 0.7 * samples / max(np.abs(samples).max(), 1e-9)
     width = max(rate // 100, 4)
     emphasised = np.pad(samples[1:] - 0.95 * samples[:-1], width)

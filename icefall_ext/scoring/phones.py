@@ -1,10 +1,8 @@
-"""The scores of phone recognition: HResults' two measures, confusions, and merged phones."""
+"""The confusions of phone recognition, and the phones that count as one."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -47,12 +45,3 @@ def read_merges(path: Path | None, phones: Sequence[str]) -> dict[str, str]:
             if merged.setdefault(phone, group[0]) != group[0]:
                 raise UserError(f"{where}: '{phone}' is already merged with '{merged[phone]}'.")
     return merged
-
-
-def merged_strings(strings: Sequence[Sequence[str]], merged: Mapping[str, str]) -> list[list[str]]:
-    return [[merged.get(phone, phone) for phone in string] for string in strings]
-
-
-def percent_correct(counts: np.ndarray) -> float:
-    """Return HResults' %Correct from N, S, D and I. Unlike accuracy, it ignores insertions."""
-    return float(100 * (counts[0] - counts[1] - counts[2]) / counts[0])
