@@ -12,7 +12,7 @@ from icefall_ext.audio.filters import fitted, resampled
 from icefall_ext.audio.vocoder import Stft
 from icefall_ext.data.loading import anchor_paths, load_samples
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.features.front_ends import FRONT_ENDS, Framed, FrontEnd, Wi007
+from icefall_ext.features.front_ends import FRONT_ENDS, Framed, Wi007
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import FeatureStore
 from icefall_ext.listening.options import INVERSE_FILES
@@ -30,18 +30,10 @@ DECIBELS = 10 / np.log(10)  # per unit of log power
 Batch = list[tuple[Utterance, np.ndarray]]  # with features
 
 
-@dataclass(frozen=True)
 class Framing:
     """The places in the signal of the frames of a kind of features."""
 
-    front_end: FrontEnd
-    rate: int
-    stft: Stft
-    lead: int  # samples by which the STFT's first window starts before the signal
-    reach: int  # a signal of up to frames * shift + reach samples has that many frames
-
-    @classmethod
-    def of(cls, kind: FeatureKind) -> "Framing":
+    def __init__(self, kind: FeatureKind) -> None:
         known = [n for n, made in FRONT_ENDS.items() if issubclass(made, Framed | Wi007)]
         if kind.front_end not in known:
             raise UserError(
@@ -51,13 +43,12 @@ class Framing:
         length = int(kind.options.get("frame_length", Framed.frame_length) * kind.sample_rate / 1e3)
         snipped = kind.options.get("snip_edges", True)
         width = max(length, 2 * shift)
-        return cls(
-            FRONT_ENDS[kind.front_end](**kind.options),
-            kind.sample_rate,
-            Stft(width, shift),
-            lead=width // 2 - (length if snipped else shift) // 2,
-            reach=length - 1 if snipped else (shift - 1) // 2,
-        )
+        self.rate, self.stft = kind.sample_rate, Stft(width, shift)
+        # The STFT's first window starts so many samples before the signal.
+        self.lead = width // 2 - (length if snipped else shift) // 2
+        # A signal of up to frames * shift + reach samples has that many frames.
+        self.reach = length - 1 if snipped else (shift - 1) // 2
+        self.front_end = FRONT_ENDS[kind.front_end](**kind.options)
 
     def envelopes(self, samples: np.ndarray, frames: int) -> np.ndarray:
         """Return smoothed power spectra (frames, bins)."""
@@ -95,7 +86,7 @@ class Inverse:
 
     def require_fitting(self, store: FeatureStore, model: Path, data: Path) -> None:
         self.kind.require_same(store.kind, model, data)
-        Framing.of(store.kind)  # refuses other tools' features, which that comparison lets pass
+        Framing(store.kind)  # refuses other tools' features, which that comparison lets pass
 
     def write(self, directory: Path) -> None:
         description = {"features": asdict(self.kind), "error": self.error}
@@ -114,7 +105,7 @@ def train_inverse(
     utterances: Sequence[Utterance], store: FeatureStore, channel: str, executor: Executor
 ) -> Inverse:
     """Fit the map by least squares, which is where training a linear network converges."""
-    framing = Framing.of(store.kind)
+    framing = Framing(store.kind)
     if not executor.is_local:
         anchor_paths(utterances)
     work = partial(_moments, framing, channel, store.dim)
@@ -141,8 +132,7 @@ def _moments(
             samples = load_samples(utterance, channel)
         except UserError as error:
             raise UserError(f"{utterance.id}: {error}") from None
-        assert utterance.recording is not None
-        samples = resampled(samples, utterance.recording.rate, framing.rate)
+        samples = resampled(samples, utterance.audio.rate, framing.rate)
         power = framing.envelopes(samples, len(features))
         # In digital silence features rest on their floors, far off the line that speech follows.
         sounding = power.mean(axis=1) > POWER_FLOOR

@@ -1,6 +1,5 @@
 """The audio for the headphones: stimuli at their level and filtered, and a calibration signal."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,19 +18,11 @@ LONGEST_FILTER = 1.0  # seconds
 Sound = tuple[np.ndarray, int]  # (samples,) or (samples, ears) with full scale at 1, and the rate
 
 
-@dataclass(frozen=True)
 class Playback:
-    options: PlaybackOptions
-    headphones: Sound | None
-
-    @classmethod
-    def of(cls, options: PlaybackOptions) -> "Playback":
+    def __init__(self, options: PlaybackOptions) -> None:
         path = options.headphone_filter
-        return cls(options, _read_filter(path) if path else None)
-
-    @property
-    def rms(self) -> float:
-        return float(10 ** (self.options.level / 20))
+        self.options, self.headphones = options, _read_filter(path) if path else None
+        self.rms = float(10 ** (options.level / 20))
 
     def power_of(self, utterance: Utterance) -> float:
         return power(self._samples(utterance))
@@ -42,11 +33,7 @@ class Playback:
         if self.options.scaling != "none":
             own = power(samples) if self.options.scaling == "each" else mean_power
             samples = samples * (self.rms / np.sqrt(own))
-        assert utterance.recording is not None
-        rate = utterance.recording.rate
-        if self.headphones is None:
-            return samples, rate
-        return self._filtered(resampled(samples, rate, self.headphones[1])), self.headphones[1]
+        return self._filtered(samples, utterance.audio.rate)
 
     def calibration(self, rate: int) -> Sound:
         """Return a signal at the stimuli's level and in their band, which loops without a seam."""
@@ -57,8 +44,7 @@ class Playback:
             period = icra1_like(count, rate, np.random.default_rng(0))
         if self.headphones is None:
             return self.rms * period, rate
-        new_rate = self.headphones[1]
-        periods = self._filtered(resampled(np.tile(self.rms * period, 3), rate, new_rate))
+        periods, new_rate = self._filtered(np.tile(self.rms * period, 3), rate)
         count = CALIBRATION_SECONDS * new_rate
         return periods[count : 2 * count], new_rate
 
@@ -68,9 +54,13 @@ class Playback:
             raise UserError("is digital silence")
         return samples
 
-    def _filtered(self, samples: np.ndarray) -> np.ndarray:
-        assert self.headphones is not None
-        return np.asarray(scipy.signal.fftconvolve(samples[:, None], self.headphones[0], axes=0))
+    def _filtered(self, samples: np.ndarray, rate: int) -> Sound:
+        """Apply the headphone filter, if there is one, at its own rate."""
+        if self.headphones is None:
+            return samples, rate
+        taps, new_rate = self.headphones
+        samples = resampled(samples, rate, new_rate)
+        return scipy.signal.fftconvolve(samples[:, None], taps, axes=0), new_rate
 
 
 def _read_filter(path: Path) -> Sound:

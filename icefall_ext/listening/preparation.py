@@ -14,7 +14,7 @@ import xxhash
 
 from icefall_ext.audio.wav import float_wav
 from icefall_ext.data.data_dir import groups_of
-from icefall_ext.data.loading import anchor_paths, probe_all
+from icefall_ext.data.loading import anchor_paths, attempt_each, probe_all
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.listening.layouts import screen_for
@@ -77,7 +77,7 @@ def write_test(
     names = [u.conditions["closed_set"] if len(sets) > 1 else next(iter(sets)) for u in utterances]
     shown = screen_for({name: own for name, own in sets.items() if name in set(names)}, screen)
     _warn_of_overlap(practice, utterances[len(practice) :])
-    digests = _write_audio(utterances, Playback.of(playback), out, executor)
+    digests = _write_audio(utterances, Playback(playback), out, executor)
     stimuli = [
         Stimulus(number, u.id, u.speaker, u.gender, u.conditions, *rest)
         for number, u, *rest in zip(numbers, utterances, names, presented, digests, strict=True)
@@ -104,11 +104,10 @@ def _write_audio(
 
     def each(work: Callable[[Utterance], T], label: str) -> Iterator[T]:
         problems = []
-        for result in executor.map(partial(_attempt, work), utterances, label):
-            if isinstance(result, str):
-                problems.append(result)
-            else:
-                yield result
+        alone = [[utterance] for utterance in utterances]
+        for results, faults in executor.map(partial(attempt_each, work), alone, label):
+            problems += faults
+            yield from results
         refuse(problems, "these stimuli are unusable:")
 
     def write(name: str, sound: Sound) -> str:
@@ -125,9 +124,7 @@ def _write_audio(
     if options.scaling == "common":
         mean_power = sum(each(playback.power_of, "levels")) / len(utterances)
     peaks: list[float] = []
-    write(
-        CALIBRATION, playback.calibration(max(u.recording.rate for u in utterances if u.recording))
-    )
+    write(CALIBRATION, playback.calibration(max(u.audio.rate for u in utterances)))
     sounds = each(partial(playback.stimulus, mean_power=mean_power), "stimuli")
     digests = [write(audio_name(number), sound) for number, sound in enumerate(sounds)]
     if (excess := 20 * math.log10(max(peaks))) > 0:
@@ -136,10 +133,3 @@ def _write_audio(
             remedy = "--scaling common"
         raise UserError(f"the audio would clip, by up to {excess:.1f} dB. Give {remedy}.")
     return digests
-
-
-def _attempt(work: Callable[[Utterance], T], utterance: Utterance) -> T | str:
-    try:
-        return work(utterance)
-    except UserError as error:
-        return f"{utterance.id}: {error}"

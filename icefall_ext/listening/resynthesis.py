@@ -22,7 +22,7 @@ from icefall_ext.scoring.trials import RESYNTHESISED, SIGNAL
 class Synthesiser:
     def __init__(self, inverse: Inverse, options: SynthesisOptions) -> None:
         self._inverse, self._options = inverse, options
-        self._framing = Framing.of(inverse.kind)
+        self._framing = Framing(inverse.kind)
         self._extractor = self._framing.front_end.extractor(self._framing.rate)
 
     def __call__(self, features: np.ndarray, name: str) -> np.ndarray:
