@@ -1,7 +1,6 @@
 """This module matches a recognised phone string with each term of an index. Higher is better."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numba import uint64 as u64
@@ -57,25 +56,20 @@ class TrigramMatcher:
         return self._index.by_term(np.where(shared, dice, -np.inf))
 
 
-class Costs(NamedTuple):
-    substitution: np.ndarray  # (ref, hyp)
-    deletion: np.ndarray
-    insertion: np.ndarray
-
-
 class EditMatcher:
     """The score is minus the cost of the cheapest edits from a term to the hypothesis."""
 
-    def __init__(self, index: Index, symbols: _Symbols, costs: Costs) -> None:
+    def __init__(self, index: Index, symbols: _Symbols, *costs: np.ndarray) -> None:
+        """The costs are those of substitutions (ref, hyp), of deletions and of insertions."""
         self._index, self._symbols = index, symbols
-        self._costs = Costs(*(np.ascontiguousarray(part, np.float32) for part in costs))
+        self._costs = [np.ascontiguousarray(part, np.float32) for part in costs]
 
     @classmethod
     def plain(cls, index: Index, merged: Mapping[str, str]) -> "EditMatcher":
         """Every substitution, deletion and insertion costs 1."""
         symbols = _Symbols(index, merged)
         ones = np.ones(symbols.other + 1)
-        return cls(index, symbols, Costs(1 - np.diag(ones), ones, ones))
+        return cls(index, symbols, 1 - np.diag(ones), ones, ones)
 
     @classmethod
     def learned(cls, index: Index, confusions: Confusions) -> "EditMatcher":
@@ -91,9 +85,7 @@ class EditMatcher:
         counts += PRIOR_TOKENS / 2 * (np.eye(size + 1) + usual)
         costs = -np.log(counts / counts.sum(axis=1, keepdims=True))
         ref_costs = costs[:size] + costs[size, size]
-        return cls(
-            index, symbols, Costs(ref_costs[:, :size], ref_costs[:, size], costs[size, :size])
-        )
+        return cls(index, symbols, ref_costs[:, :size], ref_costs[:, size], costs[size, :size])
 
     def __call__(self, hyp: Sequence[str]) -> np.ndarray:
         strings = self._symbols.strings

@@ -39,15 +39,11 @@ class Edits(NamedTuple):
         return cls(Ragged(*_align(*sides[0], *sides[1], *COSTS[costs])), list(numbers))
 
     @property
-    def kinds(self) -> np.ndarray:
-        """CORRECT, SUBSTITUTION, DELETION or INSERTION for each pair."""
-        ref, hyp = self.pairs.values.T
-        return np.select([ref == GAP, hyp == GAP, ref != hyp], [INSERTION, DELETION, SUBSTITUTION])
-
-    @property
     def counts(self) -> np.ndarray:
         """N, S, D and I of each utterance, with the shape (utterances, 4)."""
-        bins = row_ids(self.pairs.offsets) * 4 + self.kinds
+        ref, hyp = self.pairs.values.T
+        kinds = np.select([ref == GAP, hyp == GAP, ref != hyp], [INSERTION, DELETION, SUBSTITUTION])
+        bins = row_ids(self.pairs.offsets) * 4 + kinds
         table = np.bincount(bins, minlength=4 * len(self.pairs)).reshape(-1, 4)
         table[:, CORRECT] += table[:, SUBSTITUTION] + table[:, DELETION]
         return table
