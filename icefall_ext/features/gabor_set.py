@@ -24,12 +24,6 @@ class GaborFilter(NamedTuple):
     bands: float
     part: str
 
-    @property
-    def direction(self) -> str:
-        if self.temporal_hz and self.cycles_per_band:
-            return "spectro-temporal"
-        return "temporal" if self.temporal_hz else "spectral"
-
 
 _LIMITS = {
     "band": (0, BANDS - 1),

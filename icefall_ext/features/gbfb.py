@@ -38,15 +38,11 @@ class FilterBankExtractor:
         self._templates = Templates(list(design(self._bank.shape[1])))
         self._equalise = options.heq
 
-    def log_mel(self, signals: Ragged) -> Ragged:
-        """Return the mel spectrogram in dB, with full scale at 130 dB."""
+    def __call__(self, signals: Ragged) -> Ragged:
         bands, _ = self._analysis.bands(signals, self._bank)
         logs = spectrum.floored_log(bands.values, 1e-20)
         levels = logs * np.float32(20 / np.log(10)) + FULL_SCALE_LEVEL
-        return bands.with_values(np.clip(levels, LOWEST_LEVEL, FULL_SCALE_LEVEL))
-
-    def __call__(self, signals: Ragged) -> Ragged:
-        spectra = self.log_mel(signals)
+        spectra = bands.with_values(np.clip(levels, LOWEST_LEVEL, FULL_SCALE_LEVEL))
         features = spectra.with_values(self._templates(spectra))
         return equalised(features) if self._equalise else features
 
