@@ -90,11 +90,8 @@ def confusion_tables(study: Study) -> list[Table]:
         bits.notes.append("No feature table of ours has these symbols: see --phonetic-features.")
     for condition in [*study.conditions, *study.pooled]:
         for kind, symbols, part in study.by_kind(condition.trials):
-            matrix, names, own = (
-                part.confusions(symbols),
-                [*symbols, OTHER],
-                (*condition.labels, kind),
-            )
+            matrix, names = part.confusions(symbols), [*symbols, OTHER]
+            own = (*condition.labels, kind)
             shares = percentages(matrix)
             for row, column in np.argwhere(matrix):
                 pairs.add(*own, names[row], names[column], matrix[row, column], shares[row, column])

@@ -20,9 +20,8 @@ _DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_hig
 
 def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
     """Return the diagonal of the confusion matrix in percent: (1 + resamples, symbols)."""
-    sums = resampler.sums(
-        part, 2 * part.places("presented", symbols) + part.correct, 2 * len(symbols)
-    )
+    bins = 2 * part.places("presented", symbols) + part.correct
+    sums = resampler.sums(part, bins, 2 * len(symbols))
     return percentages(sums.reshape(len(sums), -1, 2))[..., 1]
 
 

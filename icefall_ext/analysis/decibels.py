@@ -61,11 +61,8 @@ class Curve(NamedTuple):
 def _chance(condition: Condition) -> float:
     """Return the chance level in percent, or 0 where only scores are known."""
     sets = condition.itemised.by("closed_set", KIND)
-    return (
-        100
-        * float((sets["count"].sum() / sets["presented"].nunique()).sum())
-        / condition.trials.total
-    )
+    guessed = (sets["count"].sum() / sets["presented"].nunique()).sum()
+    return 100 * float(guessed) / condition.trials.total
 
 
 def psychometric(series: Sequence[Condition]) -> Psychometric | None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from icefall_ext.analysis.options import AnalysisOptions
@@ -19,29 +18,24 @@ def read_by_phoneme(path: Path) -> dict[str, Row]:
     return dict(zip(names, rows, strict=True))
 
 
-@dataclass(frozen=True)
 class Phonetics:
     """A named table with the value of each phonetic feature for each phoneme."""
 
-    name: str = ""
-    phonemes: dict[str, dict[str, str]] = field(default_factory=dict)
-
-    @classmethod
-    def choose(cls, options: AnalysisOptions, presented: Collection[str]) -> "Phonetics":
-        """Return the table that was asked for, or else our first with all these phonemes."""
+    def __init__(self, options: AnalysisOptions, presented: Collection[str]) -> None:
+        """Take the table that was asked for, or else our first with all these phonemes."""
+        self.name = ""
+        self.phonemes: dict[str, dict[str, str]] = {}
         for path in options.feature_files():
             phonemes = read_by_phoneme(path)
             missing = sorted(set(presented) - set(phonemes))
             if options.phonetic_features:
                 refuse(missing, f"{path} needs a row, which may be empty, for these phonemes:")
             if not missing:
-                return cls(path.stem, {name: row.cells for name, row in phonemes.items()})
-        return cls()
-
-    @property
-    def features(self) -> list[str]:
+                self.name = path.stem
+                self.phonemes = {name: row.cells for name, row in phonemes.items()}
+                break
         columns = next(iter(self.phonemes.values()), {})
-        return [name for name in columns if name not in ("phoneme", "kind")]
+        self.features = [name for name in columns if name not in ("phoneme", "kind")]
 
     def value(self, phoneme: str, feature: str) -> str:
         """Return a phoneme's value of a feature, or '' if it has none."""

@@ -1,4 +1,4 @@
-"""Resampler intervals of anything that follows from counts of trials."""
+"""Bootstrap intervals of anything that follows from counts of trials."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,7 +1,6 @@
 """A table of trials, divided into systems and test conditions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
@@ -32,43 +31,21 @@ USUAL_REFERENCES = {"style": "normal", "dialect": "NO"}
 MOST_SYMBOLS = 64  # of one kind, for anything that needs a confusion matrix
 
 
-@dataclass(frozen=True, eq=False)
 class Condition:
     """The trials of one system in one test condition. All listeners together are one system."""
 
-    trials: Trials
-    name: str
-    setting: str  # the name without its SNR: the noise and the test set, if those vary
-    snr: float  # inf in quiet, and where the SNR is a name
-
-    @cached_property
-    def system(self) -> str:
-        return self.trials.first(SYSTEM)
-
-    @cached_property
-    def human(self) -> bool:
-        return self.trials.first("role") == LISTENER
-
-    @property
-    def labels(self) -> tuple[str, str]:
-        return self.system, self.name
-
-    @property
-    def title(self) -> str:
-        return f"{self.system}, {with_unit(self.name)}"
-
-    @cached_property
-    def itemised(self) -> Trials:
-        """The trials that say what was presented, unlike those that stand for a mere score."""
-        return self.trials.without("presented", UNKNOWN)
-
-    @property
-    def is_quiet(self) -> bool:
-        return self.trials.first("snr") == CLEAN
-
-    @property
-    def is_resynthesised(self) -> bool:
-        return is_resynthesised(self.trials.first("signal"))
+    def __init__(self, trials: Trials, name: str, setting: str, snr: float) -> None:
+        self.trials, self.name = trials, name
+        self.setting = setting  # the name without its SNR: the noise and the test set, if they vary
+        self.snr = snr  # inf in quiet, and where the SNR is a name
+        self.system = trials.first(SYSTEM)
+        self.labels = self.system, name
+        self.title = f"{self.system}, {with_unit(name)}"
+        self.human = trials.first("role") == LISTENER
+        self.is_quiet = trials.first("snr") == CLEAN
+        self.is_resynthesised = is_resynthesised(trials.first("signal"))
+        # The trials that say what was presented, unlike those that stand for a mere score.
+        self.itemised = trials.without("presented", UNKNOWN)
 
     def shares_setting(self, other: "Condition") -> bool:
         """Return whether both are in the same noise. Plain quiet belongs to every masker."""
@@ -81,7 +58,7 @@ class Study:
 
     def __init__(self, trials: Sequence[Trial], options: AnalysisOptions) -> None:
         self.options = options
-        self.phonetics = Phonetics.choose(options, {t["presented"] for t in trials} - {UNKNOWN})
+        self.phonetics = Phonetics(options, {t["presented"] for t in trials} - {UNKNOWN})
         kinds = {t["presented"]: t["kind"] for t in trials if t.get("kind")}
         systems, settings = system_names(trials), setting_names(trials)
         for trial, system, setting in zip(trials, systems, settings, strict=True):
