@@ -113,10 +113,8 @@ def _worst_trials(study: Study) -> list[worst.Example]:
     for part in conditions:
         missed = 100 - part.accuracy_by("utterance")
         badness = missed + [understood.get(name, 0) / 2 for name in missed.index]
-        worst = badness[missed > 0].sort_values(ascending=False, kind="stable")
-        presented = (
-            part.by("utterance")["presented"].first().loc[list(worst.index)].drop_duplicates()
-        )
+        order = badness[missed > 0].sort_values(ascending=False, kind="stable").index
+        presented = part.by("utterance")["presented"].first().loc[list(order)].drop_duplicates()
         for name, phoneme in presented.head(worst.EXAMPLES // len(conditions)).items():
             facts = [("presented", phoneme)]
             if len(machines):
