@@ -10,6 +10,7 @@ from scipy import stats
 
 from icefall_ext.analysis.distances import MASKER, Spectra, read_spectra
 from icefall_ext.analysis.joining import add_durations, joined
+from icefall_ext.analysis.options import CORPORA
 from icefall_ext.analysis.perceptual import heard_words
 from icefall_ext.analysis.reading import read_trials
 from icefall_ext.data.utterance import Utterance
@@ -199,7 +200,7 @@ def test_the_gaps_of_meyer_2009(name, gap, classifier):
 
 
 def test_published_confusions_give_the_published_scores():
-    table = tables_of(saved("t.tsv", published_listeners("ollo", "thesis3")))["accuracy"]
+    table = tables_of(saved("t.tsv", published_listeners(CORPORA / "ollo", "thesis3")))["accuracy"]
     assert [round(value, 1) for value in column(table, "accuracy")] == [67.7, 80.5, 74.5, 72.4]
 
 

@@ -47,12 +47,8 @@ def _confusions(folder: Path) -> dict[str, list[Trial]]:
     return trials
 
 
-def published_listeners(corpus: str | Path, preset: str) -> list[Trial]:
-    """Return the trials of the listeners who heard a recipe's test set.
-
-    ``corpus`` is the name of one of our corpora, or the folder with the published tables.
-    """
-    folder = CORPORA / corpus if isinstance(corpus, str) else corpus
+def published_listeners(folder: Path, preset: str) -> list[Trial]:
+    """Return the trials of the listeners who heard a recipe's test set, from a corpus's tables."""
     confusions = _confusions(folder).get(preset, [])
     trials = list(confusions)
     for score in read_scores(folder):
