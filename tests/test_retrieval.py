@@ -21,14 +21,14 @@ from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.phone_graph import transcript_graph
 from icefall_ext.models.structure import read_structure
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.retrieval.acoustic import GraphMatcher
 from icefall_ext.retrieval.api import Retriever
 from icefall_ext.retrieval.endpoints import speech_span
 from icefall_ext.retrieval.index import Index, best_first
 from icefall_ext.retrieval.matching import EditMatcher, TrigramMatcher
+from icefall_ext.retrieval.ranking import GraphMatcher
 from icefall_ext.scoring.edits import Edits
 from icefall_ext.search.interface import Scores, make_search
-from icefall_ext.search.options import BeamOptions, SearchOptions
+from icefall_ext.search.options import SearchOptions
 from tests.support import ROOT, cli, redone, refused, rows, shell, write
 from tests.toy import LEXICON, RATE, TONES, whistle
 
@@ -125,7 +125,7 @@ def test_the_tree_gives_each_term_the_score_of_its_own_graph(toy, system):
     frames = np.random.default_rng(0).normal(0, 3, (30, tree.num_pdfs))
     scores = Scores.of(graphs, np.arange(len(own)), [frames] * len(own))
     expected = make_search(graphs, SearchOptions()).viterbi(scores).totals - 2 * np.log(0.5)
-    matcher = GraphMatcher(index, topology, tree, BeamOptions(1000, 10**6))
+    matcher = GraphMatcher(index, topology, tree, SearchOptions(beam=1000, max_active=10**6))
     found = matcher(Scores.of(matcher.graph.graphs, np.zeros(1, int), [frames]), 0)
     np.testing.assert_allclose(found, expected, atol=1e-3)
 

@@ -11,10 +11,13 @@ from icefall_ext.decoding.options import Weights
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
+from icefall_ext.lang.lang_dir import POSITIONS
+from icefall_ext.lang.lexicon_tree import lexicon_tree
+from icefall_ext.lang.topology import Topology
+from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.options import WEIGHTS, FmllrOptions
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.retrieval.acoustic import GraphMatcher
 from icefall_ext.retrieval.index import Index, best_first
 from icefall_ext.retrieval.matching import EditMatcher, TrigramMatcher
 from icefall_ext.retrieval.options import (
@@ -26,12 +29,32 @@ from icefall_ext.retrieval.options import (
 )
 from icefall_ext.scoring.options import CONFUSIONS
 from icefall_ext.scoring.phones import read_confusions, read_merges
-from icefall_ext.search.options import BeamOptions, SearchOptions
+from icefall_ext.search.interface import Scores
+from icefall_ext.search.native import NativeSearch
+from icefall_ext.search.options import SearchOptions
 
 
 class Hit(NamedTuple):
     term: str
     score: float  # higher is better, on the method's own scale
+
+
+class GraphMatcher:
+    """This scores each term on the frames themselves, by decoding the index's lexicon tree.
+
+    A term's score is the log likelihood of its best path, or -inf if the beam lost it.
+    """
+
+    def __init__(self, index: Index, topology: Topology, tree: Tree, beam: SearchOptions) -> None:
+        phone, position = np.divmod(index.units.values, POSITIONS)
+        numbers = np.array([topology.phones.index(name) for name in index.phones])
+        units = index.units.with_values(numbers[phone] * POSITIONS + position)
+        graphs, self._ends = lexicon_tree(units, topology, tree)
+        self.graph, self._index = DecodingGraph(graphs, [], [], "", {}), index
+        self._search = NativeSearch(graphs.weighted(topology.probabilities), beam)
+
+    def __call__(self, scores: Scores, item: int) -> np.ndarray:
+        return self._index.by_term(self._search.endings(scores, item, self._ends))
 
 
 class Ranker:
@@ -47,7 +70,7 @@ class Ranker:
             f"{index_dir} needs a lexicon in the phones of {model_dir}. For stress digits, make it "
             "with --strip-stress true. The model lacks:",
         )
-        beam = BeamOptions(options.beam, options.max_active)
+        beam = SearchOptions(beam=options.beam, max_active=options.max_active)
         self._lexicon = (
             GraphMatcher(index, model.topology, model.tree, beam) if "graph" in methods else None
         )
