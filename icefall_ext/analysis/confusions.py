@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from icefall_ext.analysis.names import plural
 from icefall_ext.analysis.phonetics import Phonetics
-from icefall_ext.analysis.statistics import ratio
+from icefall_ext.analysis.statistics import percentages, ratio
 from icefall_ext.analysis.study import Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
@@ -25,11 +25,6 @@ class Information(NamedTuple):
     bits: float
     entropy: float  # of what was presented, in bits
     relative: float  # percent
-
-
-def percentages(matrix: np.ndarray) -> np.ndarray:
-    """Return a matrix in percent of its rows' sums, with NaN for a symbol never presented."""
-    return 100 * ratio(matrix, matrix.sum(axis=-1, keepdims=True))
 
 
 def _entropy(counts: np.ndarray) -> float:
@@ -95,11 +90,8 @@ def confusion_tables(study: Study) -> list[Table]:
         bits.notes.append("No feature table of ours has these symbols: see --phonetic-features.")
     for condition in [*study.conditions, *study.pooled]:
         for kind, symbols, part in study.by_kind(condition.trials):
-            matrix, names, own = (
-                part.confusions(symbols),
-                [*symbols, OTHER],
-                (*condition.labels, kind),
-            )
+            matrix, names = part.confusions(symbols), [*symbols, OTHER]
+            own = (*condition.labels, kind)
             shares = percentages(matrix)
             for row, column in np.argwhere(matrix):
                 pairs.add(*own, names[row], names[column], matrix[row, column], shares[row, column])

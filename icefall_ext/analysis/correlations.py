@@ -5,10 +5,9 @@ from itertools import combinations, product
 
 import numpy as np
 
-from icefall_ext.analysis.confusions import percentages
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.resampling import Resampler, estimate
-from icefall_ext.analysis.statistics import pearson, pearson_p
+from icefall_ext.analysis.statistics import pearson, pearson_p, percentages
 from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
@@ -21,9 +20,8 @@ _DIGITS = dict.fromkeys(["r", "low", "high", "change", "change_low", "change_hig
 
 def _scores(resampler: Resampler, part: Trials, symbols: Sequence[str]) -> np.ndarray:
     """Return the diagonal of the confusion matrix in percent: (1 + resamples, symbols)."""
-    sums = resampler.sums(
-        part, 2 * part.places("presented", symbols) + part.correct, 2 * len(symbols)
-    )
+    bins = 2 * part.places("presented", symbols) + part.correct
+    sums = resampler.sums(part, bins, 2 * len(symbols))
     return percentages(sums.reshape(len(sums), -1, 2))[..., 1]
 
 

@@ -1,16 +1,18 @@
 """Confusion matrices: as coloured tables for the page, and as PDF."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import PowerNorm, to_hex
 
-from icefall_ext.analysis.confusions import percentages
-from icefall_ext.analysis.study import Condition, Study
-from icefall_ext.analysis.variations import Match
+from icefall_ext.analysis.statistics import percentages
 from icefall_ext.report.canvas import Canvas, Picture, panels
+
+if TYPE_CHECKING:  # These load pandas, which a page without trials does not need.
+    from icefall_ext.analysis.study import Condition, Study
+    from icefall_ext.analysis.variations import Match
 
 MOST_CHOICES = 48
 LEVELS = 20
@@ -55,19 +57,13 @@ class Comparison(NamedTuple):
     picture: Picture
 
 
-def _choice(study: Study, condition: Condition) -> Choice:
+def _choice(study: "Study", condition: "Condition") -> Choice:
     kinds = study.by_kind(condition.trials)
     maps = [HeatMap(kind, own, percentages(part.confusions(own))) for kind, own, part in kinds]
     return Choice(f"{condition.title}: {condition.trials.accuracy:.1f}%", maps)
 
 
-def _comparison(
-    canvas: Canvas, name: str, caption: str, choices: list[Choice], shown: list[int]
-) -> list[Comparison]:
-    return [Comparison(choices, shown, drawn(canvas, name, caption, [choices[n] for n in shown]))]
-
-
-def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
+def of_systems(canvas: Canvas, study: "Study") -> list[Comparison]:
     """Set listeners beside the machine nearest to them, or the weakest machine beside the best."""
     if not (study.symbols and study.focus):
         return []
@@ -84,10 +80,11 @@ def of_systems(canvas: Canvas, study: Study) -> list[Comparison]:
     if len(shown) == 1 < len(conditions):
         shown.append((shown[0] + 1) % len(conditions))
     caption = "Responses in percent of each presented phoneme."
-    return _comparison(canvas, "confusions", caption, choices, shown)
+    picture = drawn(canvas, "confusions", caption, [choices[number] for number in shown])
+    return [Comparison(choices, shown, picture)]
 
 
-def of_noises(canvas: Canvas, study: Study) -> list[Comparison]:
+def of_noises(canvas: Canvas, study: "Study") -> list[Comparison]:
     """Set quiet beside all noises, as in figure 3 of Cooke and Scharenborg (2008).
 
     The listeners' confusions are shown first, or without listeners the best machine's.
@@ -98,10 +95,11 @@ def of_noises(canvas: Canvas, study: Study) -> list[Comparison]:
     conditions = [c for one in pooled for c in study.beside_quiet(one)][:MOST_CHOICES]
     choices = [_choice(study, condition) for condition in conditions]
     caption = "Responses in percent, with all noises pooled."
-    return _comparison(canvas, "confusions_in_noise", caption, choices, [0, 1][: len(conditions)])
+    picture = drawn(canvas, "confusions_in_noise", caption, choices[:2])
+    return [Comparison(choices, [0, 1][: len(choices)], picture)]
 
 
-def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Comparison]:
+def of_match(canvas: Canvas, study: "Study", matches: Sequence["Match"]) -> list[Comparison]:
     choices = []
     for match in matches[: MOST_CHOICES // 2]:
         for side, title in enumerate(match.titles):
@@ -111,7 +109,7 @@ def of_match(canvas: Canvas, study: Study, matches: Sequence[Match]) -> list[Com
     if not choices:
         return []
     caption = "The confusions of other styles or dialects, beside those of noise at equal accuracy."
-    return _comparison(canvas, "style_against_noise", caption, choices, [0, 1])
+    return [Comparison(choices, [0, 1], drawn(canvas, "style_against_noise", caption, choices[:2]))]
 
 
 def drawn(
