@@ -17,6 +17,7 @@ from icefall_ext.audio import noise
 from icefall_ext.audio.filters import filtered, g712, mirs
 from icefall_ext.audio.levels import active_power, power, speech_spans
 from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.options import Settings
 from icefall_ext.commands.noise import process_audio
 from icefall_ext.data import loading
 from icefall_ext.data.data_dir import read_data_dir, write_data_dir
@@ -104,7 +105,9 @@ def test_mixtures_match_fant():
     speech, masker = (soundfile.read(FANT / f"mix_{name}.wav")[0] for name in ("speech", "noise"))
     for row in table("mix.tsv"):
         options = {"noise_start": int(row["noise_start"]), "filter": row["output_filter"]}
-        mixture = sum(mix(speech, masker, RATE, float(row["snr_db"]), "p56", **options))
+        mixture = sum(
+            mix(speech, masker, Settings(RATE, snr=float(row["snr_db"]), rule="p56", **options))
+        )
         expected = soundfile.read(FANT / row["output"])[0]
         assert np.abs(mixture / float(row["peak_divisor"]) - expected).max() < 1.1 / 32768
 
@@ -176,7 +179,7 @@ def test_the_snr_is_achieved(kind, rule):
 
 def test_the_snr_holds_after_a_filter():
     masker = np.random.default_rng(0).normal(size=20000)
-    speech, masker = mix(token(200), masker, RATE, 3, "file", filter="mirs")
+    speech, masker = mix(token(200), masker, Settings(RATE, snr=3, filter="mirs"))
     assert np.allclose(speech, mirs(token(200)))
     assert decibels(power(speech) / power(masker)) == pytest.approx(3)
 

@@ -1,11 +1,10 @@
 """Mix speech and noise at a signal-to-noise ratio."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from icefall_ext.audio.filters import MEMORY, filtered
-from icefall_ext.audio.levels import Span, active_power, power, speech_spans
+from icefall_ext.audio.levels import active_power, power, speech_spans
+from icefall_ext.audio.options import Settings
 from icefall_ext.pipeline.errors import UserError
 
 
@@ -16,19 +15,7 @@ def looped(samples: np.ndarray, start: int, count: int) -> np.ndarray:
     return np.resize(np.roll(samples, -start), count)
 
 
-def mix(
-    speech: np.ndarray,
-    noise: np.ndarray,
-    rate: int,
-    snr: float,
-    rule: str = "file",
-    *,
-    noise_start: int = 0,
-    onset: int = 0,
-    tail: int = 0,
-    spans: Sequence[Span] = (),
-    filter: str = "none",
-) -> tuple[np.ndarray, np.ndarray]:
+def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Return the speech and the scaled noise, whose sum is the mixture. Full scale is 1.
 
     The speech keeps its level, and gets ``onset`` zeros before it and ``tail`` after it. The noise
@@ -41,18 +28,21 @@ def mix(
 
     The first three hold after ``filter``. FaNT's ignores it.
     """
-    count, margin = onset + len(speech) + tail, round(MEMORY * rate)
+    rate, rule, onset = settings.rate, settings.rule, settings.onset
+    assert settings.snr is not None
+    count, margin = onset + len(speech) + settings.tail, round(MEMORY * rate)
     padded = np.zeros(count, np.result_type(speech, np.float32))
-    padded[onset : count - tail] = speech
+    padded[onset : onset + len(speech)] = speech
     # With a margin, so that the filters have settled.
-    running = looped(noise, noise_start - margin, count + 2 * margin)
-    target, masker = filtered(padded, rate, filter), filtered(running, rate, filter)[margin:-margin]
+    running = looped(noise, settings.noise_start - margin, count + 2 * margin)
+    target = filtered(padded, rate, settings.filter)
+    masker = filtered(running, rate, settings.filter)[margin:-margin]
     if rule == "p56":
         speech_power = active_power(filtered(padded, rate, "g712"), rate)
         noise_power = power(filtered(running, rate, "g712")[margin:-margin])
     else:
         if rule == "speech":
-            spans = spans or speech_spans(speech, rate)
+            spans = settings.spans or speech_spans(speech, rate)
         else:
             spans = [{"file": (-onset, count - onset), "overlap": (0, len(speech))}[rule]]
         spans = [(onset + start, onset + end) for start, end in spans]
@@ -60,4 +50,4 @@ def mix(
     if not (speech_power and noise_power):
         silent = "noise" if speech_power else "speech"
         raise UserError(f"the {silent} is silent by the rule '{rule}', so no gain gives the SNR")
-    return target, masker * (speech_power / noise_power / 10 ** (snr / 10)) ** 0.5
+    return target, masker * (speech_power / noise_power / 10 ** (settings.snr / 10)) ** 0.5

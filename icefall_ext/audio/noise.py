@@ -60,16 +60,15 @@ def speech_modulated(
     return _unit(speech_shaped(count, rate, speech, rng) * np.roll(envelope, -(len(window) // 2)))
 
 
-def running_speech(utterances: Sequence[np.ndarray], rate: int) -> np.ndarray:
-    """Return a competing talker: the utterances at one level, joined without their pauses."""
+def running_speech(samples: np.ndarray, rate: int) -> np.ndarray:
+    """Return a competing talker: an utterance that is not silent, without its pauses."""
+    centred = samples - samples.mean(dtype=np.float64)
+    spans = speech_spans(centred, rate)
+    level = np.sqrt(power(centred, spans))
     pieces = []
-    for samples in utterances:
-        centred = samples - samples.mean(dtype=np.float64)
-        spans = speech_spans(centred, rate)
-        level = np.sqrt(power(centred, spans))
-        for start, end in spans if level else ():
-            to_edge = np.minimum(np.arange(end - start), np.arange(end - start)[::-1]) + 1
-            pieces.append(centred[start:end] / level * np.minimum(to_edge / (_FADE * rate), 1))
+    for start, end in spans:
+        to_edge = np.minimum(np.arange(end - start), np.arange(end - start)[::-1]) + 1
+        pieces.append(centred[start:end] / level * np.minimum(to_edge / (_FADE * rate), 1))
     return _unit(np.concatenate(pieces))
 
 

@@ -1,8 +1,8 @@
 """These options control noise, mixing and Lombard simulation. They load without numpy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from icefall_ext.pipeline.options import Limits, Seed
 
@@ -31,6 +31,26 @@ class MixingOptions:
     noise_seconds: Annotated[float, "Generate this many seconds of noise.", Limits(1, 600)] = 60.0
     channel: Channel = ""
     seed: Seed = 0
+
+
+class Settings(NamedTuple):
+    """These say how one mixture is made. Positions and lengths are in samples."""
+
+    rate: int
+    first: int = 0  # where the speech starts in its recording
+    size: int = 0
+    channel: str = ""
+    filter: str = "none"
+    snr: float | None = None  # in dB; None adds no noise
+    rule: str = "file"
+    spans: Sequence[tuple[int, int]] = ()
+    noise_start: int = 0
+    onset: int = 0
+    tail: int = 0
+
+    @property
+    def length(self) -> int:
+        return self.onset + self.size + self.tail
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ import tempfile
 
 import orjson
 
+from icefall_ext.audio.options import Settings
 from icefall_ext.audio.wav import float_wav
 from icefall_ext.data.loading import mixed
-from icefall_ext.data.mixture import Mixture, Settings
+from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import Recording
 from icefall_ext.pipeline.errors import UserError
 

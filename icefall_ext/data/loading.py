@@ -186,18 +186,7 @@ def mixed(mixture: Mixture) -> np.ndarray:
         samples = filtered(samples, settings.rate, settings.filter)
     else:
         noise, start = _noise_around(mixture)
-        speech, noise = mix(
-            samples,
-            noise,
-            settings.rate,
-            settings.snr,
-            settings.rule,
-            noise_start=start,
-            filter=settings.filter,
-            onset=settings.onset,
-            tail=settings.tail,
-            spans=settings.spans,
-        )
+        speech, noise = mix(samples, noise, settings._replace(noise_start=start))
         samples = speech + noise
     samples = samples.astype(np.float32, copy=False)
     return processed(samples, settings.rate, Hook(mixture.process)) if mixture.process else samples

@@ -116,7 +116,7 @@ class Maskers:
                 raise UserError(f"the masker {utterance.id} is unusable: {error}.") from None
             if np.ptp(samples):
                 samples = resampled(samples, utterance.audio.rate, self.rate)
-                pieces.append(noise.running_speech([samples], self.rate).astype(np.float32))
+                pieces.append(noise.running_speech(samples, self.rate).astype(np.float32))
                 total += len(pieces[-1])
             if total >= count:
                 break

@@ -10,8 +10,9 @@ from functools import lru_cache
 
 import orjson
 
+from icefall_ext.audio.options import Settings
 from icefall_ext.data.headerless import WAV_HEADER, raw_recording
-from icefall_ext.data.mixture import Mixture, Settings
+from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import ByteOrder, Recording
 
 _WORD = re.compile(r"'[^']*(?:'\\''[^']*)*'")

@@ -1,30 +1,10 @@
 """A noisy or processed utterance is described by its parts, and computed whenever it is read."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from icefall_ext.audio.options import Settings
 from icefall_ext.data.utterance import Recording, Utterance
-
-
-class Settings(NamedTuple):
-    """These are the arguments of ``audio.mixing.mix``. Positions and lengths are in samples."""
-
-    rate: int
-    first: int  # where the speech starts in its recording
-    size: int
-    channel: str
-    filter: str
-    snr: float | None = None  # in dB; None adds no noise
-    rule: str = "file"
-    spans: Sequence[tuple[int, int]] = ()
-    noise_start: int = 0
-    onset: int = 0
-    tail: int = 0
-
-    @property
-    def length(self) -> int:
-        return self.onset + self.size + self.tail
 
 
 class Mixture(NamedTuple):

@@ -11,8 +11,9 @@ from typing import Any
 
 import orjson
 
+from icefall_ext.audio.options import Settings
 from icefall_ext.data.headerless import header_command, quoted, raw_recording
-from icefall_ext.data.mixture import Mixture, Settings
+from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import Recording
 
 Description = dict[str, Any]

@@ -12,6 +12,7 @@ from scipy.io import savemat
 
 from icefall_ext.audio import noise
 from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.options import Settings
 from icefall_ext.audio.wav import write_wav
 from icefall_ext.corpora.consonant_challenge.layout import (
     CONSONANTS,
@@ -106,7 +107,7 @@ def _say(
 
 def _noises(speech: Syllables, rng: np.random.Generator) -> dict[str, np.ndarray]:
     voices = [Voice(Talker.random("en", gender, rng).voice) for gender in "mf" * 4]
-    talk = [noise.running_speech([speech.say(CHATTER, voice, RATE)], RATE) for voice in voices]
+    talk = [noise.running_speech(speech.say(CHATTER, voice, RATE), RATE) for voice in voices]
     # A machine's hum with three blows a second, bright as the real factory noise is.
     blows = 1 + 3 * np.exp(-30 * (np.arange(NOISE_SAMPLES) / RATE % (1 / 3)))
     return {
@@ -139,16 +140,10 @@ def _write_set(
         for token, onset, end in zip(tokens, onsets, ends, strict=True):
             tail = round(NOISE_SECONDS * RATE) - end
             snr, start = float(SETS[number][1]), int(rng.integers(len(masker)))
-            clean, scaled = mix(
-                token.samples,
-                masker,
-                RATE,
-                snr,
-                "overlap",
-                noise_start=start,
-                onset=onset,
-                tail=tail,
+            settings = Settings(
+                RATE, snr=snr, rule="overlap", noise_start=start, onset=onset, tail=tail
             )
+            clean, scaled = mix(token.samples, masker, settings)
             apart = np.column_stack([scaled, clean])
             apart /= max(1.0, np.abs(apart).sum(axis=1).max())
             write_wav(root / part / folder / f"{token.stem}.wav", apart.sum(axis=1), RATE)
