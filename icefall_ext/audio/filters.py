@@ -1,8 +1,8 @@
 """Filter audio as a telephone channel does, and convert it between sample rates."""
 
-import numpy as np
+from pathlib import Path
 
-from icefall_ext.audio import mirs_taps
+import numpy as np
 
 TELEPHONE_RATE = 8000
 MEMORY = 0.04  # seconds beyond which no filter here remembers its input
@@ -11,7 +11,8 @@ _G712_SECTIONS = [
     [1, 1.9714084, 1, 1, 1.5681495, 0.69044531],
     [1, -1.9930131, 1, 1, -1.797044, 0.8301293],
 ]
-_MIRS_TAPS = mirs_taps.UNIT * np.array([*mirs_taps.HALF[:0:-1], *mirs_taps.HALF])
+_MIRS_HALF = 1e-9 * np.loadtxt(Path(__file__).with_name("mirs_taps.tsv"))
+_MIRS_TAPS = np.concatenate([_MIRS_HALF[:0:-1], _MIRS_HALF])
 
 
 def g712(samples: np.ndarray) -> np.ndarray:
@@ -26,7 +27,7 @@ def mirs(samples: np.ndarray) -> np.ndarray:
 
     The filter adds no delay, and inverts the polarity.
     """
-    delay = len(mirs_taps.HALF) - 1
+    delay = len(_MIRS_HALF) - 1
     return np.convolve(samples, _MIRS_TAPS)[delay:-delay]
 
 

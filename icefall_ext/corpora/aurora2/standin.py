@@ -10,22 +10,13 @@ from icefall_ext.audio.noise import coloured_noise
 from icefall_ext.corpora.aurora2.layout import DIGITS, FOLDERS, RATE, Folder
 from icefall_ext.data.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
 from icefall_ext.pipeline.console import progress
+from icefall_ext.pipeline.tables import Row, read_rows
 
 TRAINING_SPEAKERS, TEST_SPEAKERS = 30, 10
 TRAINING_STRINGS, STRINGS_PER_TEST_FOLDER = 600, 20
 SPEECH_LEVEL = 0.03  # RMS
 NOISE_SAMPLES = 20 * RATE
-# Spectral slope in dB per octave, rate of modulation in Hz, talkers mixed in.
-NOISE_RECIPES = {
-    "subway": (-3, 2.0, 0),
-    "babble": (-6, 0.0, 12),
-    "car": (-9, 0.0, 0),
-    "exhibition": (-2, 0.0, 5),
-    "restaurant": (-4, 5.0, 6),
-    "street": (-6, 0.3, 0),
-    "airport": (-7, 0.0, 4),
-    "station": (-5, 0.7, 2),
-}
+NOISE_TABLE = Path(__file__).with_name("standin_noises.tsv")
 
 String = tuple[str, np.ndarray]
 
@@ -38,7 +29,7 @@ def synthesise_aurora2(root: Path, seed: int) -> None:
         train = _strings(speech, speakers[:TRAINING_SPEAKERS], TRAINING_STRINGS, rng)
         test = _strings(speech, speakers[TRAINING_SPEAKERS:], 4 * STRINGS_PER_TEST_FOLDER, rng)
         chatter = [speech.say(CHATTER, _speaker(index, rng)[1], RATE) for index in range(12)]
-    noises = {name: _noise(*recipe, chatter, rng) for name, recipe in NOISE_RECIPES.items()}
+    noises = {row["noise"]: _noise(row, chatter, rng) for row in read_rows(NOISE_TABLE, ["noise"])}
     multi = [name for name, folder in FOLDERS.items() if folder.part == "train_multi"]
     for name, folder in progress(FOLDERS.items(), len(FOLDERS), "mixing"):
         if folder.part == "test":
@@ -70,17 +61,12 @@ def _strings(
     return list(strings.items())
 
 
-def _noise(
-    slope: float,
-    modulation: float,
-    talkers: int,
-    chatter: list[np.ndarray],
-    rng: np.random.Generator,
-) -> np.ndarray:
+def _noise(row: Row, chatter: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """Return the coloured and modulated noise that a row describes, with talkers mixed in."""
     times = np.arange(NOISE_SAMPLES)
-    noise = coloured_noise(NOISE_SAMPLES, RATE, slope, rng)
-    noise *= 1 + 0.5 * np.sin(2 * np.pi * modulation * times / RATE)
-    for talker in chatter[:talkers]:
+    noise = coloured_noise(NOISE_SAMPLES, RATE, row.number("db_per_octave"), rng)
+    noise *= 1 + 0.5 * np.sin(2 * np.pi * row.number("modulation_hz") * times / RATE)
+    for talker in chatter[: int(row["talkers"])]:
         noise += talker.take(times + rng.integers(len(talker)), mode="wrap") / talker.std()
     return noise * SPEECH_LEVEL / g712(noise).std()
 

@@ -20,15 +20,6 @@ SETS = {
 }
 PUBLISHED_COUNTS = {"train": 6664, "test": 384, "dev": 192}  # tokens; in test and dev, per set
 NOISE_SECONDS, LATEST_ONSET, ONSETS = 1.2, 0.4, 8
-MD5 = {
-    "train.zip": "53a9ede7b84cfb61e4189ccd3149a744",
-    "test.zip": "4860d977e9dfd246e8ae9448b8f0dabd",
-    "dev.zip": "5f0e42270de421876292eb3844162fbb",
-    "segmentation_training.mlf.txt": "da1ef5d762a890068f8d116eecf6d334",
-    "segmentation_testsets.zip": "f9c033e52e966a2e43a7b3f0bed9ce8f",
-    "test_binaural.zip": "da0d8817ee0d07fc51defe0ec9b24170",
-    "dev_binaural.zip": "7775d08827a4e8f40181cc0f09e8aa3d",
-}
 _ITEM = rf"([aiu])({'|'.join(CONSONANTS)})([aiu])"
 _STEM = re.compile(rf"(?<![a-z])([fm])(\d+){_ITEM}([12])(?!\d)")
 

@@ -1,17 +1,12 @@
 """The 21 confusable words of Applebaum, Hanson and Morin's table 1, and the styles they come in."""
 
-VOWEL_CLASSES = {
-    "IY": "b c d e g p t v z three".split(),
-    "OW": "oh no go".split(),
-    "EY": "a j k".split(),
-    "EH": "f s x m n".split(),
-}
-CLASS_OF = {word: name for name, words in VOWEL_CLASSES.items() for word in words}
-_PHONES = (
-    "B IY, S IY, D IY, IY, JH IY, P IY, T IY, V IY, Z IY, TH R IY, OW, N OW, G OW, "
-    "EY, JH EY, K EY, EH F, EH S, EH K S, EH M, EH N"
-)
-PRONUNCIATIONS = dict(zip(CLASS_OF, map(str.split, _PHONES.split(",")), strict=True))
+from pathlib import Path
+
+from icefall_ext.pipeline.tables import read_rows
+
+_WORDS = read_rows(Path(__file__).with_name("words.tsv"), ["word", "vowel_class", "phones"])
+CLASS_OF = {row["word"]: row["vowel_class"] for row in _WORDS}
+PRONUNCIATIONS = {row["word"]: row["phones"].split() for row in _WORDS}
 _SPELLINGS = {"3": "three", "o": "oh"}
 
 NORMAL, LOMBARD, SIMULATED = STYLES = "normal", "lombard", "simulated_lombard"

@@ -1,6 +1,7 @@
 """Synthetic German logatomes in OLLO's folders, styles and dialects."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -25,23 +26,15 @@ from icefall_ext.data.phone_labels import Segment
 from icefall_ext.data.syllables import Manner, Talker, label_lines, syllables
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
+from icefall_ext.pipeline.tables import read_rows
 
 SPEAKERS = range(1, 51)
 # Ten per dialect, five of each gender; those of Set D have the letters that Meyer (2009) prints.
 GENDERS = "MFMFMMFFMF" + "MFMFMFMFFM" + "MFFMFMFMFM" + "FMFMFMFMMF" + "FMFMFMFMFM"
 LABELLED_SPEAKERS = (1, 3, 4)
 MANNERS = {
-    "fast": Manner(tempo=1.6),
-    "slow": Manner(tempo=0.65),
-    "loud": Manner(pitch=1.4, formants=1.03, brightness=0.5),
-    "soft": Manner(pitch=0.75, brightness=-0.6, breath=0.03),
-    "question": Manner(pitch=1.15),
-    "normal": Manner(),
-    "NO": Manner(),
-    "EF": Manner(tempo=0.92, formants=1.02),
-    "BV": Manner(formants=0.96),
-    "EP": Manner(formants=0.98, brightness=-0.2),
-    "FR": Manner(tempo=1.08, formants=1.03),
+    row["style_or_dialect"]: Manner(*(row.number(field.name) for field in fields(Manner)))
+    for row in read_rows(Path(__file__).with_name("standin_manners.tsv"), ["style_or_dialect"])
 }
 ESPEAK = {vowel: f"{vowel}:" for vowel in LONG_VOWELS} | {"a:": "A:"}
 ACCENTS = {"FR": {"I": "i", "U": "u"}}  # French has no lax vowels
