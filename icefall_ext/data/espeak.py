@@ -22,9 +22,18 @@ CHATTER = (
 _SYNCHRONOUS, _DONT_EXIT = 2, 0x8000
 _RATE, _VOLUME, _PITCH, _RANGE = 1, 2, 3, 4
 _UTF8, _PHONEMES = 1, 0x100
+_END_OF_EVENTS, _PHONEME_EVENT = 0, 7
 _CALLBACK = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p
 )
+
+
+class _Event(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_int) for name in ("type", "id", "place", "length", "ms", "sample")),
+        ("user_data", ctypes.c_void_p),
+        ("phoneme", ctypes.c_char * 8),
+    )
 
 
 @dataclass(frozen=True)
@@ -44,10 +53,19 @@ class Synthesiser:
         self._library = library
         self._rate = rate
         self._pieces: list[bytes] = []
+        self._starts: list[int] = []  # of the phonemes, in ms
         self._callback = _CALLBACK(self._collect)
         library.espeak_SetSynthCallback(self._callback)
+        library.espeak_ng_SetPhonemeEvents(1, 0)
 
-    def _collect(self, samples: Any, count: int, _events: int) -> int:
+    def _collect(self, samples: Any, count: int, events: int) -> int:
+        listed: Any = ctypes.cast(events, ctypes.POINTER(_Event))
+        for event in listed:
+            if event.type == _END_OF_EVENTS:
+                break
+            # After a stress mark, the pauses and glides that eSpeak NG inserts have no letter.
+            if event.type == _PHONEME_EVENT and event.phoneme.lstrip(b"',")[:1].isalpha():
+                self._starts.append(event.ms)
         if samples and count > 0:
             self._pieces.append(ctypes.string_at(samples, 2 * count))
         return 0
@@ -64,13 +82,18 @@ class Synthesiser:
         library.espeak_SetParameter(_VOLUME, 50, 0)
         library.espeak_SetParameter(_PITCH, voice.pitch, 0)
         library.espeak_SetParameter(_RANGE, voice.pitch_range, 0)
-        self._pieces.clear()
+        self._pieces, self._starts = [], []
         encoded = text.encode()
         size = ctypes.c_size_t(len(encoded) + 1)
         if library.espeak_Synth(encoded, size, 0, 1, 0, _UTF8 | _PHONEMES, None, None):
             raise RuntimeError(f"eSpeak NG could not say {text!r}")
         samples = np.trim_zeros(np.frombuffer(b"".join(self._pieces), np.int16)) / 32768
         return np.asarray(soxr.resample(samples, self._rate, rate))
+
+    def phoneme_starts(self) -> np.ndarray:
+        """Return the seconds at which the phonemes start in what ``say`` last returned."""
+        trimmed = np.flatnonzero(np.frombuffer(b"".join(self._pieces), np.int16))[0] / self._rate
+        return np.asarray(np.array(self._starts) / 1000 - trimmed)
 
 
 @contextmanager

@@ -1,26 +1,13 @@
 """Synthetic syllables with the times of their phones, no two of them alike."""
 
-import ctypes
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
 
-from icefall_ext.data.espeak import VARIANTS, Synthesiser, Voice, synthesiser
+from icefall_ext.data.espeak import VARIANTS, Synthesiser, Voice
 from icefall_ext.data.phone_labels import HTK_TICKS, Segment
-
-_END_OF_EVENTS, _PHONEME_EVENT = 0, 7  # from speak_lib.h
-
-
-class _Event(ctypes.Structure):
-    _fields_ = (
-        *((name, ctypes.c_int) for name in ("type", "id", "place", "length", "ms", "sample")),
-        ("user_data", ctypes.c_void_p),
-        ("phoneme", ctypes.c_char * 8),
-    )
 
 
 @dataclass(frozen=True)
@@ -48,65 +35,32 @@ class Manner:
         return cls(tempo, pitch, formants, rng.normal(0, 0.15), rng.uniform(0, 0.015))
 
 
-@dataclass(frozen=True)
 class Talker:
-    """A synthetic talker, with an eSpeak NG voice and a manner of speaking."""
+    """A synthetic talker, with a random eSpeak NG voice and a random manner of speaking."""
 
-    voice: str
-    manner: Manner
-
-    @classmethod
-    def random(cls, language: str, gender: str, rng: np.random.Generator) -> "Talker":
-        return cls(f"{language}+{rng.choice(VARIANTS[gender])}", Manner.random(rng))
-
-
-class Syllables(Synthesiser):
-    """A synthesiser that also notes when each phoneme starts."""
-
-    def __init__(self, plain: Synthesiser, rng: np.random.Generator) -> None:
-        super().__init__(plain._library, plain._rate)
-        self._library.espeak_ng_SetPhonemeEvents(1, 0)
-        self._rng = rng
-        self._starts: list[int] = []  # ms
-
-    def _collect(self, samples: Any, count: int, events: int) -> int:
-        listed: Any = ctypes.cast(events, ctypes.POINTER(_Event))
-        for event in listed:
-            if event.type == _END_OF_EVENTS:
-                break
-            # After a stress mark, the pauses and glides that eSpeak NG inserts have no letter.
-            if event.type == _PHONEME_EVENT and event.phoneme.lstrip(b"',")[:1].isalpha():
-                self._starts.append(event.ms)
-        return super()._collect(samples, count, events)
+    def __init__(self, language: str, gender: str, rng: np.random.Generator) -> None:
+        self.voice = f"{language}+{rng.choice(VARIANTS[gender])}"
+        self._manner, self._rng = Manner.random(rng), rng
 
     def utter(
-        self, text: str, phones: Sequence[str], talker: Talker, style: Manner, rate: int
+        self, speech: Synthesiser, text: str, phones: Sequence[str], style: Manner, rate: int
     ) -> tuple[np.ndarray, list[Segment]]:
         """Return samples with an RMS of 1, and the phones with their times in seconds.
 
         There are no phones if eSpeak NG spoke another number of them.
         """
-        manner = talker.manner * style * Manner.random(self._rng)
-        voice = Voice(talker.voice, round(150 * manner.tempo), min(round(50 * manner.pitch), 99))
-        self._starts.clear()
+        manner = self._manner * style * Manner.random(self._rng)
+        voice = Voice(self.voice, round(150 * manner.tempo), min(round(50 * manner.pitch), 99))
         # Played at ``rate``, what was sampled at a lower rate has higher formants.
         sampled = 100 * round(rate / manner.formants / 100)
-        samples = self.say(text, voice, sampled)
+        samples = speech.say(text, voice, sampled)
         samples = lfilter([1, -np.clip(manner.brightness, -0.95, 0.95)], 1, samples)
         samples = samples / samples.std() + self._rng.normal(0, manner.breath, len(samples))
-        if len(self._starts) != len(phones):
+        starts = speech.phoneme_starts() * sampled
+        if len(starts) != len(phones):
             return samples, []
-        trimmed = np.flatnonzero(np.frombuffer(b"".join(self._pieces), np.int16))[0] / self._rate
-        inner = (np.array(self._starts[1:]) / 1000 - trimmed) * sampled
-        times = (np.clip([0, *inner, len(samples)], 0, len(samples)) / rate).tolist()
+        times = (np.clip([0, *starts[1:], len(samples)], 0, len(samples)) / rate).tolist()
         return samples, list(map(Segment, times, times[1:], phones))
-
-
-@contextmanager
-def syllables(seed: int, rng: np.random.Generator) -> Iterator[Syllables]:
-    """Start eSpeak NG, and yield a synthesiser that times its phones."""
-    with synthesiser(seed) as plain:
-        yield Syllables(plain, rng)
 
 
 def label_lines(segments: Sequence[Segment], shift: float = 0.0) -> list[str]:

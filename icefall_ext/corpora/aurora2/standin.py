@@ -7,7 +7,7 @@ import numpy as np
 
 from icefall_ext.audio.filters import g712, mirs
 from icefall_ext.audio.noise import coloured_noise
-from icefall_ext.corpora.aurora2.layout import DIGITS, FOLDERS, RATE, Folder
+from icefall_ext.corpora.aurora2.layout import DIGITS, FOLDERS, RATE
 from icefall_ext.data.espeak import CHATTER, VARIANTS, Synthesiser, Voice, synthesiser
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.tables import Row, read_rows
@@ -17,8 +17,6 @@ TRAINING_STRINGS, STRINGS_PER_TEST_FOLDER = 600, 20
 SPEECH_LEVEL = 0.03  # RMS
 NOISE_SAMPLES = 20 * RATE
 NOISE_TABLE = Path(__file__).with_name("standin_noises.tsv")
-
-String = tuple[str, np.ndarray]
 
 
 def synthesise_aurora2(root: Path, seed: int) -> None:
@@ -36,7 +34,15 @@ def synthesise_aurora2(root: Path, seed: int) -> None:
             strings = test[folder.number - 1 :: 4]
         else:
             strings = train[multi.index(name) :: len(multi)] if name in multi else train
-        _write_folder(root / "SPEECHDATA" / name, folder, strings, noises.get(folder.noise), rng)
+        (directory := root / "SPEECHDATA" / name).mkdir(parents=True)
+        for stem, samples in strings:
+            if folder.snr != "clean":
+                noise = noises[folder.noise]
+                piece = noise.take(rng.integers(len(noise)) + np.arange(len(samples)), mode="wrap")
+                samples = samples + piece / 10 ** (int(folder.snr) / 20)
+            samples = mirs(samples) if folder.test_set == "C" else g712(samples)
+            samples = samples / max(1.0, np.abs(samples).max())
+            np.round(32767 * samples).astype(">i2").tofile(directory / f"{stem}.08")
 
 
 def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:
@@ -48,7 +54,7 @@ def _speaker(index: int, rng: np.random.Generator) -> tuple[str, Voice]:
 
 def _strings(
     speech: Synthesiser, speakers: list[tuple[str, Voice]], count: int, rng: np.random.Generator
-) -> list[String]:
+) -> list[tuple[str, np.ndarray]]:
     strings: dict[str, np.ndarray] = {}
     while len(strings) < count:
         speaker, voice = speakers[rng.integers(len(speakers))]
@@ -69,20 +75,3 @@ def _noise(row: Row, chatter: list[np.ndarray], rng: np.random.Generator) -> np.
     for talker in chatter[: int(row["talkers"])]:
         noise += talker.take(times + rng.integers(len(talker)), mode="wrap") / talker.std()
     return noise * SPEECH_LEVEL / g712(noise).std()
-
-
-def _write_folder(
-    directory: Path,
-    folder: Folder,
-    strings: list[String],
-    noise: np.ndarray | None,
-    rng: np.random.Generator,
-) -> None:
-    directory.mkdir(parents=True)
-    for name, samples in strings:
-        if noise is not None:
-            piece = noise.take(rng.integers(len(noise)) + np.arange(len(samples)), mode="wrap")
-            samples = samples + piece / 10 ** (int(folder.snr) / 20)
-        samples = mirs(samples) if folder.test_set == "C" else g712(samples)
-        samples = samples / max(1.0, np.abs(samples).max())
-        (directory / f"{name}.08").write_bytes(np.round(32767 * samples).astype(">i2").tobytes())

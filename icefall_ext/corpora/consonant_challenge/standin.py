@@ -25,9 +25,9 @@ from icefall_ext.corpora.consonant_challenge.layout import (
     VOWELS,
     Item,
 )
-from icefall_ext.data.espeak import CHATTER, Voice
+from icefall_ext.data.espeak import CHATTER, Synthesiser, Voice, synthesiser
 from icefall_ext.data.phone_labels import SILENCE, Segment
-from icefall_ext.data.syllables import Manner, Syllables, Talker, label_lines, syllables
+from icefall_ext.data.syllables import Manner, Talker, label_lines
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
 
@@ -52,31 +52,29 @@ class Spoken(NamedTuple):
     phones: list[Segment]
 
 
-def synthesise_challenge(
-    root: Path, seed: int, per_consonant: dict[str, int] = TOKENS_PER_CONSONANT
-) -> None:
+def synthesise_challenge(root: Path, seed: int) -> None:
     """Write the training set, and the test and development sets in their noises."""
     rng = np.random.default_rng(seed)
     talkers = {
-        part: {name: Talker.random("en", name[0], rng) for name in names}
+        part: {name: Talker("en", name[0], rng) for name in names}
         for part, names in SPEAKERS.items()
     }
-    with syllables(seed, rng) as speech:
-        train = _tokens(speech, talkers["train"], per_consonant["train"], rng)
+    with synthesiser(seed) as speech:
+        train = _tokens(speech, talkers["train"], TOKENS_PER_CONSONANT["train"], rng)
         for token in train:
             write_wav(root / f"train/{token.stem}.wav", token.samples, RATE)
         _write_mlf(root / "segmentation_training.mlf.txt", train, [0] * len(train))
         noises = _noises(speech, rng)
         for part in ("test", "dev"):
             for number in progress(SETS, len(SETS), "mixing"):
-                tokens = _tokens(speech, talkers[part], per_consonant[part], rng)
+                tokens = _tokens(speech, talkers[part], TOKENS_PER_CONSONANT[part], rng)
                 _write_set(root, part, number, tokens, noises.get(SETS[number][0]), rng)
         for token in _tokens(speech, talkers["test"], 1, rng):
             write_wav(root / f"test/testset1/practice/{token.stem}.wav", token.samples, RATE)
 
 
 def _tokens(
-    speech: Syllables, talkers: dict[str, Talker], count: int, rng: np.random.Generator
+    speech: Synthesiser, talkers: dict[str, Talker], count: int, rng: np.random.Generator
 ) -> list[Spoken]:
     """Synthesise ``count`` tokens of each consonant, in which the talkers take turns."""
     tokens = []
@@ -92,21 +90,21 @@ def _tokens(
 
 
 def _say(
-    speech: Syllables, item: Item, stress: str, talker: Talker, rng: np.random.Generator
+    speech: Synthesiser, item: Item, stress: str, talker: Talker, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Segment]]:
     first, consonant, last = (ESPEAK.get(sound, sound) for sound in item)
     marks = "'," if stress == "1" else ",'"
     text = f"[[{marks[0]}{first}{consonant}{marks[1]}{last}]]"
     names = [f"{VOWELS[item.first]}1", item.consonant, f"{VOWELS[item.last]}2"]
-    samples, phones = speech.utter(text, names, talker, Manner(breath=0.003), RATE)
+    samples, phones = talker.utter(speech, text, names, Manner(breath=0.003), RATE)
     samples = np.concatenate([rng.normal(0, 0.003, round(LEAD * RATE)), samples])
     samples = samples[: round((NOISE_SECONDS - LATEST_ONSET) * RATE)]
     shifted = [Segment(start + LEAD, end + LEAD, phone) for start, end, phone in phones]
     return SPEECH_LEVEL * samples / samples.std(), shifted and [Segment(0, LEAD, SILENCE), *shifted]
 
 
-def _noises(speech: Syllables, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    voices = [Voice(Talker.random("en", gender, rng).voice) for gender in "mf" * 4]
+def _noises(speech: Synthesiser, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    voices = [Voice(Talker("en", gender, rng).voice) for gender in "mf" * 4]
     talk = [noise.running_speech(speech.say(CHATTER, voice, RATE), RATE) for voice in voices]
     # A machine's hum with three blows a second, bright as the real factory noise is.
     blows = 1 + 3 * np.exp(-30 * (np.arange(NOISE_SAMPLES) / RATE % (1 / 3)))

@@ -14,7 +14,8 @@ from icefall_ext.corpora.lombard.words import (
     PRONUNCIATIONS,
     TABLE,
 )
-from icefall_ext.data.syllables import Manner, Talker, syllables
+from icefall_ext.data.espeak import synthesiser
+from icefall_ext.data.syllables import Manner, Talker
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.tables import write_rows
 
@@ -29,13 +30,12 @@ def synthesise_lombard(root: Path, seed: int, speakers: int = 24) -> None:
     """Write the 21 words of each talker in both styles, and their table."""
     rng = np.random.default_rng(seed)
     names = [f"{'fm'[number % 2]}{number // 2 + 1:02d}" for number in range(speakers)]
-    talkers = {name: Talker.random("en-us", name[0], rng) for name in names}
+    talkers = {name: Talker("en-us", name[0], rng) for name in names}
     takes, rows = list(product(names, MANNERS, CLASS_OF)), []
-    with syllables(seed, rng) as speech:
+    with synthesiser(seed) as speech:
         for name, style, word in progress(takes, len(takes), "speaking"):
-            samples, _ = speech.utter(
-                TEXTS.get(word, word), PRONUNCIATIONS[word], talkers[name], MANNERS[style], RATE
-            )
+            text, phones = TEXTS.get(word, word), PRONUNCIATIONS[word]
+            samples, _ = talkers[name].utter(speech, text, phones, MANNERS[style], RATE)
             samples = np.pad(samples, (rng.uniform(0.5, 1, 2) * SILENCE * RATE).astype(int))
             samples += rng.normal(0, NOISE_FLOOR, len(samples))
             file = f"{style}/{name}-{word}.wav"

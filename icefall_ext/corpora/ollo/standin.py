@@ -22,8 +22,9 @@ from icefall_ext.corpora.ollo.layout import (
     Logatome,
     speaker_name,
 )
+from icefall_ext.data.espeak import synthesiser
 from icefall_ext.data.phone_labels import Segment
-from icefall_ext.data.syllables import Manner, Talker, label_lines, syllables
+from icefall_ext.data.syllables import Manner, Talker, label_lines
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.tables import read_rows
@@ -97,14 +98,13 @@ def synthesise_ollo(root: Path, seed: int, size: str = "small") -> None:
 def write_takes(root: Path, takes: Sequence[Take], seed: int) -> None:
     """Synthesise these takes into OLLO's folders, with phone labels for some speakers."""
     rng = np.random.default_rng(seed)
-    talkers = {number: Talker.random("de", GENDERS[number - 1].lower(), rng) for number in SPEAKERS}
-    with syllables(seed, rng) as speech:
+    talkers = {number: Talker("de", GENDERS[number - 1].lower(), rng) for number in SPEAKERS}
+    with synthesiser(seed) as speech:
         for take in progress(takes, len(takes), "speaking"):
             logatome, dialect = LOGATOMES[take.logatome], dialect_of(take.speaker)
             manner = MANNERS[take.style] * MANNERS[dialect]
-            samples, phones = speech.utter(
-                _text(logatome, take), logatome.phones, talkers[take.speaker], manner, RATE
-            )
+            talker, text = talkers[take.speaker], _text(logatome, take)
+            samples, phones = talker.utter(speech, text, logatome.phones, manner, RATE)
             before, after = (rng.uniform(0.7, 1, 2) * take.silence * RATE).astype(int).tolist()
             samples = np.pad(samples, (before, after))
             samples += rng.normal(0, NOISE_FLOOR, len(samples))
