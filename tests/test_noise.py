@@ -21,7 +21,6 @@ from icefall_ext.audio.options import Settings
 from icefall_ext.commands.noise import process_audio
 from icefall_ext.data import loading
 from icefall_ext.data.data_dir import read_data_dir, write_data_dir
-from icefall_ext.data.headerless import raw_recording
 from icefall_ext.data.loading import load_samples
 from icefall_ext.data.noisy_copies import parse_spans
 from icefall_ext.data.utterance import Recording, Utterance
@@ -261,7 +260,7 @@ def test_lhotse_loads_the_same_samples_after_a_move():
     lhotse = pytest.importorskip("lhotse")
     old, new = Path("it's old").resolve(), Path('it\'s "new"').resolve()
     raw = write(old / "data/a.08", np.round(token(300) * 32767).astype(">i2").tobytes())
-    recording = raw_recording("a", str(raw), 7200, RATE, "big")
+    recording = Recording("a", "file", str(raw), RATE, 7200, byte_order="big")
     segment = Utterance("a", recording, "s", "aba", start=0.1, duration=0.7)
     write_data_dir(old / "data/two", [segment, read_data_dir(corpus(old))[0]])
     hook = write(old / "aid.py", "def aid(x, rate):\n    print('hello')\n    return 2 * x\n")
@@ -299,7 +298,11 @@ def every_kind_of_audio():
     cli("add-noise", "--onsets", "0.1", *SHORT, corpus(speakers=["ann"]), "noisy")
     utterances = [
         Utterance(
-            "a", raw_recording("a", str(raw), 7200, RATE, "big"), "s", "a", conditions=labels
+            "a",
+            Recording("a", "file", str(raw), RATE, 7200, byte_order="big"),
+            "s",
+            "a",
+            conditions=labels,
         ),
         read_data_dir(Path("noisy"))[0],
         Utterance("b", stereo, "t", "b", start=0.1, duration=0.6, gender="f", conditions=labels),

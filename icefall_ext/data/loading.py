@@ -11,10 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from icefall_ext.audio.filters import MEMORY, filtered
+from icefall_ext.audio.filters import MEMORY, filtered, fitted
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.mixing import mix
-from icefall_ext.audio.processing import processed
 from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -23,6 +22,7 @@ from icefall_ext.pipeline.fingerprints import stamp
 T = TypeVar("T")
 FULL_SCALE = 32768.0
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
+LENGTH_TOLERANCE = 0.1  # seconds: a hook that works in blocks drops or adds a little at the end
 NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
 _noises: dict[tuple[str, str, int], np.ndarray] = {}  # by path, stamp and rate
 
@@ -189,7 +189,27 @@ def mixed(mixture: Mixture) -> np.ndarray:
         speech, noise = mix(samples, noise, settings._replace(noise_start=start))
         samples = speech + noise
     samples = samples.astype(np.float32, copy=False)
-    return processed(samples, settings.rate, Hook(mixture.process)) if mixture.process else samples
+    return _processed(samples, settings.rate, Hook(mixture.process)) if mixture.process else samples
+
+
+def _processed(samples: np.ndarray, rate: int, hook: Hook) -> np.ndarray:
+    """Return the hook's output, with as many samples as went in. Full scale is 1."""
+
+    def decode(content: bytes) -> np.ndarray:
+        import soundfile
+
+        result, new_rate = soundfile.read(io.BytesIO(content), dtype="float32")
+        if new_rate != rate:
+            raise UserError(f"{hook} turned audio at {rate} Hz into {new_rate} Hz. Keep the rate")
+        return np.asarray(result)
+
+    result = hook(samples, rate, decode)
+    if result.ndim != 1 or abs(len(result) - len(samples)) > LENGTH_TOLERANCE * rate:
+        raise UserError(
+            f"{hook} turned {len(samples)} samples into an array of shape {result.shape}. "
+            f"It must give one channel of the same length, within {LENGTH_TOLERANCE} s"
+        )
+    return fitted(result, len(samples))
 
 
 def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:

@@ -11,8 +11,8 @@ from functools import lru_cache
 import orjson
 
 from icefall_ext.audio.options import Settings
-from icefall_ext.data.headerless import WAV_HEADER, raw_recording
 from icefall_ext.data.mixture import Mixture
+from icefall_ext.data.sources import WAV_HEADER
 from icefall_ext.data.utterance import ByteOrder, Recording
 
 _WORD = re.compile(r"'[^']*(?:'\\''[^']*)*'")
@@ -26,7 +26,8 @@ def migrated(name: str, command: str) -> Recording:
     """Return the file or mixture that a command of format 1 stands for, or else the command."""
     if match := _FILE.fullmatch(command):
         if match[1]:
-            return raw_recording(name, _unquoted(match[2]), *_layout(match[1]))
+            size, rate, order = _layout(match[1])
+            return Recording(name, "file", _unquoted(match[2]), rate, size, byte_order=order)
         return Recording(name, "file", _unquoted(match[2]))
     if match := _MIXTURE.fullmatch(command):
         settings, noise, *process = map(_unquoted, _WORD.findall(match[2]))

@@ -5,19 +5,41 @@ run the command. Every path in it stands in single quotes, and a nested command 
 again, so that relocation can rewrite them all.
 """
 
+import struct
 import sys
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from icefall_ext.audio.options import Settings
-from icefall_ext.data.headerless import header_command, quoted, raw_recording
 from icefall_ext.data.mixture import Mixture
-from icefall_ext.data.utterance import Recording
+from icefall_ext.data.utterance import ByteOrder, Recording
 
 Description = dict[str, Any]
+WAV_HEADER = "4sI8sIHHIIHH4sI"  # a format for struct, without the byte order
+
+
+def quoted(word: str) -> str:
+    """Quote a word for the shell, always in single quotes, where relocation can find paths."""
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
 _PYTHON = f"PYTHONPATH={quoted(str(Path(__file__).parents[2]))} {quoted(sys.executable)}"
+
+
+@lru_cache(maxsize=1 << 16)
+def header_command(num_samples: int, rate: int, order: ByteOrder) -> str:
+    """Return a shell command that prints the WAV header which a headerless file lacks."""
+    prefix, magic = (">", b"RIFX") if order == "big" else ("<", b"RIFF")
+    size = 2 * num_samples
+    mono_pcm = (16, 1, 1, rate, 2 * rate, 2, 16)
+    header = struct.pack(
+        prefix + WAV_HEADER, magic, size + 36, b"WAVEfmt ", *mono_pcm, b"data", size
+    )
+    escaped = (chr(byte) if bytes([byte]).isalpha() else f"\\{byte:o}" for byte in header)
+    return f"printf '{''.join(escaped)}'"
 
 
 def describe(recording: Recording) -> Description:
@@ -43,7 +65,7 @@ def from_description(name: str, audio: Description) -> Recording:
         return Mixture(speech, settings, audio["noise"], tuple(audio["process"])).recording(name)
     if audio["type"] == "raw":
         size, rate = audio["num_samples"], audio["rate"]
-        return raw_recording(name, audio["source"], size, rate, audio["byte_order"])
+        return Recording(name, "file", audio["source"], rate, size, byte_order=audio["byte_order"])
     return Recording(name, audio["type"], audio["source"])
 
 

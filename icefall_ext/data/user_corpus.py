@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from icefall_ext.data.cuts import read_cuts, read_recordings_and_supervisions
-from icefall_ext.data.headerless import quoted
 from icefall_ext.data.kaldi_dir import read_kaldi_dir
+from icefall_ext.data.sources import quoted
 from icefall_ext.data.tokens import noting, recording_id, segment_id
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, listing
