@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from icefall_ext.data.utterance import Recording, Utterance
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_lines, parse_number, to_nfc, write_lines
 
@@ -100,7 +100,7 @@ def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
     tables: dict[str, dict[str, object]] = defaultdict(dict)
     spoken: dict[str, list[str]] = defaultdict(list)
     recordings = {}
-    segmented = not all(map(_is_whole_recording, utterances))
+    segmented = not all(_is_whole_recording(u) for u in utterances if u.recording)
     for utterance in utterances:
         name, recording = utterance.id, utterance.recording
         tables["utt2spk"][name] = utterance.speaker
@@ -115,7 +115,7 @@ def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
         if recording is not None:
             recordings[recording.id if segmented else name] = recording
             if segmented:
-                tables["segments"][name] = _segment(utterance, recording)
+                tables["segments"][name] = _segment(utterance)
     if recordings:
         tables["wav.scp"] = as_entries(recordings, directory / DESCRIBED_COMMANDS)
     tables["spk2utt"] = {speaker: " ".join(sorted(names)) for speaker, names in spoken.items()}
@@ -123,20 +123,19 @@ def write_kaldi_dir(directory: Path, utterances: Sequence[Utterance]) -> None:
         write_table(directory / file, table)
 
 
+def _chosen_channel(utterance: Utterance) -> int | None:
+    """Return the utterance's channel, unless its recording is known to have only one."""
+    is_mono = utterance.audio.rate and utterance.audio.num_channels == 1
+    return None if is_mono else utterance.channel
+
+
 def _is_whole_recording(utterance: Utterance) -> bool:
-    recording = utterance.recording
-    if recording is None:
-        return True
-    if utterance.duration is None:
-        to_end = True
-    else:
-        to_end = 0 < recording.num_samples == round(utterance.duration * recording.rate)
-    all_channels = utterance.channel is None or (recording.rate and recording.num_channels == 1)
-    return bool(to_end and all_channels and utterance.start == 0)
+    recording, duration = utterance.audio, utterance.duration
+    to_end = duration is None or 0 < recording.num_samples == round(duration * recording.rate)
+    return to_end and utterance.start == 0 and _chosen_channel(utterance) is None
 
 
-def _segment(utterance: Utterance, recording: Recording) -> str:
+def _segment(utterance: Utterance) -> str:
     end = -1 if utterance.duration is None else round(utterance.start + utterance.duration, 8)
-    mono = recording.rate and recording.num_channels == 1
-    channel = "" if utterance.channel is None or mono else f" {utterance.channel}"
-    return f"{recording.id} {utterance.start} {end}{channel}"
+    line, channel = f"{utterance.audio.id} {utterance.start} {end}", _chosen_channel(utterance)
+    return line if channel is None else f"{line} {channel}"

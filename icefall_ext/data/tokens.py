@@ -45,19 +45,16 @@ class Token:
         utterance = replace(self.utterance, start=start, duration=end - start)
         return Token(self.part, utterance, (0, end - start), within(self.phones, start, end))
 
-    def with_speech_condition(self) -> Utterance:
-        """Return the utterance with the span of its speech as the condition ``speech``."""
-        if self.speech is None:
-            return self.utterance
-        speech = f"{self.speech[0]:.4f}-{self.speech[1]:.4f}"
-        return replace(self.utterance, conditions={**self.utterance.conditions, "speech": speech})
-
 
 def utterances_by_part(tokens: Iterable[Token]) -> dict[str, list[Utterance]]:
-    """Return the utterances of each data directory, as the manifests describe them."""
+    """Return the utterances of each data directory, with their speech's span as a condition."""
     parts = defaultdict(list)
     for token in tokens:
-        parts[token.part].append(token.with_speech_condition())
+        utterance = token.utterance
+        if token.speech:
+            speech = f"{token.speech[0]:.4f}-{token.speech[1]:.4f}"
+            utterance = replace(utterance, conditions={**utterance.conditions, "speech": speech})
+        parts[token.part].append(utterance)
     return parts
 
 

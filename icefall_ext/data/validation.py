@@ -3,12 +3,12 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
-from icefall_ext.data.loading import FULL_SCALE, load_samples, probe_all
+from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, probe_all
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 
 CLIPPED_SHARE = 0.01
@@ -20,44 +20,33 @@ def check_utterances(
     utterances: Sequence[Utterance], channel: str, rate: int, executor: Executor
 ) -> tuple[list[str], list[str]]:
     """Return the problems in the audio and transcripts, and the doubts that do not stop a run."""
+    unusable, doubtful = probe_all(utterances), list[str]()
+    readable = [u for u in utterances if u.recording and u.recording.rate]
+    if readable and not rate:
+        usual = Counter(u.audio.rate for u in readable).most_common(1)[0][0]
+        unusable += [
+            f"{u.id}: is at {own} Hz, and most are at {usual} Hz. Give --rate {usual} to convert"
+            for u in readable
+            if (own := u.audio.rate) != usual
+        ]
+    batches = [readable[first : first + BATCH] for first in range(0, len(readable), BATCH)]
+    check_batch = partial(attempt_each, partial(_doubt, channel))
+    for found, faults in executor.map(check_batch, batches, "checking"):
+        unusable += faults
+        doubtful += filter(None, found)
     problems, doubts = _check_transcripts(utterances)
-    unusable, doubtful = _check_audio(utterances, channel, rate, executor)
     return unusable + problems, doubtful + doubts
 
 
-def _check_audio(
-    utterances: Sequence[Utterance], channel: str, rate: int, executor: Executor
-) -> tuple[list[str], list[str]]:
-    problems = probe_all(utterances)
-    readable = [(u, u.recording.rate) for u in utterances if u.recording and u.recording.rate]
-    if readable and not rate:
-        usual = Counter(own for _, own in readable).most_common(1)[0][0]
-        problems += [
-            f"{u.id}: is at {own} Hz, and most are at {usual} Hz. Give --rate {usual} to convert"
-            for u, own in readable
-            if own != usual
-        ]
-
-    def check_batch(batch: Sequence[tuple[Utterance, int]]) -> tuple[list[str], list[str]]:
-        faults, doubts = [], []
-        for utterance, own in batch:
-            try:
-                samples = load_samples(utterance, channel)
-            except UserError as error:
-                faults.append(f"{utterance.id}: {error}")
-                continue
-            if len(samples) < SHORTEST * own:
-                doubts.append(f"{utterance.id}: lasts only {len(samples) / own:.3f} s")
-            elif not samples.any():
-                doubts.append(f"{utterance.id}: is digital silence")
-            elif np.mean(np.abs(samples) > 0.999 * FULL_SCALE) > CLIPPED_SHARE:
-                doubts.append(f"{utterance.id}: is clipped")
-        return faults, doubts
-
-    batches = [readable[first : first + BATCH] for first in range(0, len(readable), BATCH)]
-    found = list(executor.map(check_batch, batches, "checking"))
-    problems += [fault for faults, _ in found for fault in faults]
-    return problems, [doubt for _, doubts in found for doubt in doubts]
+def _doubt(channel: str, utterance: Utterance) -> str:
+    """Read an utterance's samples, and return what is doubtful about them, or else ''."""
+    samples, rate = load_samples(utterance, channel), utterance.audio.rate
+    if len(samples) < SHORTEST * rate:
+        return f"{utterance.id}: lasts only {len(samples) / rate:.3f} s"
+    if not samples.any():
+        return f"{utterance.id}: is digital silence"
+    is_clipped = np.mean(np.abs(samples) > 0.999 * FULL_SCALE) > CLIPPED_SHARE
+    return f"{utterance.id}: is clipped" if is_clipped else ""
 
 
 def _check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list[str]]:
