@@ -1,7 +1,6 @@
 """The Consonant Challenge's closed sets and dictionaries."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from icefall_ext.corpora.consonant_challenge.layout import (
@@ -47,9 +46,7 @@ def write_challenge(tokens: Sequence[Token], data: Path, cut: bool, known_vowels
     alternatives = {item.word: alternative(item, known_vowels) for item in items}
     for token in tokens:
         presented = alternatives[token.utterance.words[0]].conditions("consonant")
-        token.utterance = replace(
-            token.utterance, conditions=presented | token.utterance.conditions
-        )
+        token.utterance.conditions = presented | token.utterance.conditions
     write_task(data, tokens, alternatives.values())
     pooled, by_place = (
         [entry for item in items for entry in _pronunciations(item, marks)]

@@ -7,7 +7,7 @@ checked against the segmentations and the speech channel, where those exist.
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +22,7 @@ AGREEMENT = (-0.03, 0.15)  # seconds from a token's onset to the start of its la
 LEAST_AGREEING = 0.7  # onsets in a wrong order agree about a third of the time
 
 
-class Offsets(NamedTuple):
-    """Where a token begins and ends in its noise, in seconds."""
-
-    onset: float  # seconds
-    end: float | None
+Offsets = list[float]  # a token's onset in its noise, and perhaps its end, in seconds
 
 
 def _stem(path: str) -> str:
@@ -72,10 +68,7 @@ def read_matlab(path: Path, stems: Sequence[str], rate: int) -> tuple[list[Offse
         for per_second in (1, 1000, rate):
             if (times[-1] <= 1.1 * NOISE_SECONDS * per_second).all():
                 rows = (np.column_stack(times) / per_second).tolist()
-                found = {
-                    name: Offsets(row[0], row[1] if row[1:] else None)
-                    for name, row in zip(order, rows, strict=True)
-                }
+                found = dict(zip(order, rows, strict=True))
                 return [found.get(stem) for stem in stems], names is not None
     raise UserError(f"{path} does not hold onsets, or onsets and ends, for {len(order)} tokens")
 
@@ -90,25 +83,24 @@ def _speech_channel_span(token: Token) -> Span | None:
     return int(sounding[0]) / token.recording.rate, int(sounding[-1] + 1) / token.recording.rate
 
 
-def place_in_noise(
-    tokens: Sequence[Token], labels: Sequence[list[Segment]], matlab: Sequence[Path]
-) -> list[str]:
+def place_in_noise(tokens: Sequence[Token], matlab: Sequence[Path]) -> list[str]:
     """Locate the speech in the tokens of a noisy set, and return notes on doubtful offsets.
 
     The token's own span is preferred, then the MATLAB file's, the labels' and the speech channel's.
     """
-    labelled = [speech_span(segments) for segments in labels]
+    labelled = [speech_span(token.phones) for token in tokens]
     starts = [span[0] for span in labelled if span]
     # Onsets reach 0.4 s, so labels that all begin early count from the onset and not the file.
     from_onset = len(starts) >= 8 and max(starts) < LATEST_ONSET / 2
     channel = [_speech_channel_span(token) for token in tokens]
     known = channel if from_onset else [a or b for a, b in zip(labelled, channel, strict=True)]
     offsets, notes = _trusted_offsets(tokens, known, matlab)
-    for token, segments, offset, sounding in zip(tokens, labels, offsets, channel, strict=True):
+    for token, offset, sounding in zip(tokens, offsets, channel, strict=True):
+        segments = token.phones
         if from_onset:
             onsets = [span[0] for span in (offset, sounding, token.speech) if span]
             segments = [Segment(a + t, b + t, p) for t in onsets[:1] for a, b, p in segments]
-        given = (offset.onset, offset.end) if offset and offset.end else None
+        given = (offset[0], offset[1]) if offset and len(offset) == 2 else None
         token.place(token.speech or given or speech_span(segments) or sounding, segments)
     return notes
 
@@ -124,7 +116,7 @@ def _trusted_offsets(
         except UserError as error:
             notes.append(f"{error}, and is not used.")
             continue
-        lags = np.array([s[0] - o.onset for s, o in zip(known, offsets, strict=True) if s and o])
+        lags = np.array([s[0] - o[0] for s, o in zip(known, offsets, strict=True) if s and o])
         if len(lags) and np.mean((AGREEMENT[0] <= lags) & (lags <= AGREEMENT[1])) < LEAST_AGREEING:
             notes.append(f"{path} disagrees with where the speech lies, and is not used.")
         elif named or len(lags):

@@ -58,15 +58,14 @@ def read_challenge(source: Source, channels: int = 1, table: Path | None = None)
         if not entries:
             surprises.append(f"{group.name}: no files")
             continue
-        own = labels[None] | labels[group]
         recorded = _one_version(entries, channels, problems)
         if len(recorded) > PUBLISHED_COUNTS[group.part] and group not in listed:
             surprises.append(
                 f"{group.name}: {len(recorded)} files and not {PUBLISHED_COUNTS[group.part]}, so "
                 "practice items may be among them"
             )
-        sets[group], segments = _tokens(group, recorded, own, surprises)
-        notes += _place(tree, group, sets[group], segments, problems)
+        sets[group] = _tokens(group, recorded, labels[None] | labels[group], surprises)
+        _place(source, group, sets[group])
     tokens = [token for own_tokens in sets.values() for token in own_tokens]
     problems += odd_rates(tokens)
     repeated = Counter(token.utterance.id for token in tokens)
@@ -120,23 +119,20 @@ def _one_version(
     return versions.get(channels) or next(iter(versions.values()), [])
 
 
-def _labelled_item(segments: Sequence[Segment]) -> Item | None:
-    phones = [_LETTERS.get(segment.phone, segment.phone) for segment in spoken(segments)]
-    return Item.parse("".join(phones))
-
-
 def _tokens(
     group: Group,
     recorded: Sequence[tuple[Entry, Recording]],
     labels: dict[str, list[Segment]],
     surprises: list[str],
-) -> tuple[list[Token], list[list[Segment]]]:
-    tokens, segments, unlabelled = [], [], []
+) -> list[Token]:
+    """Return a set's tokens, with their phones as the segmentation gives them."""
+    tokens, unlabelled = [], []
     noise, snr = SETS[group.number or 1]
     for entry, recording in recorded:
         name = entry.file.stem.lower()
         stem, own = Stem.find(name), labels.get(name, [])
-        item = entry.item or (stem.item if stem else _labelled_item(own))
+        letters = "".join(_LETTERS.get(segment.phone, segment.phone) for segment in spoken(own))
+        item = entry.item or (stem.item if stem else Item.parse(letters))
         if item is None:
             unlabelled.append(entry.file.name)
             continue
@@ -153,39 +149,31 @@ def _tokens(
         )
         if entry.speech and entry.speech[0] >= utterance.seconds:
             surprises.append(f"{entry.file.name}: its start in the table, in seconds, is too late")
-        tokens.append(Token(group.part, utterance, entry.speech))
-        segments.append(own)
+        tokens.append(Token(group.part, utterance, entry.speech, own))
     if unlabelled:
         surprises.append(
             f"{group.name}: {len(unlabelled)} files have no name like f6aka1.wav and no "
             f"segmentation to give their label, such as {unlabelled[0]}"
         )
-    return tokens, segments
+    return tokens
 
 
-def _place(
-    tree: FileTree,
-    group: Group,
-    tokens: list[Token],
-    segments: list[list[Segment]],
-    problems: list[str],
-) -> list[str]:
-    notes = []
+def _place(source: Source, group: Group, tokens: list[Token]) -> None:
+    """Locate the speech in a set's tokens, and drop labels that have unknown phones."""
     if group.is_noisy and tokens:
         matlab = [
             Path(file.path)
-            for file in tree.files
+            for file in source.tree.files
             if file.is_a(".mat") and group_of(_names(file)) == group and not is_practice(file.name)
         ]
-        with noting(problems):
-            notes = place_in_noise(tokens, segments, matlab)
+        with noting(source.problems):
+            source.notes += place_in_noise(tokens, matlab)
     else:
-        for token, own in zip(tokens, segments, strict=True):
-            token.place(token.speech or speech_span(own), own)
+        for token in tokens:
+            token.place(token.speech or speech_span(token.phones), token.phones)
     for token in tokens:
         if any(segment.phone not in _PHONES for segment in token.phones):
             token.phones = []
-    return notes
 
 
 def _compare_counts(source: Source, sets: dict[Group, list[Token]]) -> None:
@@ -197,12 +185,9 @@ def _compare_counts(source: Source, sets: dict[Group, list[Token]]) -> None:
     ]
     source.published_counts, notes = not unusual, source.notes
     if unusual and not source.synthetic:
-        notes.append(
-            f"This copy's counts differ: {', '.join(unusual)}. The corpus has "
-            "{train} training tokens, {test} per test set and {dev} per development set.".format(
-                **PUBLISHED_COUNTS
-            )
-        )
+        usual = "{train} training tokens, {test} per test set and {dev} per development set"
+        found, published = ", ".join(unusual), usual.format(**PUBLISHED_COUNTS)
+        notes.append(f"This copy's counts differ: {found}. The corpus has {published}.")
     unplaced = {g.name: sum(not t.speech for t in own) for g, own in sets.items() if g.is_noisy}
     if counts := [f"{name} {count}" for name, count in unplaced.items() if count]:
         notes.append(f"Tokens without offsets, which keep all their noise: {', '.join(counts)}.")

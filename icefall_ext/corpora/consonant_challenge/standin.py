@@ -147,16 +147,12 @@ def _write_set(
             write_wav(root / part / folder / f"{token.stem}.wav", apart.sum(axis=1), RATE)
             write_wav(root / f"{part}_binaural" / folder / f"{token.stem}.wav", apart, RATE)
         names = np.array([token.stem for token in tokens], object)
-        _write_matlab(root / part / f"offsets_{folder}.mat", names, np.column_stack([onsets, ends]))
+        path = root / part / f"offsets_{folder}.mat"
+        savemat(path, {"names": names, "offsets": np.column_stack([onsets, ends])})
+        # In place of the header's text, which has the time of writing.
+        path.write_bytes(b"MATLAB 5.0 MAT-file".ljust(116) + path.read_bytes()[116:])
     if part == "test":
         _write_mlf(root / f"segmentation_testsets/{folder}.mlf", tokens, onsets)
-
-
-def _write_matlab(path: Path, names: np.ndarray, offsets: np.ndarray) -> None:
-    savemat(path, {"names": names, "offsets": offsets})
-    with path.open("r+b") as stream:
-        # In place of the header's text, which has the time of writing.
-        stream.write(b"MATLAB 5.0 MAT-file".ljust(116))
 
 
 def _write_mlf(path: Path, tokens: Sequence[Spoken], onsets: Sequence[int]) -> None:
