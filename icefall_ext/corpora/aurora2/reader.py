@@ -8,13 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.corpora.aurora2.inventory import token_of
-from icefall_ext.corpora.aurora2.layout import (
-    FOLDERS,
-    PUBLISHED_TEST_STRINGS,
-    PUBLISHED_TEST_WORDS,
-    PUBLISHED_TRAINING_STRINGS,
-    RATE,
-)
+from icefall_ext.corpora.aurora2.layout import FOLDERS, RATE
 from icefall_ext.corpora.source import Source
 from icefall_ext.data.facts import shared_speaker_notes
 from icefall_ext.data.tokens import Token
@@ -24,6 +18,9 @@ from icefall_ext.pipeline.errors import UserError, listing, refuse
 
 NAME = re.compile(r"([FM][A-Z]{2})_([1-9OZ]+)[AB]")
 PROBED_SAMPLES = 1024
+PUBLISHED_TRAINING_STRINGS = 8440
+PUBLISHED_TEST_STRINGS = 1001
+PUBLISHED_TEST_WORDS = 13159
 
 
 def read_aurora2(source: Source) -> list[Token]:

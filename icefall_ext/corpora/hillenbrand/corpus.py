@@ -36,28 +36,19 @@ def _canonical(name: str) -> str:
 
 
 def read(source: Source) -> list[Token]:
-    """Return the tokens. Write the listeners' votes, and their score if they heard all the test."""
-    tree, problems, out = source.tree, source.problems, source.out
-    tokens = _read_audio(tree, problems)
+    """Return the tokens with their vowels' times. The corpus does not time the whole word."""
+    problems = source.problems
+    tokens = _read_audio(source.tree, problems)
     problems += odd_rates(list(tokens.values()))
-    _place_vowels(tree, tokens, problems)
-    votes = _read_votes(tree, tokens, problems)
-    accuracy = _listeners_accuracy(votes, tokens)
+    for where, token, fields in _rows(source, "timedata.dat", tokens, 2):
+        with noting(problems):
+            start, end = (parse_number(text, where) / 1000 for text in fields)
+            token.place(None, [Segment(start, end, token.utterance.conditions["target"])])
+    _write_votes(source, tokens)
     parts = {token.part for token in tokens.values()}
     groups = {token.utterance.conditions["group"] for token in tokens.values()}
     problems += [f"no {group}'s files" for group, _ in GROUPS.values() if group not in groups]
     problems += [f"no talker for {part}" for part in PUBLISHED_COUNTS if part not in parts]
-    if accuracy is None:
-        source.notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
-    else:
-        write_rows(out / LISTENERS, ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
-    if votes:
-        voted = [(tokens[name].utterance, row) for name, row in votes.items()]
-        write_rows(
-            out / "votes.tsv",
-            ["utterance", "speaker", "group", "presented", *VOWELS],
-            ([u.id, u.speaker, u.field("group"), u.field("target"), *row] for u, row in voted),
-        )
     return list(tokens.values())
 
 
@@ -86,44 +77,37 @@ def _read_audio(tree: FileTree, problems: list[str]) -> dict[str, Token]:
 
 
 def _rows(
-    tree: FileTree, table: str, tokens: dict[str, Token], least: int, problems: list[str]
+    source: Source, table: str, tokens: dict[str, Token], count: int
 ) -> Iterator[tuple[str, Token, list[str]]]:
-    """Yield the line, token and further fields of each row of a table, skipping its prose."""
-    for file in [file for file in tree.files if file.is_a(table)][:1]:
-        for where, (name, *fields) in numbered_fields(Path(file.path)):
+    """Yield the line, token and next ``count`` fields of each row of a table, without its prose."""
+    for path in source.files(table)[:1]:
+        for where, (name, *fields) in numbered_fields(path):
             if token := tokens.get(_canonical(name)):
-                if len(fields) < least:
-                    problems.append(f"{where}: expected {least} numbers after {name}")
+                if len(fields) < count:
+                    source.problems.append(f"{where}: expected {count} numbers after {name}")
                 else:
-                    yield where, token, fields
+                    yield where, token, fields[:count]
 
 
-def _place_vowels(tree: FileTree, tokens: dict[str, Token], problems: list[str]) -> None:
-    """Give each token its vowel's times. The corpus does not time the whole word."""
-    for where, token, fields in _rows(tree, "timedata.dat", tokens, 2, problems):
-        with noting(problems):
-            start, end = (parse_number(text, where) / 1000 for text in fields[:2])
-            token.place(None, [Segment(start, end, token.utterance.conditions["target"])])
-
-
-def _read_votes(
-    tree: FileTree, tokens: dict[str, Token], problems: list[str]
-) -> dict[str, list[int]]:
-    """Return the number of votes for each vowel, for each token that has any."""
+def _write_votes(source: Source, tokens: dict[str, Token]) -> None:
+    """Write the listeners' votes for each vowel, and their score if they heard all the test."""
     votes = {}
-    for where, token, fields in _rows(tree, "iddata.dat", tokens, 1 + len(VOWELS), problems):
-        with noting(problems):
-            votes[token.utterance.id] = [parse_count(n, where) for n in fields[1 : 1 + len(VOWELS)]]
-    return {name: row for name, row in votes.items() if any(row)}
-
-
-def _listeners_accuracy(votes: dict[str, list[int]], tokens: dict[str, Token]) -> float | None:
-    """Return the percentage of the votes on the test tokens that are correct."""
+    for where, token, fields in _rows(source, "iddata.dat", tokens, 1 + len(VOWELS)):
+        with noting(source.problems):
+            votes[token.utterance.id] = [parse_count(n, where) for n in fields[1:]]
     tested = [token.utterance for token in tokens.values() if token.part == "test"]
-    if not tested or any(u.id not in votes for u in tested):
-        return None
-    right = sum(votes[u.id][VOWELS.index(u.conditions["target"])] for u in tested)
-    return 100 * right / sum(sum(votes[u.id]) for u in tested)
+    if tested and all(any(votes.get(u.id, [])) for u in tested):
+        right = sum(votes[u.id][VOWELS.index(u.conditions["target"])] for u in tested)
+        accuracy = 100 * right / sum(sum(votes[u.id]) for u in tested)
+        write_rows(source.out / LISTENERS, ["test", "accuracy"], [["test", f"{accuracy:.2f}"]])
+    else:
+        source.notes.append("No listeners' score: iddata.dat is missing or lacks some test tokens.")
+    if voted := [(tokens[name].utterance, row) for name, row in votes.items() if any(row)]:
+        write_rows(
+            source.out / "votes.tsv",
+            ["utterance", "speaker", "group", "presented", *VOWELS],
+            ([u.id, u.speaker, u.field("group"), u.field("target"), *row] for u, row in voted),
+        )
 
 
 def write_hillenbrand(tokens: list[Token], data: Path) -> None:

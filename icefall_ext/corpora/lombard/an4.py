@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,17 +47,14 @@ def choose_speakers(utterances: Sequence[Utterance], which: str) -> set[str]:
 
     The balanced ones are the 24 of each gender who say the most different words.
     """
-    words: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    words: dict[str, set[str]] = defaultdict(set)
     for u in utterances:
-        words[u.speaker, u.gender].update(filter(None, map(word_of, u.words)))
-    ranked = sorted(words, key=lambda speaker: (-len(words[speaker]), speaker))
-    everyone = {name for name, _ in ranked}
-    balanced = {
-        name
-        for gender in "fm"
-        for name in [name for name, own in ranked if own == gender][: PAPERS_SPEAKERS // 2]
-    }
-    return {"balanced": balanced, "spare": everyone - balanced, "all": everyone}[which]
+        words[u.speaker].update(filter(None, map(word_of, u.words)))
+    balanced: set[str] = set()
+    for gender in "fm":
+        names = {u.speaker for u in utterances if u.gender == gender}
+        balanced.update(sorted(names, key=lambda n: (-len(words[n]), n))[: PAPERS_SPEAKERS // 2])
+    return {"balanced": balanced, "spare": set(words) - balanced, "all": set(words)}[which]
 
 
 def cuttings(utterances: Sequence[Utterance], marks: Path) -> Iterator[Cutting]:
@@ -83,8 +81,8 @@ def write_an4_words(
     if not tokens:
         raise UserError("these speakers of AN4 say none of the 21 words.")
     rows = []
-    work = [(token, style, seed) for token in tokens]
-    for token, (rate, versions) in zip(tokens, executor.map(_styles, work, "cutting"), strict=True):
+    styled = executor.map(partial(_styles, style, seed), tokens, "cutting")
+    for token, (rate, versions) in zip(tokens, styled, strict=True):
         u = token.utterance
         for name, samples in versions.items():
             file = f"{name}/{file_name(u.id)}-{round(1000 * u.start):06d}-{token.word}.wav"
@@ -97,8 +95,8 @@ def write_an4_words(
     )
 
 
-def _styles(work: tuple[Cutting, LombardStyle, int]) -> tuple[int, dict[str, np.ndarray]]:
-    (_, utterance, phones), style, seed = work
+def _styles(style: LombardStyle, seed: int, token: Cutting) -> tuple[int, dict[str, np.ndarray]]:
+    _, utterance, phones = token
     samples = load_samples(utterance, "sum") / FULL_SCALE
     rng = np.random.default_rng([seed, zlib.crc32(utterance.speaker.encode())])
     sounds = [(end, SOUNDS.get(phone, Sound.OBSTRUENT)) for _, end, phone in phones]

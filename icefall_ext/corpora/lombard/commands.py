@@ -1,7 +1,9 @@
 """The Lombard recipe's corpus, teams and analyses."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from icefall_ext.audio.options import Channel, LombardStyle
 from icefall_ext.corpora import stages
@@ -73,14 +75,9 @@ def check_lombard(
     executor: Executor = Executor(),
 ) -> None:
     """List a folder of words in <data>/all, or report everything wrong with it and its table."""
+    read = partial(LOMBARD.read, table=table, channel=channel, rate=rate, executor=executor)
     record = {"reading": [table, channel, rate]}
-    options: dict[str, Any] = {
-        "table": table,
-        "channel": channel,
-        "rate": rate,
-        "executor": executor,
-    }
-    stages.take_inventory(LOMBARD, corpus, data, record, write=write_parts, **options)
+    stages.take_inventory(replace(LOMBARD, read=read), corpus, data, record, write=write_parts)
 
 
 def prepare_lombard(data: Path, *, seed: Seed = 0) -> None:

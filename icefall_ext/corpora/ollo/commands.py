@@ -12,7 +12,7 @@ from icefall_ext.corpora.ollo.language import write_ollo
 from icefall_ext.corpora.ollo.reader import OlloOptions
 from icefall_ext.corpora.ollo.splits import Split
 from icefall_ext.data import selection
-from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
+from icefall_ext.data.data_dir import description_files, write_data_dir
 from icefall_ext.data.facts import FACTS, CorpusFacts
 from icefall_ext.features.index import DESCRIPTION
 from icefall_ext.pipeline import console
@@ -74,8 +74,7 @@ def split_ollo(
     inputs = [*description_files(data), *features, home / FACTS]
     step = Step("split", dest, inputs, [split, test_speakers])
     if step.is_due():
-        utterances = read_data_dir(data)
-        ollo_splits.require_ollo(utterances, data)
+        utterances = ollo_splits.read_logatomes(data)
         facts = CorpusFacts.read(home)
         with step.running() as out:
             if split == "loso":
@@ -100,8 +99,7 @@ def choose_ollo_speakers(data: Path, trials: Path, dest: Path) -> None:
     """
     step = Step("speakers", dest, [*description_files(data), trials])
     if step.is_due():
-        utterances = read_data_dir(data)
-        ollo_splits.require_ollo(utterances, data)
+        utterances = ollo_splits.read_logatomes(data)
         known = {utterance.speaker for utterance in utterances}
         rows = [row for row in read_rows(trials, ["presented"]) if row["role"] != "listener"]
         refuse(sorted({row["speaker"] for row in rows} - known), f"{data} lacks these speakers:")

@@ -60,7 +60,7 @@ def read_ollo(source: Source, options: OlloOptions = OlloOptions()) -> list[Toke
     labels = _label_files(tree) if options.labels else {}
     speakers = _describe_speakers(files, suffixes, problems)
     tokens: list[Token] = []
-    matches: list[bool] = []
+    matches: list[bool] = []  # whether each label of three phones has the right middle one
     for name, file in progress(files.items(), len(files), "checking"):
         if recording := probed(file.path, problems):
             gender, dialect = speakers[name.speaker]
@@ -80,7 +80,10 @@ def read_ollo(source: Source, options: OlloOptions = OlloOptions()) -> list[Toke
             tokens.append(Token("all", utterance))
             if label := labels.get(file.path.rpartition(".")[0]) or labels.get(utterance.id):
                 with noting(problems):
-                    matches += _label(tokens[-1], logatome, Path(label))
+                    segments = read_labels(Path(label))
+                    phones = pooled_segments(segments, logatome)
+                    tokens[-1].place(speech_span(segments), phones)
+                    matches += [middle.phone == logatome.middle for middle in spoken(phones)[1:2]]
     problems += odd_rates(tokens)
     if len(matches) >= LEAST_FOR_A_CHECK and fmean(matches) < 0.5:
         problems.append(
@@ -185,14 +188,6 @@ def _dialect_suffix(folder: str) -> str:
         if archive := ARCHIVE_FOLDER.fullmatch(name):
             return archive[1]
     return ""
-
-
-def _label(token: Token, logatome: layout.Logatome, path: Path) -> list[bool]:
-    """Give the token its phones. If there are three, return whether the middle one is right."""
-    segments = read_labels(path)
-    phones = pooled_segments(segments, logatome)
-    token.place(speech_span(segments), phones)
-    return [middle.phone == logatome.middle for middle in spoken(phones)[1:2]]
 
 
 def _check_styles(tokens: list[Token]) -> list[str]:

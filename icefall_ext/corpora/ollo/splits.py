@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from icefall_ext.corpora.ollo import layout
 from icefall_ext.corpora.ollo.layout import LOGATOMES, NO_DIALECT, STYLES, speaker_name
-from icefall_ext.data.data_dir import CUTS, write_data_dir
+from icefall_ext.data.data_dir import CUTS, read_data_dir, write_data_dir
 from icefall_ext.data.facts import CorpusFacts, shared_speaker_notes
 from icefall_ext.data.folds import apart
 from icefall_ext.data.selection import by_speaker, carry_features
@@ -37,14 +37,16 @@ class Fold(NamedTuple):
     test: list[Utterance]
 
 
-def require_ollo(utterances: Sequence[Utterance], origin: object) -> None:
-    """Raise an error unless the utterances have the conditions that prepare-ollo writes."""
+def read_logatomes(data: Path) -> list[Utterance]:
+    """Read a data directory, which must have the conditions that prepare-ollo writes."""
+    utterances = read_data_dir(data)
     for utterance in utterances:
         if utterance.text not in _NUMBERS or not all(map(utterance.field, CONDITIONS)):
             raise UserError(
-                f"{origin} does not come from prepare-ollo: {utterance.id} is no logatome with "
+                f"{data} does not come from prepare-ollo: {utterance.id} is no logatome with "
                 f"{', '.join(CONDITIONS)}."
             )
+    return utterances
 
 
 def has_set_v(utterances: Sequence[Utterance]) -> bool:
@@ -70,19 +72,18 @@ def split_once(utterances: Sequence[Utterance], split: Split, speakers: Sequence
     usual = TEST_SPEAKERS.get(split, layout.SET_V_SPEAKERS)
     tested = named_speakers(utterances, speakers or usual, f"the split {split}")
     train, test = apart(utterances, tested)
-    if split == "set_d":
-        fold = Fold(_normal(train), _normal(test))
-    elif split == "sd":
-        fold = _two_halves(_first_repetitions(test), tested)
-    else:
+    if split != "set_d":
         train = [u for u in train if u.conditions["dialect"] == NO_DIALECT]
-        if split == "set_s":
-            set_v = set(map(speaker_name, layout.SET_V_SPEAKERS))
-            train, test = [u for u in train if u.speaker not in set_v], _normal(test)
-        fold = Fold(
-            _normal(train) if split == "normal" else train,
-            _first_repetitions(test) if split in ("si", "set_s") else test,
-        )
+    if split == "set_s":
+        set_v = set(map(speaker_name, layout.SET_V_SPEAKERS))
+        train = [u for u in train if u.speaker not in set_v]
+    if split in ("set_d", "normal"):
+        train = _normal(train)
+    if split in ("set_d", "set_s"):
+        test = _normal(test)
+    if split in ("si", "sd", "set_s"):
+        test = _first_repetitions(test)
+    fold = _two_halves(test, tested) if split == "sd" else Fold(train, test)
     for part, chosen in fold._asdict().items():
         if not chosen:
             raise UserError(f"this copy of OLLO leaves the split {split} no {part} tokens.")
@@ -151,7 +152,7 @@ def facts_of_split(facts: CorpusFacts, split: Split, fold: Fold, as_published: b
     expected = PUBLISHED_COUNTS.get(split, counts)
     console.say(f"  {split}: {counts[0]} training and {counts[1]} test tokens")
     notes = shared_speaker_notes(*({u.speaker for u in part} for part in fold))
-    if untrained := _untrained_words(fold):
+    if untrained := sorted({u.words[0] for u in fold.test} - {u.words[0] for u in fold.train}):
         notes.append(
             f"{len(untrained)} test logatomes are not in training, such as {untrained[0]}."
         )
@@ -166,11 +167,6 @@ def facts_of_split(facts: CorpusFacts, split: Split, fold: Fold, as_published: b
     counted = counts == expected or split not in ("set_v", "set_d")
     published = as_published and counted and not facts.synthetic
     return replace(facts, published_counts=published, notes=facts.notes + notes)
-
-
-def _untrained_words(fold: Fold) -> list[str]:
-    """Return the test words that are not in training, whose models may have no data."""
-    return sorted({u.words[0] for u in fold.test} - {u.words[0] for u in fold.train})
 
 
 def representative_speakers(
