@@ -228,7 +228,8 @@ def test_download_checks_sums_and_archives_are_read(monkeypatch):
 def test_stand_in():
     code = (
         "import sys, pathlib, icefall_ext.corpora.consonant_challenge.standin as c;"
-        "c.synthesise_challenge(pathlib.Path(sys.argv[1]), 0, dict(train=2, test=1, dev=1))"
+        "c.TOKENS_PER_CONSONANT = dict(train=2, test=1, dev=1); "
+        "c.synthesise_challenge(pathlib.Path(sys.argv[1]), 0)"
     )
     for name in ("corpus", "again"):
         subprocess.run([sys.executable, "-c", code, Path(name).resolve()], cwd=ROOT, check=True)

@@ -7,7 +7,6 @@ RATE = 25000
 CONSONANTS = "b ch d dh dj f g h k l m n ng p r s sh t th v w y z zh".split()
 VOWELS = {"a": "aa", "i": "iy", "u": "uw"}  # in file names and in labels
 ANY_VOWEL = "V"  # in the items whose label is only a consonant
-STRESSES = {"1": "front", "2": "end"}
 # By the number of the set: noise and SNR in dB (table 1).
 SETS = {
     1: ("none", "clean"),
@@ -21,7 +20,10 @@ SETS = {
 PUBLISHED_COUNTS = {"train": 6664, "test": 384, "dev": 192}  # tokens; in test and dev, per set
 NOISE_SECONDS, LATEST_ONSET, ONSETS = 1.2, 0.4, 8
 _ITEM = rf"([aiu])({'|'.join(CONSONANTS)})([aiu])"
-_STEM = re.compile(rf"(?<![a-z])([fm])(\d+){_ITEM}([12])(?!\d)")
+# Within a file name such as f6aka1.
+STEM = re.compile(
+    rf"(?<![a-z])(?P<gender>[fm])(?P<talker>\d+)(?P<item>{_ITEM})(?P<stress>[12])(?!\d)"
+)
 
 
 class Item(NamedTuple):
@@ -46,22 +48,6 @@ class Item(NamedTuple):
 
 
 ITEMS = [Item(a, consonant, b) for a in VOWELS for b in VOWELS for consonant in CONSONANTS]
-
-
-class Stem(NamedTuple):
-    """The speaker, item and stress in a file name such as f6aka1."""
-
-    speaker: str  # padded, as in f06, so that ids sort as their speakers do
-    item: Item
-    stress: str
-
-    @classmethod
-    def find(cls, name: str) -> "Stem | None":
-        """Parse the stem within a file name. Return None if there is none."""
-        if not (match := _STEM.search(name.lower())):
-            return None
-        gender, number, first, consonant, last, stress = match.groups()
-        return cls(f"{gender}{int(number):02d}", Item(first, consonant, last), STRESSES[stress])
 
 
 class Group(NamedTuple):

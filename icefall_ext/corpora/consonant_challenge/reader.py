@@ -17,11 +17,11 @@ from icefall_ext.corpora.consonant_challenge.layout import (
     GROUPS,
     PUBLISHED_COUNTS,
     SETS,
+    STEM,
     TRAIN,
     VOWELS,
     Group,
     Item,
-    Stem,
 )
 from icefall_ext.corpora.consonant_challenge.offsets import place_in_noise
 from icefall_ext.corpora.source import Source
@@ -34,6 +34,7 @@ from icefall_ext.pipeline.errors import UserError, listing
 
 Labels = dict[Group | None, dict[str, list[Segment]]]  # by set, where that is known, and stem
 _LETTERS = {phone: letter for letter, phone in VOWELS.items()}
+_STRESSES = {"1": "front", "2": "end"}
 _PHONES = {SILENCE, *CONSONANTS, *_LETTERS}
 _REMEDY = (
     "If the files are all there, give --table: a table with the columns file, set (train, test1 to "
@@ -130,21 +131,23 @@ def _tokens(
     noise, snr = SETS[group.number or 1]
     for entry, recording in recorded:
         name = entry.file.stem.lower()
-        stem, own = Stem.find(name), labels.get(name, [])
+        stem, own = STEM.search(name), labels.get(name, [])
         letters = "".join(_LETTERS.get(segment.phone, segment.phone) for segment in spoken(own))
-        item = entry.item or (stem.item if stem else Item.parse(letters))
+        item = entry.item or Item.parse(stem["item"] if stem else letters)
         if item is None:
             unlabelled.append(entry.file.name)
             continue
-        speaker = entry.speaker or (stem.speaker if stem else "")
+        # The number is padded, as in f06, so that ids sort as their speakers do.
+        speaker = entry.speaker or (f"{stem['gender']}{int(stem['talker']):02d}" if stem else "")
         identifier = "-".join(filter(None, [speaker, "_".join(name.split()), group.name]))
-        conditions = {"noise": noise, "snr": snr, "stress": stem.stress if stem else "unknown"}
+        stress = _STRESSES[stem["stress"]] if stem else "unknown"
+        conditions = {"noise": noise, "snr": snr, "stress": stress}
         utterance = Utterance(
             identifier,
             recording,
             speaker or identifier,
             item.word,
-            gender=stem.speaker[0] if stem else None,
+            gender=stem["gender"] if stem else None,
             conditions=conditions if group == TRAIN else {**conditions, "test": group.name},
         )
         if entry.speech and entry.speech[0] >= utterance.seconds:
