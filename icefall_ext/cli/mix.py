@@ -13,8 +13,7 @@ import orjson
 from icefall_ext.audio.options import Settings
 from icefall_ext.audio.wav import float_wav
 from icefall_ext.data.loading import mixed
-from icefall_ext.data.mixture import Mixture
-from icefall_ext.data.utterance import Recording
+from icefall_ext.data.utterance import Mixture, Recording
 from icefall_ext.pipeline.errors import UserError
 
 

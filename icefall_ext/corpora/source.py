@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from icefall_ext.data.facts import in_stand_in
+from icefall_ext.data.facts import STAND_IN_MARK
 from icefall_ext.data.file_tree import UNPACKED, FileTree, unpack_all
 from icefall_ext.data.tokens import Token, recording_id, segment_id
 from icefall_ext.data.utterance import Recording, Utterance
@@ -62,7 +62,9 @@ class Source:
     @property
     def synthetic(self) -> bool:
         """Whether this copy is a synthetic stand-in, or a part of one."""
-        return in_stand_in(self.root) or ("tree" in vars(self) and self.tree.has_stand_in_mark)
+        if any((folder / STAND_IN_MARK).exists() for folder in (self.root, *self.root.parents)):
+            return True
+        return "tree" in vars(self) and any(f.name.endswith(STAND_IN_MARK) for f in self.tree.files)
 
     def files(self, *suffixes: str) -> list[Path]:
         """Return the files at any depth whose names end in one of these, in any letter case."""

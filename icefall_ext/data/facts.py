@@ -39,12 +39,6 @@ def mark_stand_in(root: Path, corpus: str) -> None:
     )
 
 
-def in_stand_in(folder: Path) -> bool:
-    """Return whether a folder is a stand-in, or lies in one."""
-    place = folder.resolve()
-    return any((above / STAND_IN_MARK).exists() for above in (place, *place.parents))
-
-
 def shared_speaker_notes(train: set[str], test: set[str]) -> list[str]:
     """Return a note on the speakers who are in both sets, if there are any."""
     shared = sorted(train & test)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.data.facts import STAND_IN_MARK
 from icefall_ext.pipeline.errors import UserError, listing
 
 UNPACKED = "unpacked"  # in the data directory
@@ -84,11 +83,6 @@ class FileTree:
             *self.folders,
             *(file.path for file in self.files if not file.name.endswith(".log")),
         ]
-
-    @property
-    def has_stand_in_mark(self) -> bool:
-        """Whether any of the files marks a synthetic stand-in."""
-        return any(file.name.endswith(STAND_IN_MARK) for file in self.files)
 
     def contents(self) -> str:
         """Return lines for an error message: each folder, its number of files and the first."""

@@ -14,8 +14,7 @@ import numpy as np
 from icefall_ext.audio.filters import MEMORY, filtered, fitted
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.mixing import mix
-from icefall_ext.data.mixture import Mixture
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.fingerprints import stamp
 

@@ -11,9 +11,8 @@ from functools import lru_cache
 import orjson
 
 from icefall_ext.audio.options import Settings
-from icefall_ext.data.mixture import Mixture
 from icefall_ext.data.sources import WAV_HEADER
-from icefall_ext.data.utterance import ByteOrder, Recording
+from icefall_ext.data.utterance import ByteOrder, Mixture, Recording
 
 _WORD = re.compile(r"'[^']*(?:'\\''[^']*)*'")
 _FILE = re.compile(rf"(?:printf '(RIF[FX][^']*)'; )?cat ({_WORD.pattern})")

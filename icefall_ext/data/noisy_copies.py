@@ -17,8 +17,7 @@ from icefall_ext.audio.options import CLEAN, MixingOptions, Settings
 from icefall_ext.data import loading
 from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, mixed, opened
 from icefall_ext.data.maskers import BLOCK, Masker
-from icefall_ext.data.mixture import Mixture
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Recording, Utterance
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError, refuse
 

@@ -14,8 +14,7 @@ from typing import Any
 import orjson
 
 from icefall_ext.audio.options import Settings
-from icefall_ext.data.mixture import Mixture
-from icefall_ext.data.utterance import ByteOrder, Recording
+from icefall_ext.data.utterance import ByteOrder, Mixture, Recording
 
 Description = dict[str, Any]
 WAV_HEADER = "4sI8sIHHIIHH4sI"  # a format for struct, without the byte order

@@ -1,13 +1,10 @@
 """An utterance holds the fields of a lhotse cut that the steps use, and needs no lhotse."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, NamedTuple
 
-from icefall_ext.audio.options import CLEAN
+from icefall_ext.audio.options import CLEAN, Settings
 from icefall_ext.pipeline.errors import UserError
-
-if TYPE_CHECKING:
-    from icefall_ext.data.mixture import Mixture
 
 ByteOrder = Literal["big", "little"]
 
@@ -74,6 +71,31 @@ class Utterance:
         """Return the value of a condition, or the speaker, the gender or the utterance's id."""
         known = {"speaker": self.speaker, "gender": self.gender, "utterance": self.id}
         return known[name] if name in known else self.conditions.get(name)
+
+
+class Mixture(NamedTuple):
+    """A segment of a recording goes through added noise, a filter and a hook, each optional.
+
+    Its samples are computed whenever it is read.
+    """
+
+    source: Recording
+    settings: Settings
+    noise: str = ""  # the path of a mono file at the speech's rate
+    process: tuple[str, ...] = ()  # the words of a Hook
+
+    @property
+    def speech(self) -> Utterance:
+        """Return the segment of the source that goes into the mixture."""
+        rate, first, size = self.settings[:3]
+        source = replace(
+            self.source, rate=rate, num_samples=self.source.num_samples or first + size
+        )
+        return Utterance("", source, "", start=first / rate, duration=size / rate)
+
+    def recording(self, name: str) -> Recording:
+        rate, length = self.settings.rate, self.settings.length
+        return Recording(name, "mixture", self.source.source, rate, length, mixture=self)
 
 
 def file_name(utterance_id: str) -> str:
