@@ -1,5 +1,6 @@
 """Filter audio as a telephone channel does, and convert it between sample rates."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,12 @@ _G712_SECTIONS = [
     [1, 1.9714084, 1, 1, 1.5681495, 0.69044531],
     [1, -1.9930131, 1, 1, -1.797044, 0.8301293],
 ]
-_MIRS_HALF = 1e-9 * np.loadtxt(Path(__file__).with_name("mirs_taps.tsv"))
-_MIRS_TAPS = np.concatenate([_MIRS_HALF[:0:-1], _MIRS_HALF])
+
+
+@cache
+def _mirs_taps() -> np.ndarray:
+    half = 1e-9 * np.loadtxt(Path(__file__).with_name("mirs_taps.tsv"))
+    return np.concatenate([half[:0:-1], half])
 
 
 def g712(samples: np.ndarray) -> np.ndarray:
@@ -27,8 +32,8 @@ def mirs(samples: np.ndarray) -> np.ndarray:
 
     The filter adds no delay, and inverts the polarity.
     """
-    delay = len(_MIRS_HALF) - 1
-    return np.convolve(samples, _MIRS_TAPS)[delay:-delay]
+    delay = len(_mirs_taps()) // 2
+    return np.convolve(samples, _mirs_taps())[delay:-delay]
 
 
 def resampled(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
