@@ -38,7 +38,11 @@ MOST_SPLITS = 1000  # random splits that are tried, to find one where both teams
 
 
 def read_lombard(
-    source: Source, table: str, channel: str, rate: int, executor: Executor
+    source: Source,
+    table: str = "",
+    channel: str = "",
+    rate: int = 0,
+    executor: Executor = Executor(),
 ) -> list[Token]:
     """Return the words that the corpus's table lists, after checking their audio."""
     path = find_table(source.root, table)
