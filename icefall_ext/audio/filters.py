@@ -1,8 +1,9 @@
 """Filter audio as a telephone channel does, and convert it between sample rates."""
 
-import numpy as np
+from functools import cache
+from pathlib import Path
 
-from icefall_ext.audio import mirs_taps
+import numpy as np
 
 TELEPHONE_RATE = 8000
 MEMORY = 0.04  # seconds beyond which no filter here remembers its input
@@ -11,7 +12,12 @@ _G712_SECTIONS = [
     [1, 1.9714084, 1, 1, 1.5681495, 0.69044531],
     [1, -1.9930131, 1, 1, -1.797044, 0.8301293],
 ]
-_MIRS_TAPS = mirs_taps.UNIT * np.array([*mirs_taps.HALF[:0:-1], *mirs_taps.HALF])
+
+
+@cache
+def _mirs_taps() -> np.ndarray:
+    half = 1e-9 * np.loadtxt(Path(__file__).with_name("mirs_taps.tsv"))
+    return np.concatenate([half[:0:-1], half])
 
 
 def g712(samples: np.ndarray) -> np.ndarray:
@@ -26,8 +32,8 @@ def mirs(samples: np.ndarray) -> np.ndarray:
 
     The filter adds no delay, and inverts the polarity.
     """
-    delay = len(mirs_taps.HALF) - 1
-    return np.convolve(samples, _MIRS_TAPS)[delay:-delay]
+    delay = len(_mirs_taps()) // 2
+    return np.convolve(samples, _mirs_taps())[delay:-delay]
 
 
 def resampled(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
