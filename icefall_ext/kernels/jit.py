@@ -5,11 +5,14 @@ and the intrinsics of ``simd``, and nothing else; after editing ``simd``, delete
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+from icefall_ext.pipeline import console
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -25,14 +28,25 @@ class _Cache(FunctionCache):
         return self._load_overload(sig, target_context)
 
 
+@cache
+def _warn_once_of_no_cache() -> None:
+    console.warn(
+        "no folder for compiled kernels can be written, so each step compiles them again. "
+        "To save that time, set NUMBA_CACHE_DIR to a folder of your own."
+    )
+
+
 def _cached(function: F, **options: Any) -> F:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    compiled._cache = _Cache(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:  # the installation and the home directory are both read-only
+        _warn_once_of_no_cache()
     return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
-    """Compile a function once, cache it on disk, and let it run without the GIL."""
+    """Compile a function once, cache it on disk if possible, and let it run without the GIL."""
     return _cached(function)
 
 
