@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +27,8 @@ TOKEN = re.compile(
     rb'\s*(?:<([^>\s]+)>|~(\w)\s*(?:(?<=o)|"((?:[^"\\]|\\.)*)"|([^\s<:]+))|:(.))', re.S
 )
 NUMBER = re.compile(rb"\s*([^\s<~]+)")
-Component = tuple[float, np.ndarray, np.ndarray]  # weight, mean, variance
+ARRAYS = {"~u": ("MEAN", 1), "~v": ("VARIANCE", 1), "~t": ("TRANSP", 2)}  # keyword and rank
+Component = tuple[float, tuple[np.ndarray, np.ndarray]]  # weight, and (mean, variance)
 
 
 class HtkModels(NamedTuple):
@@ -39,6 +40,8 @@ class HtkModels(NamedTuple):
 
 @dataclass
 class _Parser:
+    """A parser reads a file's macros. A macro's users hold one object, which shows the ties."""
+
     content: bytes
     path: Path
     position: int = 0
@@ -46,6 +49,7 @@ class _Parser:
     token: str = ""  # the keyword or the ~x in hand; empty at the end
     name: str = ""  # of a macro
     kind: str = "USER"
+    macros: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     def error(self, expected: str) -> UserError:
         line = self.content.count(b"\n", 0, self.position) + 1
@@ -88,12 +92,17 @@ class _Parser:
         if self.token != keyword:
             raise self.error(f"<{keyword}>")
 
-    def array(self, keyword: str, rank: int = 1) -> np.ndarray:
+    def take(self, keyword: str, count: int = 0, binary_type: str = ">i2") -> np.ndarray:
+        """Read a keyword, and return the numbers that follow it."""
         self.expect(keyword)
-        size = self.integer()
-        values = self.numbers(size**rank, ">f4").reshape((size,) * rank)
+        values = self.numbers(count, binary_type)
         self.advance()
         return values
+
+    def array(self, keyword: str, rank: int) -> np.ndarray:
+        self.expect(keyword)
+        size = self.integer()
+        return self.take(keyword, size**rank, ">f4").reshape((size,) * rank)
 
     def skip_options(self) -> None:
         while True:
@@ -112,84 +121,63 @@ class _Parser:
                 return
             self.advance()
 
-
-class _Definitions:
-    """These are a file's macros. A macro's users hold the same object, which shows the ties."""
-
-    def __init__(self, parser: _Parser) -> None:
-        self.parser = parser
-        self.macros: dict[tuple[str, str], Any] = {}
-        self.readers = {
-            "~h": self.hmm,
-            "~s": self.state,
-            "~m": self.gaussian,
-            "~u": lambda: parser.array("MEAN"),
-            "~v": lambda: parser.array("VARIANCE"),
-            "~t": lambda: parser.array("TRANSP", rank=2),
-        }
-        parser.advance()
-        while parser.token:
-            letter, name = parser.token, parser.name
-            if letter != "~o" and letter not in self.readers:
-                raise parser.error("a macro such as ~h")
-            parser.advance()
-            parser.skip_options()
+    def read_macros(self) -> dict[tuple[str, str], Any]:
+        self.advance()
+        while self.token:
+            letter, name = self.token, self.name
+            if letter not in ("~o", "~h", "~s", "~m", *ARRAYS):
+                raise self.error("a macro such as ~h")
+            self.advance()
+            self.skip_options()
             if letter != "~o":
-                self.macros[letter, name] = self.readers[letter]()
+                self.macros[letter, name] = self.definition(letter)
+        return self.macros
+
+    def definition(self, letter: str) -> Any:
+        if letter in ARRAYS:
+            return self.array(*ARRAYS[letter])
+        return {"~h": self.hmm, "~s": self.state, "~m": self.gaussian}[letter]()
 
     def item(self, letter: str) -> Any:
         """Read a definition, or a reference to a macro, and return its value."""
-        parser = self.parser
-        if parser.token != letter:
-            return self.readers[letter]()
-        if (value := self.macros.get((letter, parser.name))) is None:
-            raise parser.error(f"an earlier definition of '{parser.name}'")
-        parser.advance()
+        if self.token != letter:
+            return self.definition(letter)
+        if (value := self.macros.get((letter, self.name))) is None:
+            raise self.error(f"an earlier definition of '{self.name}'")
+        self.advance()
         return value
 
     def gaussian(self) -> tuple[np.ndarray, np.ndarray]:
         mean, variance = self.item("~u"), self.item("~v")
-        if self.parser.token == "GCONST":
-            self.parser.numbers(1, ">f4")
-            self.parser.advance()
+        if self.token == "GCONST":
+            self.take("GCONST", 1, ">f4")
         return mean, variance
 
     def state(self) -> list[Component]:
-        parser = self.parser
-        if parser.token == "NUMMIXES":
-            parser.integer()
-            parser.advance()
-        parser.skip_options()
+        if self.token == "NUMMIXES":
+            self.take("NUMMIXES", 1)
+        self.skip_options()
         components: list[Component] = []
-        while parser.token == "MIXTURE":
-            parser.integer()
-            weight = float(parser.numbers(1, ">f4")[0])
-            parser.advance()
-            mean, variance = self.item("~m")
-            components.append((weight, mean, variance))
-        if not components:
-            mean, variance = self.item("~m")
-            components.append((1.0, mean, variance))
-        return components
+        while self.token == "MIXTURE":
+            self.integer()
+            weight = float(self.take("MIXTURE", 1, ">f4")[0])
+            components.append((weight, self.item("~m")))
+        return components or [(1.0, self.item("~m"))]
 
     def hmm(self) -> tuple[list[list[Component]], np.ndarray]:
-        parser, states = self.parser, []
-        parser.expect("BEGINHMM")
-        parser.advance()
-        parser.skip_options()
-        parser.expect("NUMSTATES")
-        size = parser.integer()
-        parser.advance()
-        parser.skip_options()
+        self.take("BEGINHMM")
+        self.skip_options()
+        size, states = int(self.take("NUMSTATES", 1)[0]), []
+        self.skip_options()
         for number in range(2, size):
-            if parser.token != "STATE" or parser.integer() != number:
-                raise parser.error(f"<STATE> {number}")
-            parser.advance()
+            if self.token != "STATE" or self.integer() != number:
+                raise self.error(f"<STATE> {number}")
+            self.advance()
             states.append(self.item("~s"))
         matrix = self.item("~t")
-        if parser.token != "ENDHMM" or len(matrix) != size:
-            raise parser.error(f"transitions for {size} states and <ENDHMM>")
-        parser.advance()
+        if self.token != "ENDHMM" or len(matrix) != size:
+            raise self.error(f"transitions for {size} states and <ENDHMM>")
+        self.advance()
         return states, matrix
 
 
@@ -197,9 +185,7 @@ def read_mmf(paths: list[Path], silence: tuple[str, ...]) -> HtkModels:
     """Read text or binary model files as one, as HTK does with ``-H macros -H models``."""
     content = b"\n".join(path.read_bytes().removeprefix(b"\xef\xbb\xbf") for path in paths)
     parser = _Parser(content, paths[0] if len(paths) == 1 else Path("+".join(map(str, paths))))
-    hmms = {
-        name: hmm for (letter, name), hmm in _Definitions(parser).macros.items() if letter == "~h"
-    }
+    hmms = {name: hmm for (letter, name), hmm in parser.read_macros().items() if letter == "~h"}
     if not hmms:
         raise parser.error("a model, ~h")
     first_use: dict[int, State] = {}
@@ -214,9 +200,8 @@ def read_mmf(paths: list[Path], silence: tuple[str, ...]) -> HtkModels:
     matrices = tuple(matrix for _, matrix in hmms.values())
     topology = Topology(tuple(hmms), tuple(p for p in silence if p in hmms), matrices, tuple(ties))
     topology.validate()
-    weights, means, variances = zip(
-        *(part for mixture in mixtures for part in mixture), strict=True
-    )
+    weights, gaussians = zip(*(part for mixture in mixtures for part in mixture), strict=True)
+    means, variances = zip(*gaussians, strict=True)
     if len({len(vector) for vector in means + variances}) > 1:
         raise UserError(f"{parser.path}: the vectors differ in size.")
     gmm = Gmm(offsets_of([len(m) for m in mixtures]), *map(np.array, (weights, means, variances)))
