@@ -1,5 +1,6 @@
 """This module defines what every kind of acoustic model has, and how its directory is stored."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -31,6 +32,7 @@ KINDS = {
 SCORES_PER_SHARD = 3_000_000  # so that they stay in the processor's cache
 Arrays = dict[str, np.ndarray]
 TrainingStage = dict[str, Any]  # the method, arguments and options of one training step
+Scoring = Callable[[Ragged, Graphs, np.ndarray], Scores]  # as in ``Scorer.score``
 M = TypeVar("M", bound="AcousticModel")
 
 

@@ -1,6 +1,7 @@
 """This module aligns utterances to the graphs of their transcripts."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.phone_graph import transcript_graph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
-from icefall_ext.models.acoustic import Scorer
+from icefall_ext.models.acoustic import Scoring
 from icefall_ext.pipeline.cache import BoundedCache
 from icefall_ext.search import herest
 from icefall_ext.search.interface import Paths, Posteriors, make_search
@@ -26,63 +27,57 @@ CACHE_BYTES = 300 << 20
 class ShardGraphs(NamedTuple):
     graphs: Graphs
     graph: np.ndarray  # of each utterance; equal transcripts share one
-    hmm_beam: HmmBeam = HmmBeam()
+    hmm_beam: HmmBeam
 
     @property
     def nbytes(self) -> int:
         return self.graphs.nbytes
 
 
+@dataclass
 class Aligner:
     """An aligner serves one topology and tree, whose probabilities and pdfs may change.
 
     With ``herest_beams`` it holds reversed graphs, and serves forward-backward alone.
     """
 
-    def __init__(
-        self,
-        transcripts: list[tuple[int, ...]],
-        lang: Lang,
-        topology: Topology,
-        tree: Tree,
-        options: SearchOptions,
-        herest_beams: Sequence[float] = (),
-    ) -> None:
-        self._transcripts, self._tree, self._options = transcripts, tree, options
-        self._lang, self._topology = lang.for_model(topology), topology
-        self._herest_beams = herest_beams
+    transcripts: list[tuple[int, ...]]
+    lang: Lang  # with the topology's numbering of the phones
+    topology: Topology
+    tree: Tree
+    options: SearchOptions
+    herest_beams: Sequence[float]
+
+    def __post_init__(self) -> None:
         self._cache: BoundedCache[range, ShardGraphs] = BoundedCache(CACHE_BYTES)
 
     def _compile(self, shard: range) -> ShardGraphs:
         numbers: dict[tuple[int, ...], int] = {}
-        graph = [numbers.setdefault(self._transcripts[item], len(numbers)) for item in shard]
-        phones = [transcript_graph(self._lang, words) for words in numbers]
-        return ShardGraphs(expand(phones, self._topology, self._tree), np.array(graph))
-
-    def _compile_reversed(self, shard: range) -> ShardGraphs:
-        graphs, graph, _ = self._compile(shard[::-1])
-        mirrored, hmm_beam = herest.reversed_graphs(graphs, self._topology, self._herest_beams)
-        return ShardGraphs(mirrored, graph, hmm_beam)
+        items = shard[::-1] if self.herest_beams else shard
+        graph = np.array([numbers.setdefault(self.transcripts[n], len(numbers)) for n in items])
+        phones = [transcript_graph(self.lang, words) for words in numbers]
+        graphs, hmm_beam = expand(phones, self.topology, self.tree), HmmBeam()
+        if self.herest_beams:
+            graphs, hmm_beam = herest.reversed_graphs(graphs, self.topology, self.herest_beams)
+        return ShardGraphs(graphs, graph, hmm_beam)
 
     def viterbi(
-        self, shard: range, features: Ragged, topology: Topology, scorer: Scorer
+        self, shard: range, features: Ragged, topology: Topology, score: Scoring
     ) -> tuple[Graphs, Paths]:
         graphs, graph, _ = self._cache.get(shard, self._compile)
-        search = make_search(graphs.weighted(topology.probabilities), self._options)
-        return graphs, search.viterbi(scorer.score(features, graphs, graph))
+        search = make_search(graphs.weighted(topology.probabilities), self.options)
+        return graphs, search.viterbi(score(features, graphs, graph))
 
     def forward_backward(
-        self, shard: range, features: Ragged, topology: Topology, scorer: Scorer
+        self, shard: range, features: Ragged, topology: Topology, score: Scoring
     ) -> Posteriors:
         """Return a shard's posteriors, with counts by transition, from the native engine."""
-        backwards = bool(self._herest_beams)
-        if backwards:
+        if self.herest_beams:
             features = herest.reversed_frames(features)
-        compiler = self._compile_reversed if backwards else self._compile
-        graphs, graph, hmm_beam = self._cache.get(shard, compiler)
-        search = NativeSearch(graphs.weighted(topology.probabilities), self._options, hmm_beam)
-        found = search.forward_backward(scorer.score(features, graphs, graph))
-        found = herest.in_order(found, len(features.values)) if backwards else found
+        graphs, graph, hmm_beam = self._cache.get(shard, self._compile)
+        search = NativeSearch(graphs.weighted(topology.probabilities), self.options, hmm_beam)
+        found = search.forward_backward(score(features, graphs, graph))
+        found = herest.in_order(found, len(features.values)) if self.herest_beams else found
         return by_transition(found, graphs, topology)
 
 

@@ -139,7 +139,7 @@ def align(
 
     def best_paths(shard: range) -> tuple[Graphs, Paths, np.ndarray]:
         features = frames[shard]
-        return *aligner.viterbi(shard, features, topology, gmm), features.offsets
+        return *aligner.viterbi(shard, features, topology, gmm.score), features.offsets
 
     def occupancy(shard: range) -> Occupancy:
         return as_posteriors(*best_paths(shard)).occupancy

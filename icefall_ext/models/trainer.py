@@ -1,6 +1,5 @@
 """This module trains every kind of GMM-HMM by expectation and maximisation."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.aligner import Aligner, by_transition
-from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, sum_moments, unpack_moments
+from icefall_ext.models.gmm.mixtures import GaussianMoments, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -46,8 +45,9 @@ class TrainingData:
         return replace(self, dataset=self.dataset.subset(keep), transcripts=transcripts)
 
     def aligner(self, model: AcousticModel) -> Aligner:
+        lang = self.lang.for_model(model.topology)
         return Aligner(
-            self.transcripts, self.lang, model.topology, model.tree, self.search, self.herest_beams
+            self.transcripts, lang, model.topology, model.tree, self.search, self.herest_beams
         )
 
 
@@ -80,14 +80,6 @@ def require_some_aligned(aligned: np.ndarray, dataset: Dataset) -> None:
         )
 
 
-def _setting_aside(
-    parts: Iterator[Sequence[np.ndarray]], firsts: list[np.ndarray]
-) -> Iterator[list[np.ndarray]]:
-    for first, *rest in parts:
-        firsts.append(first)
-        yield rest
-
-
 class Trainer:
     """A trainer holds a model and improves it.
 
@@ -101,7 +93,7 @@ class Trainer:
         self.aligned = np.ones(len(data.transcripts), bool)
         self.pdf_counts = np.zeros(model.tree.num_pdfs)  # frames in the last pass
         self.log_likelihoods: list[float] = []  # per frame, before each update
-        self._fixed: dict[range, Occupancy] = {}
+        self.fixed: dict[range, Occupancy] = {}  # by shard; empty for Baum-Welch
 
     def restructure(self, data: TrainingData, model: Model) -> None:
         """Continue training with other transcripts, arcs or beams."""
@@ -109,24 +101,16 @@ class Trainer:
 
     def fix(self, occupancy: list[Occupancy]) -> None:
         """Use this occupancy of each shard from now on, or Baum-Welch if the list is empty."""
-        self._fixed = dict(zip(self.frames.shards, occupancy, strict=False))
-
-    @property
-    def is_fixed(self) -> bool:
-        return bool(self._fixed)
+        self.fixed = dict(zip(self.frames.shards, occupancy, strict=False))
 
     def occupancy(self, shard: range) -> Occupancy:
-        if self._fixed:
-            return self._fixed[shard]
-        return self._search(shard, self.frames[shard]).occupancy
+        if self.fixed:
+            return self.fixed[shard]
+        return self._forward_backward(shard, self.frames[shard]).occupancy
 
-    def _search(self, shard: range, features: Ragged, viterbi_gmm: Gmm | None = None) -> Posteriors:
-        """Return a shard's posteriors, with counts by transition in place of those by arc."""
-        topology = self.model.topology
-        if not viterbi_gmm:
-            return self.aligner.forward_backward(shard, features, topology, self.model.gmm)
-        graphs, paths = self.aligner.viterbi(shard, features, topology, viterbi_gmm)
-        return by_transition(as_posteriors(graphs, paths, features.offsets), graphs, topology)
+    def _forward_backward(self, shard: range, features: Ragged) -> Posteriors:
+        model = self.model
+        return self.aligner.forward_backward(shard, features, model.topology, model.gmm.score)
 
     def _update_transitions(self, counts: np.ndarray, totals: list[np.ndarray]) -> None:
         self.aligned = np.isfinite(np.concatenate(totals))
@@ -136,10 +120,15 @@ class Trainer:
 
     def realign(self, boost_silence: float = 1.0) -> None:
         gmm = self.model.gmm.boosted(self.model.silence_pdfs, boost_silence)
+        topology = self.model.topology
+
+        def search(shard: range) -> Posteriors:
+            features = self.frames[shard]
+            graphs, paths = self.aligner.viterbi(shard, features, topology, gmm.score)
+            return by_transition(as_posteriors(graphs, paths, features.offsets), graphs, topology)
+
         self.fix([])
-        totals, occupancy, counts = zip(
-            *self.frames.map(lambda s: self._search(s, self.frames[s], gmm)), strict=True
-        )
+        totals, occupancy, counts = zip(*self.frames.map(search), strict=True)
         self.fix(list(occupancy))
         self._update_transitions(np.sum(counts, axis=0), list(totals))
 
@@ -155,20 +144,24 @@ class Trainer:
 
         def search_and_weigh(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             features = frames[shard]
-            totals, occupancy, counts = self._search(shard, features)
+            totals, occupancy, counts = self._forward_backward(shard, features)
             # With one Gaussian per pdf, the pdfs' posteriors are already the Gaussians'.
             if gmm.sizes.max() == 1:
                 return totals, sum_moments(features.values, occupancy, len(gmm.weights)), counts
             return totals, GaussianMoments(gmm).add(features.values, occupancy).sums, counts
 
-        if self._fixed:
-            pairs = list(self._fixed.items())
+        if self.fixed:
+            pairs = list(self.fixed.items())
             size = max(min(len(gmm.weights) // GAUSSIANS_PER_SHARD, len(pairs) // FEWEST_TASKS), 1)
             tasks = [pairs[first : first + size] for first in range(0, len(pairs), size)]
             moments, likelihood = sums_of(frames.dataset.executor.map(weigh, tasks))
         else:
-            totals: list[np.ndarray] = []
-            moments, counts = sums_of(_setting_aside(frames.map(search_and_weigh), totals))
+            moments, totals = np.zeros((len(gmm.weights), 1 + 2 * gmm.dim)), []
+            counts = np.zeros(len(self.model.topology.probabilities))
+            for own_totals, own_moments, own_counts in frames.map(search_and_weigh):
+                totals.append(own_totals)
+                moments += own_moments
+                counts += own_counts
             self._update_transitions(counts, totals)
             likelihood = np.concatenate(totals)[self.aligned].sum()
         self.pdf_counts = gmm.per_pdf(moments[:, 0])

@@ -43,58 +43,43 @@ class Streams:
 
 
 @dataclass(frozen=True)
-class Tables:
-    """These tables score quantised frames, which are (frames, streams) indexes of codewords."""
-
+class DiscreteModel(AcousticModel):
+    kind = "discrete"
+    streams: Streams
+    codebooks: list[np.ndarray]  # for each stream, (codewords, its dimensions)
     log_probabilities: np.ndarray  # (streams, codewords, pdfs)
 
     @property
     def dim(self) -> int:
-        return len(self.log_probabilities)
+        static = int(self.codebooks[0].shape[1])
+        return static if self.streams.use_c0 else static + 1
 
-    def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        streams = zip(self.log_probabilities, features.values.T, strict=True)
-        total = np.asarray(sum(table[codes] for table, codes in streams))
-        return Scores.of(graphs, graph, list(features.with_values(total)))
-
-
-@dataclass(frozen=True)
-class Quantiser:
-    streams: Streams
-    codebooks: list[np.ndarray]  # for each stream, (codewords, its dimensions)
-
-    def __call__(self, features: Ragged) -> Ragged:
+    def quantised(self, features: Ragged) -> Ragged:
+        """Return the indexes of the nearest codewords, as (frames, streams)."""
         codes = list(map(nearest, self.streams.of(features), self.codebooks))
         return features.with_values(np.column_stack(codes))
 
-
-@dataclass(frozen=True)
-class DiscreteModel(AcousticModel):
-    kind = "discrete"
-    quantiser: Quantiser
-    tables: Tables
-
-    @property
-    def dim(self) -> int:
-        static = int(self.quantiser.codebooks[0].shape[1])
-        return static if self.quantiser.streams.use_c0 else static + 1
+    def score_quantised(self, codes: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
+        streams = zip(self.log_probabilities, codes.values.T, strict=True)
+        total = np.asarray(sum(table[own] for table, own in streams))
+        return Scores.of(graphs, graph, list(codes.with_values(total)))
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        return self.tables.score(self.quantiser(features), graphs, graph)
+        return self.score_quantised(self.quantised(features), graphs, graph)
 
     @property
     def size(self) -> str:
-        streams, codewords, pdfs = self.tables.log_probabilities.shape
+        streams, codewords, pdfs = self.log_probabilities.shape
         return f"{pdfs} pdfs, {streams} streams of {codewords} codewords"
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:
-        arrays = {f"codebook{n}": book for n, book in enumerate(self.quantiser.codebooks)}
-        arrays["log_probabilities"] = self.tables.log_probabilities
-        return {"streams": vars(self.quantiser.streams)}, arrays
+        arrays = {f"codebook{n}": book for n, book in enumerate(self.codebooks)}
+        arrays["log_probabilities"] = self.log_probabilities
+        return {"streams": vars(self.streams)}, arrays
 
     @classmethod
     def own_fields(cls, stored: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         streams = Streams(tuple(stored["streams"]["reaches"]), stored["streams"]["use_c0"])
-        tables = Tables(arrays["log_probabilities"])
-        codebooks = [arrays[f"codebook{n}"] for n in range(tables.dim)]
-        return {"quantiser": Quantiser(streams, codebooks), "tables": tables}
+        tables = arrays["log_probabilities"]
+        codebooks = [arrays[f"codebook{n}"] for n in range(len(tables))]
+        return {"streams": streams, "codebooks": codebooks, "log_probabilities": tables}

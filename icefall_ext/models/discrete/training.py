@@ -1,11 +1,14 @@
 """This module trains codebooks (Linde, Buzo and Gray), and discrete densities by Baum-Welch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from icefall_ext.features.dataset import Frames
 from icefall_ext.features.transforms import FeaturePipeline
+from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
-from icefall_ext.models.discrete.model import DiscreteModel, Quantiser, Streams, Tables, nearest
+from icefall_ext.models.discrete.model import DiscreteModel, Streams, nearest
 from icefall_ext.models.discrete.options import DiscreteOptions
 from icefall_ext.models.trainer import TrainingData, require_some_aligned
 from icefall_ext.pipeline.console import progress
@@ -40,7 +43,8 @@ def train_codebook(vectors: np.ndarray, size: int) -> np.ndarray:
     return codebook
 
 
-def _train_quantiser(frames: Frames, options: DiscreteOptions) -> Quantiser:
+def _flat_start(frames: Frames, topology: Topology, options: DiscreteOptions) -> DiscreteModel:
+    """Train the codebooks, and make all their codewords equally likely."""
     shift = 1000 * frames.dataset.kind.frame_shift
     reaches = tuple(round((window / shift - 1) / 2) for window in options.regressions)
     if any(2 * reach < order for order, reach in enumerate(reaches, 1)):
@@ -49,7 +53,11 @@ def _train_quantiser(frames: Frames, options: DiscreteOptions) -> Quantiser:
     every = frames.dataset.lengths.sum() // CODEBOOK_FRAMES + 1
     parts = frames.map(lambda shard: [own[::every] for own in streams.of(frames[shard])])
     vectors = [np.concatenate(own) for own in zip(*parts, strict=True)]
-    return Quantiser(streams, [train_codebook(own, options.codewords) for own in vectors])
+    codebooks = [train_codebook(own, options.codewords) for own in vectors]
+    kind, tree = frames.dataset.kind, Tree.context_independent(topology)
+    shape = (len(codebooks), options.codewords, tree.num_pdfs)
+    tables = np.full(shape, -np.log(options.codewords), np.float32)
+    return DiscreteModel(kind, frames.pipeline, topology, tree, streams, codebooks, tables)
 
 
 def train_discrete(
@@ -61,21 +69,15 @@ def train_discrete(
     """
     require_some_aligned(data.dataset.lengths > 0, data.dataset)
     frames = Frames(data.dataset, FeaturePipeline(options.cmvn))
-    quantiser, topology = _train_quantiser(frames, options), data.lang.topology
-    codes = dict(zip(frames.shards, frames.map(lambda s: quantiser(frames[s])), strict=True))
-    tree = Tree.context_independent(topology)
-    shape = (len(quantiser.codebooks), options.codewords, tree.num_pdfs)
-    tables = Tables(np.full(shape, -np.log(options.codewords), np.float32))
-
-    def model() -> DiscreteModel:
-        return DiscreteModel(data.dataset.kind, frames.pipeline, topology, tree, quantiser, tables)
-
-    aligner, log_likelihoods = data.aligner(model()), []
+    model = _flat_start(frames, data.lang.topology, options)
+    codes = dict(zip(frames.shards, frames.map(lambda s: model.quantised(frames[s])), strict=True))
+    shape = model.log_probabilities.shape
+    aligner, log_likelihoods = data.aligner(model), []
 
     def count(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        found = aligner.forward_backward(shard, codes[shard], topology, tables)
+        found = aligner.forward_backward(shard, codes[shard], model.topology, model.score_quantised)
         frame, pdf, weight = found.occupancy
-        entries = codes[shard].values[frame].T * tree.num_pdfs + pdf
+        entries = codes[shard].values[frame].T * model.tree.num_pdfs + pdf
         emitted = [np.bincount(own, weight, shape[1] * shape[2]) for own in entries]
         return found.totals, np.reshape(emitted, shape), found.arc_counts
 
@@ -85,6 +87,7 @@ def train_discrete(
         require_some_aligned(aligned := np.isfinite(totals), data.dataset)
         log_likelihoods.append(float(totals[aligned].sum() / counts[0].sum()))
         counts += options.prior / options.codewords
-        tables = Tables(np.log(counts / counts.sum(axis=1, keepdims=True)).astype(np.float32))
-        topology = topology.reestimated(np.sum(taken, axis=0), TRANSITION_FLOOR)
-    return model(), log_likelihoods, aligned
+        tables = np.log(counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
+        topology = model.topology.reestimated(np.sum(taken, axis=0), TRANSITION_FLOOR)
+        model = replace(model, topology=topology, log_probabilities=tables)
+    return model, log_likelihoods, aligned

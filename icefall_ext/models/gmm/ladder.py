@@ -49,7 +49,7 @@ def _iterate(
     for iteration in progress(iterations, len(iterations), "training"):
         if options.training == "baum-welch":
             trainer.fix([])
-        elif iteration in options.realign_iters or not trainer.is_fixed:
+        elif iteration in options.realign_iters or not trainer.fixed:
             trainer.realign(options.boost_silence)
         before_update(iteration)
         trainer.update()

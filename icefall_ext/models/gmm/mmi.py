@@ -3,7 +3,7 @@
 The denominator has all paths through the decoding graph, so no lattices are needed.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from icefall_ext.features.dataset import Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.graph_dir import DecodingGraph
-from icefall_ext.models.acoustic import shard_frames_for
+from icefall_ext.models.acoustic import Scoring, shard_frames_for
 from icefall_ext.models.gmm.mixtures import Gmm, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.whole_word import with_fillers
@@ -26,28 +26,21 @@ DAMPING = 2.0  # Povey's E: frames of the old Gaussian for each frame of the den
 LEAST_POSTERIOR = 1e-3
 
 
-@dataclass(frozen=True)
-class _BoostedScorer:
-    """This scorer scales log likelihoods, and subtracts the boost from each frame's aligned pdf."""
+def _boosted_scoring(gmm: Gmm, aligned: Occupancy, options: MmiOptions) -> Scoring:
+    """Scale the log likelihoods, and subtract the boost from each frame's aligned pdf."""
 
-    gmm: Gmm
-    aligned: Occupancy
-    options: MmiOptions
-
-    @property
-    def dim(self) -> int:
-        return self.gmm.dim
-
-    def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        scores = self.gmm.score(features, graphs, graph)
+    def score(features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
+        scores = gmm.score(features, graphs, graph)
         pdfs = Ragged(graphs.pdfs, graphs.pdf_offsets)
-        entries = np.searchsorted(self.aligned.frame, features.offsets)
-        for item, right in enumerate(Ragged(self.aligned.column, entries)):
+        entries = np.searchsorted(aligned.frame, features.offsets)
+        for item, right in enumerate(Ragged(aligned.column, entries)):
             rows, own = scores.rows(item), pdfs[graph[item]]
-            rows *= np.float32(self.options.acoustic_scale)
+            rows *= np.float32(options.acoustic_scale)
             places = np.minimum(np.searchsorted(own, right), len(own) - 1)
-            rows[places, np.arange(len(right))] -= self.options.boost * (own[places] == right)
+            rows[places, np.arange(len(right))] -= options.boost * (own[places] == right)
         return scores
+
+    return score
 
 
 def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
@@ -69,9 +62,9 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
 
     def compare(pair: tuple[range, Occupancy]) -> list[np.ndarray | float]:
         shard, aligned = pair
-        features, scorer = frames[shard], _BoostedScorer(gmm, aligned, options)
-        num = aligner.forward_backward(shard, features, topology, scorer)
-        scores = scorer.score(features, den_search.graphs, graph_of[shard.start : shard.stop])
+        features, score = frames[shard], _boosted_scoring(gmm, aligned, options)
+        num = aligner.forward_backward(shard, features, topology, score)
+        scores = score(features, den_search.graphs, graph_of[shard.start : shard.stop])
         den = den_search.forward_backward(scores, LEAST_POSTERIOR)
         usable = np.isfinite(num.totals) & np.isfinite(den.totals)
         gaps = _differences(num.occupancy, den.occupancy, np.repeat(usable, features.lengths), gmm)
