@@ -36,11 +36,8 @@ class ModelFrontEnd:
     ) -> None:
         self._model, self._directory, self._resample = model, directory, resample
         self._front_end = _front_end_of(model.features, front_end, directory)
+        self.sample_rate = model.features.sample_rate
         self._extractor = self._front_end.extractor(self.sample_rate)
-
-    @property
-    def sample_rate(self) -> int:
-        return self._model.features.sample_rate
 
     def features(self, samples: ArrayLike, sample_rate: int, name: str) -> np.ndarray:
         signal = np.asarray(samples)

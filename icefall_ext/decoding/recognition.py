@@ -1,6 +1,6 @@
 """This module finds the best words for each utterance of a data set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Hypotheses(NamedTuple):
         return [[words[number] for number in numbers.tolist()] for numbers in self.words]
 
 
-Decoding = Callable[[range, Ragged, Scorer], list[Hypotheses]]  # of a shard, under each setting
+Decoded = tuple[Hypotheses, np.ndarray]  # with the index of the variant that won each utterance
 
 
 @dataclass
@@ -80,46 +80,37 @@ class Decoder:
         for _ in range(ADAPTATION_PASSES):
             self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
 
-    def recognise(self, weights: Weights) -> tuple[Hypotheses, np.ndarray]:
+    def recognise(self, weights: Weights) -> Decoded:
         """Return each utterance's words, and the index of the model variant that won."""
-        return self._decoded(self._search_each([weights]))[0]
+        return self._decoded([weights], None)[0]
 
     def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
         """Return each utterance's words for each setting, from one search where that is quicker."""
-        decoding = self._one_search(settings) or self._search_each(settings)
-        return [found.spelled(self.graph.words) for found, _ in self._decoded(decoding)]
+        decoded = self._decoded(settings, self._sweep_for(settings))
+        return [found.spelled(self.graph.words) for found, _ in decoded]
 
-    def _one_search(self, settings: Sequence[Weights]) -> Decoding | None:
+    def _sweep_for(self, settings: Sequence[Weights]) -> Sweep | None:
         if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:
             return None
         sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
+        return sweep if sweep.suits(len(settings), self.dataset.lengths.max()) else None
 
-        def together(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
-            found = sweep.best_words(self.scores(shard, features, scorer), settings)
-            return [Hypotheses(*pair) for pair in found]
-
-        return together if sweep.suits(len(settings), self.dataset.lengths.max()) else None
-
-    def _search_each(self, settings: Sequence[Weights]) -> Decoding:
-        searches = [self.search(weights) for weights in settings]
-
-        def in_turn(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
-            scores = self.scores(shard, features, scorer)
-            return [
-                self._search_shard(search, shard, features, scorer, scores) for search in searches
-            ]
-
-        return in_turn
-
-    def _decoded(self, decoding: Decoding) -> list[tuple[Hypotheses, np.ndarray]]:
-        """Return, for each setting, the hypotheses and the indexes of the variants that won."""
+    def _decoded(self, settings: Sequence[Weights], sweep: Sweep | None) -> list[Decoded]:
+        """Decode under each setting, in one sweep or else in a search for each."""
+        searches = [] if sweep else [self.search(weights) for weights in settings]
         scorers = list(self.scorers().values())
         known = self._known_variants() if self.known_variant and scorers[1:] else None
 
-        def work(shard: range) -> list[tuple[Hypotheses, np.ndarray]]:
+        def decode(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
+            scores = self.scores(shard, features, scorer)
+            if sweep:
+                return [Hypotheses(*pair) for pair in sweep.best_words(scores, settings)]
+            return [self._search_shard(one, shard, features, scorer, scores) for one in searches]
+
+        def work(shard: range) -> list[Decoded]:
             features = self.frames[shard]
             choice = None if known is None else known[shard.start : shard.stop]
-            by_scorer = [decoding(shard, features, scorer) for scorer in scorers]
+            by_scorer = [decode(shard, features, scorer) for scorer in scorers]
             return [_choose(candidates, choice) for candidates in zip(*by_scorer, strict=True)]
 
         return [
@@ -164,9 +155,7 @@ def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
     return Hypotheses(totals, Ragged.joined([part.words for part in parts]))
 
 
-def _choose(
-    candidates: Sequence[Hypotheses], choice: np.ndarray | None
-) -> tuple[Hypotheses, np.ndarray]:
+def _choose(candidates: Sequence[Hypotheses], choice: np.ndarray | None) -> Decoded:
     if choice is None:
         choice = np.argmax([candidate.totals for candidate in candidates], axis=0)
     everything, rows = _joined(candidates), choice * len(choice) + np.arange(len(choice))
