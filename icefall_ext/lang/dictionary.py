@@ -1,6 +1,5 @@
 """Read a Kaldi dictionary directory, with its lexicon and its lists of phones."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +16,6 @@ class Entry(NamedTuple):
     word: str
     probability: float
     phones: tuple[str, ...]
-
-    @property
-    def log_probability(self) -> float:
-        return math.log(self.probability)
 
 
 def read_lexicon(path: Path, weighted: bool, phones: set[str] | None = None) -> list[Entry]:

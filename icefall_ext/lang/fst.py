@@ -9,7 +9,7 @@ from typing import Any
 import kaldifst
 import numpy as np
 
-from icefall_ext.lang.lang_dir import POSITIONS, Lang
+from icefall_ext.lang.lang_dir import POSITIONS, SUFFIXES, Lang
 from icefall_ext.lang.phone_graph import EPSILON, LARGEST_MINIMISED, PhoneGraph, arc_table
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
@@ -63,13 +63,6 @@ def write_fst(fst: Fst, path: Path) -> None:
         raise OSError(f"could not write {path}")
 
 
-def symbol_table(symbols: Mapping[int, str]) -> Any:
-    table = kaldifst.SymbolTable()
-    for number, symbol in symbols.items():
-        table.add_symbol(symbol, number)
-    return table
-
-
 def first_disambiguator(lang: Lang) -> int:
     """Return the input label of #0. Each label below it is a unit plus one."""
     return len(lang.topology.phones) * POSITIONS + 1
@@ -110,7 +103,11 @@ def lexicon_arcs(lang: Lang, disambiguated: bool) -> tuple[list[FstArc], dict[in
 def phone_symbols(lang: Lang) -> dict[int, str]:
     zero = first_disambiguator(lang)
     last = max(arc[2] for arc in lexicon_arcs(lang, disambiguated=True)[0])
-    names = {unit + 1: name for unit, name in lang.unit_names.items()}
+    names = {
+        number * POSITIONS + position + 1: phone + suffix
+        for number, phone in enumerate(lang.topology.phones)
+        for position, suffix in enumerate(SUFFIXES if lang.position_dependent else ("",))
+    }
     return {0: "<eps>", **names, **{label: f"#{label - zero}" for label in range(zero, last + 1)}}
 
 

@@ -13,7 +13,7 @@ import kaldifst
 
 from icefall_ext.lang.arpa import Sections, arpa_lines
 from icefall_ext.lang.closed_sets import ClosedSets
-from icefall_ext.lang.fst import Fst, make_fst, symbol_table, word_symbols, write_fst
+from icefall_ext.lang.fst import Fst, make_fst, word_symbols, write_fst, write_symbols
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.ngrams import estimate_ngrams
 from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR
@@ -101,7 +101,7 @@ def ngram_grammar(lang: Lang, sections: Sections, arpa: Path | str) -> Fst:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files.write_lines(folder / "lm.arpa", arpa_lines(sections))
-        symbol_table(word_symbols(lang)).write_text(str(folder / "words.txt"))
+        write_symbols(folder / "words.txt", word_symbols(lang))
         # In a process of its own, since kaldilm chatters on stderr and aborts on errors.
         done = subprocess.run(
             [sys.executable, "-c", ARPA_TO_FST], cwd=folder, capture_output=True, text=True
@@ -134,7 +134,10 @@ def write_grammar(grammar: Fst, lang: Lang, path: Path) -> None:
             "the grammar accepts nothing: no path leads from its start to a final state."
         )
     kaldifst.arcsort(grammar, "ilabel")
-    grammar.output_symbols = symbol_table(word_symbols(lang))
+    symbols = kaldifst.SymbolTable()
+    for number, word in word_symbols(lang).items():
+        symbols.add_symbol(word, number)
+    grammar.output_symbols = symbols
     write_fst(grammar, path)
 
 

@@ -77,7 +77,7 @@ class Lang:
         table: list[list[tuple[float, list[int]]]] = [[] for _ in self.words]
         for entry in self.entries:
             units = self.units(entry.phones)
-            table[self.word_ids[entry.word]].append((entry.log_probability, units))
+            table[self.word_ids[entry.word]].append((math.log(entry.probability), units))
         return table
 
     @cached_property
@@ -97,15 +97,6 @@ class Lang:
         if self.optional_silence is None or not prob:
             return None
         return self.units([self.optional_silence])[0], math.log(prob), math.log1p(-prob)
-
-    @cached_property
-    def unit_names(self) -> dict[int, str]:
-        suffixes = SUFFIXES if self.position_dependent else ("",)
-        return {
-            number * POSITIONS + position: phone + suffix
-            for number, phone in enumerate(self.topology.phones)
-            for position, suffix in enumerate(suffixes)
-        }
 
     def numbered(self, transcripts: Iterable[Sequence[str]]) -> list[tuple[int, ...]]:
         """Return transcripts as word ids. Missing words become the OOV word, if there is one."""

@@ -1,7 +1,6 @@
 """This module maps the labelled segments of a CTM file to the frames of a data set."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,24 +41,21 @@ def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
 
     A noisy or speed-perturbed copy takes its source's labels.
     """
-    segments = [s for s in _segments(ctm, dataset) if s.first < min(s.end, dataset.lengths[s.item])]
-    if not segments:
-        raise UserError(f"{ctm} labels no frame of {dataset.directory}. Are its times in seconds?")
-    return segments
-
-
-def _segments(ctm: Path, dataset: Dataset) -> Iterator[Segment]:
     places = defaultdict(list)
     for place, utterance in enumerate(dataset.utterances):
         places[to_nfc(utterance.id)].append((place, 0.0, 1.0))
         if source := utterance.conditions.get("source_id"):
             onset, speed = utterance.conditions.get("onset", 0), utterance.conditions.get(SPEED, 1)
             places[to_nfc(source)].append((place, float(onset), float(speed)))
-    shift = dataset.kind.frame_shift
+    shift, segments = dataset.kind.frame_shift, []
     for mark in read_marks(ctm):
         for place, delay, pace in places.get(mark.utterance, ()):
             first, end = (round((delay + t) / pace / shift) for t in (mark.start, mark.end))
-            yield Segment(place, first, end, mark.label, mark.where)
+            if first < min(end, dataset.lengths[place]):
+                segments.append(Segment(place, first, end, mark.label, mark.where))
+    if not segments:
+        raise UserError(f"{ctm} labels no frame of {dataset.directory}. Are its times in seconds?")
+    return segments
 
 
 def unlabelled(dataset: Dataset) -> Ragged:

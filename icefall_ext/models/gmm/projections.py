@@ -8,7 +8,6 @@ import numpy as np
 from icefall_ext.features.dataset import Frames
 from icefall_ext.models.gmm.kernels import weighted_rows
 from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, sum_moments
-from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.models.trainer import Trainer
 from icefall_ext.pipeline.errors import UserError
@@ -60,15 +59,18 @@ def with_fixed_signs(matrix: np.ndarray) -> np.ndarray:
     return matrix * np.sign(matrix[np.arange(len(matrix)), np.abs(matrix).argmax(axis=1)])[:, None]
 
 
-def estimate_mllt(frames: Frames, model: Model, occupancy: OccupancyOf) -> np.ndarray:
-    """Return the (dim, dim) rotation under which diagonal covariances fit speech best."""
-    gmm: Gmm = model.gmm
+def apply_mllt(trainer: Trainer) -> None:
+    """Rotate the features and the means, so that diagonal covariances fit speech best.
+
+    The variances follow with the next update.
+    """
+    model, frames, gmm = trainer.model, trainer.frames, trainer.model.gmm
     precisions, silence = 1 / gmm.variances, model.silence_pdfs
     table = precisions.astype(np.float32)
 
     def work(shard: range) -> list[np.ndarray]:
-        values = frames[shard].values
-        posteriors, _ = gmm.posteriors(values, weigh_silence(occupancy(shard), silence, 0.0))
+        values, speech = frames[shard].values, weigh_silence(trainer.occupancy(shard), silence, 0.0)
+        posteriors, _ = gmm.posteriors(values, speech)
         scatters = weighted_scatters(values, weighted_rows(*posteriors, table, len(values)))
         return [scatters, sum_moments(values, posteriors, len(gmm.weights))]
 
@@ -80,13 +82,7 @@ def estimate_mllt(frames: Frames, model: Model, occupancy: OccupancyOf) -> np.nd
         cross = (precisions[:, row, None] * gmm.means).T @ halves
         scatter -= cross + cross.T
         scatter += 1e-4 * counts.sum() * np.diag(precisions[:, row].mean() * gmm.variances.mean(0))
-    return optimise_rows(scatters, np.zeros((gmm.dim, gmm.dim)), counts.sum())
-
-
-def apply_mllt(trainer: Trainer) -> None:
-    """Rotate the features and the means. The variances follow with the next update."""
-    model = trainer.model
-    rotation = estimate_mllt(trainer.frames, model, trainer.occupancy)
+    rotation = optimise_rows(scatters, np.zeros((gmm.dim, gmm.dim)), counts.sum())
     pipeline = replace(model.pipeline, matrix=rotation @ model.pipeline.matrix)
     gmm = replace(model.gmm, means=model.gmm.means @ rotation.T)
     trainer.model = replace(model, pipeline=pipeline, gmm=gmm)

@@ -17,6 +17,8 @@ from icefall_ext.search.interface import Scores
 if TYPE_CHECKING:
     from icefall_ext.models.neural.network import Network
 
+PLAIN_FIELDS = ("scale", "warps", "held_out")  # which model.json holds as they are
+
 
 @dataclass(frozen=True)
 class NetworkModel(AcousticModel):
@@ -79,12 +81,7 @@ class NetworkModel(AcousticModel):
         return matrices
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:
-        described = {
-            "shape": asdict(self.shape),
-            "scale": self.scale,
-            "warps": self.warps,
-            "held_out": self.held_out,
-        }
+        described = {"shape": asdict(self.shape)} | {n: getattr(self, n) for n in PLAIN_FIELDS}
         arrays = {f"network.{name}": array for name, array in self.weights.items()}
         return described, {**arrays, "log_priors": self.log_priors}
 
@@ -95,7 +92,5 @@ class NetworkModel(AcousticModel):
             "shape": Shape(**stored["shape"]),
             "weights": {name.removeprefix("network."): arrays[name] for name in names},
             "log_priors": arrays["log_priors"],
-            "scale": stored["scale"],
-            "warps": stored["warps"],
-            "held_out": stored["held_out"],
+            **{name: stored[name] for name in PLAIN_FIELDS},
         }
