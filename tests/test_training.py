@@ -20,6 +20,7 @@ from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.labels import read_segments
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.step import invocation
 from tests.support import cli, redone, refused, rows, table, wer, write
 from tests.toy import QUICK, write_toy_data
 
@@ -69,7 +70,7 @@ def test_remembered_options_reach_the_recognizer(toy, monkeypatch):
     plain = Recognizer("model").recognize(samples, rate)
     cli(*step, "--skip-scoring", "true")
     with monkeypatch.context() as patch:
-        patch.setenv("ICEFALL_EXT_CHECKED_STAGE", "7 Decode")
+        patch.setattr(invocation, "only_checks", True)
         before = set(Path("model").rglob("*"))
         assert cli(*step, "--remember", "true") == ""
         assert set(Path("model").rglob("*")) == before
