@@ -162,3 +162,9 @@ def test_a_users_own_log_is_kept():
     shout()
     shout("?")
     assert [path.read_text() for path in Path("out/log/.backup").iterdir()] == ["my notes"]
+
+
+def test_shell_jobs_run_for_each_item_and_a_failure_is_named():
+    shell("utils/icefall-ext", "run-jobs", 'touch "made $1"', "a", "b c", "d")
+    assert sorted(path.name for path in Path().iterdir()) == ["made a", "made b c", "made d"]
+    assert "job for '1' failed" in shell("utils/icefall-ext", "run-jobs", "exit $1", 0, 1, ok=False)

@@ -24,7 +24,7 @@ from icefall_ext.experiment.table import write_plan
 from icefall_ext.pipeline.errors import StaleError, UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.installation import command_of
-from icefall_ext.pipeline.jobs import Call, run_jobs
+from icefall_ext.pipeline.jobs import Call, side_by_side
 from icefall_ext.pipeline.step import invocation
 
 RECIPE = "ICEFALL_EXT_RECIPE"
@@ -77,7 +77,7 @@ def run_loop(loop: str, arguments: list[str]) -> None:
         return Call(words, {JOURNAL: f"{journal.absolute()}.partial" if journal else ""})
 
     executor = Executor(int(os.environ["ICEFALL_EXT_NJ"]), os.environ["ICEFALL_EXT_CMD"])
-    if failed := run_jobs([list(map(call, job)) for job in jobs], executor, _become):
+    if failed := side_by_side([list(map(call, job)) for job in jobs], executor, _become):
         if _as_step(failed.words):
             sys.exit(1)  # The step has said why.
         raise UserError(f"this failed: {shlex.join(failed.words)}")

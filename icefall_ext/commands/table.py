@@ -6,6 +6,7 @@ from icefall_ext.pipeline.installation import PACKAGE
 
 _BY_MODULE = {
     "pipeline.installation": "init",
+    "pipeline.jobs": "run-jobs",
     "commands.corpus": "check-corpus prepare-corpus",
     "commands.folds": "make-folds",
     "commands.data": "validate-data-dir fix-data-dir copy-data-dir "

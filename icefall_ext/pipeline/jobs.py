@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from icefall_ext.pipeline.console import NO_BARS, say
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.queues import DEFAULT_JOBS
 
@@ -20,7 +21,14 @@ class Call(NamedTuple):
 Job = Sequence[Call]  # They run in turn.
 
 
-def run_jobs(
+def run_jobs(script: str, *items: str, executor: Executor = Executor()) -> None:
+    """Run bash code once for each item, which it gets as $1, side by side."""
+    jobs = [[Call(["bash", "-c", script, "job", item], {})] for item in items]
+    if failed := side_by_side(jobs, executor, lambda call: os.execvp("bash", call.words)):
+        raise UserError(f"the job for '{failed.words[-1]}' failed, as it says above.")
+
+
+def side_by_side(
     jobs: Sequence[Job], executor: Executor, become: Callable[[Call], NoReturn]
 ) -> Call | None:
     """Run the jobs, and return the first call that failed. ``become`` runs one in a fork.
