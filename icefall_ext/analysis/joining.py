@@ -1,5 +1,6 @@
 """The joining of listeners' and machines' trials into one table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,13 +29,14 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
     Listeners' trials get the conditions that they lack from machines' trials of the same token.
     Where there are such tokens, listeners' trials of all others are left out.
     """
-    machines = [trial for trial in trials if trial["role"] != LISTENER]
+    machines = _with_conditions([trial for trial in trials if trial["role"] != LISTENER], trials)
     listeners = [trial for trial in trials if trial["role"] == LISTENER]
     synthetic = set(map(is_synthetic, trials))
     if True in synthetic and (False in synthetic or (listeners and machines)):
         raise UserError(STAND_IN_ALONE)
     notes = []
     if listeners and machines:
+        listeners = _in_symbols_of(machines, listeners, notes)
         known = {trial.get("utterance", ""): trial for trial in machines}
         known = {token_of(trial): trial for trial in machines} | known
         known.pop("", None)
@@ -65,8 +67,59 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
     return [{**t, "snr": t.get("snr") or CLEAN} for t in machines + listeners], notes
 
 
+def _with_conditions(machines: list[Trial], trials: Sequence[Trial]) -> list[Trial]:
+    """Complete the trials of a machine whose table has no SNRs, where others were in noise."""
+    if all(trial.get("snr", "") in ("", CLEAN) for trial in trials):
+        return machines
+    stated = {trial["responder"] for trial in machines if trial.get("snr")}
+    known: dict[str, dict[str, Trial]] = defaultdict(dict)
+    for trial in trials:
+        if trial.get("snr") and trial.get("utterance"):
+            known[trial["utterance"]][trial["snr"]] = trial
+    complete = []
+    for trial in machines:
+        if trial["responder"] in stated:
+            complete.append(trial)
+        elif len(same := list(known[trial.get("utterance", "")].values())) == 1:
+            complete.append(_completed(trial, same[0]))
+        else:
+            raise UserError(
+                f"the trials of {trial['responder']} have no SNR, and others were in noise. Add "
+                f"the column snr, with '{CLEAN}' for quiet, or use the others' names of utterances."
+            )
+    return complete
+
+
+def _in_symbols_of(machines: list[Trial], listeners: list[Trial], notes: list[str]) -> list[Trial]:
+    """Spell listeners' symbols as the machines do, where a spreadsheet or a typist changed them."""
+    columns = ("presented", "response")
+    symbols = {trial[name] for trial in machines for name in columns}
+    spellings = defaultdict(list)
+    for symbol in symbols:
+        spellings[_loosely(symbol)].append(symbol)
+    others = {trial[name] for trial in listeners for name in columns} - symbols
+    mended = {
+        one: spellings[_loosely(one)][0] for one in others if len(spellings[_loosely(one)]) == 1
+    }
+    known = {"", *symbols, *mended, *(trial["presented"] for trial in listeners)}
+    if outside := sorted(others - known):
+        names = ", ".join(outside[:10])
+        notes.append(f"These answers of listeners were never presented, and are errors: {names}.")
+    return [t | {name: mended.get(t[name], t[name]) for name in columns} for t in listeners]
+
+
+def _loosely(symbol: str) -> str:
+    """Return a symbol in the one form that ``0`` shares with ``0.0``, and ``Yes`` with ``yes``.
+
+    A symbol of one or two letters keeps its case, which tells phonemes apart.
+    """
+    if re.fullmatch(r"\d+([.,]0+)?", symbol):
+        return re.sub(r"[.,]0+$", "", symbol).lstrip("0") or "0"
+    return symbol.casefold() if len(symbol) > 2 else symbol
+
+
 def _completed(ours: Trial, theirs: Trial | None) -> Trial:
-    """Return a listener's trial with the conditions that it lacks and a machine's trial has."""
+    """Return a trial with the conditions that it lacks and another of the same token has."""
     if theirs is None:
         return ours
     same_noise = ours.get("utterance") == theirs["utterance"]

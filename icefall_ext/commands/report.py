@@ -16,6 +16,7 @@ from icefall_ext.report.files import (
     ADDITIONS,
     PAGE,
     SUMMARY,
+    UNALIGNED,
     TrialFiles,
     published_folder,
     scored_data,
@@ -53,6 +54,7 @@ def report(
     files = TrialFiles(machines, listed_files(listeners), phones)
     seed = options.seed
     inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS)]
+    inputs += [path.parent / UNALIGNED for path in decode_dirs]
     added = [additions / ADDITIONS] if additions else []
     inputs += [data / FACTS, data / LISTENERS, *files.paths, *added]
     inputs += sorted(published_folder(data).glob("published*.tsv"))

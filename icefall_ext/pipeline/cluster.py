@@ -124,9 +124,11 @@ def _start_jobs(queue: Queue, jobs: int) -> Any:
     if queue.gpus:
         gpus.append(f"--gres=gpu:{queue.gpus}" if slurm else f"-l gpu={queue.gpus}")
     if not slurm:
-        sizes.append(f"-l mem_free={queue.memory}")
+        sizes += ["-S /bin/bash", "-v PATH", f"-l mem_free={queue.memory}"]
     if not slurm and queue.threads > 1:
         sizes.append(f"-pe smp {queue.threads}")
+    # As in Kaldi, --mem is for each thread.
+    amount, unit = float(queue.memory.rstrip("MGTB")), queue.memory.removesuffix("B")[-1]
     JOB_LOGS.mkdir(parents=True, exist_ok=True)
     exports = [
         f"export {name}={shlex.quote(os.environ[name])}" for name in INHERITED if name in os.environ
@@ -135,7 +137,7 @@ def _start_jobs(queue: Queue, jobs: int) -> Any:
         cluster = (dask_jobqueue.SLURMCluster if slurm else dask_jobqueue.SGECluster)(
             cores=queue.threads,
             processes=1,
-            memory=f"{queue.memory.removesuffix('B')}iB",
+            memory=f"{amount * queue.threads:g}{unit}iB",
             walltime=queue.time,
             job_name="icefall-ext",
             job_extra_directives=[*sizes, *gpus, *queue.directives],

@@ -10,10 +10,16 @@ from icefall_ext.analysis.reading import read_trials
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.facts import LISTENERS, STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import write_json, write_lines
+from icefall_ext.pipeline.files import numbered_lines, write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.additions import read_additions
-from icefall_ext.report.files import SUMMARY, SYNTHETIC_WARNING, TrialFiles, published_folder
+from icefall_ext.report.files import (
+    SUMMARY,
+    SYNTHETIC_WARNING,
+    UNALIGNED,
+    TrialFiles,
+    published_folder,
+)
 from icefall_ext.report.published import Score, read_scores
 from icefall_ext.report.published_trials import published_listeners
 from icefall_ext.report.results import Result, of_first_unit, read_results, write_results
@@ -49,7 +55,7 @@ def write_report(
     published = []
     if corpus.published_counts and not any(result.process for result in results):
         published = published_listeners(published_folder(data), preset)
-    notes = [*corpus.notes, *_join_trials(files, corpus, published, out)]
+    notes = [*corpus.notes, *_unaligned(decode_dirs), *_join_trials(files, corpus, published, out)]
     own = [table for part in read_additions(additions) if part.printed for table in part.tables]
     lines = [line for table in tables + own for line in ["", *as_text(table)]][1:] + notes
     if corpus.synthetic:
@@ -57,6 +63,16 @@ def write_report(
     write_lines(out / "report.txt", lines)
     (out / SUMMARY).parent.mkdir()
     write_json(out / SUMMARY, {"notes": notes, "tables": list(map(asdict, tables))})
+
+
+def _unaligned(decode_dirs: Sequence[Path]) -> list[str]:
+    """Return a note on the training utterances that the models could not use, if there are any."""
+    lists = dict.fromkeys(decode.parent / UNALIGNED for decode in decode_dirs)
+    counts = {path.parent.name: len(list(numbered_lines(path))) for path in lists if path.exists()}
+    listed = ", ".join(f"{count} in {model}" for model, count in counts.items() if count)
+    if not listed:
+        return []
+    return [f"Training utterances that could not be aligned are left out ({UNALIGNED}): {listed}."]
 
 
 def _references(data: Path, preset: str) -> References:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.pipeline.tables import write_rows
+from icefall_ext.pipeline.sheets import of_text_cell, write_sheet
 from icefall_ext.scoring.bootstrap import FEWEST_SPEAKERS, percentile_interval, resamples
 from icefall_ext.scoring.options import COUNTS
 
@@ -115,10 +115,11 @@ class Counts:
 
     def write(self, directory: Path) -> None:
         rows = ([*key, *row] for key, row in zip(self.keys, self.values.tolist(), strict=True))
-        write_rows(directory / COUNTS, [*Key._fields, *COLUMNS], rows)
+        write_sheet(directory / COUNTS, [*Key._fields, *COLUMNS], rows)
 
     @classmethod
     def read(cls, directory: Path) -> "Counts":
         with (directory / COUNTS).open(encoding="utf-8", newline="") as stream:
             _, *rows = csv.reader(stream, delimiter="\t")
-        return cls([Key(*row[:4]) for row in rows], np.array([row[4:] for row in rows], np.int64))
+        keys = [Key(*map(of_text_cell, row[:4])) for row in rows]
+        return cls(keys, np.array([row[4:] for row in rows], np.int64))

@@ -19,6 +19,8 @@ TRAINING, EVALUATION = "training", "evaluation"  # in 'panel': the two groups of
 # the masker also marks the clean trials of its series.
 MASKER, PROCESS = "masker", "process"
 PERCEPTUAL = "perceptual"  # in 'labels': a machine that learned from the training panel
+# The analyses give these columns a meaning, so a corpus's own conditions must not pose as them.
+_RESERVED = ("count", "role", "labels", "member", "panel", MASKER, PROCESS)
 
 
 def write_trial_table(path: Path, trials: Sequence[Trial]) -> None:
@@ -72,4 +74,5 @@ def trials_of(
         + [u.field(name) or "" for name in fields]
         for u, ref, hyp in zip(utterances, presented, answered, strict=True)
     )
-    return [dict(zip([*TRIAL_COLUMNS, *labels, "snr", *fields], row, strict=True)) for row in rows]
+    own = [f"corpus_{name}" if name in _RESERVED else name for name in fields]
+    return [dict(zip([*TRIAL_COLUMNS, *labels, "snr", *own], row, strict=True)) for row in rows]
