@@ -1,6 +1,6 @@
 """Kaldi-style recipes for recognising digits, syllables and phonemes in noise."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

@@ -6,8 +6,10 @@ import pytest
 from icefall_ext.features import encoder
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.front_ends import Encoder
+from icefall_ext.features.index import FeatureKind
 from icefall_ext.kernels import devices
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from tests.support import cli, refused, write
 from tests.toy import write_toy_data
@@ -16,7 +18,7 @@ pytestmark = pytest.mark.slow
 NOISE = np.random.default_rng(0).normal(0, 3000, 30 * 16000).astype(np.float32)
 
 
-@pytest.fixture(params=["whisper", "wav2vec2"])
+@pytest.fixture(params=["whisper", "wav2vec2", "norm last, and an adapter"])
 def saved(request, tmp_path, monkeypatch):
     """The folder of a random model, and the model's own way from samples to its states."""
     import transformers as t
@@ -28,28 +30,46 @@ def saved(request, tmp_path, monkeypatch):
         preparer, forward, margin = t.WhisperFeatureExtractor(), model.encoder, 0
     else:
         sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
+        if request.param != "wav2vec2":
+            sizes |= {"do_stable_layer_norm": True, "add_adapter": True}
         model = t.Wav2Vec2Model(t.Wav2Vec2Config(hidden_size=16, conv_dim=(8,) * 7, **sizes))
         preparer, forward, margin = t.Wav2Vec2FeatureExtractor(), model, 40
     for part in (model.eval(), preparer):
         part.save_pretrained(tmp_path / "model")
 
-    def states(samples):
+    def states(samples, layer=-1):
         inputs = preparer(np.pad(samples, margin) / 32768, sampling_rate=16000, return_tensors="pt")
-        return forward(**inputs).last_hidden_state[0].detach().numpy()
+        return forward(**inputs, output_hidden_states=True).hidden_states[layer][0].detach().numpy()
 
     return str(tmp_path / "model"), states
 
 
-def test_the_states_are_the_models_own(saved, monkeypatch):
+@pytest.mark.parametrize("layer", [-1, 0, 1])
+def test_the_states_are_the_models_own(saved, monkeypatch, layer):
     monkeypatch.setattr(encoder, "WINDOW", 1700)
-    ours = Encoder(model=saved[0], layer=-1).extractor(16000)(Ragged.of([NOISE]))
-    np.testing.assert_allclose(ours.values, saved[1](NOISE), atol=1e-3)
+    ours = Encoder(model=saved[0], layer=layer).extractor(16000)(Ragged.of([NOISE]))
+    np.testing.assert_allclose(ours.values, saved[1](NOISE, layer), atol=1e-3)
 
 
 def test_every_length_gets_a_frame_for_each_20_ms(saved):
     extractor = Encoder(model=saved[0], layer=1).extractor(8000)
     found = extractor(Ragged.of([NOISE[:count] for count in (1, 170, 1000, 8000, 480_000)]))
     assert found.lengths.tolist() == [1, 1, 6, 50, 3000] and np.isfinite(found.values).all()
+
+
+def test_features_follow_the_weights_in_a_folder(saved):
+    from safetensors.torch import load_file, save_file
+
+    data, file = write_toy_data("data", [0], 1), f"{saved[0]}/model.safetensors"
+    step = ("make-feats", "--front-end", "encoder", "--model", saved[0], data)
+    cli(*step)
+    kind, values = FeatureKind.read(data), (data / "feats.ark").read_bytes()
+    assert "done" not in cli(*step)
+    save_file({name: 2 * weights for name, weights in load_file(file).items()}, file)
+    cli(*step)
+    assert (data / "feats.ark").read_bytes() != values
+    with pytest.raises(UserError, match="weights"):
+        kind.require_same(FeatureKind.read(data), "the model", data)
 
 
 def test_a_wrong_model_or_layer_is_refused(saved):

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from icefall_ext.pipeline import extras
+from icefall_ext.pipeline import extras, k2_environment
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.step import invocation
 from tests.support import ROOT, write
 
 
@@ -23,6 +24,7 @@ def checkout(monkeypatch):
     write(root / ".venv/bin/python", '#!/bin/sh\necho "$@" >>asked\n[ ! -f offline ]\n')
     (root / ".venv/bin/python").chmod(0o755)
     monkeypatch.setattr(extras, "ROOT", root)
+    monkeypatch.setattr(invocation, "may_install", True)
     monkeypatch.setattr(sys, "prefix", str(root / ".venv"))
     subprocess.run([root / "local/setup.sh"], check=True)
     return root
@@ -54,6 +56,17 @@ def test_new_pins_reach_all_that_was_installed(checkout):
         os.utime(mark, (0, 0))
     subprocess.run([checkout / "local/setup.sh"], check=True)
     assert installed(checkout)[1:] == ["lhotse,cluster,neural"] * 2
+
+
+def test_a_call_from_python_installs_nothing(checkout, monkeypatch):
+    monkeypatch.setattr(invocation, "may_install", type(invocation)().may_install)
+    monkeypatch.setattr(k2_environment, "ROOT", checkout)
+    monkeypatch.setattr(k2_environment, "find_spec", lambda _: None)
+    with pytest.raises(UserError, match=r"needs no_such_module. Run .*local/setup.sh neural"):
+        extras.require_extra("neural", "a network", "no_such_module")
+    with pytest.raises(UserError, match="k2 is not installed"):
+        k2_environment.require_k2()
+    assert installed(checkout) == ["cluster"]
 
 
 def test_nothing_is_installed_into_the_users_own_environment(checkout, monkeypatch):

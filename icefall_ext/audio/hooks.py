@@ -6,20 +6,25 @@ import shutil
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import invalidate_caches, machinery
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
+from icefall_ext.pipeline.code import edit_mark, local_imports
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.fingerprints import content_digest, stamp
+from icefall_ext.pipeline.fingerprints import content_digest, contents_digest
 
 if TYPE_CHECKING:
     import numpy as np
 
 INPUT, OUTPUT = "{in}", "{out}"
 _one_at_a_time = threading.Lock()  # a user's function need not be safe for threads
+_added_folders: list[str] = []  # to sys.path, for what the hooks import
+_imported: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,10 @@ class Hook:
             )
         if operators := {"|", "<", ">", "&&", ";"}.intersection(rest):
             raise UserError(f"{flag}: '{min(operators)}' needs a shell. Put it in a script.")
-        rest = [str(Path(word).absolute()) if _is_file(word) else word for word in rest]
+        rest = [
+            f"{prefix}{Path(file).absolute()}" if file else prefix
+            for prefix, file in map(_split_off_file, rest)
+        ]
         return cls((str(Path(found).absolute()), *rest))
 
     def __str__(self) -> str:
@@ -59,21 +67,44 @@ class Hook:
 
     @property
     def name(self) -> str:
-        return self._function[1] if self._function else Path(self.files[-1]).stem
+        if function := self._function:
+            return function[1]
+        return Path([word for word in self.words if word in self._named_files][-1]).stem
+
+    @property
+    def _named_files(self) -> list[str]:
+        if function := self._function:
+            return [str(function[0])]
+        return [file for _, file in map(_split_off_file, self.words) if file.startswith("/")]
+
+    @property
+    def _imports(self) -> list[str]:
+        return [
+            m for file in self._named_files if file.endswith(".py") for m in local_imports(file)
+        ]
 
     @property
     def files(self) -> list[str]:
+        """Return the files that the words name, and the local modules that those import."""
+        return [*self._named_files, *self._imports]
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Describe the hook with a digest in place of each file's path, so that files may move."""
         if function := self._function:
-            return [str(function[0])]
-        return [word for word in self.words if word.startswith("/") and _is_file(word)]
+            code = f"{content_digest(function[0])[:16]}:{function[1]}"
+        else:
+            code = shlex.join(
+                prefix + (content_digest(file)[:16] if file.startswith("/") else file)
+                for prefix, file in map(_split_off_file, self.words)
+            )
+        if imports := self._imports:
+            return {"code": code, "imported code": contents_digest(imports)[:16]}
+        return {"code": code}
 
     @property
     def identity(self) -> str:
-        """Return the words with a digest in place of each file's path, so that files may move."""
-        digests = {path: content_digest(Path(path))[:16] for path in self.files}
-        if function := self._function:
-            return f"{digests[str(function[0])]}:{function[1]}"
-        return shlex.join(digests.get(word, word) for word in self.words)
+        return " ".join(self.digests.values())
 
     def __call__(
         self, samples: "np.ndarray", rate: int, decode: Callable[[bytes], Any]
@@ -88,7 +119,8 @@ class Hook:
             if function := self._function:
                 path, name = function
                 with _one_at_a_time:
-                    result = _load(path, name, stamp(path))(samples, rate)
+                    version = tuple(map(edit_mark, self.files))
+                    result = _load(path, name, version)(samples, rate)
                     # Copied under the lock, as the function may use its array again.
                     result = None if result is None else np.array(result, np.float32)
             else:
@@ -106,7 +138,7 @@ class Hook:
     def _line(self, error: BaseException) -> str:
         from traceback import extract_tb
 
-        own = [f for f in extract_tb(error.__traceback__) if f.filename in self.files]
+        own = [f for f in extract_tb(error.__traceback__) if f.filename in self._named_files]
         return f" in line {own[-1].lineno}" if own else ""
 
     def _run(self, samples: "np.ndarray", rate: int) -> bytes:
@@ -131,19 +163,55 @@ def _is_file(word: str) -> bool:
     return os.path.isfile(word)  # noqa: PTH113 (Path raises on a word too long for a name)
 
 
+def _split_off_file(word: str) -> tuple[str, str]:
+    """Split a word such as FILE or --flag=FILE before the file. Any other word has no file."""
+    if _is_file(word):
+        return "", word
+    flag, equals, value = word.partition("=")
+    return (flag + equals, value) if _is_file(value) else (word, "")
+
+
 def _as_function(text: str) -> tuple[Path, str] | None:
     path, _, name = text.rpartition(":")
     return (Path(path), name) if path.endswith(".py") and name.isidentifier() else None
 
 
+class _SourceLoader(machinery.SourceFileLoader):
+    """This loader ignores cached bytecode, which can miss an edit made within a second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), self.path, "exec")
+
+
+def _prepare_imports(script: Path) -> None:
+    """Let a script import the modules beside it as they are now, and not another hook's."""
+    imports = local_imports(str(script))
+    _imported.update(imports)
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__dict__", {}).get("__file__") in _imported:
+            del sys.modules[name]
+    for folder in _added_folders:
+        with suppress(ValueError):
+            sys.path.remove(folder)
+    if str(script.parent) not in sys.path:
+        _added_folders[:] = dict.fromkeys([str(script.parent), *_added_folders])
+    sys.path += _added_folders
+    invalidate_caches()
+    for folder in {str(script.parent), *(str(Path(file).parent) for file in imports)}:
+        sys.path_importer_cache[folder] = machinery.FileFinder(
+            folder,
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+            (_SourceLoader, machinery.SOURCE_SUFFIXES),
+        )
+
+
 @lru_cache(maxsize=8)
-def _load(path: Path, name: str, version: str) -> Callable[..., Any]:
-    """Load a function from source, since cached bytecode can miss an edit made within a second."""
+def _load(path: Path, name: str, version: object) -> Callable[..., Any]:
+    """Load a function from its source. A new ``version`` loads it again."""
     module = ModuleType(f"icefall_ext_hook_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    _prepare_imports(path)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -134,9 +135,9 @@ def combine_data(
         with step.running() as out:
             featured = [source for source in sources if (source / INDEX).exists()]
             if len(featured) == len(sources):
-                kind = FeatureKind.read(sources[0])
-                for source in sources[1:]:
-                    kind.require_same(FeatureKind.read(source), sources[0], source)
+                kinds = {source: FeatureKind.read(source) for source in sources}
+                for first, second in combinations(kinds, 2):
+                    kinds[first].require_same(kinds[second], first, second)
             elif featured:
                 console.warn(f"only some of the directories have features, so {dest} gets none.")
             utterances = selection.combined([read_data_dir(source) for source in sources], union)
@@ -165,7 +166,7 @@ def validate_data_dir(
     problems += [] if no_wav else probe_all(utterances, check=True)
     if (data / INDEX).exists() and utterances and not no_feats:
         try:
-            FeatureStore(data, [utterance.id for utterance in utterances])
+            FeatureStore(data, [utterance.id for utterance in utterances], utterances).check()
         except UserError as error:
             problems.append(str(error))
     refuse(problems, f"{data} has {len(problems)} problems:")

@@ -39,9 +39,14 @@ def make_feats(
         with step.running() as out:
             step.watch(all_files_read(utterances))
             extraction = Extraction(utterances, front_end, audio, executor)
-            write_features(extraction, step.staged(archive), data / archive, out)
+            # Only now are the weights known of an encoder that had to be downloaded.
+            step.set_options([front_end.label, extraction.kind.options, audio, str(archive)])
+            staged = step.staged(archive)
+            write_features(extraction, staged, data / archive, out, extraction.origins)
             extraction.kind.write(out)
         Step("cmvn", data).discard()
+        if not executor.is_local:
+            utterances = None  # Their paths were made absolute for the workers.
 
     step = Step("feature_cuts", data, dataset_files(data), None, log_dir)
     if step.is_due():
@@ -53,7 +58,7 @@ def make_feats(
         utterances = utterances or read_data_dir(data)
         with step.running() as out:
             probe_all(utterances)
-            store = FeatureStore(data, [utterance.id for utterance in utterances])
+            store = FeatureStore(data, [utterance.id for utterance in utterances], utterances)
             write_cuts(out / FEATURE_CUTS, cuts_with_features(utterances, store))
 
 

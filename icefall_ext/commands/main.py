@@ -8,6 +8,7 @@ import sys
 from icefall_ext import __version__
 from icefall_ext.commands.dispatch import die_with_parent, errors_reported, function_of, run_command
 from icefall_ext.commands.table import COMMANDS
+from icefall_ext.pipeline.step import invocation
 
 
 def main() -> None:
@@ -20,6 +21,7 @@ def main() -> None:
         _reuse_freed_memory(ctypes.CDLL(None))
     if "ICEFALL_EXT_RECIPE" in os.environ:
         die_with_parent()
+    invocation.may_install = True
     with errors_reported():
         dispatch(sys.argv[1:])
 

@@ -11,16 +11,23 @@ from icefall_ext.data.kaldi_dir import read_table, write_table
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
-PER_UTTERANCE = ("feats.scp", "utt2num_frames")
+PER_UTTERANCE = ("feats.scp", "utt2num_frames", "feats.origins")
 
 
 def carry_features(sources: Sequence[Path], utterances: Sequence[Utterance], out: Path) -> None:
     """Index the sources' archives for these utterances, if every source has features."""
+    if not all((source / "feats.scp").exists() for source in sources):
+        return
+    indexes = [read_table(source / "feats.scp", []) for source in sources]
+    home = {name: number for number, index in enumerate(indexes) for name in index}
     for name in PER_UTTERANCE:
-        if all((source / name).exists() for source in sources):
-            table = {k: v for source in sources for k, v in read_table(source / name, []).items()}
-            write_table(out / name, {u.id: table[u.id] for u in utterances if u.id in table})
-    if (out / "feats.scp").exists() and (sources[0] / "feats.json").exists():
+        tables = indexes if name == "feats.scp" else [read_table(s / name, []) for s in sources]
+        ids = (u.id for u in utterances if u.id in home and u.id in tables[home[u.id]])
+        table = {key: tables[home[key]][key] for key in ids}
+        # Kaldi needs its tables whole, but origins may be known of only some utterances.
+        if all(tables) or (table and name == "feats.origins"):
+            write_table(out / name, table)
+    if (sources[0] / "feats.json").exists():
         shutil.copyfile(sources[0] / "feats.json", out / "feats.json")
 
 

@@ -6,18 +6,22 @@ line for each step or ``for_each`` that it called. Those calls are repeated here
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from icefall_ext import __version__
 from icefall_ext.experiment.options import PER_RUN
 from icefall_ext.experiment.plan import LATE_GROUPS, Plan
 from icefall_ext.experiment.script import Stage, calls_step, group_in, read_stages, variables_in
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.pipeline.errors import StaleError, UserError
 from icefall_ext.pipeline.files import lines_of_words
+from icefall_ext.pipeline.fingerprints import FIRST_VERSION
 from icefall_ext.pipeline.options import as_text
 from icefall_ext.pipeline.staleness import Staleness
+from icefall_ext.pipeline.step import invocation
 
 JOURNALS = Path("exp/.stages")
 # These leave nothing behind that could be stale.
@@ -78,6 +82,7 @@ def check_earlier_stages(
                 options = {**work_dir.defaults, **work_dir.settings.unrecorded}
                 _compare(now, {**now, "variables": {n: as_text(v) for n, v in options.items()}})
                 _check_products(plan, stage)
+                invocation.other_versions.add(FIRST_VERSION)
             elif now["commands"]:
                 raise StaleError("it has not run yet")
         except StaleError as error:
@@ -85,6 +90,13 @@ def check_earlier_stages(
                 f"stage {number} ({stage.titles[0]}) has to run first: {error}. "
                 f"Run again with --stage {number}."
             ) from None
+    if versions := sorted(invocation.other_versions):
+        makers = [f"{v} before an edit to its code" if v == __version__ else v for v in versions]
+        print(  # The shell evaluates what this process writes to its standard output.
+            f"Products before stage {work_dir.values['stage']} that were made by icefall-ext "
+            f"{' and '.join(makers)} are used as they are. This is version {__version__}.",
+            file=sys.stderr,
+        )
 
 
 def _compare(now: dict[str, Any], then: dict[str, Any]) -> None:

@@ -39,7 +39,7 @@ class Dataset:
     @classmethod
     def read(cls, data: Path, executor: Executor, need_text: bool = False) -> "Dataset":
         utterances = sorted(read_data_dir(data, need_text), key=lambda u: (u.speaker, u.id))
-        store = FeatureStore(data, [utterance.id for utterance in utterances])
+        store = FeatureStore(data, [utterance.id for utterance in utterances], utterances)
         return cls(data, utterances, store, np.arange(len(utterances)), executor)
 
     def subset(self, keep: Sequence[bool] | np.ndarray) -> "Dataset":

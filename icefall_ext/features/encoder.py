@@ -8,6 +8,7 @@ import numpy as np
 
 from icefall_ext.audio.filters import resampled
 from icefall_ext.data.loading import FULL_SCALE
+from icefall_ext.features.encoder_files import weights_digest
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.extras import require_extra
@@ -28,7 +29,8 @@ class EncoderExtractor:
     def __init__(self, options: "Encoder", rate: int) -> None:
         self._options, self._rate = options, rate
         self.frame_shift = round(rate * SHIFT / RATE)
-        _load(options)
+        self._weights = weights_digest(options.model, options.revision)
+        _load(options, self._weights)
 
     def __call__(self, signals: Ragged) -> Ragged:
         import torch
@@ -37,7 +39,7 @@ class EncoderExtractor:
             return Ragged.of([self._encoded(signal) for signal in signals])
 
     def _encoded(self, signal: np.ndarray) -> np.ndarray:
-        encode = _load(self._options)
+        encode = _load(self._options, self._weights)
         signal = resampled(signal, self._rate, RATE) / np.float32(FULL_SCALE)
         frames = max(round(len(signal) / SHIFT), 1)
         signal = np.pad(signal, (0, 2 * SHIFT))
@@ -46,13 +48,18 @@ class EncoderExtractor:
             end = min(start + WINDOW - 2 * OVERLAP, frames)
             first, last = max(start - OVERLAP, 0), min(end + OVERLAP, frames)
             states = encode(signal[first * SHIFT : max(last, 2) * SHIFT])
+            if len(states) < end - first:
+                raise UserError(f"{self._options.model} has no frame every 20 ms at this layer.")
             parts.append(states[start - first : end - first].float().cpu().numpy())
         return np.concatenate(parts)
 
 
 @cache
-def _load(options: "Encoder") -> Encode:
-    """Load an encoder as a function. Only safetensors are read, and none of its code is run."""
+def _load(options: "Encoder", weights: str) -> Encode:
+    """Load an encoder as a function. Only safetensors are read, and none of its code is run.
+
+    ``weights`` is their digest, so that changed files are loaded again.
+    """
     require_extra("pretrained", "a pretrained encoder", "torch", "transformers")
     import torch
     import transformers
@@ -72,13 +79,18 @@ def _load(options: "Encoder") -> Encode:
             f"the encoder {options.model} could not be loaded: {str(error).splitlines()[0]}"
         ) from None
     is_whisper = model.config.model_type == "whisper"
+    if getattr(model, "adapter", None) is not None:
+        # It follows the last hidden state, and lowers the frame rate.
+        model.adapter, model.config.add_adapter = None, False
     if not is_whisper and getattr(model.config, "inputs_to_logits_ratio", 0) != SHIFT:
         raise UserError(f"{options.model} is neither Whisper nor of wav2vec 2.0's family.")
     layers = model.encoder.layers
     if options.layer > len(layers):
         raise UserError(f"{options.model} has {len(layers)} layers, so --layer is too high.")
+    # Of transformers' hidden_states, only the last has passed the final LayerNorm.
+    is_inner = 0 <= options.layer < len(layers) and not options.final_norm
     if options.layer >= 0:
-        del layers[options.layer :]
+        del layers[options.layer + (1 if is_inner and not is_whisper else 0) :]
     device = device_named()
     precision = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
     model = (model.encoder if is_whisper else model).eval().to(device, precision)
@@ -91,11 +103,12 @@ def _load(options: "Encoder") -> Encode:
         states = states + model.embed_positions.weight[: states.shape[1]]
         for layer in model.layers:
             states = layer(states, None)
-        return model.layer_norm(states)[0]
+        return (states if is_inner else model.layer_norm(states))[0]
 
     def wav2vec(samples: np.ndarray) -> Any:
         """Run a wav2vec 2.0 model, padded because its first frame takes 400 samples."""
         wave = preparer(np.pad(samples, 40), sampling_rate=RATE, return_tensors="pt")
-        return model(wave.input_values.to(device, precision)).last_hidden_state[0]
+        found = model(wave.input_values.to(device, precision), output_hidden_states=is_inner)
+        return (found.hidden_states[options.layer] if is_inner else found.last_hidden_state)[0]
 
     return whisper if is_whisper else wav2vec

@@ -2,7 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from icefall_ext.data.cuts import Cut, as_cut
 from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import FrontEnd
-from icefall_ext.features.index import INDEX, FeatureKind
+from icefall_ext.features.index import INDEX, ORIGINS, FeatureKind
 from icefall_ext.features.options import AudioOptions
+from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
@@ -37,12 +38,13 @@ class Extraction:
         audio: AudioOptions,
         executor: Executor,
     ) -> None:
-        if not executor.is_local:
-            loading.anchor_paths(utterances)
         self._problems = loading.probe_all(utterances)
         self._utterances = [u for u in utterances if u.recording and u.recording.rate]
         if not self._utterances:
             loading.refuse_unusable(self._problems)
+        self.origins = audio_origins(self._utterances)
+        if not executor.is_local:
+            loading.anchor_paths(utterances)
         self._front_end, self._audio, self._executor = front_end, audio, executor
         self._rate = audio.sample_frequency or self._utterances[0].audio.rate
         self._extractor = front_end.extractor(self._rate)
@@ -56,7 +58,7 @@ class Extraction:
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out the utterances, which a cluster worker gets batch by batch."""
-        return {**vars(self), "_utterances": [], "_problems": []}
+        return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
@@ -101,10 +103,23 @@ def dither(signals: Ragged, rms: float, seed: int, names: Iterable[str]) -> None
 
 
 def write_features(
-    features: Iterable[tuple[str, np.ndarray]], archive: Path, final: Path, data: Path
+    features: Iterable[tuple[str, np.ndarray]],
+    archive: Path,
+    final: Path,
+    data: Path,
+    audio: Mapping[str, str] | None = None,
 ) -> None:
-    """Write an archive that will move to ``final``, and its index into ``data``."""
-    write_table(data / "utt2num_frames", write_archive(features, archive, final, data / INDEX))
+    """Write an archive that will move to ``final``, and its index and origins into ``data``."""
+    origins = {}
+
+    def noted() -> Iterator[tuple[str, np.ndarray]]:
+        for name, matrix in features:
+            if matrix.itemsize == 4:
+                origins[name] = f"{matrix_digest(matrix)} {audio[name] if audio else ''}"
+            yield name, matrix
+
+    write_table(data / "utt2num_frames", write_archive(noted(), archive, final, data / INDEX))
+    write_table(data / ORIGINS, origins)
 
 
 def cuts_with_features(utterances: Sequence[Utterance], store: FeatureStore) -> Iterator[Cut]:

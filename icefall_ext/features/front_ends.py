@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from icefall_ext.audio.hooks import Hook
+from icefall_ext.features.encoder_files import weights_digest
 from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
 from icefall_ext.features.options import band_limits
 from icefall_ext.pipeline.options import Limits
@@ -368,6 +369,14 @@ class Encoder(FrontEnd):
     model: Annotated[str, "Load this Hugging Face model or folder."] = "openai/whisper-base"
     revision: Annotated[str, "Use this branch, tag or commit of the model on the hub."] = "main"
     layer: Annotated[int, "Take this layer's output. -1 means the last.", Limits(-1, 100)] = -1
+    final_norm: Annotated[
+        bool, "Pass an inner layer's output through the encoder's final LayerNorm."
+    ] = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        weights = weights_digest(self.model, self.revision)
+        return asdict(self) | ({"digest of the weights": weights} if weights else {})
 
 
 @dataclass(frozen=True)
@@ -385,7 +394,7 @@ class UserFrontEnd(FrontEnd):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"dither": self.dither, "frame_shift": self.frame_shift, "code": self.hook.identity}
+        return {"dither": self.dither, "frame_shift": self.frame_shift, **self.hook.digests}
 
 
 FRONT_ENDS: dict[str, type[FrontEnd]] = {

@@ -1,15 +1,20 @@
 """Read and write the files that describe stored features. This module loads without numpy."""
 
+import os
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.kaldi_dir import read_table
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_versioned, write_json
+from icefall_ext.pipeline.fingerprints import RECORDS, read_record, watched_files_changed
 
 INDEX = "feats.scp"
 DESCRIPTION = "feats.json"
+ORIGINS = "feats.origins"
 FORMAT_VERSION = 1
 
 
@@ -22,6 +27,10 @@ class FeatureKind:
     sample_rate: int = 0
     frame_shift: float = 0.01  # seconds
     htk_kind: str = "USER"
+
+    def __post_init__(self) -> None:
+        if self.front_end == "encoder" and self.options.get("layer", -1) >= 0:
+            self.options.setdefault("final_norm", True)  # Release 0.1.0 always applied it.
 
     @classmethod
     def read(cls, data: Path) -> "FeatureKind":
@@ -54,9 +63,27 @@ class FeatureKind:
             )
 
 
+def read_origins(data: Path) -> dict[str, str]:
+    """Return the lines of ``feats.origins``. Features without a description are another tool's."""
+    return read_table(data / ORIGINS, []) if (data / DESCRIPTION).exists() else {}
+
+
 def feature_files(data: Path) -> list[Path]:
-    """Return all files of a data directory's features: the index, description and archives."""
+    """Return all files of a data directory's features: the index, description and archives.
+
+    Features of audio that has changed are refused, so that no step is up to date with them.
+    """
     if not (data / INDEX).is_file():
         raise UserError(f"{data} has no features. Run steps/make_mfcc.sh {data}, or its like.")
-    archives = re.findall(r"(?m)^\S+[ \t]+(.*):\d+", (data / INDEX).read_text(errors="replace"))
-    return [data / INDEX, data / DESCRIPTION, *map(Path, dict.fromkeys(archives))]
+    found = re.findall(r"(?m)^\S+[ \t]+(.*):\d+", (data / INDEX).read_text(errors="replace"))
+    archives = list(map(Path, dict.fromkeys(found)))
+    folders = {data.resolve(), *(archive.parent for archive in archives)}
+    records = (folder / RECORDS / "features.json" for folder in folders)
+    # A recipe has looked at the audio once, in the stage that computes the features.
+    if "ICEFALL_EXT_RECIPE" not in os.environ and any(
+        watched_files_changed(path, read_record(path)) for path in records
+    ):
+        from icefall_ext.features.origins import require_same_audio
+
+        require_same_audio(data, read_data_dir(data), read_origins(data))
+    return [data / INDEX, data / DESCRIPTION, *archives]

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.kaldi_dir import read_table, write_table
-from icefall_ext.features.index import INDEX, FeatureKind
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.features.index import DESCRIPTION, INDEX, FeatureKind, read_origins
+from icefall_ext.features.origins import matrix_digest, require_same_audio
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.pipeline.errors import UserError, refuse
 
@@ -53,14 +56,27 @@ def _read_with_kaldi(entry: str) -> np.ndarray:
 
 
 class FeatureStore:
-    """This reads the stored features of some utterances of a data directory, a batch at a time."""
+    """This reads the stored features of some utterances of a data directory, a batch at a time.
 
-    def __init__(self, data: Path, ids: Sequence[str]) -> None:
+    It refuses features whose audio has changed, and values other than those that were computed.
+    ``utterances`` spares reading the data directory again.
+    """
+
+    def __init__(
+        self, data: Path, ids: Sequence[str], utterances: Sequence[Utterance] | None = None
+    ) -> None:
         faults: list[str] = []
         index = read_table(data / INDEX, faults)
         faults += [f"{name} has no features" for name in ids if name not in index]
         refuse(faults, f"{data / INDEX} does not fit {data}. Compute the features again:")
-        self.kind = FeatureKind.read(data)
+        self.kind, self._data = FeatureKind.read(data), data
+        if origins := read_origins(data):
+            if utterances is None:
+                wanted = set(ids)
+                utterances = [u for u in read_data_dir(data) if u.id in wanted]
+            require_same_audio(data, utterances, origins)
+        # Each is emptied once its matrix has been checked.
+        self._digests = [origins.get(name, "").partition(" ")[0] for name in ids]
         here = Path.cwd()  # workers may run elsewhere
         entries = (index[name] for name in ids)
         self.entries = [
@@ -69,13 +85,30 @@ class FeatureStore:
         # (archive, offset of the values) of a plain float matrix, else ("", 0)
         self._places: list[tuple[str, int]] = []
         shapes = list(self._read_shapes())
+        if not origins:
+            self._require_kind_of_archives()
         self.lengths = np.array([rows for rows, _ in shapes], np.int64)
         widths = sorted({columns for rows, columns in shapes if rows})
+        if len(widths) > 1 and origins:
+            raise self._replaced(self.entries[0])
         if len(widths) > 1:
             raise UserError(f"{data / INDEX} mixes features of {widths} dimensions.")
         if not widths:
             raise UserError(f"no utterance of {data} is long enough for a frame.")
         self.dim = widths[0]
+
+    def _replaced(self, entry: str) -> UserError:
+        return UserError(
+            f"{entry.rpartition(':')[0] or entry} does not hold the features that were computed "
+            f"for {self._data}. Compute them again, or make that copy or subset again. If another "
+            f"tool made them, delete {self._data / DESCRIPTION}."
+        )
+
+    def _require_kind_of_archives(self) -> None:
+        """Without origins, at least refuse an archive that another front end has written since."""
+        for folder in {Path(path).parent for path in {path for path, _ in self._places if path}}:
+            if (folder / INDEX).exists():
+                FeatureKind.read(folder).require_same(self.kind, folder, self._data)
 
     def _read_shapes(self) -> Iterator[tuple[int, int]]:
         parts = [entry.rpartition(":") for entry in self.entries]
@@ -87,6 +120,8 @@ class FeatureStore:
                     if header.startswith(_FLOATS) and len(header) == _HEADER.size:
                         self._places.append((path, offset + _HEADER.size))
                         yield _HEADER.unpack(header)[2::2]
+                    elif self._digests[len(self._places)]:
+                        raise self._replaced("".join(part))
                     else:
                         self._places.append(("", 0))
                         yield _read_with_kaldi("".join(part)).shape
@@ -105,9 +140,18 @@ class FeatureStore:
                         rows[:] = _read_with_kaldi(self.entries[item])
                     elif os.preadv(archive, [rows.data], self._places[item][1]) != rows.nbytes:
                         raise UserError(f"{path} is truncated. Compute the features again.")
+                    if digest := self._digests[item]:
+                        if digest != matrix_digest(rows):
+                            raise self._replaced(self.entries[item])
+                        self._digests[item] = ""
         if not np.isfinite(values).all():
             raise UserError(f"the features from {self.entries[items[0]]} on are not all finite.")
         return Ragged(values, offsets)
+
+    def check(self) -> None:
+        """Read every matrix, and refuse what ``read`` refuses."""
+        for item in range(len(self.entries)):
+            self.read([item])
 
 
 class HeldFeatures:

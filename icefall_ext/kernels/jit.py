@@ -1,20 +1,46 @@
 """These decorators compile every numba kernel.
 
-numba's cache notices edits only to a kernel's own file. So a kernel calls kernels of its own file
-and the intrinsics of ``simd``, and nothing else; after editing ``simd``, delete ``__pycache__``.
+A kernel is compiled again when its file changes, or any of the package's files that it imports.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 from icefall_ext.pipeline import console
+from icefall_ext.pipeline.fingerprints import contents_digest
+from icefall_ext.pipeline.installation import PACKAGE
 
 F = TypeVar("F", bound=Callable[..., object])
+_IMPORT = re.compile(rb"(?m)^from icefall_ext\.([\w.]+) import (\([^)]*\)|.*)")
+
+
+@cache
+def _imports(file: str) -> list[str]:
+    """Return the package's files that a file imports. Parsing it would slow every step's start."""
+    found = []
+    for module, names in _IMPORT.findall(Path(file).read_bytes()):
+        stem = f"{PACKAGE}/{module.decode().replace('.', '/')}"
+        if Path(stem).is_dir():
+            found += [f"{stem}/{name}.py" for name in re.findall(r"\w+", names.decode())]
+        else:
+            found.append(f"{stem}.py")
+    # No kernel uses pipeline, which knows nothing of speech.
+    return [f for f in found if not f.startswith(f"{PACKAGE}/pipeline/") and Path(f).is_file()]
+
+
+@cache
+def _sources_digest(file: str) -> str:
+    files = [file]
+    for path in files:  # The list grows as it is read.
+        files += [new for new in _imports(path) if new not in files]
+    return contents_digest(files)
 
 
 class _Cache(FunctionCache):
@@ -22,6 +48,12 @@ class _Cache(FunctionCache):
 
     numba's own cache first imports the rest of its compiler and scipy.linalg, for 0.2 s a step.
     """
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        # numba's own stamp is the size and time of the kernel's file alone.
+        stamp = _sources_digest(function.__code__.co_filename)
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)

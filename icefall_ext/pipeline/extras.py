@@ -8,20 +8,22 @@ from pathlib import Path
 
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.installation import ROOT
+from icefall_ext.pipeline.step import invocation
 
 ON_FIRST_NEED = ("neural", "pretrained")
 STDERR = 2  # sys.stderr has no descriptor in a notebook
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
-    """Refuse to go on without these modules. A checkout first installs their extra."""
-    if extra in ON_FIRST_NEED and Path(sys.prefix) == ROOT / ".venv":
+    """Refuse to go on without these modules. A checkout's commands first install their extra."""
+    has_setup = extra in ON_FIRST_NEED and Path(sys.prefix) == ROOT / ".venv"
+    if has_setup and invocation.may_install:
         # Finding the modules would prove nothing: another job may be halfway through installing.
         if subprocess.run([ROOT / "local/setup.sh", extra], stdout=STDERR).returncode:
             raise UserError(f"{purpose} needs the extra [{extra}], which could not be installed.")
         invalidate_caches()
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise UserError(
-            f"{purpose} needs {' and '.join(missing)}. "
-            f"Install icefall-ext again with the extra [{extra}]."
-        )
+        remedy = f"Install icefall-ext again with the extra [{extra}]."
+        if has_setup:
+            remedy = f"Run {ROOT / 'local/setup.sh'} {extra}."
+        raise UserError(f"{purpose} needs {' and '.join(missing)}. {remedy}")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,14 @@ from icefall_ext.pipeline.errors import UserError
 RECORDS = ".steps"
 Record = dict[str, Any]
 LARGE_FILE = 8 << 20
+MISSING = "missing"
+FIRST_VERSION = "0.1.0"  # Its records name no version.
+# Audio, and the archives in which corpora ship it. AURORA 2's files end in .08.
+_AUDIO = re.compile(
+    r"wave?|w64|rf64|flac|mp[34]|m4a|aac|og[ga]|opus|webm|wma|sph|nist|shn|wv\d?|aif[fc]?|au|snd"
+    r"|caf|raw|pcm|08|zip|tar|tgz",
+    re.IGNORECASE,
+)
 
 
 def read_record(path: Path) -> Record:
@@ -26,11 +35,11 @@ def records_of(directory: Path) -> list[Record]:
     return [read_record(path) for path in (directory / RECORDS).glob("*.json")]
 
 
-def content_digest(path: Path) -> str:
+def content_digest(path: Path | str) -> str:
     import xxhash  # A recipe is planned before anything is installed.
 
     digest = xxhash.xxh3_128()
-    with path.open("rb") as stream:
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (called per file of a corpus)
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
@@ -41,15 +50,41 @@ def stamp(path: Path | str) -> str:
     try:
         status = os.stat(path)  # noqa: PTH116 (called per audio file; Path costs more than the call)
     except (FileNotFoundError, NotADirectoryError):
-        return "missing"
+        return MISSING
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
-def stamps_digest(paths: Iterable[str]) -> str:
-    """Return one digest of the sizes and times of more files than could be read on every run."""
+def is_audio(path: str) -> bool:
+    return bool(_AUDIO.fullmatch(path.rpartition(".")[2]))
+
+
+def fingerprint(path: str) -> str:
+    """Return the stamp of audio or of a folder, and the digest of any other file's content."""
+    if is_audio(path) or not os.path.isfile(path):  # noqa: PTH113
+        return stamp(path)
+    try:
+        return content_digest(path)
+    except PermissionError:  # A corpus may hold files that nobody reads.
+        return stamp(path)
+
+
+def contents_digest(paths: Iterable[str]) -> str:
+    """Return one digest of the fingerprints of many files."""
+    return joint_digest(map(fingerprint, paths))
+
+
+def joint_digest(marks: Iterable[str]) -> str:
     import xxhash
 
-    return xxhash.xxh3_128_hexdigest(" ".join(map(stamp, paths)).encode())
+    return xxhash.xxh3_128_hexdigest(" ".join(marks).encode())
+
+
+def watched_files_changed(record_path: Path, record: Record) -> bool:
+    """Tell whether a file has changed that a step discovered as it worked."""
+    listing = record_path.with_suffix(".watched")
+    paths = os.fsdecode(listing.read_bytes() if listing.exists() else b"").split("\0")[:-1]
+    now = joint_digest(map(fingerprint if "version" in record else stamp, paths))
+    return bool(record.get("watched", now) != now)
 
 
 def input_digest(path: Path) -> str | None:

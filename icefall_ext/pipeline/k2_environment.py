@@ -9,16 +9,18 @@ from pathlib import Path
 
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.installation import ROOT
+from icefall_ext.pipeline.step import invocation
 
 
 def require_k2() -> None:
-    """Return if this Python has a working k2. Otherwise run the command again in one that has."""
+    """Return if this Python has a working k2. Otherwise a command starts again in one that has."""
     spec = find_spec("k2")
     if spec and spec.origin:
         _require_matching_torch(Path(spec.origin).parent)
         return
     environment = ROOT / ".venv-k2"
-    if not (ROOT / "local/setup.sh").exists() or Path(sys.prefix) == environment:
+    can_install = invocation.may_install and (ROOT / "local/setup.sh").exists()
+    if not can_install or Path(sys.prefix) == environment:
         raise UserError(
             f"k2 is not installed for {sys.executable}. Install the k2 wheel that matches your "
             "torch (https://k2-fsa.github.io/k2/installation), or use --engine native."

@@ -40,10 +40,11 @@ def relocate(old: Path, new: Path) -> None:
     files = [path for name in ("data", "exp") for path in (new / name).rglob("*")]
     digests = {}
     for path in files:
-        if path.name.endswith((".jsonl.gz", ".scp", ".watched")):
+        if path.name.endswith((".jsonl.gz", ".scp", ".origins", ".watched")):
             zipped = path.suffix == ".gz"
             content = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
-            if (moved := _moved(content, old, new, zipped)) != content:
+            in_json = zipped or path.suffix == ".origins"
+            if (moved := _moved(content, old, new, in_json)) != content:
                 before = content_digest(path)
                 replace_bytes(path, _zipped(moved) if zipped else moved)
                 digests[before.encode()] = content_digest(path).encode()

@@ -13,18 +13,24 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.pipeline import console
+from icefall_ext import __version__
+from icefall_ext.pipeline import code, console
 from icefall_ext.pipeline.errors import StaleError, UserError
 from icefall_ext.pipeline.files import append_words, replace_bytes, write_json
 from icefall_ext.pipeline.fingerprints import (
+    FIRST_VERSION,
+    LARGE_FILE,
     RECORDS,
     Record,
     content_digest,
+    fingerprint,
     input_digest,
+    is_audio,
+    joint_digest,
     read_record,
     records_of,
     stamp,
-    stamps_digest,
+    watched_files_changed,
 )
 
 
@@ -36,6 +42,10 @@ class Invocation:
     force: bool = False
     # Set for the stages before a recipe's --stage: their steps must be up to date, and never run.
     only_checks: bool = False
+    # The versions whose code, unlike the present one, made products that those checks accepted.
+    other_versions: set[str] = dataclasses.field(default_factory=set)
+    # Only the command line sets this, so a call from Python never installs anything.
+    may_install: bool = False
     # The file in which a recipe's stage lists its calls, and this call's words, until it is added.
     journal: tuple[Path, list[str]] | None = None
     # What a step says when it starts to work.
@@ -55,7 +65,8 @@ class Step:
 
     ``inputs`` are files, compared by content; an absent one is a value like any other.
     ``options`` is anything JSON can hold, or dataclasses of that. ``yields_to`` names a later step
-    in the same directory, which may replace this one's outputs without making it stale.
+    in the same directory, which may replace this one's outputs without making it stale. The step
+    also depends on the code that is loaded when it ends: the package's, and the user's own.
 
         step = Step("graph", graph_dir, inputs, options)
         if step.is_due():
@@ -80,20 +91,26 @@ class Step:
         self._yields_to = directory / RECORDS / f"{yields_to}.json" if yields_to else None
         self._watch_list = self._record_path.with_suffix(".watched")
         self._inputs = [[str(path), input_digest(path)] for path in inputs]
-        self._options = json.loads(json.dumps(options, default=_plain))
+        self.set_options(options)
         self._staged: dict[str, Path] = {}
         self._watched: list[str] = []
-        self._watched_digest = stamps_digest([])
+        self._watched_marks: list[str] = []
+
+    def set_options(self, options: Any) -> None:
+        """Replace the options, if the work itself has completed them."""
+        self._given = options
+        self._options = json.loads(json.dumps(options, default=_plain))
 
     @property
     def identity(self) -> str:
-        """A text that is equal for steps with the same inputs and options, wherever they lie."""
-        return json.dumps([[digest for _, digest in self._inputs], self._options])
+        """A text that is equal for steps with the same inputs, options and package."""
+        digests = [digest for _, digest in self._inputs]
+        return json.dumps([digests, self._options, code.package_digest()])
 
     def watch(self, paths: Iterable[str]) -> None:
-        """Depend also on the size and time of files that only the work itself discovers."""
+        """Depend also on files that only the work discovers: audio by its size and time."""
         self._watched = list(dict.fromkeys(paths))
-        self._watched_digest = stamps_digest(self._watched)
+        self._watched_marks = list(map(fingerprint, self._watched))
 
     def staged(self, name: Path) -> Path:
         """Return where to write an output that may lie elsewhere, even on another disk."""
@@ -124,20 +141,31 @@ class Step:
         record = read_record(self._record_path)
         if not record.get("complete"):
             return "is missing"
-        if record["options"] != self._options:
+        version = record.get("version", FIRST_VERSION)
+        if record.get("code") != code.code_digest(record.get("modules", "").split("\n")):
+            if not invocation.only_checks:
+                return "was made by other code"
+            invocation.other_versions.add(version)
+        # Another release had other defaults, options and kinds of input, which are no user's edit.
+        is_foreign = invocation.only_checks and version != __version__
+        if record["options"] != self._options and not (
+            is_foreign and _allows(record["options"], self._given, is_outermost=True)
+        ):
             return "was made with other options or another corpus"
-        if len(record["inputs"]) != len(self._inputs):
-            return "was made from other inputs"
-        for (_, before), (path, now) in zip(record["inputs"], self._inputs, strict=True):
+        digests = [digest for _, digest in record["inputs"]]
+        if len(digests) != len(self._inputs):
+            if not is_foreign:
+                return "was made from other inputs"
+            digests = [dict(record["inputs"]).get(path, now) for path, now in self._inputs]
+        for before, (path, now) in zip(digests, self._inputs, strict=True):
             if before != now:
                 return f"is stale, as {path} has changed"
-        listed = self._watch_list.read_bytes() if self._watch_list.exists() else b""
-        if record["watched"] != stamps_digest(os.fsdecode(listed).split("\0")[:-1]):
+        if watched_files_changed(self._record_path, record):
             return "is stale, as a file that it read has changed"
         later = read_record(self._yields_to).get("outputs", {}) if self._yields_to else {}
         for name, output in record["outputs"].items():
-            versions = (output, later.get(name, output))
-            if not any(_is_unchanged(self.directory / name, version) for version in versions):
+            forms = (output, later.get(name, output))
+            if not any(_is_unchanged(self.directory / name, form) for form in forms):
                 return f"is stale, as {name} was changed or removed"
         return ""
 
@@ -192,11 +220,16 @@ class Step:
             name: output for name, output in written if _is_unchanged(self.directory / name, output)
         }
         obsolete = {*previous.get("outputs", ()), *previous.get("replaces", ())} - set(outputs)
+        modules, local = code.loaded_code(), code.loaded_local_modules()
+        watched = [*self._watched, *local]
         record: Record = {
             "complete": False,
+            "version": __version__,
+            "modules": "\n".join(modules),
+            "code": "" if code.edited_meanwhile(modules) else code.code_digest(modules),
             "options": self._options,
             "inputs": self._inputs,
-            "watched": self._watched_digest,
+            "watched": joint_digest([*self._watched_marks, *map(fingerprint, local)]),
             "outputs": outputs,
         }
         replaces = {name: ours[name] for name in [*outputs, *obsolete] if name in ours}
@@ -209,7 +242,7 @@ class Step:
                 _keep_backup(target)
             target.parent.mkdir(parents=True, exist_ok=True)
             files[name].replace(target)
-        replace_bytes(self._watch_list, os.fsencode("".join(f"{p}\0" for p in self._watched)))
+        replace_bytes(self._watch_list, os.fsencode("".join(f"{p}\0" for p in watched)))
         write_json(self._record_path, {**record, "complete": True})
 
 
@@ -240,9 +273,23 @@ def _keep_backup(path: Path) -> None:
 
 
 def _is_unchanged(path: Path, output: dict[str, str]) -> bool:
-    return stamp(path) == output["stamp"] or (
-        path.is_file() and content_digest(path) == output["digest"]
-    )
+    if stamp(path) == output["stamp"] and (is_audio(path.name) or path.stat().st_size > LARGE_FILE):
+        return True
+    return path.is_file() and content_digest(path) == output["digest"]
+
+
+def _allows(recorded: Any, given: Any, is_outermost: bool = False) -> bool:
+    """Tell whether another release's options agree with all that the user has chosen now."""
+    if dataclasses.is_dataclass(given):
+        values = _plain(given)
+        fields = dataclasses.fields(given)
+        given = {f.name: values[f.name] for f in fields if values[f.name] != f.default}
+    if isinstance(given, dict) and isinstance(recorded, dict):
+        return all(_allows(recorded[key], given[key]) for key in given.keys() & recorded.keys())
+    if isinstance(given, list | tuple) and isinstance(recorded, list):
+        fits = len(given) == len(recorded) or (is_outermost and len(given) > len(recorded))
+        return fits and all(map(_allows, recorded, given))
+    return bool(recorded == json.loads(json.dumps(given, default=_plain)))
 
 
 def _plain(value: Any) -> Any:
