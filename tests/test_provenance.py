@@ -189,7 +189,7 @@ def test_a_step_is_redone_for_its_own_code_only(package):
     folder, python = package
     step = ("-m", "icefall_ext", "prepare-lang", write_toy_dictionary("dict"), "", "tmp", "lang")
     python(*step)
-    for file, is_used in (("report/rendering.py", False), ("lang/lexicon.py", True)):
+    for file, is_used in (("report/rendering.py", False), ("lang/dictionary.py", True)):
         write(folder / file, (folder / file).read_text() + "# An edit.\n")
         assert bool(redone(python(*step))) == is_used
 

@@ -8,15 +8,14 @@ recording's length in seconds, the channel, and the description of the audio as 
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import orjson
 import xxhash
 
 from icefall_ext.data.loading import files_read
-from icefall_ext.data.sources import describe
-from icefall_ext.data.utterance import Utterance
+from icefall_ext.data.sources import describe, from_description
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.fingerprints import MISSING, fingerprint
 
@@ -34,7 +33,7 @@ def audio_origins(utterances: Sequence[Utterance]) -> dict[str, str]:
     for u in utterances:
         length = u.audio.num_samples / u.audio.rate
         segment = f"{u.start:.6f} {_end(u, length):.6f} {length:.6f} {u.channel or 0}"
-        origins[u.id] = f"{_files_digest(u, of_file)} {segment} {_described(u)}"
+        origins[u.id] = f"{_files_digest(u, of_file)} {segment} {_described(u.audio)}"
     return origins
 
 
@@ -49,9 +48,10 @@ def require_same_audio(
         try:
             files, start, end, length, channel, audio = fields
             moved = abs(u.start - float(start)) + abs(_end(u, float(length)) - float(end))
-            now = _described(u)
-            is_same = audio == now or _agrees(orjson.loads(audio), orjson.loads(now))
-        except ValueError:
+            now = _described(u.recording)
+            # Another release may have spelled the same description differently.
+            is_same = now == audio or now == _described(from_description("", orjson.loads(audio)))
+        except (ValueError, LookupError, TypeError):
             damage = f"the origins of the features in {data} are damaged"
             raise UserError(f"{damage}. Compute the features again.") from None
         if not is_same:
@@ -69,8 +69,8 @@ def _end(utterance: Utterance, length: float) -> float:
     return length if duration is None else min(utterance.start + duration, length)
 
 
-def _described(utterance: Utterance) -> str:
-    return orjson.dumps(describe(utterance.audio)).decode()
+def _described(recording: Recording) -> str:
+    return orjson.dumps(describe(recording)).decode()
 
 
 def _files_digest(utterance: Utterance, of_file: Callable[[str], str]) -> str:
@@ -78,10 +78,3 @@ def _files_digest(utterance: Utterance, of_file: Callable[[str], str]) -> str:
     if not marks or MISSING in marks:
         return _ABSENT
     return xxhash.xxh3_64_hexdigest(" ".join(marks).encode())
-
-
-def _agrees(stored: Any, now: Any) -> bool:
-    """Compare two descriptions, of which the later may have fields that a release has added."""
-    if isinstance(stored, dict) and isinstance(now, dict):
-        return all(_agrees(value, now.get(key)) for key, value in stored.items())
-    return bool(stored == now)
