@@ -39,12 +39,15 @@ def saved(request, tmp_path, monkeypatch):
 
     def states(samples, layer=-1):
         inputs = preparer(np.pad(samples, margin) / 32768, sampling_rate=16000, return_tensors="pt")
-        return forward(**inputs, output_hidden_states=True).hidden_states[layer][0].detach().numpy()
+        forward.adapter = None
+        found = forward(**inputs, output_hidden_states=True)
+        chosen = found.last_hidden_state if layer < 0 else found.hidden_states[layer]
+        return chosen[0].detach().numpy()
 
     return str(tmp_path / "model"), states
 
 
-@pytest.mark.parametrize("layer", [-1, 0, 1])
+@pytest.mark.parametrize("layer", [-1, 1, 2])
 def test_the_states_are_the_models_own(saved, monkeypatch, layer):
     monkeypatch.setattr(encoder, "WINDOW", 1700)
     ours = Encoder(model=saved[0], layer=layer).extractor(16000)(Ragged.of([NOISE]))

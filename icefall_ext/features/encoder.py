@@ -87,8 +87,9 @@ def _load(options: "Encoder", weights: str) -> Encode:
     layers = model.encoder.layers
     if options.layer > len(layers):
         raise UserError(f"{options.model} has {len(layers)} layers, so --layer is too high.")
-    # Of transformers' hidden_states, only the last has passed the final LayerNorm.
-    is_inner = 0 <= options.layer < len(layers) and not options.final_norm
+    # Of Whisper's hidden_states, only the last has passed the final LayerNorm.
+    is_last = options.layer < 0 or (is_whisper and options.layer == len(layers))
+    is_inner = not (is_last or options.final_norm)
     if options.layer >= 0:
         del layers[options.layer + (1 if is_inner and not is_whisper else 0) :]
     device = device_named()
