@@ -49,7 +49,7 @@ def numbered_fields(path: Path, comments: bool = False) -> Iterator[tuple[str, l
 
 def parse_number(text: str, where: str) -> float:
     try:
-        value = float(text)
+        value = float(text) if "_" not in text else math.nan  # Python reads 1_0 as 10
     except ValueError:
         value = math.nan
     if not math.isfinite(value):

@@ -1,6 +1,7 @@
 """Tables with a header row: CSV, TSV or semicolons, as programs and spreadsheets save them.
 
 Every cell stays text, so ``NA``, ``007`` and ``S`` beside ``s`` remain what they are.
+A TSV file either puts quotes around cells as CSV does, or has them as part of its text.
 """
 
 import csv
@@ -57,17 +58,18 @@ def read_rows(
     text = decode_text(path.read_bytes(), path)
     delimiter, first, header = _find_header(text, required, path)
     body = io.StringIO(text, newline=None).readlines()[first - 1 :]
+    quoting = _quoting(body, delimiter, first, path)
     names = list(header)
     if symbols:
         after = max(map(header.index, required)) + 1
-        names[after:] = next(_parsed(body[:1], delimiter, first, path))[1][after:]
+        names[after:] = next(_parsed(body[:1], delimiter, quoting, first, path))[1][after:]
     problems = [
         f"{path}:{first}: two columns are named '{name}'"
         for name in dict.fromkeys(names)
         if name and names.count(name) > 1
     ]
     rows = []
-    for line, cells in _parsed(body, delimiter, first, path):
+    for line, cells in _parsed(body, delimiter, quoting, first, path):
         if not any(cells) or _is_header(cells, header):
             continue
         padded = cells + [""] * (len(header) - len(cells))
@@ -115,21 +117,63 @@ def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, i
     )
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _reader(lines: Iterable[str], delimiter: str, quoting: bool = True) -> Iterator[list[str]]:
+    quote = '"' if quoting else None
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quotechar=quote)
 
 
-def _parsed(lines: list[str], delimiter: str, first: int, path: Path) -> Iterator[Cells]:
-    # The csv module lets an unclosed quote take all that follows, and so this last line too.
+def _quoting(lines: list[str], delimiter: str, first: int, path: Path) -> bool:
+    """Tell whether quotes enclose cells. If any is part of the text of a TSV file, all are.
+
+    ``lines`` start with the header. In other tables, a quote that would lose text is refused.
+    """
+    text, width = "".join(lines), lines[0].count(delimiter)
+    if '"' not in text:
+        return False
+    may_be_text = delimiter == "\t" and not lines[0].lstrip().startswith('"')
+    other = rf"[^{delimiter}\n]"
+    pattern = rf'(?<!{other}) *(?P<opens>")(?:(?P<cell>[^"]*(?:""[^"]*)*)" *(?!{other}))?|"'
+    for match in re.finditer(pattern, text):
+        if match["cell"] is None:
+            if may_be_text:
+                return False
+            if not match["opens"]:
+                continue
+        elif not _joins_cells(text, match, delimiter, width):
+            continue
+        elif may_be_text:
+            return False
+        line = first + text.count("\n", 0, match.start())
+        raise UserError(
+            f"{path}:{line}: a quote is not closed at the end of its cell. If it is part of the "
+            "text, double it, and put quotes around the whole cell."
+        )
+    return True
+
+
+def _joins_cells(text: str, quoted: re.Match[str], delimiter: str, width: int) -> bool:
+    """Tell whether two quotes stand in different cells, in rows of ``width`` delimiters each."""
+    cell = quoted["cell"]
+    if delimiter == "\t" and "\n" in cell and ("\t" in cell or not width):
+        return True
+    if delimiter not in cell or (delimiter != "\t" and "\n" not in cell):
+        return False
+    start, end = text.rfind("\n", 0, quoted.start()) + 1, text.find("\n", quoted.end())
+    lines = text[start : end if end >= 0 else None].split("\n")
+    counts = [line.count(delimiter) for line in lines if line.strip()]
+    return counts == [width] if len(lines) == 1 else min(counts) >= width
+
+
+def _parsed(
+    lines: list[str], delimiter: str, quoting: bool, first: int, path: Path
+) -> Iterator[Cells]:
     line = first
     try:
-        for cells in _reader([*lines, "\n", "\n"], delimiter):
+        for cells in _reader(lines, delimiter, quoting):
             start, line = line, line + 1 + sum(cell.count("\n") for cell in cells)
-            if line > first + len(lines) and cells:
-                raise UserError(f"{path}:{start}: a quote is not closed.")
             yield start, [to_nfc(cell).strip() for cell in cells]
     except csv.Error as error:
-        raise UserError(f"{path}:{line}: {error}. Is a quote not closed?") from None
+        raise UserError(f"{path}:{line}: {error}.") from None
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
