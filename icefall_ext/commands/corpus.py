@@ -11,6 +11,7 @@ from icefall_ext.corpora.definition import Corpus, errors_in, load_reader
 from icefall_ext.corpora.source import Source, location
 from icefall_ext.data.task_files import write_parts
 from icefall_ext.data.tokens import Token, utterances_by_part
+from icefall_ext.lang.dictionary import LEXICONS
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
@@ -143,9 +144,16 @@ def _read(source: Source, reader: str, reading: Reading) -> tuple[list[Token], "
             else "there are no utterances"
         )
     utterances = [token.utterance for token in tokens]
-    lexicon = Path(reading.lexicon or source.root / "lexicon.txt").resolve()
+    lexicons = [source.root / name for name in LEXICONS]
+    lexicons = [Path(reading.lexicon)] if reading.lexicon else lexicons
+    lexicon = next(filter(Path.exists, lexicons), lexicons[0]).absolute()
+    source.notes += [
+        f"{other.name} is not used, as there is {lexicon.name}. Choose one with --lexicon."
+        for other in list(filter(Path.exists, lexicons))[1:]
+    ]
     grammar = Path(reading.grammar).resolve()
-    source.watched += [str(lexicon), str(grammar), *all_files_read(utterances)]
+    source.watched += [*(str(path.resolve()) for path in lexicons), str(grammar)]
+    source.watched += all_files_read(utterances)
     probe_all(utterances)
     given = lexicon if reading.lexicon or lexicon.exists() else None
     language = choose_language(utterances, given, reading.units, reading.grammar, source.problems)

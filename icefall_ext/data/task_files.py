@@ -50,9 +50,20 @@ def write_dictionary(
     silence: Sequence[str] = (SILENCE,),
     optional_silence: Sequence[str] = (SILENCE,),
     topology: Sequence[str] = (),
+    probabilities: Sequence[float] = (),
 ) -> None:
-    """Write a Kaldi dictionary directory, with a topology file if lines for one are given."""
+    """Write a Kaldi dictionary directory, with a topology file if lines for one are given.
+
+    The pronunciations' probabilities are written if any is below 1.
+    """
     directory.mkdir(parents=True)
+    lexicon = list(lexicon)
+    # The word # would be read as opening a comment, unless its phones are known to be phones.
+    if any(not word.strip("#") for word, _ in lexicon):
+        spoken = {phone for _, phones in lexicon for phone in phones}
+        write_lines(directory / "nonsilence_phones.txt", sorted(spoken - set(silence)))
+    if min(probabilities, default=1) < 1:
+        lexicon = [(w, [str(p), *own]) for (w, own), p in zip(lexicon, probabilities, strict=True)]
     write_lines(directory / "lexicon.txt", (" ".join([word, *phones]) for word, phones in lexicon))
     write_lines(directory / "silence_phones.txt", silence)
     write_lines(directory / "optional_silence.txt", optional_silence)

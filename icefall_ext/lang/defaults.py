@@ -3,14 +3,15 @@
 import shlex
 import shutil
 import statistics
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icefall_ext.data.task_files import Pronunciation, write_dictionary
+from icefall_ext.data.task_files import write_dictionary
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.lang.dictionary import RESERVED_WORDS, read_lexicon
+from icefall_ext.lang.dictionary import RESERVED_WORDS, Entry, read_lexicon
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 
@@ -23,7 +24,7 @@ ORDERS = {"bigram": 2, "trigram": 3}
 
 @dataclass(frozen=True)
 class Language:
-    lexicon: list[Pronunciation]
+    lexicon: list[Entry]
     states: int  # per phone
     grammar: str  # closed, loop, bigram, trigram, or an ARPA file
     sentences: list[str]
@@ -32,11 +33,12 @@ class Language:
     def write(self, local: Path, final: Path) -> None:
         """Write ``dict/`` and ``grammar.conf`` into a folder that will move to ``final``."""
         lexicon = list(self.lexicon)
-        if all(word != OOV for word, _ in lexicon):
-            lexicon.append((OOV, [SILENCE]))
-        used = {SILENCE, *(phone for _, phones in lexicon for phone in phones)}
+        if all(entry.word != OOV for entry in lexicon):
+            lexicon.append(Entry(OOV, 1.0, (SILENCE,)))
+        used = {SILENCE, *(phone for entry in lexicon for phone in entry.phones)}
         silence, hmm = [p for p in SILENCES if p in used], f"hmm {self.states} 0.75 <nonsilence>"
-        write_dictionary(local / "dict", lexicon, silence, [SILENCE], [hmm])
+        spoken, weights = [(e.word, e.phones) for e in lexicon], [e.probability for e in lexicon]
+        write_dictionary(local / "dict", spoken, silence, [SILENCE], [hmm], weights)
         if self.grammar == "closed":
             write_lines(local / "closed_set.txt", self.sentences)
             option = "closed_set=" + shlex.quote(f"{final}/closed_set.txt")
@@ -69,7 +71,7 @@ def choose_language(
     if lexicon and units == "auto":
         entries = _read_entries(lexicon, problems)
         notes = [f"The models are the phones of {lexicon.name}."]
-        known = {OOV, *(word for word, _ in entries)}
+        known = {OOV, *(entry.word for entry in entries)}
         missing = [
             f"{w} ({n} times)" for w, n in counts.most_common() if entries and w not in known
         ]
@@ -87,20 +89,41 @@ def choose_language(
         timed = [u for u in utterances if u.words and u.recording and u.recording.rate]
         seconds = statistics.median([u.seconds / len(u.words) for u in timed] or [0.0])
         states = min(max(round(seconds / SECONDS_PER_STATE), 3), 16)
-        entries = [(word, [f"w:{word}"]) for word in words]
+        entries = [Entry(word, 1.0, (f"w:{word}",)) for word in words]
         notes = [f"The models are {len(words)} whole words, of {states} states each."]
     else:
-        entries = [(w, [c for c in w.lower() if c.isalnum()] or ["other"]) for w in words]
+        entries = [Entry(word, 1.0, _letters(word)) for word in words]
         notes = ["The models are letters. A lexicon of phones would do better."]
+        notes += _spelled_alike(entries)
+    if lexicon and units != "auto":
+        notes.append(f"{lexicon.name} is not used, because of --units {units}.")
     names = {"closed": f"a closed set of {len(sentences)}", "loop": "a loop of all words"}
     names |= {order: f"a {order} model of the training transcripts" for order in ORDERS}
     notes.append(f"The grammar is {names.get(grammar, Path(grammar).name)}.")
     return Language(entries, states, grammar, sentences, notes)
 
 
-def _read_entries(lexicon: Path, problems: list[str]) -> list[Pronunciation]:
+def _letters(word: str) -> tuple[str, ...]:
+    """Return a word's letters, digits and combining marks, which are the vowels of many scripts.
+
+    A word that has none gets a model of its own.
+    """
+    lower = word.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "i").lower()
+    return tuple(c for c in lower if unicodedata.category(c)[0] in "LMN") or (f"w:{word}",)
+
+
+def _spelled_alike(entries: list[Entry]) -> list[str]:
+    words = defaultdict(list)
+    for word, _, letters in entries:
+        words[letters].append(word)
+    groups = [" = ".join(alike) for alike in words.values() if alike[1:]]
+    shown = ", ".join(groups[:10]) + (f" and {len(groups) - 10} more" if groups[10:] else "")
+    return [f"Only the grammar can tell these words apart: {shown}."] if groups else []
+
+
+def _read_entries(lexicon: Path, problems: list[str]) -> list[Entry]:
     try:
-        return [(entry.word, entry.phones) for entry in read_lexicon(lexicon, weighted=False)]
+        return read_lexicon(lexicon)
     except UserError as error:
         problems.append(str(error))
         return []

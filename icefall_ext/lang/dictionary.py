@@ -1,14 +1,18 @@
 """Read a Kaldi dictionary directory, with its lexicon and its lists of phones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.lang.pronunciations import Line, lexicon_lines
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError, listing, refuse
 from icefall_ext.pipeline.files import numbered_fields, parse_number
 
 PHONE_LISTS = ("nonsilence_phones.txt", "silence_phones.txt", "optional_silence.txt")
-FILES = ("lexicon.txt", "lexiconp.txt", *PHONE_LISTS, "extra_questions.txt", "topology")
+LEXICONS = ("lexicon.txt", "lexiconp.txt", "lexiconp_silprob.txt")
+FILES = (*LEXICONS, *PHONE_LISTS, "extra_questions.txt", "topology")
 RESERVED_WORDS = ("<eps>", "#0", "<s>", "</s>")
 
 
@@ -18,12 +22,35 @@ class Entry(NamedTuple):
     phones: tuple[str, ...]
 
 
-def read_lexicon(path: Path, weighted: bool, phones: set[str] | None = None) -> list[Entry]:
-    """Return a lexicon's entries, sorted by word. A repeated line counts once."""
+def read_lexicon(path: Path, phones: set[str] | None = None) -> list[Entry]:
+    """Return the entries of a user's lexicon, sorted by word, and say what in it has no effect."""
+    lines = list(lexicon_lines(path, phones or ()))
+    entries = _entries(lines, path, phones)
+    if any(line.numbers[1:] for line in lines):
+        console.warn(
+            f"the probabilities of silence in {path} have no effect. "
+            "Optional silence has one probability after all words, --sil-prob."
+        )
+    if renamed := [f"{one.word} [{one.output}]" for one in lines if one.output != one.word]:
+        console.warn(
+            f"these output symbols in {path} have no effect. Words are output as they are "
+            f"spelled, unless they are made of silence phones:{listing(renamed, 5)}"
+        )
+    return entries
+
+
+def read_stored_lexicon(path: Path) -> list[Entry]:
+    """Return the entries of a lang directory's lexiconp.txt, in which every symbol is literal."""
+    lines = (Line(at, f[0], f[0], f[1:2], f[2:]) for at, f in numbered_fields(path))
+    return _entries(lines, path, None)
+
+
+def _entries(lines: Iterable[Line], path: Path, phones: set[str] | None) -> list[Entry]:
+    """Check the lines, and sort them by word. A repeated line counts once."""
     entries: dict[tuple[str, tuple[str, ...]], float] = {}
     problems = []
-    for where, (word, *rest) in numbered_fields(path):
-        probability = parse_number(rest.pop(0), where) if weighted and rest else 1.0
+    for where, word, _, numbers, rest in lines:
+        probability = parse_number(numbers[0], where) if numbers else 1.0
         if not rest:
             problems.append(f"{where}: '{word}' has no phones")
         elif word in RESERVED_WORDS:
@@ -64,7 +91,7 @@ class Dictionary:
             sorted({phone for line in lines for phone in line})
             for lines in (silent, spoken, optional)
         )
-        entries = _read_either_lexicon(directory, {*silence, *nonsilence} if nonsilence else None)
+        entries = _read_any_lexicon(directory, {*silence, *nonsilence} if nonsilence else None)
         nonsilence = nonsilence or sorted({p for e in entries for p in e.phones} - set(silence))
         problems = [f"'{p}' is both silence and speech" for p in silence if p in nonsilence]
         if pauses[1:] or not set(pauses) <= set(silence):
@@ -78,11 +105,13 @@ class Dictionary:
         return cls(entries, silence, nonsilence, next(iter(pauses), None), questions)
 
 
-def _read_either_lexicon(directory: Path, phones: set[str] | None) -> list[Entry]:
-    plain, weighted = directory / "lexicon.txt", directory / "lexiconp.txt"
-    if not weighted.exists():
-        return read_lexicon(plain, False, phones)
-    entries = read_lexicon(weighted, True, phones)
-    if plain.exists() and [e[::2] for e in read_lexicon(plain, False)] != [e[::2] for e in entries]:
-        raise UserError(f"{plain} and {weighted} differ. Remove the one that is out of date.")
+def _read_any_lexicon(directory: Path, phones: set[str] | None) -> list[Entry]:
+    """Read the lexicon that has the most probabilities. Any others must have the same entries."""
+    paths = [directory / name for name in LEXICONS]
+    *others, fullest = list(filter(Path.exists, paths)) or paths[:1]
+    entries = read_lexicon(fullest, phones)
+    for other in others:
+        theirs = _entries(lexicon_lines(other, phones or ()), other, None)
+        if [e[::2] for e in theirs] != [e[::2] for e in entries]:
+            raise UserError(f"{other} and {fullest} differ. Remove the one that is out of date.")
     return entries

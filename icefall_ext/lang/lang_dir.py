@@ -1,13 +1,14 @@
 """A lang directory holds the words, phones, pronunciations and topologies that graphs need."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from icefall_ext.lang.dictionary import Dictionary, Entry, read_lexicon
+from icefall_ext.lang.dictionary import Dictionary, Entry, read_stored_lexicon
 from icefall_ext.lang.options import LangOptions
 from icefall_ext.lang.topology import Topology, default_commands
 from icefall_ext.pipeline import console, files
@@ -18,6 +19,7 @@ FORMAT_VERSION = 1
 POSITIONS = 4
 SINGLE, BEGIN, END, INSIDE = range(POSITIONS)
 SUFFIXES = ("_S", "_B", "_E", "_I")
+_IN_CONTEXT = re.compile(r"([^-+]+-)?(?P<phone>[^-+]+)(\+[^-+]+)?")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Lang:
         stored = files.read_versioned(directory / "lang.json", "lexicon", FORMAT_VERSION, remedy)
         commands = files.numbered_fields(directory / "topology", comments=True)
         return cls(
-            read_lexicon(directory / "lexiconp.txt", weighted=True),
+            read_stored_lexicon(directory / "lexiconp.txt"),
             Topology.define(stored["phones"], stored["silence"], commands),
             stored["optional_silence"],
             stored["silence_probability"],
@@ -49,6 +51,7 @@ class Lang:
         """Return a copy with a model's numbering of the phones, which may differ from ours."""
         used = {phone for entry in self.entries for phone in entry.phones}
         used |= {self.optional_silence} if self.optional_silence and self.pause else set()
+        _require_contexts_used(topology.phones, used)
         refuse(sorted(used - set(topology.phones)), "the model lacks these phones of the lexicon:")
         return replace(self, topology=replace(topology, silence=self.topology.silence))
 
@@ -115,6 +118,22 @@ class Lang:
             console.log("\n".join(counts[20:]))
         unknown = ids.get(self.oov or "", 0)
         return [tuple(ids.get(word, unknown) for word in words) for words in transcripts]
+
+
+def _require_contexts_used(hmms: Sequence[str], used: set[str]) -> None:
+    """Refuse a lexicon of plain phones for HMMs that HTK has named after their contexts."""
+    named = [m for hmm in hmms if (m := _IN_CONTEXT.fullmatch(hmm)) and m["phone"] != hmm]
+    idle = [match[0] for match in named if match["phone"] in used]
+    if not idle or any(match[0] in used for match in named):
+        return
+    message = (
+        f"the model has HMMs for phones in context, such as {idle[0]}, and the lexicon uses none. "
+        "HTK's triphones are not expanded here: spell the lexicon with the names of the HMMs, "
+        "or import the monophones."
+    )
+    if any("+" in hmm for hmm in idle):
+        raise UserError(message)
+    console.warn(message)  # they may be whole words, such as forty-two
 
 
 def write_lang(

@@ -1,34 +1,100 @@
-"""Read pronouncing dictionaries as they are published, to look words up in them."""
+"""Read pronouncing dictionaries as Kaldi, CMUdict, Sphinx, HTK and the MFA publish them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_fields
 
 Pronunciations = dict[str, list[tuple[str, ...]]]  # in the file's order
-_NUMBER = re.compile(r"\d*\.\d+(e-\d+)?|\de-\d+")
+Fields = tuple[str, list[str]]  # file:line, and the line's fields
+_FRACTION = re.compile(r"-?(\d*[.,]\d+|\d+\.|\d(?=[eE]-))([eE][-+]?\d+)?")
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+SILENCE_COLUMNS = 3  # after the pronunciation's probability, in the MFA and in Kaldi's silprob
+
+
+class Line(NamedTuple):
+    where: str  # file:line
+    word: str
+    output: str  # what HTK would print for the word
+    numbers: list[str]  # the pronunciation's probability, and then those of silence around it
+    phones: list[str]
+
+
+def is_comment_mark(word: str) -> bool:
+    return word.startswith(";;;") or not word.strip("#")
+
+
+def lexicon_lines(path: Path, phones: Collection[str] = ()) -> Iterator[Line]:
+    """Yield a lexicon's entries, without comments and without the marks of variants.
+
+    A line is ``WORD [OUTPUT] PROBABILITIES PHONE... # COMMENT``, and needs only the word and the
+    phones. ``read(2)`` is a variant if ``read`` is there too. What ``phones`` lists is a phone.
+    """
+    lines = _without_comments(list(numbered_fields(path)), phones)
+    words = {fields[0] for _, fields in lines}
+    is_weighted = path.name.startswith("lexiconp")
+    one_is_number = "1" not in phones and _is_one_a_probability(lines)
+    for where, (word, *rest) in lines:
+        if word[-1] == ")" and (plain := _VARIANT.sub("", word)) in words:
+            word = plain
+        output = word
+        # Units may be in brackets too, but then all of a word's are.
+        is_bracketed = rest[1:] and rest[0][0] + rest[0][-1] == "[]" and rest[1][0] != "["
+        if is_bracketed and rest[0] not in phones:
+            output = _VARIANT.sub("", rest.pop(0)[1:-1])
+        count = 0
+        if rest and (is_weighted or (rest[0][0] in "-.0123456789" and rest[0] not in phones)):
+            count = _count_numbers(rest, is_weighted or (one_is_number and rest[0] == "1"))
+        yield Line(where, word, output, [n.replace(",", ".") for n in rest[:count]], rest[count:])
+
+
+def _without_comments(lines: list[Fields], phones: Collection[str]) -> list[Fields]:
+    """Remove comments. ``#`` is a word where nothing but the lexicon's phones follows it."""
+    lines = [(at, f[: f.index("#", 1)] if "#" in f[1:] else f) for at, f in lines]
+    marked = {at for at, fields in lines if is_comment_mark(fields[0])}
+    if not marked:
+        return lines
+    known = {*phones, *(phone for at, fields in lines if at not in marked for phone in fields[1:])}
+
+    def is_entry(word: str, *rest: str) -> bool:
+        spoken = [field for field in rest if not _FRACTION.fullmatch(field)]
+        return word[0] == "#" and bool(spoken) and known.issuperset(spoken)
+
+    return [(at, fields) for at, fields in lines if at not in marked or is_entry(*fields)]
+
+
+def _is_one_a_probability(lines: list[Fields]) -> bool:
+    """Tell whether a 1 after a word is a probability. It is also a letter, and a SAMPA vowel."""
+    firsts = {fields[1] for _, fields in lines if fields[2:]}
+    fractions = set(filter(_FRACTION.fullmatch, firsts))
+    if firsts - fractions == {"1"} and all(fields[2:] for _, fields in lines):
+        return True
+    return bool(fractions) and not any("1" in fields[2:] for _, fields in lines)
+
+
+def _count_numbers(fields: list[str], at_least_one: bool) -> int:
+    """Return how many of the fields after a word are probabilities, and not phones."""
+    most = 1 + SILENCE_COLUMNS
+    is_fraction = [bool(_FRACTION.fullmatch(field)) for field in fields[:most]]
+    is_number = [yes or field.isdecimal() for yes, field in zip(is_fraction, fields, strict=False)]
+    if fields[most:] and all(is_number) and any(is_fraction[1:]):
+        return most
+    is_fraction[0] |= at_least_one
+    return [*is_fraction, False].index(False)
 
 
 def read_pronunciations(path: Path, strip_stress: bool = False) -> Pronunciations:
-    """Read a word and its phones from each line, as in Kaldi, CMUdict or Montreal Forced Aligner.
-
-    Variants may be marked as in ``read(2)``. Comments and probabilities are passed over.
-    """
+    """Return each word's pronunciations, to look words up. Probabilities are passed over."""
     found: Pronunciations = {}
     problems = []
-    for where, (word, *phones) in numbered_fields(path):
-        if word.startswith(";;;") or word == "#":
-            continue
-        if "#" in phones:
-            phones = phones[: phones.index("#")]
-        while phones[1:] and _NUMBER.fullmatch(phones[0]):
-            del phones[0]
+    for where, word, _, _, phones in lexicon_lines(path):
         if not phones:
             problems.append(f"{where}: '{word}' has no phones. Put spaces or a tab before each")
         spoken = tuple([p.rstrip("012") or p for p in phones] if strip_stress else phones)
-        own = found.setdefault(re.sub(r"(?<=.)\(\d+\)$", "", word) if ")" in word else word, [])
+        own = found.setdefault(_VARIANT.sub("", word) if ")" in word else word, [])
         if spoken not in own:
             own.append(spoken)
     refuse(problems, f"{path} has problems:")
