@@ -94,7 +94,8 @@ def test_a_model_and_its_features_go_to_htk_and_back(toy):
 
 def test_compressed_features_with_a_checksum():
     header = struct.pack(">iihH", 2 + 4, 100000, 4, 6 | 0o100 | 0o2000 | 0o10000)
-    body = struct.pack(">4f4h", 10, 100, 0, 50, 10, -50, 25, 150) + b"\0\0"
+    body = struct.pack(">4f4h", 10, 100, 0, 50, 10, -50, 25, 150)
+    body += struct.pack(">H", int.from_bytes(body, "big") % 36897)
     values, shift, kind = read_htk(write("file", header + body))
     assert (values.tolist(), shift, kind) == ([[1, 0], [2.5, 2]], 0.01, "MFCC_E")
     with pytest.raises(UserError, match="not a whole HTK feature file"):

@@ -1,18 +1,23 @@
 """These steps exchange models and features with HTK."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.data.data_dir import audio_files, read_data_dir
+from icefall_ext.features.htk_kinds import conversion, is_known, static_kind
 from icefall_ext.features.index import DESCRIPTION, FeatureKind
 from icefall_ext.features.options import FeatureOptions
 from icefall_ext.models.options import model_files
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
+
+USUAL_SILENCE = ("sil", "sp")
 
 
 def import_htk(
@@ -23,12 +28,12 @@ def import_htk(
         Limits(1, 50),
     ] = None,
     features: Annotated[Path | None, "Expect this data directory's kind of features."] = None,
-    silence: Annotated[tuple[str, ...], "Treat these HMMs as silence."] = ("sil", "sp"),
+    silence: Annotated[tuple[str, ...], "Treat these HMMs as silence."] = USUAL_SILENCE,
 ) -> None:
     """Make a model directory of HTK model files: <mmf>... <exp>.
 
-    The model adds the deltas (_D_A) and removes the mean (_Z) that its kind names, unless the
-    features of --features have them already.
+    The model adds the deltas (_D_A), removes the mean (_Z) and drops the energy (_N) as its kind
+    says, unless the features of --features have that already.
     """
     *mmfs, exp = mmfs_and_exp
     if not mmfs:
@@ -36,24 +41,36 @@ def import_htk(
     inputs = [*mmfs, *([features / DESCRIPTION] if features else [])]
     step = Step("model", exp, inputs, ["htk", delta_windows, silence])
     if step.is_due():
+        import numpy as np
+
         from icefall_ext.features.transforms import FeaturePipeline
         from icefall_ext.models.gmm.htk import read_mmf
         from icefall_ext.models.gmm.model import Model
 
         topology, tree, gmm, name = read_mmf(mmfs, silence)
-        kind = FeatureKind.read(features) if features else FeatureKind(htk_kind=name.split("_")[0])
-        missing = set(name.split("_")[1:]) - set(kind.htk_kind.split("_")[1:])
-        orders = len(missing & set("DAT"))
+        kind = FeatureKind.read(features) if features else FeatureKind()
+        if is_known(kind.front_end, kind.htk_kind):
+            stored = kind.htk_kind
+        else:
+            stored = static_kind(name)
+            kind = replace(kind, htk_kind=stored)
+        removes_mean, orders, drops_energy = conversion(stored, name)
         usual = FeatureOptions.delta_windows[:1] * orders
         windows = usual if delta_windows is None else delta_windows
-        if len(windows) != orders or gmm.dim % (1 + orders):
-            raise UserError(f"the model is {name}, so --delta-windows needs {orders} numbers.")
-        if "Z" in missing and "E" in name.split("_")[1:]:
+        if len(windows) != orders:
             raise UserError(
-                f"{name} keeps the mean of its energy alone. Make the features with HCopy, read "
-                "them with steps/import_htk_feats.sh, and name that directory in --features."
+                f"the model is {name} and the features are {stored}, "
+                f"so --delta-windows needs {orders} numbers."
             )
-        pipeline = FeaturePipeline("utterance" if "Z" in missing else "none", False, windows)
+        width = gmm.dim + ("_N" in name)
+        statics, odd = divmod(width, 1 + sum(f"_{order}" in name for order in "DAT"))
+        if odd:
+            raise UserError(f"{mmfs[-1]}: vectors of {gmm.dim} values cannot be {name}.")
+        matrix = np.delete(np.eye(width), statics - 1, axis=0) if drops_energy else None
+        cmvn = "utterance" if removes_mean else "none"
+        pipeline = FeaturePipeline(cmvn, False, windows, matrix=matrix)
+        if silence != USUAL_SILENCE and (absent := set(silence) - set(topology.phones)):
+            console.warn(f"--silence has no effect for {', '.join(sorted(absent))}: no such HMM.")
         with step.running() as out:
             Model(kind, pipeline, topology, tree, gmm).write(out)
 

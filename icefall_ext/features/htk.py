@@ -1,39 +1,23 @@
-"""Read and write HTK's parameter files, and name their parameter kinds."""
+"""Read and write HTK's parameter files."""
 
 import struct
 from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.features.htk_kinds import BASE_KINDS, QUALIFIERS, kind_code, kind_name
 from icefall_ext.pipeline.errors import UserError
 
-BASE_KINDS = (
-    "WAVEFORM LPC LPREFC LPCEPSTRA LPDELCEP IREFC MFCC FBANK MELSPEC USER DISCRETE PLP".split()
-)
-QUALIFIERS = {letter: 0o100 << bit for bit, letter in enumerate("ENDACZK0VT")}
 _HEADER = struct.Struct(">iihH")  # frames, period in 100 ns, bytes per frame, kind
-
-
-def kind_code(name: str) -> int:
-    base, *qualifiers = name.split("_")
-    return BASE_KINDS.index(base) + sum(QUALIFIERS[letter] for letter in set(qualifiers))
-
-
-def kind_name(code: int) -> str:
-    letters = [letter for letter, bit in QUALIFIERS.items() if code & bit]
-    return "_".join([BASE_KINDS[code & 0o77], *letters])
-
-
-def with_deltas(kind: str, orders: int) -> str:
-    """Return the kind after appending deltas, or USER where HTK has no name for it."""
-    if orders and ("_D" in kind or orders > 3):
-        return "USER"
-    return kind_name(kind_code("_".join([kind, *"DAT"[:orders]])))
+# HTK's checksum is what remains of the bytes after the header, taken as one big-endian number.
+_CHECKSUM_DIVISOR = 36897
 
 
 def write_htk(path: Path, features: np.ndarray, frame_shift: float, kind: str = "USER") -> None:
     """Write features (frames, dimensions) as an HTK file. ``frame_shift`` is in seconds."""
     frames, dim = features.shape
+    if 4 * dim >= 2**15:
+        raise UserError(f"HTK's files hold at most 8191 values per frame, and these have {dim}.")
     header = _HEADER.pack(frames, round(frame_shift * 1e7), 4 * dim, kind_code(kind))
     path.write_bytes(header + features.astype(">f4").tobytes())
 
@@ -50,13 +34,20 @@ def read_htk(path: Path) -> tuple[np.ndarray, float, str]:
     whole = len(content) == 12 + frames * width + checksum and frames >= (4 if compressed else 0)
     if not whole or dim <= 0 or odd_bytes or period <= 0 or code & 0o77 >= len(BASE_KINDS):
         raise UserError(f"{path} is not a whole HTK feature file in HTK's byte order (big-endian).")
+    if checksum:
+        remainder = int.from_bytes(content[12:-2], "big") % _CHECKSUM_DIVISOR
+        if remainder != int.from_bytes(content[-2:], "big"):
+            raise UserError(f"{path} is damaged: its checksum (_K) is wrong. Make it again.")
     kind = kind_name(code & ~(QUALIFIERS["C"] | QUALIFIERS["K"]))
-    if kind.startswith(("WAVEFORM", "DISCRETE", "IREFC")):
+    if kind.startswith(("WAVEFORM", "DISCRETE", "IREFC")) or "_V" in kind:
         raise UserError(f"{path} holds {kind} data, not feature vectors.")
     if compressed:
         scale, bias = np.frombuffer(content, ">f4", 2 * dim, 12).reshape(2, dim)
         stored = np.frombuffer(content, ">i2", (frames - 4) * dim, 12 + 8 * dim)
-        values = (stored.reshape(-1, dim) + bias) / scale
+        with np.errstate(all="ignore"):
+            values = (stored.reshape(-1, dim) + bias) / scale
     else:
         values = np.frombuffer(content, ">f4", frames * dim, 12).reshape(frames, dim)
+    if not np.isfinite(values).all():
+        raise UserError(f"{path} has values that are not finite numbers. Make it again.")
     return values.astype(np.float32), period / 1e7, kind

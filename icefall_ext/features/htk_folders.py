@@ -8,7 +8,8 @@ import numpy as np
 
 from icefall_ext.data.utterance import file_name
 from icefall_ext.features.dataset import Dataset, Frames
-from icefall_ext.features.htk import read_htk, with_deltas, write_htk
+from icefall_ext.features.htk import read_htk, write_htk
+from icefall_ext.features.htk_kinds import with_deltas
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import numbered_lines, write_lines

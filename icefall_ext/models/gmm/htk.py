@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from icefall_ext.features.htk import BASE_KINDS, with_deltas
+from icefall_ext.features.htk_kinds import BASE_KINDS, with_deltas
 from icefall_ext.kernels.ragged import offsets_of
 from icefall_ext.lang.topology import State, Topology
 from icefall_ext.lang.tree import LEAF, Tree
@@ -48,7 +48,8 @@ class _Parser:
     binary: bool = False
     token: str = ""  # the keyword or the ~x in hand; empty at the end
     name: str = ""  # of a macro
-    kind: str = "USER"
+    kind: str = ""
+    vector_size: int = 0
     macros: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     def error(self, expected: str) -> UserError:
@@ -61,7 +62,9 @@ class _Parser:
     def advance(self) -> None:
         match = TOKEN.match(self.content, self.position)
         if not match:
-            self.token = self.content[self.position :][:20].decode(errors="replace").strip()
+            # In quotes, this cannot be taken for a keyword.
+            rest = self.content[self.position :].lstrip()[:20].decode(errors="replace")
+            self.token = rest and repr(rest)
             return
         self.position, self.binary = match.end(), match[5] is not None
         if match[1]:
@@ -86,7 +89,10 @@ class _Parser:
             raise self.error(f"{count} numbers") from None
 
     def integer(self) -> int:
-        return int(self.numbers(1, ">i2")[0])
+        value = self.numbers(1, ">i2")[0]
+        if not (0 < value < 2**15 and value.is_integer()):
+            raise self.error(f"a positive whole number in place of {value:g}")
+        return int(value)
 
     def expect(self, keyword: str) -> None:
         if self.token != keyword:
@@ -111,11 +117,13 @@ class _Parser:
                     raise self.error("one stream")
                 self.numbers(int(self.token == "STREAMINFO"), ">i2")
             elif self.token == "VECSIZE":
-                self.integer()
+                self.vector_size = self.integer()
             elif self.token == "HMMSETID":
                 name = NUMBER.match(self.content, self.position)
                 self.position = name.end() if name else self.position
             elif self.token.split("_")[0] in BASE_KINDS:
+                if self.kind and set(self.kind.split("_")) != set(self.token.split("_")):
+                    raise self.error(f"the kind {self.kind} throughout")
                 self.kind = self.token
             elif self.token not in ("NULLD", "DIAGC"):
                 return
@@ -127,6 +135,8 @@ class _Parser:
             letter, name = self.token, self.name
             if letter not in ("~o", "~h", "~s", "~m", *ARRAYS):
                 raise self.error("a macro such as ~h")
+            if letter == "~h" and (letter, name) in self.macros:
+                raise self.error(f"only one definition of '{name}'")
             self.advance()
             self.skip_options()
             if letter != "~o":
@@ -161,13 +171,19 @@ class _Parser:
         while self.token == "MIXTURE":
             self.integer()
             weight = float(self.take("MIXTURE", 1, ">f4")[0])
+            if not 0 <= weight <= 1.01:
+                raise self.error(f"a mixture weight from 0 to 1 in place of {weight:g}")
             components.append((weight, self.item("~m")))
-        return components or [(1.0, self.item("~m"))]
+        if components and not any(weight for weight, _ in components):
+            raise self.error("a mixture weight above 0")
+        return [part for part in components if part[0]] or [(1.0, self.item("~m"))]
 
     def hmm(self) -> tuple[list[list[Component]], np.ndarray]:
         self.take("BEGINHMM")
         self.skip_options()
-        size, states = int(self.take("NUMSTATES", 1)[0]), []
+        self.expect("NUMSTATES")
+        size, states = self.integer(), []
+        self.advance()
         self.skip_options()
         for number in range(2, size):
             if self.token != "STATE" or self.integer() != number:
@@ -177,6 +193,9 @@ class _Parser:
         matrix = self.item("~t")
         if self.token != "ENDHMM" or len(matrix) != size:
             raise self.error(f"transitions for {size} states and <ENDHMM>")
+        is_whole = ((matrix >= 0) & (matrix <= 1.01)).all() and not matrix[:, 0].any()
+        if not is_whole or abs(matrix[:-1].sum(axis=1) - 1).max(initial=0) > 0.01:
+            raise self.error("transition probabilities that sum to 1 in each row")
         self.advance()
         return states, matrix
 
@@ -202,12 +221,12 @@ def read_mmf(paths: list[Path], silence: tuple[str, ...]) -> HtkModels:
     topology.validate()
     weights, gaussians = zip(*(part for mixture in mixtures for part in mixture), strict=True)
     means, variances = zip(*gaussians, strict=True)
-    if len({len(vector) for vector in means + variances}) > 1:
+    if {len(vector) for vector in means + variances} != {parser.vector_size or len(means[0])}:
         raise UserError(f"{parser.path}: the vectors differ in size.")
     gmm = Gmm(offsets_of([len(m) for m in mixtures]), *map(np.array, (weights, means, variances)))
-    if not (np.isfinite(gmm.means).all() and (gmm.variances > 0).all()):
+    if not (np.isfinite([gmm.means, gmm.variances]).all() and (gmm.variances > 0).all()):
         raise UserError(f"{parser.path}: a mean is not finite, or a variance not positive.")
-    return HtkModels(topology, Tree.context_independent(topology), gmm, parser.kind)
+    return HtkModels(topology, Tree.context_independent(topology), gmm, parser.kind or "USER")
 
 
 def _unquoted(name: bytes) -> str:
@@ -238,7 +257,9 @@ def _state_lines(gmm: Gmm, pdf: int) -> Iterator[str]:
 def mmf_lines(model: Model) -> Iterator[str]:
     pipeline, topology, gmm = model.pipeline, model.topology, model.gmm
     if (model.tree.key != LEAF).any() or pipeline.matrix is not None:
-        raise UserError("only whole-word and monophone models can be written for HTK.")
+        raise UserError(
+            "only whole-word and monophone models without a projection can be written for HTK."
+        )
     if pipeline.tandem:
         raise UserError("HTK cannot apply this model's tandem network.")
     kind = with_deltas(model.features.htk_kind, len(pipeline.delta_windows))
