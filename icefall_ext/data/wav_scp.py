@@ -6,44 +6,69 @@ commands stands for, so that we need not run it.
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from icefall_ext.data.cuts import read_manifest, write_cuts
+from icefall_ext.data.cuts import DAMAGE, read_manifest, write_cuts
 from icefall_ext.data.migration import migrated
 from icefall_ext.data.sources import describe, from_description, shell_command
 from icefall_ext.data.utterance import Recording
+from icefall_ext.pipeline.errors import UserError
 
 
-def as_recordings(entries: Mapping[str, str], path: Path) -> dict[str, Recording]:
-    """Return the recordings by id. A command that ``path`` does not describe is run as it is."""
+class Audio(NamedTuple):
+    """An entry stands for a recording, or for one of its channels."""
+
+    recording: Recording
+    channel: int | None = None
+
+
+def read_entries(entries: Mapping[str, str], path: Path) -> dict[str, Audio]:
+    """Return the audio by id. A command that ``path`` does not describe is run as it is."""
     described = {}
     if path.exists():
-        described = dict(read_manifest(path, lambda line, _: [(line["command"], line["audio"])]))
-    recordings = {}
+        described = dict(read_manifest(path, lambda line, _: [(line["command"], line)]))
+    found = {}
     for name, entry in entries.items():
         command = entry[:-1].strip()
-        if not entry.endswith("|"):
-            recordings[name] = Recording(name, "file", entry)
-        elif command in described:
-            recordings[name] = from_description(name, described[command])
-        else:
-            recordings[name] = migrated(name, command)
-    return recordings
+        try:
+            if not entry.endswith("|"):
+                found[name] = Audio(Recording(name, "file", entry))
+            elif line := described.get(command):
+                channel = int(line["channel"]) if "channel" in line else None
+                whole = name.removesuffix(entry_id("", channel))
+                found[name] = Audio(from_description(whole, line["audio"]), channel)
+            else:
+                found[name] = Audio(migrated(name, command))
+        except DAMAGE as error:
+            raise UserError(
+                f"{path.with_name('wav.scp')}: the command for '{name}', or its line in "
+                f"{path.name}, is damaged ({error!r}). Write the directory again."
+            ) from None
+    return found
 
 
-def as_entries(recordings: Mapping[str, Recording], path: Path) -> dict[str, object]:
+def entry_id(recording: str, channel: int | None) -> str:
+    return recording if channel is None else f"{recording}-channel{channel}"
+
+
+def as_entries(audio: Mapping[str, Audio], path: Path) -> dict[str, object]:
     """Return the entries of wav.scp by id, and describe any derived commands in ``path``."""
     entries: dict[str, object] = {}
-    described = []
-    for name, recording in recordings.items():
+    described: list[dict[str, object]] = []
+    for name, (recording, channel) in audio.items():
         # Kaldi's scripts split lines at spaces, but hand commands to the shell.
-        is_one_word = len(recording.source.split()) <= 1
-        if recording.kind == "file" and is_one_word and not recording.byte_order:
+        is_plain = len(recording.source.split()) <= 1
+        if recording.kind == "file" and is_plain and not recording.byte_order and channel is None:
             entries[name] = recording.source
             continue
         command = shell_command(recording)
-        entries[name] = f"{command} |"
-        if recording.kind != "command":
+        if channel is not None:
+            # Kaldi's validator allows no channel in segments. Its recipes choose one with sox.
+            command = f"( {command} ) | sox -D - -t wav -b 16 -e signed - remix {channel + 1}"
+            described.append({"command": command, "audio": describe(recording), "channel": channel})
+        elif recording.kind != "command":
             described.append({"command": command, "audio": describe(recording)})
+        entries[name] = f"{command} |"
     if described:
         write_cuts(path, described)
     return entries
