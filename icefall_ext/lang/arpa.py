@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import math
 import re
 import zlib
 from collections import defaultdict
@@ -26,8 +25,10 @@ def read_arpa(path: Path, vocabulary: set[str]) -> Sections:
     for number, fields in lines:
         if fields == ["\\end\\"]:
             break
-        if len(fields) == 1 and (section := re.fullmatch(r"\\(\d+)-grams:", fields[0])):
+        if len(fields) == 1 and (section := re.fullmatch(r"\\([1-9][0-9]?)-grams:", fields[0])):
             order = int(section[1])
+        elif len(fields) == 1 and fields[0].endswith("-grams:"):
+            raise UserError(f"{path}:{number}: expected a heading such as \\2-grams:.")
         elif order and fields:
             if len(fields) - order == 2:
                 fields[-1] = _log10(fields[-1], path, number)
@@ -64,11 +65,15 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _log10(text: str, path: Path, line: int) -> str:
     """Check a log probability, and return it in a spelling that kaldilm accepts."""
     try:
-        if math.isfinite(float(text)):
+        if abs(float(text)) < 1e30 and text.isascii() and "_" not in text:
             return text
     except ValueError:
         pass
-    return "-99" if text.lower() == "-inf" else str(parse_number(text, f"{path}:{line}"))
+    if text.lower() == "-inf" or (value := parse_number(text, f"{path}:{line}")) < -99:
+        return "-99"
+    if value > 99:
+        raise UserError(f"{path}:{line}: {text} is not a log probability.")
+    return str(value)
 
 
 def arpa_lines(sections: Sections) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Build the lexicon transducer, and compose it with a grammar, on kaldifst."""
 
+import struct
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -16,7 +17,10 @@ from icefall_ext.pipeline.files import write_lines
 
 Fst = Any  # kaldifst.StdVectorFst
 FstArc = tuple[int, int, int, int, float]  # source, target, input, output, cost
-_HEADER = 65  # bytes, of which the last 8 count the arcs
+# A ConstFst's file starts with a magic number, its type, its arcs' type and its version.
+# Flags, properties and the start state follow, and then the numbers of states and of arcs.
+_SIGNATURE = struct.pack("=ii5si8si", 2125659606, 5, b"const", 8, b"standard", 2)
+_HEADER = struct.Struct(f"={len(_SIGNATURE)}s20xqq")
 _STATE = np.dtype([("final", "f4"), ("first", "u4"), ("arcs", "u4"), ("epsilons", "u4", 2)])
 _ARC = np.dtype([("input", "i4"), ("output", "i4"), ("cost", "f4"), ("target", "i4")])
 
@@ -139,7 +143,13 @@ def _as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     with tempfile.NamedTemporaryFile() as file:
         write_fst(kaldifst.StdConstFst(fst), Path(file.name))
         content = np.fromfile(file.name, np.uint8)
-    arcs_start = len(content) - content[:_HEADER][-8:].view("i8")[0] * _ARC.itemsize
+    signature, num_states, num_arcs = _HEADER.unpack(content[: _HEADER.size].tobytes())
+    if (signature, num_states) != (_SIGNATURE, fst.num_states):
+        raise UserError(
+            "this kaldifst writes a ConstFst in another layout than OpenFst's version 2, which is "
+            "the one read here. Install the kaldifst that local/setup.sh installs."
+        )
+    arcs_start = len(content) - num_arcs * _ARC.itemsize
     states = content[arcs_start - fst.num_states * _STATE.itemsize : arcs_start].view(_STATE)
     arcs, number = content[arcs_start:].view(_ARC), np.arange(fst.num_states)
     number[[0, fst.start]] = fst.start, 0
