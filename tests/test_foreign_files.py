@@ -97,6 +97,8 @@ def test_what_has_no_effect_in_a_lexicon_is_named():
     Path("dict/lexiconp_silprob.txt").unlink()
     write("dict/lexicon.txt", "to [2] t u\n")
     assert "to [2]" in prepare_lang()
+    printed = cli("prepare-lang", "--sil-prob", 0.2, "dict", "", "tmp", "lang")
+    assert "--sil-prob has no effect" in printed
 
 
 def prepare_lang():
@@ -267,7 +269,7 @@ def test_triphones_are_used_by_name_or_refused():
 
 @pytest.mark.parametrize("word", ["NULLD", "MFCC_E"])
 def test_a_keyword_without_its_brackets_is_refused(word):
-    assert f"found '{word}'" in refused("import-htk", write("mmf", f"~o {word}"), "exp")
+    assert f"found '{word}'" in refused("import-htk", write("mmf", f"~o <DIAGC> {word}"), "exp")
 
 
 def test_a_checksum_finds_a_changed_value():

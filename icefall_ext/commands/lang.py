@@ -59,7 +59,7 @@ def make_grammar(
     arpa: Annotated[Path | None, "Read an ARPA n-gram model, gzipped or not."] = None,
     order: Annotated[int, "Estimate an n-gram model of this order.", Limits(0, 5)] = 0,
     text: Annotated[
-        Path | None, "Estimate the n-grams from this data directory's transcripts."
+        Path | None, "With --order, estimate from this data directory's transcripts."
     ] = None,
 ) -> None:
     """Write a lang directory's grammar, as G.fst or as closed sets."""
@@ -161,6 +161,8 @@ def respell_lang(
                 require_extra("neural", "--units bpe", "sentencepiece")
                 words = [word for u in read_data_dir(data, need_text=True) for word in u.words]
                 spell = respelling.subword_speller(words, source, vocab_size, out)
+            elif vocab_size:
+                console.warn("--vocab-size has no effect with --units word.")
             respelling.write_respelled(source, spell, out / "dict")
             options = LangOptions(
                 sil_prob=source.silence_probability, position_dependent_phones=False

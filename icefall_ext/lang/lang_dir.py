@@ -143,6 +143,8 @@ def write_lang(
     oov = files.to_nfc(oov)
     if oov and all(entry.word != oov for entry in dictionary.entries):
         raise UserError(f"the OOV word '{oov}' is not in the lexicon. Add it, or give '' for none.")
+    if dictionary.optional_silence is None and options.sil_prob not in (0, LangOptions.sil_prob):
+        console.warn(f"--sil-prob has no effect, as {dict_dir} names no optional silence.")
     phones = [*dictionary.silence, *dictionary.nonsilence]
     defaults = default_commands(options.num_nonsil_states, options.num_sil_states)
     commands = [("the default topology", line.split()) for line in defaults]

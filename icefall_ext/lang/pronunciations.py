@@ -23,7 +23,7 @@ class Line(NamedTuple):
     phones: list[str]
 
 
-def is_comment_mark(word: str) -> bool:
+def _is_comment_mark(word: str) -> bool:
     return word.startswith(";;;") or not word.strip("#")
 
 
@@ -41,20 +41,23 @@ def lexicon_lines(path: Path, phones: Collection[str] = ()) -> Iterator[Line]:
         if word[-1] == ")" and (plain := _VARIANT.sub("", word)) in words:
             word = plain
         output = word
+        numbers: list[str] = []
         # Units may be in brackets too, but then all of a word's are.
-        is_bracketed = rest[1:] and rest[0][0] + rest[0][-1] == "[]" and rest[1][0] != "["
+        is_bracketed = len(rest) > 1 and rest[0][0] == "[" != rest[1][0] and rest[0][-1] == "]"
         if is_bracketed and rest[0] not in phones:
             output = _VARIANT.sub("", rest.pop(0)[1:-1])
-        count = 0
         if rest and (is_weighted or (rest[0][0] in "-.0123456789" and rest[0] not in phones)):
             count = _count_numbers(rest, is_weighted or (one_is_number and rest[0] == "1"))
-        yield Line(where, word, output, [n.replace(",", ".") for n in rest[:count]], rest[count:])
+            numbers, rest = [number.replace(",", ".") for number in rest[:count]], rest[count:]
+        yield Line(where, word, output, numbers, rest)
 
 
 def _without_comments(lines: list[Fields], phones: Collection[str]) -> list[Fields]:
     """Remove comments. ``#`` is a word where nothing but the lexicon's phones follows it."""
-    lines = [(at, f[: f.index("#", 1)] if "#" in f[1:] else f) for at, f in lines]
-    marked = {at for at, fields in lines if is_comment_mark(fields[0])}
+    for _, fields in lines:
+        if "#" in fields and "#" in fields[1:]:
+            del fields[fields.index("#", 1) :]
+    marked = {at for at, fields in lines if fields[0][0] in ";#" and _is_comment_mark(fields[0])}
     if not marked:
         return lines
     known = {*phones, *(phone for at, fields in lines if at not in marked for phone in fields[1:])}
@@ -68,7 +71,9 @@ def _without_comments(lines: list[Fields], phones: Collection[str]) -> list[Fiel
 
 def _is_one_a_probability(lines: list[Fields]) -> bool:
     """Tell whether a 1 after a word is a probability. It is also a letter, and a SAMPA vowel."""
-    firsts = {fields[1] for _, fields in lines if fields[2:]}
+    firsts = {fields[1] for _, fields in lines if len(fields) > 2}
+    if "1" not in firsts:
+        return False
     fractions = set(filter(_FRACTION.fullmatch, firsts))
     if firsts - fractions == {"1"} and all(fields[2:] for _, fields in lines):
         return True
