@@ -102,11 +102,11 @@ def _source_and_channel(cut: Cut, supervision: Cut, where: str) -> tuple[int, in
 
     The channel is None for all of the source's, among which --channel then chooses.
     """
-    wanted = supervision.get("channel", cut["channel"])
+    own: Any = supervision.get("channel", cut["channel"])
     sources = cut["recording"]["sources"]
-    if wanted == 0 and sources[0]["channels"][0] == 0:  # as in nearly every cut
+    if own == 0 and sources[0]["channels"][0] == 0:  # as in nearly every cut
         return 0, 0
-    of_cut, wanted = ([c] if isinstance(c, int) else c for c in (cut["channel"], wanted))
+    of_cut, wanted = ([c] if isinstance(c, int) else c for c in (cut["channel"], own))
     if wanted[1:]:
         wanted = [channel for channel in wanted if channel in of_cut]
     held = [source["channels"] for source in sources]
