@@ -11,6 +11,7 @@ import pytest
 
 from icefall_ext.lang.contexts import with_context
 from icefall_ext.lang.defaults import Language
+from icefall_ext.lang.dictionary import Entry
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.fst import compose_lexicon
 from icefall_ext.lang.grammar import read_grammars
@@ -142,7 +143,9 @@ def test_bad_grammars(option, text, message):
 
 
 def test_the_grammars_options_keep_an_apostrophe_in_a_path():
-    Language([("a", ["a"])], 3, "closed", ["a"], []).write(Path("local"), Path("Ann's data"))
+    Language([Entry("a", 1.0, ("a",))], 3, "closed", ["a"], []).write(
+        Path("local"), Path("Ann's data")
+    )
     assert read_config(Path("local/grammar.conf"))["closed_set"][0] == "Ann's data/closed_set.txt"
 
 
