@@ -22,7 +22,7 @@ from icefall_ext.commands.noise import process_audio
 from icefall_ext.data import loading
 from icefall_ext.data.data_dir import read_data_dir, write_data_dir
 from icefall_ext.data.loading import load_samples
-from icefall_ext.data.noisy_copies import parse_spans
+from icefall_ext.data.speech_times import parse_spans
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.relocation import relocate

@@ -50,11 +50,11 @@ if stage 1 "Write the manifests, the lexicon and the folds"; then
   icefall-ext make-folds --split "$split" data data/split
 fi
 
-if stage 2 "Add any noise and compute features, once for all folds"; then
+if stage 2 "Add any noise, apart for training and test, and compute features"; then
   for_each first_fold utils/combine_data.sh --union true data/split/pool data/split/{fold}/train data/split/{fold}/test
   for_each copies utils/copy_data_dir.sh {source} {data}
   for_each mixtures steps/add_noise.sh --settings conf/noise.conf --noise {noise} --noise-name {noise_name} --snrs {snr} \
-    --snr-rule "$snr_rule" --process {process} --channel "$channel" --masker-data data/split/{fold}/train {source} {data}
+    --snr-rule "$snr_rule" --process {process} --channel "$channel" --rate {rate} --train-data {train} --part {part} {source} {data}
   for_each features steps/make_feats.sh --settings {conf} "${audio[@]}" {front_end} {data}
   for_each subsets utils/subset_data_dir.sh --like {like} {source} {data}
   for_each unions utils/combine_data.sh {data} {sources}

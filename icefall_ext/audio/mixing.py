@@ -26,7 +26,8 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
     overlap  both from the speech's first sample to its last
     p56      the speech's active power and all of the noise's, both through G.712, as in FaNT
 
-    The first three hold after ``filter``. FaNT's ignores it.
+    The first three hold after ``filter``. FaNT's ignores it. With ``centred``, a DC offset is
+    removed from the noise, and does not count as speech.
     """
     rate, rule, onset = settings.rate, settings.rule, settings.onset
     assert settings.snr is not None
@@ -35,7 +36,11 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
     padded[onset : onset + len(speech)] = speech
     # With a margin, so that the filters have settled.
     running = looped(noise, settings.noise_start - margin, count + 2 * margin)
-    target = filtered(padded, rate, settings.filter)
+    target = measured = filtered(padded, rate, settings.filter)
+    if settings.centred:
+        running, padded = running - running.mean(), padded.copy()
+        padded[onset : onset + len(speech)] -= speech.mean()
+        measured = filtered(padded, rate, settings.filter)
     masker = filtered(running, rate, settings.filter)[margin:-margin]
     if rule == "p56":
         speech_power = active_power(filtered(padded, rate, "g712"), rate)
@@ -46,7 +51,7 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
         else:
             spans = [{"file": (-onset, count - onset), "overlap": (0, len(speech))}[rule]]
         spans = [(onset + start, onset + end) for start, end in spans]
-        speech_power, noise_power = power(target, spans), power(masker, spans)
+        speech_power, noise_power = power(measured, spans), power(masker, spans)
     if not (speech_power and noise_power):
         silent = "noise" if speech_power else "speech"
         raise UserError(f"the {silent} is silent by the rule '{rule}', so no gain gives the SNR")

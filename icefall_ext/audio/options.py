@@ -9,6 +9,8 @@ from icefall_ext.pipeline.options import Limits, Seed
 FROM_SPEECH = ("speech-shaped", "modulated", "talker", "babble")
 GENERATED = ("icra1", *FROM_SPEECH)
 CLEAN = "clean"
+# Training and test data get different parts of a noise. Data that is neither gets all of it.
+Part = Literal["train", "test", "all"]
 Channel = Annotated[str, "Read this channel of multi-channel audio: a number from 0, or sum."]
 
 
@@ -29,6 +31,9 @@ class MixingOptions:
     min_duration: Annotated[float, "Pad mixtures to this many seconds.", Limits(0, 60)] = 0.0
     talkers: Annotated[int, "Make babble from this many talkers.", Limits(1, 100)] = 8
     noise_seconds: Annotated[float, "Generate this many seconds of noise.", Limits(1, 600)] = 60.0
+    rate: Annotated[
+        int, "Convert the speech to this rate in Hz before mixing. 0 keeps it.", Limits(0, 384_000)
+    ] = 0
     channel: Channel = ""
     seed: Seed = 0
 
@@ -47,6 +52,11 @@ class Settings(NamedTuple):
     noise_start: int = 0
     onset: int = 0
     tail: int = 0
+    centred: bool = False  # whether the noise loses its DC offset, and the speech's is not measured
+    noise_span: Sequence[int] = ()  # the start and end of the part of the noise file that is used
+    # Where the speech is converted to ``rate``, these are its own, and ``first`` counts in them.
+    source_rate: int = 0
+    source_size: int = 0
 
     @property
     def length(self) -> int:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.data.data_dir import CUTS, read_data_dir, write_data_dir
-from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts, shared_speaker_notes
-from icefall_ext.data.folds import apart, tested_speakers
+from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts
+from icefall_ext.data.folds import apart, split_notes, tested_speakers
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
@@ -48,8 +48,6 @@ def make_folds(
                     "--split given: the corpus has no training and test sets of its own."
                 )
             folds = {"1": parts}
-            notes = shared_speaker_notes(*({u.speaker for u in part} for part in parts))
-            facts = replace(facts, notes=list(dict.fromkeys(facts.notes + notes)))
             if (data / LISTENERS).exists():
                 shutil.copyfile(data / LISTENERS, out / LISTENERS)
         else:
@@ -62,4 +60,5 @@ def make_folds(
             write_data_dir(out / fold / "train", train)
             write_data_dir(out / fold / "test", test)
         write_lines(out / "folds", folds)
-        facts.write(out)
+        notes = facts.notes + split_notes(folds.values())
+        replace(facts, notes=list(dict.fromkeys(notes))).write(out)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from icefall_ext.audio.hooks import Hook
-from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions
+from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions, Part
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
+from icefall_ext.data.selection import copies_of
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
@@ -20,6 +21,9 @@ from icefall_ext.pipeline.step import Step
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
 NOISE_HELP = f"The noise is one of {', '.join(GENERATED)}, or a file or folder of recordings."
+PART_HELP = "Use the part of the noise for train or test, or all. auto goes by the name of <data>."
+TRAIN_HELP = "Give these utterances the noise for training, and all others that for the test."
+PARTS_BY_NAME: dict[str, Part] = {"train": "train", "dev": "train", "test": "test", "eval": "test"}
 Process = Annotated[str, "Pass each utterance through this file.py:function or command."]
 
 
@@ -30,45 +34,82 @@ def add_noise(
     noise: Annotated[str, NOISE_HELP] = "icra1",
     snrs: Annotated[tuple[str, ...], "Make a copy at each of these SNRs, in dB or clean."] = ("0",),
     masker_data: Annotated[Path | None, "Make the noise from this speech, not <data>."] = None,
+    train_data: Annotated[Path | None, TRAIN_HELP] = None,
+    part: Annotated[Literal["auto", "train", "test", "all"], PART_HELP] = "auto",
     noise_name: Annotated[str, "Call the noise this in ids and in the condition 'noise'."] = "",
     process: Process = "",
     mixing: MixingOptions = MixingOptions(),
     executor: Executor = Executor(),
 ) -> None:
-    """Write a data directory of noisy copies. They are mixed in memory whenever they are read."""
+    """Write a data directory of noisy copies. They are mixed in memory whenever they are read.
+
+    Training and test data get different stretches of the noise. A noise that is made from speech
+    takes that of --masker-data, or else of --train-data, or else of <data>.
+    """
     snrs = _canonical(snrs)
     if not mixing.onsets:
         raise UserError("--onsets needs at least one value.")
+    if 0 < mixing.rate < 1000:
+        raise UserError(f"--rate: {mixing.rate} Hz is too low for speech. Give it in Hz, as 8000.")
     recordings = [] if noise in GENERATED else _recordings(noise)
     name = noise_name or (noise if noise in GENERATED else Path(noise).resolve().stem)
     name = re.sub(r"[\s,/]+", "_", name)
     hook = Hook.parse(process, "--process") if process else None
-    sources = [data, masker_data] if masker_data and noise in FROM_SPEECH else [data]
+    is_noisy = snrs != (CLEAN,)
+    voices = (masker_data or train_data) if is_noisy and noise in FROM_SPEECH else None
+    training = train_data if is_noisy and part == "auto" else None
+    whole_part = _part_by_name(data) if part == "auto" else part
+    sources = [data, *filter(None, [voices, training])]
     # Not by path, so that a work directory can move with its recordings.
     kind = [[path.name, stamp(path)] for path in recordings] or noise
-    step = audio_step(sources, dest, [kind, name, snrs, mixing, hook and hook.identity])
+    shares = [bool(voices), "both" if training else whole_part]
+    step = audio_step(sources, dest, [kind, name, snrs, shares, mixing, hook and hook.identity])
     if not step.is_due():
         return
     from icefall_ext.data.loading import all_files_read
     from icefall_ext.data.maskers import Maskers
     from icefall_ext.data.noisy_copies import NoisyCopies
 
-    speech = read_data_dir(sources[1]) if sources[1:] else []
+    speech = read_data_dir(voices) if voices else []
     watched = [*all_files_read(speech), *(str(path.resolve()) for path in recordings)]
     with writing_audio(step, data, [*watched, *(hook.files if hook else ())]) as (utterances, out):
-        if snrs != (CLEAN,) and any(utterance.snr != CLEAN for utterance in utterances):
+        if is_noisy and any(utterance.snr != CLEAN for utterance in utterances):
             console.warn(f"{data} is noisy already. The new SNRs count its noise as speech.")
-        rates = {u.audio.rate for u in utterances if snrs != (CLEAN,)}
-        speakers = {utterance.speaker for utterance in utterances}
-        maskers = {}
-        for rate in sorted(rates):
-            maker = Maskers(rate, mixing, out, dest)
-            if recordings:
-                maskers[rate] = maker.recorded(recordings)
-            else:
-                maskers[rate] = maker.generated(noise, speech or utterances, speakers)
-        copies = NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ())
-        write_data_dir(out, copies.of(utterances))
+        parts = {whole_part: utterances}
+        if training:
+            parts, speech = _apart(utterances, read_data_dir(training), speech)
+        copies = []
+        for own_part, own in parts.items():
+            maskers, speakers = {}, {utterance.speaker for utterance in own}
+            for rate in sorted({mixing.rate or u.audio.rate for u in own if is_noisy}):
+                maker = Maskers(rate, mixing, own_part, out, dest)
+                if recordings:
+                    maskers[rate] = maker.recorded(recordings)
+                else:
+                    maskers[rate] = maker.generated(noise, speech or own, speakers)
+            copies += NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ()).of(own)
+        write_data_dir(out, sorted(copies, key=lambda copy: copy.id))
+
+
+def _part_by_name(data: Path) -> Part:
+    """Return the part that a directory's name stands for, as with train_sp or eval92."""
+    match = re.search(rf"(?<![a-z])({'|'.join(PARTS_BY_NAME)})", data.resolve().name.lower())
+    return PARTS_BY_NAME[match[1]] if match else "all"
+
+
+def _apart(
+    utterances: list[Utterance], training: list[Utterance], speech: list[Utterance]
+) -> tuple[dict[Part, list[Utterance]], list[Utterance]]:
+    """Return the utterances by part, and the masker speech without the test speakers."""
+    train = copies_of(training, utterances)
+    trained = {utterance.id for utterance in train}
+    test = [utterance for utterance in utterances if utterance.id not in trained]
+    tested = {u.speaker for u in test} - {u.speaker for u in training}
+    usable = [utterance for utterance in speech if utterance.speaker not in tested]
+    if speech and not usable:
+        raise UserError("--masker-data has only test speakers, who must not mask. Give others.")
+    parts: dict[Part, list[Utterance]] = {"train": train, "test": test}
+    return {part: own for part, own in parts.items() if own}, usable
 
 
 def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Channel = "") -> None:

@@ -1,9 +1,11 @@
 """This module splits speakers into training and held-out sets."""
 
 import random
-from collections.abc import Container, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 
-from icefall_ext.data.selection import by_speaker
+from icefall_ext.data.facts import shared_speaker_notes
 from icefall_ext.data.utterance import Utterance, file_name
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import parse_count
@@ -12,9 +14,21 @@ MOST_FOLDS = 200
 HELD_OUT_PART = 5  # a single split tests on a fifth of the speakers
 
 
+def voice_of(speaker: str) -> str:
+    """Return a speaker's name without the prefix that Kaldi gives to speed-perturbed copies."""
+    return re.sub(r"^sp\d\.\d+-", "", speaker)
+
+
 def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> dict[str, list[str]]:
     """Return the test speakers by fold name, for ``speakers``, ``loso`` or a number of folds."""
-    speakers = [own[0].speaker for own in by_speaker(utterances)]
+    names = defaultdict(list)
+    for speaker in sorted({utterance.speaker for utterance in utterances}):
+        names[voice_of(speaker)].append(speaker)
+    folds = _tested(sorted(names), split, seed)
+    return {fold: [name for voice in own for name in names[voice]] for fold, own in folds.items()}
+
+
+def _tested(speakers: list[str], split: str, seed: int) -> dict[str, list[str]]:
     if len(speakers) < 2:
         raise UserError("the corpus has one speaker. Give its training and test sets yourself.")
     if split == "loso":
@@ -33,6 +47,40 @@ def tested_speakers(utterances: Sequence[Utterance], split: str, seed: int) -> d
         raise UserError(f"--split: '{split}' is not given, speakers, loso or a number of folds.")
     count = parse_count(split, "--split", 2, min(len(speakers), MOST_FOLDS))
     return {str(number): fold for number, fold in enumerate(speaker_folds(speakers, count), 1)}
+
+
+def split_notes(folds: Iterable[Sequence[Sequence[Utterance]]]) -> list[str]:
+    """Return what the results must say about these pairs of a training and a test set."""
+    voices: set[str] = set()
+    repeated: set[str] = set()
+    unlabelled: set[str] = set()
+    new_words: set[str] = set()
+    for train, test in folds:
+        trained, tested = (set(map(voice_of, {u.speaker for u in part})) for part in (train, test))
+        voices |= trained & tested
+        heard = {origin for u in train for origin in _origins(u)}
+        repeated |= {u.id for u in test if not heard.isdisjoint(_origins(u))}
+        unlabelled |= {u.id for part in (train, test) for u in part if u.speaker == u.id}
+        new_words |= {w for u in test for w in u.words} - {w for u in train for w in u.words}
+    findings = {
+        "test utterances are also in training, themselves or as copies": repeated,
+        "utterances have no speaker label, so test speakers may also be in training": unlabelled,
+        "words of a test set are not in its training set": new_words,
+    }
+    notes = [f"{len(own)} {text}: {_some(own)}" for text, own in findings.items() if own]
+    return shared_speaker_notes(voices, voices) + notes
+
+
+def _some(names: set[str]) -> str:
+    return ", ".join(sorted(names)[:3]) + (", ..." if len(names) > 3 else "")
+
+
+def _origins(utterance: Utterance) -> list[object]:
+    """Return what an utterance shares with its copies, and with its audio under another id."""
+    origins: list[object] = [utterance.conditions.get("source_id", utterance.id)]
+    if (recording := utterance.recording) and not recording.mixture:
+        origins.append((recording.source, utterance.start, utterance.channel))
+    return origins
 
 
 def speaker_folds(shuffled: list[str], count: int) -> list[list[str]]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from icefall_ext.audio.filters import MEMORY, filtered, fitted
+from icefall_ext.audio.filters import MEMORY, filtered, fitted, resampled
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.mixing import mix
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Recording, Utterance
@@ -23,7 +23,7 @@ FULL_SCALE = 32768.0
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
 LENGTH_TOLERANCE = 0.1  # seconds: a hook that works in blocks drops or adds a little at the end
 NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
-_noises: dict[tuple[str, str, int], np.ndarray] = {}  # by path, stamp and rate
+_noises: dict[tuple[object, ...], np.ndarray] = {}  # by path, stamp, rate and span
 
 
 def files_read(recording: Recording) -> list[str]:
@@ -181,6 +181,8 @@ def mixed(mixture: Mixture) -> np.ndarray:
     """Compute a mixture's samples as float32, with full scale at 1."""
     settings = mixture.settings
     samples = load_samples(mixture.speech, settings.channel) / np.float32(FULL_SCALE)
+    if settings.source_rate:
+        samples = fitted(resampled(samples, settings.source_rate, settings.rate), settings.size)
     if settings.snr is None:
         samples = filtered(samples, settings.rate, settings.filter)
     else:
@@ -214,18 +216,20 @@ def _processed(samples: np.ndarray, rate: int, hook: Hook) -> np.ndarray:
 def _noise_around(mixture: Mixture) -> tuple[np.ndarray, int]:
     """Return at least the noise samples that a mixture needs, and where it starts in them."""
     settings = mixture.settings
-    key = mixture.noise, stamp(mixture.noise), settings.rate
+    key = mixture.noise, stamp(mixture.noise), settings.rate, tuple(settings.noise_span)
     if key in _noises:
         return _noises[key], settings.noise_start
     margin = round(MEMORY * settings.rate)
     first, count = settings.noise_start - margin, settings.length + 2 * margin
     with opened(Recording("", "file", mixture.noise)) as sound:
-        if (sound.samplerate, sound.channels) != (settings.rate, 1) or not sound.frames:
+        begin, end = settings.noise_span or (0, sound.frames)
+        is_alike = (sound.samplerate, sound.channels) == (settings.rate, 1)
+        if not (is_alike and begin < end <= sound.frames):
             raise UserError(f"{mixture.noise} has changed. Run steps/add_noise.sh again")
-        keep = sound.frames + sum(map(len, list(_noises.values()))) <= NOISE_BUDGET
-        if keep or not 0 <= first <= sound.frames - count:
-            first, count = 0, sound.frames
-        sound.seek(first)
+        keep = end - begin + sum(map(len, list(_noises.values()))) <= NOISE_BUDGET
+        if keep or not 0 <= first <= end - begin - count:
+            first, count = 0, end - begin
+        sound.seek(begin + first)
         noise = sound.read(count, dtype="float32")
     if not np.isfinite(noise).all():
         raise UserError(f"{mixture.noise}: has samples that are not finite numbers")

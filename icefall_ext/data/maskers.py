@@ -11,65 +11,126 @@ import numpy as np
 
 from icefall_ext.audio import noise
 from icefall_ext.audio.filters import resampled
-from icefall_ext.audio.options import MixingOptions
+from icefall_ext.audio.options import MixingOptions, Part
 from icefall_ext.audio.wav import float_wav
 from icefall_ext.data.loading import load_samples, opened
 from icefall_ext.data.selection import by_speaker
+from icefall_ext.data.speeds import SPEED
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 
 FOLDER = "noise"
 COMPETING_TALKERS = 8  # voices from which each utterance draws one
-BLOCK = 1 << 20  # samples
+STEPS_PER_SECOND = 100  # the resolution at which silence in a noise is known
+STEPS_PER_BLOCK = 4096
+SILENCE = 1e-4  # of a noise's mean power
+LONGEST_PAUSE = 30  # steps: a shorter silence belongs to an interrupted or fluctuating noise
+LONGEST_FADE = 5  # steps of silence that may stay at either end
+
+
+def step_size(rate: int) -> int:
+    return max(rate // STEPS_PER_SECOND, 2)
 
 
 class Masker(NamedTuple):
     path: str  # where the file will be once the step has ended
     current_path: str
-    length: int
+    span: range  # the samples of the file that may be used
+    sounding: np.ndarray  # for each step of the file, whether it is not silent
     speakers: frozenset[str] = frozenset()  # whose voices it holds
+
+
+def _step_powers(samples: np.ndarray, rate: int) -> np.ndarray:
+    """Return the variance within each step. The last is filled up with the samples before it."""
+    size = step_size(rate)
+    whole = np.pad(samples, (0, -len(samples) % size), "reflect")
+    return np.asarray(whole.reshape(-1, size).var(axis=1, dtype=np.float64))
+
+
+def _sounding(powers: np.ndarray) -> np.ndarray:
+    return np.asarray(powers > SILENCE * powers.mean())
+
+
+def _outside_pauses(sounding: np.ndarray) -> np.ndarray:
+    """Return, for each step, whether it lies outside the silent ends and the long pauses."""
+    kept = np.ones(len(sounding), bool)
+    edges = np.flatnonzero(np.diff(sounding, prepend=True, append=True))
+    for start, end in edges.reshape(-1, 2):
+        length = end - start
+        if length > LONGEST_PAUSE or (
+            length > LONGEST_FADE and (start == 0 or end == len(sounding))
+        ):
+            kept[start:end] = False
+    return kept
 
 
 @dataclass(frozen=True)
 class Maskers:
-    """This writes mono noise files at one rate into ``out``, which will move to ``dest``."""
+    """This writes mono noise files at one rate into ``out``, which will move to ``dest``.
+
+    The maskers of the parts train and test have no stretch of sound in common.
+    """
 
     rate: int
     options: MixingOptions
+    part: Part
     out: Path
     dest: Path
 
     def recorded(self, files: Sequence[Path]) -> list[Masker]:
-        """Return a masker for each file. Only those of another rate or not mono are copied."""
-        maskers = []
-        for number, path in enumerate(files):
-            name = str(path.resolve())
-            with opened(Recording("", "file", name)) as sound:
-                blocks = sound.blocks(BLOCK, dtype="float32", always_2d=True)
-                if not any(block[:, 0].any() for block in blocks):
-                    raise UserError(f"{path} is silent, so it cannot serve as noise.")
-                if (sound.samplerate, sound.channels) == (self.rate, 1):
-                    maskers.append(Masker(name, name, sound.frames))
-                    continue
-                sound.seek(0)
-                first = sound.read(dtype="float32", always_2d=True)[:, 0]
-                samples = resampled(first, sound.samplerate, self.rate)
-            maskers.append(self._write(f"recording{number}", samples))
-        return maskers
+        """Return a masker for each file, of which training gets one half and the test the other."""
+        maskers = (self._recording(number, path) for number, path in enumerate(files))
+        return [masker._replace(span=self._share(len(masker.span))) for masker in maskers]
+
+    def _share(self, count: int) -> range:
+        """Return this part's share of so many samples."""
+        middle = count // 2
+        return {"train": range(middle), "test": range(middle, count), "all": range(count)}[
+            self.part
+        ]
+
+    def _recording(self, number: int, path: Path) -> Masker:
+        """Copy a file only if it has another rate, several channels, or silence to cut out."""
+        name = str(path.resolve())
+        with opened(Recording("", "file", name)) as sound:
+            rate, size = sound.samplerate, step_size(sound.samplerate)
+            blocks = sound.blocks(STEPS_PER_BLOCK * size, dtype="float32", always_2d=True)
+            powers = np.concatenate([[], *(_step_powers(block[:, 0], rate) for block in blocks)])
+            if not np.isfinite(powers).all():
+                raise UserError(f"{path} has samples that are not finite numbers.")
+            if not powers.any():
+                raise UserError(f"{path} is silent, so it cannot serve as noise.")
+            kept = _outside_pauses(sounding := _sounding(powers))
+            if kept.sum() < STEPS_PER_SECOND / 10:
+                raise UserError(f"{path} has under 0.1 s of sound. Give a longer noise.")
+            if kept.all() and (rate, sound.channels) == (self.rate, 1):
+                return Masker(name, name, range(sound.frames), sounding)
+            sound.seek(0)
+            first = sound.read(dtype="float32", always_2d=True)[:, 0]
+        if not kept.all():
+            console.say(f"  {path}: {(~kept).sum() * size / rate:.2f} s of silence are left out")
+            first = first[np.repeat(kept, size)[: len(first)]]
+        # Without its offset, which would ring at the ends when the rate is converted.
+        return self._write(f"recording{number}", resampled(first - first.mean(), rate, self.rate))
+
+    def _rng(self, *names: str) -> np.random.Generator:
+        return np.random.default_rng([self.options.seed, *(zlib.crc32(n.encode()) for n in names)])
 
     def generated(self, kind: str, speech: Sequence[Utterance], targets: set[str]) -> list[Masker]:
         """Generate maskers from ``speech``, so that each target speaker has one of other voices."""
-        rng = np.random.default_rng([self.options.seed, zlib.crc32(kind.encode())])
-        count = round(self.options.noise_seconds * self.rate)
+        label = kind if self.part == "all" else f"{kind}_{self.part}"
+        rng, count = self._rng(label), round(self.options.noise_seconds * self.rate)
         if kind == "icra1":
-            return [self._write(kind, noise.icra1_like(count, self.rate, rng))]
-        if kind in ("speech-shaped", "modulated"):
-            make = noise.speech_shaped if kind == "speech-shaped" else noise.speech_modulated
-            material = self._running(speech, count, rng)
-            return [self._write(kind, make(count, self.rate, material, rng))]
+            return [self._write(label, noise.icra1_like(count, self.rate, rng))]
+        if kind == "speech-shaped":
+            material = self._running(speech, count, self._rng("spectrum"))
+            return [self._write(label, noise.speech_shaped(count, self.rate, material, rng))]
+        if kind == "modulated":
+            material = self._own_speech(speech, count, "envelope")
+            return [self._write(label, noise.speech_modulated(count, self.rate, material, rng))]
         groups = by_speaker(speech)
-        groups = [groups[index] for index in rng.permutation(len(groups))]
+        groups = [groups[index] for index in self._rng("voices").permutation(len(groups))]
         groups.sort(key=lambda group: group[0].speaker in targets)
         if len(groups) == 1 and groups[0][0].speaker in targets:
             raise UserError(
@@ -77,17 +138,18 @@ class Maskers:
                 "Give --masker-data with other speakers."
             )
         wanted = COMPETING_TALKERS if kind == "talker" else self.options.talkers + 1
-        voices = {group[0].speaker: self._running(group, count, rng) for group in groups[:wanted]}
+        voices = {g[0].speaker: self._own_speech(g, count, g[0].speaker) for g in groups[:wanted]}
         if kind == "babble":
-            return list(self._babbles(voices, targets, count, rng))
+            return list(self._babbles(label, voices, targets, rng))
         return [
-            self._write(f"talker{number}", samples, [speaker])
+            self._write(f"{label}{number}", samples, [speaker])
             for number, (speaker, samples) in enumerate(voices.items())
         ]
 
     def _babbles(
-        self, voices: dict[str, np.ndarray], targets: set[str], count: int, rng: np.random.Generator
+        self, label: str, voices: dict[str, np.ndarray], targets: set[str], rng: np.random.Generator
     ) -> Iterator[Masker]:
+        count = round(self.options.noise_seconds * self.rate)
         talkers = self.options.talkers
         talker_sets = dict.fromkeys(
             tuple(islice(cycle(name for name in voices if name != target), talkers))
@@ -100,12 +162,23 @@ class Maskers:
             )
         for number, names in enumerate(talker_sets):
             samples = noise.babble(count, [voices[name] for name in names], rng)
-            yield self._write(f"babble{number}", samples, names)
+            yield self._write(f"{label}{number}", samples, names)
+
+    def _own_speech(self, speech: Sequence[Utterance], count: int, name: str) -> np.ndarray:
+        """Return this part's share of running speech, which ``name`` seeds alike for all parts."""
+        both = self._running(speech, count if self.part == "all" else 2 * count, self._rng(name))
+        share = self._share(len(both))
+        return both[share.start : share.stop]
 
     def _running(
         self, speech: Sequence[Utterance], count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """Join random utterances into running speech, of ``count`` samples if there are enough."""
+        """Join random utterances into running speech, of ``count`` samples if there are enough.
+
+        Of several copies of one utterance only one is taken, lest both parts get it.
+        """
+        originals_last = sorted(speech, key=lambda u: (SPEED not in u.conditions, u.id))
+        speech = list({u.conditions.get("source_id", u.id): u for u in originals_last}.values())
         pieces: list[np.ndarray] = []
         total = 0
         for index in rng.permutation(len(speech)):
@@ -130,4 +203,5 @@ class Maskers:
         (self.out / FOLDER).mkdir(exist_ok=True)
         (self.out / file).write_bytes(float_wav(samples / (2 * np.abs(samples).max()), self.rate))
         paths = str(self.dest.resolve() / file), str(self.out / file)
-        return Masker(*paths, len(samples), frozenset(speakers))
+        sounding = _sounding(_step_powers(samples, self.rate))
+        return Masker(*paths, range(len(samples)), sounding, frozenset(speakers))

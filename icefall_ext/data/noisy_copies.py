@@ -1,64 +1,50 @@
 """Describe noisy and processed copies of utterances as mixtures. A copy's id seeds its noise."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import accumulate, chain
 from pathlib import Path
 
 import numpy as np
 
-from icefall_ext.audio.filters import MEMORY, filtered
+from icefall_ext.audio.filters import MEMORY, filtered, fitted, resampled
 from icefall_ext.audio.levels import Span, active_power, power, speech_spans
 from icefall_ext.audio.options import CLEAN, MixingOptions, Settings
 from icefall_ext.data import loading
-from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, mixed, opened
-from icefall_ext.data.maskers import BLOCK, Masker
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Recording, Utterance
+from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, mixed
+from icefall_ext.data.maskers import Masker, step_size
+from icefall_ext.data.speech_times import copy_number, format_spans, parse_spans
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Utterance
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError, refuse
 
 DRAWS = 100  # attempts to draw a piece of noise that is not silent
-SILENCE_STEP = 64  # samples: the resolution at which digital silence in a noise is known
-_SPAN = re.compile(r"\s*(\d*\.?\d+)\s*-\s*(\d*\.?\d+)\s*")
-
-
-def parse_spans(text: str, rate: int, size: int) -> list[Span]:
-    """Parse the condition ``speech`` of an utterance of ``size`` samples, and join overlaps."""
-    matches = [_SPAN.fullmatch(part) for part in text.split(",")]
-    given = [(round(float(m[1]) * rate), round(float(m[2]) * rate)) for m in matches if m]
-    if len(given) < len(matches) or any(start >= min(end, size) for start, end in given):
-        raise UserError(
-            f"its condition 'speech' is '{text}'. Expected START-END[,START-END...] in seconds, "
-            f"within its {size / rate:.2f} s"
-        )
-    spans: list[Span] = []
-    for start, end in sorted(given):
-        if spans and start < spans[-1][1]:
-            before = spans.pop()
-            start, end = before[0], max(end, before[1])
-        spans.append((start, min(end, size)))
-    return spans
-
-
-def format_spans(spans: Sequence[Span], rate: int, onset: int = 0) -> str:
-    return ",".join(f"{(onset + a) / rate:.5f}-{(onset + b) / rate:.5f}" for a, b in spans)
+LEAST_COVER = (
+    0.75  # A piece sounds during the speech at least so much, relative to its whole noise.
+)
 
 
 def unmixed(
-    utterance: Utterance, channel: str, process: tuple[str, ...], filter: str = "none"
+    utterance: Utterance,
+    channel: str,
+    process: tuple[str, ...],
+    filter: str = "none",
+    rate: int = 0,
 ) -> Mixture:
-    """Describe a probed utterance as a mixture without noise."""
+    """Describe a probed utterance as a mixture without noise, at ``rate`` or else at its own."""
     source, span = utterance.audio, loading.sample_span(utterance)
     if source.kind == "file" and not source.source.startswith("/"):
         source = replace(source, source=str(Path(source.source).absolute()))
     channel = channel if utterance.channel is None else str(utterance.channel)
-    return Mixture(
-        source, Settings(source.rate, span.start, len(span), channel, filter), "", process
-    )
+    settings = Settings(source.rate, span.start, len(span), channel, filter)
+    if rate not in (0, source.rate):
+        size = max(round(len(span) * rate / source.rate), 1)
+        settings = settings._replace(
+            rate=rate, size=size, source_rate=source.rate, source_size=len(span)
+        )
+    return Mixture(source, settings, "", process)
 
 
 def processed_copies(
@@ -74,14 +60,6 @@ def processed_copies(
     return [u.with_audio(m.recording(u.id)) for u, m in zip(utterances, mixtures, strict=True)]
 
 
-def _nonsilent_steps(masker: Masker) -> np.ndarray:
-    """Return, for each SILENCE_STEP samples of a noise, whether any of them is not zero."""
-    with opened(Recording("", "file", masker.current_path)) as sound:
-        blocks = (block != 0 for block in sound.blocks(BLOCK, dtype="float32"))
-        parts = [np.logical_or.reduceat(b, range(0, len(b), SILENCE_STEP)) for b in blocks]
-    return np.concatenate(parts)
-
-
 @dataclass
 class NoisyCopies:
     noise: str  # its name
@@ -93,6 +71,7 @@ class NoisyCopies:
     def of(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Return a copy of each utterance for each SNR, sorted by id. The audio must be probed."""
         self._choices: dict[tuple[int, str], tuple[list[Masker], list[int]]] = {}
+        self._shares: dict[str, float] = {}  # by path
         self._turns: Counter[str | None] = Counter()  # utterances so far, by transcript
         ordered = progress(sorted(utterances, key=lambda u: u.id), len(utterances), "noise")
         groups, problems = attempt_each(self._copies, ordered)
@@ -109,14 +88,16 @@ class NoisyCopies:
     def _copies(self, utterance: Utterance) -> list[Utterance]:
         """Return a copy for each SNR."""
         options = self.options
-        samples, rate = load_samples(utterance, options.channel), utterance.audio.rate
+        samples = load_samples(utterance, options.channel)
+        clean = unmixed(utterance, options.channel, self.process, options.filter, options.rate)
+        rate = clean.settings.rate
+        samples = fitted(resampled(samples, utterance.audio.rate, rate), clean.settings.size)
         if "speech" in utterance.conditions:
             spans = parse_spans(utterance.conditions["speech"], rate, len(samples))
         else:
             spans = speech_spans(samples, rate)
         if any(snr != CLEAN for snr in self.snrs):
-            self._require_speech(samples, rate, spans)
-        clean = unmixed(utterance, options.channel, self.process, options.filter)
+            self._require_speech(samples - samples.mean(), rate, spans)
         measured = spans if options.snr_rule == "speech" else ()
         copies = []
         for snr in self.snrs:
@@ -127,8 +108,10 @@ class NoisyCopies:
                 settings = clean.settings._replace(
                     snr=float(snr), rule=options.snr_rule, spans=measured, onset=onset, tail=tail
                 )
-                noise, start = self._draw(settings, utterance.speaker, spans, rng)
-                mixture = clean._replace(settings=settings._replace(noise_start=start), noise=noise)
+                masker, start = self._draw(settings, utterance.speaker, spans, rng)
+                used = masker.span.start, masker.span.stop
+                settings = settings._replace(noise_start=start, noise_span=used, centred=True)
+                mixture = clean._replace(settings=settings, noise=masker.path)
             copies.append(self._copy(utterance, snr, mixture, spans))
         self._turns[utterance.text] += 1
         return copies
@@ -155,38 +138,40 @@ class NoisyCopies:
             raise UserError(f"with its padding it passes the limit of {LONGEST_UTTERANCE:.0f} s")
         return onset, tail
 
-    @cached_property
-    def _gaps(self) -> dict[str, np.ndarray]:
-        """Map each masker that contains digital silence to its ``_nonsilent_steps``."""
-        steps = (
-            (m.path, _nonsilent_steps(m)) for maskers in self.maskers.values() for m in maskers
-        )
-        return {path: nonsilent for path, nonsilent in steps if not nonsilent.all()}
-
     def _draw(
         self, settings: Settings, speaker: str, spans: list[Span], rng: random.Random
-    ) -> tuple[str, int]:
-        """Draw a noise file without the speaker's voice, and a start sample in it.
+    ) -> tuple[Masker, int]:
+        """Draw a noise without the speaker's voice, and a start sample in its span.
 
-        The piece that is drawn is not digitally silent during the speech.
+        A piece that falls silent for much of the speech is passed over, as it would leave that
+        clean and put all its power into the rest.
         """
         key = settings.rate, speaker
         if key not in self._choices:
             others = [m for m in self.maskers[settings.rate] if speaker not in m.speakers]
-            self._choices[key] = others, list(accumulate(masker.length for masker in others))
+            self._choices[key] = others, list(accumulate(len(masker.span) for masker in others))
         maskers, ends = self._choices[key]
-        margin = round(MEMORY * settings.rate)
+        margin, step = round(MEMORY * settings.rate), step_size(settings.rate)
         for _ in range(DRAWS):
             (masker,) = rng.choices(maskers, cum_weights=ends)
-            last = masker.length - settings.length - margin
-            start = rng.randint(margin, last) if last >= margin else rng.randrange(masker.length)
-            if masker.path not in self._gaps:
-                return masker.path, start
-            inner = [np.arange(a + SILENCE_STEP, b - SILENCE_STEP, SILENCE_STEP) for a, b in spans]
-            places = (start + settings.onset + np.concatenate(inner)) % masker.length
-            if not len(places) or self._gaps[masker.path][places // SILENCE_STEP].any():
-                return masker.path, start
-        raise UserError(f"{DRAWS} random pieces of the noise were all silent. Cut out its pauses")
+            span, usual = masker.span, self._sounding_share(masker, step)
+            last = len(span) - settings.length - margin
+            start = rng.randint(margin, last) if last >= margin else rng.randrange(len(span))
+            if usual == 1:
+                return masker, start
+            spoken = np.concatenate([np.arange(a, b, step) for a, b in spans])
+            places = span.start + (start + settings.onset + spoken) % len(span)
+            if masker.sounding[places // step].mean() > LEAST_COVER * usual:
+                return masker, start
+        raise UserError(
+            f"{DRAWS} random pieces of the noise were mostly silent. Cut out its pauses"
+        )
+
+    def _sounding_share(self, masker: Masker, step: int) -> float:
+        if masker.path not in self._shares:
+            own = masker.sounding[masker.span.start // step : masker.span.stop // step + 1]
+            self._shares[masker.path] = float(own.mean())
+        return self._shares[masker.path]
 
     def _copy(
         self, utterance: Utterance, snr: str, mixture: Mixture, spans: list[Span]
@@ -201,8 +186,10 @@ class NoisyCopies:
             "speech": format_spans(spans, settings.rate, settings.onset),
         }
         if any(self.options.onsets):
-            conditions["onset"] = f"{settings.onset / settings.rate:.5f}"
+            onset = copy_number(utterance, "onset", 0) + settings.onset / settings.rate
+            conditions["onset"] = f"{onset:.5f}"
         copy = replace(utterance, id=name, recording=mixture.source, conditions=conditions)
-        if snr != CLEAN or settings.filter != "none" or self.process or self.options.channel:
+        is_changed = snr != CLEAN or settings.filter != "none" or settings.source_rate
+        if is_changed or self.process or self.options.channel:
             return copy.with_audio(mixture.recording(name))
         return copy

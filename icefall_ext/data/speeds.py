@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from icefall_ext.audio.filters import resampled
 from icefall_ext.data.loading import FULL_SCALE, load_samples
+from icefall_ext.data.speech_times import copy_number, format_spans, parse_spans
 from icefall_ext.data.stimuli import WavFolder
 from icefall_ext.data.utterance import Utterance
 
@@ -15,8 +16,15 @@ def at_speed(utterance: Utterance, speed: float, channel: str, folder: WavFolder
     if speed == 1:
         return utterance
     samples = load_samples(utterance, channel) / FULL_SCALE
-    rate = utterance.audio.rate
-    conditions = {"source_id": utterance.id, **utterance.conditions, SPEED: f"{speed:g}"}
-    conditions.pop("speech", None)  # its times no longer hold
+    rate, total = utterance.audio.rate, speed * copy_number(utterance, SPEED, 1)
+    conditions = {"source_id": utterance.id, **utterance.conditions, SPEED: f"{total:g}"}
+    if "speech" in conditions:
+        spans = parse_spans(conditions["speech"], rate, len(samples))
+        conditions["speech"] = format_spans(spans, round(rate * speed))
+    if onset := copy_number(utterance, "onset", 0):
+        conditions["onset"] = f"{onset / speed:.5f}"
     copy = replace(utterance, id=f"{utterance.id}-sp{speed:g}", conditions=conditions)
-    return folder.add(copy, resampled(samples, round(rate * speed), rate).clip(-1, 1), rate)
+    changed = resampled(samples, round(rate * speed), rate)
+    if abs(samples).max() > 1:  # Clipping a loud mixture would change its SNR.
+        changed /= abs(changed).max()
+    return folder.add(copy, changed.clip(-1, 1), rate)

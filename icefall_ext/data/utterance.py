@@ -81,13 +81,15 @@ class Mixture(NamedTuple):
 
     source: Recording
     settings: Settings
-    noise: str = ""  # the path of a mono file at the speech's rate
+    noise: str = ""  # the path of a mono file at the mixture's rate
     process: tuple[str, ...] = ()  # the words of a Hook
 
     @property
     def speech(self) -> Utterance:
         """Return the segment of the source that goes into the mixture."""
-        rate, first, size = self.settings[:3]
+        settings = self.settings
+        rate, first = settings.source_rate or settings.rate, settings.first
+        size = settings.source_size or settings.size
         source = replace(
             self.source, rate=rate, num_samples=self.source.num_samples or first + size
         )

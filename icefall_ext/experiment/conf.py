@@ -26,6 +26,10 @@ def refuse_options_in_noise_conf(recipe: Recipe) -> None:
         ],
         "these settings are options of the recipe, so nothing reads them here:",
     )
+    refuse(
+        [where for name, (_, where) in lines.items() if name in ("rate", "train_data", "part")],
+        "the rate of a mixture follows from its front end, and its part from the split. Remove:",
+    )
 
 
 def never_read(recipe: Recipe) -> list[str]:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.audio.options import CLEAN
+from icefall_ext.audio.options import CLEAN, FROM_SPEECH
 from icefall_ext.experiment.grid import MULTI, Condition, fill
 from icefall_ext.experiment.recipe import Recipe
-from icefall_ext.pipeline.options import split_list
+from icefall_ext.pipeline.options import read_config, split_list
 
 Row = dict[str, Any]  # the value of each placeholder: a word, or a list of words
 NOISE_CONF = "conf/noise.conf"
@@ -20,7 +20,7 @@ class DataSets:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._grid, self._layout = recipe, recipe.grid, recipe.grid.layout
-        self._first_fold = recipe.grid.folds(Path(recipe.work_dir))[0]
+        self._folds = recipe.grid.folds(Path(recipe.work_dir))
         self._has_noise_conf = (recipe.directory / NOISE_CONF).exists()
         self._tests = split_list(self._layout.tests)
         self.rows: dict[str, dict[str, Row]] = defaultdict(dict)  # by group and directory
@@ -42,20 +42,40 @@ class DataSets:
         if self._layout.sets and part in ("train", *self._tests):
             usual.add("part")
         source, pool = (fill(p, usual, **values) for p in (self._layout.source, self._layout.pool))
-        if pool != source and pool not in self.rows["features"]:
-            self._add_pool(source, pool, features, at, snr)
+        if pool != source:
+            ending, sharing = self._sharing(at, part, snr)
+            pool += ending
+            if pool not in self.rows["features"]:
+                self._add_pool({"data": pool, "source": source, **sharing}, features, at, snr)
         if self._layout.sets:
             like = f"data/split/{at.fold}/{part if part in self._tests else 'train'}"
             self.rows["subsets"][path] = {"data": path, "source": pool, "like": like}
         return path
 
-    def _add_pool(self, source: str, pool: str, features: str, at: Condition, snr: str) -> None:
-        is_noisy = snr not in ("", CLEAN)
-        row = {
-            "data": pool,
-            "source": source,
-            "fold": self._first_fold,
+    def _sharing(self, at: Condition, part: str, snr: str) -> tuple[str, Row]:
+        """Return the ending of a pool's name, and how its noise is kept from the test's.
+
+        With several folds an utterance is both trained on and tested, so one noisy copy will not
+        do. It has one for each use, or one for each fold if the masker is made from speech.
+        """
+        ending, fold, share = "", self._folds[0], "auto"
+        if self._layout.sets and len(self._folds) > 1 and snr not in ("", CLEAN):
+            if self._grid.maskers[at.noise] in FROM_SPEECH:
+                ending, fold = f"_fold_{at.fold}", at.fold
+            else:
+                ending, share = ("_for_test", "test") if part in self._tests else ("", "train")
+        train = f"data/split/{fold}/train"
+        if not self._layout.sets:
+            trained = fill(self._layout.train, training=at.training)
+            train = fill(self._layout.source, part=trained, fold=fold)
+            share = "test" if part in self._tests else "train"
+        return ending, {"fold": fold, "train": train, "part": share}
+
+    def _add_pool(self, row: Row, features: str, at: Condition, snr: str) -> None:
+        is_noisy, pool, front_end = snr not in ("", CLEAN), row["data"], self._front_end(features)
+        row |= {
             "snr": snr,
+            "rate": self._rate(front_end["conf"]),
             # The clean speech that all maskers share must not depend on any of them.
             "noise": self._grid.maskers[at.noise] if is_noisy else "speech-shaped",
             "noise_name": at.noise if is_noisy else "",
@@ -63,7 +83,14 @@ class DataSets:
         }
         is_changed = is_noisy or at.process or (snr and self._has_noise_conf)
         self.rows["mixtures" if is_changed else "copies"][pool] = row
-        self.rows["features"][pool] = {"data": pool, **self._front_end(features)}
+        self.rows["features"][pool] = {"data": pool, **front_end}
+
+    def _rate(self, conf: str) -> str:
+        """Return the rate at which a front end takes its audio, or 0 for the audio's own."""
+        rate = self._recipe.variables.get("rate", "0")
+        for path in filter(Path.exists, (self._recipe.directory / c for c in conf.split(","))):
+            rate, _ = read_config(path).get("sample_frequency", (rate, ""))
+        return rate.removesuffix(".0")
 
     def _front_end(self, name: str) -> Row:
         """A front end that only its conf file defines is left to that file's ``front_end``."""

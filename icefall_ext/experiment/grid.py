@@ -24,7 +24,7 @@ class Layout:
     """
 
     source: str = "data/split/pool"  # the audio, as stage 1 leaves it
-    pool: str = "data/{features}/all_{snr}"  # its features, computed once for all folds
+    pool: str = "data/{features}/all_{snr}"  # its features, which the folds share where they can
     sets: str = "data/{features}/{fold}/{part}_{snr}"  # empty if the pools are the sets
     exp: str = "exp/{system}_{features}_{training}[_{fold}]"
     decode: str = "decode_{test}"

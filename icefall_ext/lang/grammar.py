@@ -114,8 +114,13 @@ def ngram_grammar(lang: Lang, sections: Sections, arpa: Path | str) -> Fst:
 
 
 def estimated_grammar(lang: Lang, transcripts: Iterable[list[str]], order: int) -> Fst:
-    silent = set(lang.silent_words)
-    spoken = [word for word in lang.word_ids if word not in silent]
+    """Return an n-gram model of only the transcripts' words, as a lexicon may hold the test's."""
+    transcripts = list(transcripts)
+    seen = {word for words in transcripts for word in words} - set(lang.silent_words)
+    if not (spoken := [word for word in lang.word_ids if word in seen]):
+        raise UserError(
+            "no word of the transcripts is in the lexicon, so no n-gram can be counted."
+        )
     sections = {
         n: [
             f"{log_prob} {' '.join(words)} {back_off}"
