@@ -18,6 +18,7 @@ from icefall_ext.data.utterance import ByteOrder, Mixture, Recording
 
 Description = dict[str, Any]
 WAV_HEADER = "4sI8sIHHIIHH4sI"  # a format for struct, without the byte order
+_LATER = ("centred", "noise_span", "source_rate", "source_size")
 
 
 def quoted(word: str) -> str:
@@ -41,6 +42,13 @@ def header_command(num_samples: int, rate: int, order: ByteOrder) -> str:
     return f"printf '{''.join(escaped)}'"
 
 
+def _stored(settings: Settings) -> Description:
+    """Leave out the later fields where unset, so that earlier manifests keep their commands."""
+    return {
+        name: value for name, value in settings._asdict().items() if value or name not in _LATER
+    }
+
+
 def describe(recording: Recording) -> Description:
     """Return where a recording's samples come from, in the form that docs/formats.md gives."""
     if mixture := recording.mixture:
@@ -49,7 +57,7 @@ def describe(recording: Recording) -> Description:
             "speech": describe(mixture.source),
             "noise": mixture.noise,
             "process": mixture.process,
-            "settings": mixture.settings._asdict(),
+            "settings": _stored(mixture.settings),
         }
     if order := recording.byte_order:
         layout = {"byte_order": order, "rate": recording.rate, "num_samples": recording.num_samples}
@@ -71,7 +79,7 @@ def from_description(name: str, audio: Description) -> Recording:
 def shell_command(recording: Recording) -> str:
     """Return a shell command that prints the recording as an audio file with a header."""
     if mixture := recording.mixture:
-        words = [orjson.dumps(mixture.settings._asdict()).decode(), mixture.noise, *mixture.process]
+        words = [orjson.dumps(_stored(mixture.settings)).decode(), mixture.noise, *mixture.process]
         mixer = f"PYTHONSAFEPATH=1 {_PYTHON} -m icefall_ext.cli.mix {' '.join(map(quoted, words))}"
         return f"( {shell_command(mixture.source)} ) | {mixer}"
     if recording.kind == "command":
