@@ -4,7 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import alignment_files, dataset_files, training_inputs
-from icefall_ext.models.options import BoostSilence, FmllrOptions, model_files
+from icefall_ext.commands.unused import say_unused
+from icefall_ext.models.kinds import history_of
+from icefall_ext.models.options import BoostSilence, FmllrChanges, FmllrOptions, model_files
+from icefall_ext.models.unaligned import warn_of_unaligned
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import SearchOptions, require_engine
@@ -20,6 +23,8 @@ def _align(
     search: SearchOptions,
     executor: Executor,
 ) -> None:
+    if search.engine != "k2":
+        say_unused("without --engine k2", search, "device")
     inputs = [*training_inputs(data, lang), *model_files(src)]
     step = Step("alignments", ali, inputs, [boost_silence, fmllr, search])
     if step.is_due():
@@ -36,6 +41,7 @@ def _align(
             if ali.resolve() != src.resolve():
                 model.write(out)
                 list_unaligned(alignments.aligned, training.dataset, out)
+    warn_of_unaligned(ali)
 
 
 def align_si(
@@ -59,12 +65,12 @@ def align_fmllr(
     ali: Path,
     *,
     boost_silence: BoostSilence = 1.0,
-    fmllr: FmllrOptions = FmllrOptions(),
+    fmllr: FmllrChanges = FmllrChanges(),
     search: SearchOptions = SearchOptions(),
     executor: Executor = Executor(),
 ) -> None:
     """Align the transcripts in two passes, adapting to each speaker between them."""
-    _align(data, lang, src, ali, boost_silence, fmllr, search, executor)
+    _align(data, lang, src, ali, boost_silence, fmllr.for_model(history_of(src)), search, executor)
 
 
 def get_train_ctm(

@@ -1,24 +1,33 @@
 """These steps tune the decoder's weights, and decode."""
 
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from icefall_ext.audio.options import Channel
 from icefall_ext.commands import scoring
 from icefall_ext.commands.inputs import training_inputs
 from icefall_ext.commands.isolated_words import ModelDir, SkipScoring, decode_templates
+from icefall_ext.commands.unused import say_unused
 from icefall_ext.data.data_dir import description_files
-from icefall_ext.decoding.options import REMEMBERED, DecodeOptions
+from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes
 from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import grammar_files, graph_files
-from icefall_ext.models.kinds import is_speaker_adapted, kind_of
-from icefall_ext.models.options import WEIGHTS, FmllrOptions, TuningOptions, model_files
+from icefall_ext.models.kinds import history_of, is_speaker_adapted, kind_of
+from icefall_ext.models.options import (
+    WEIGHTS,
+    FmllrChanges,
+    FmllrOptions,
+    TuningOptions,
+    model_files,
+)
 from icefall_ext.models.templates.options import TEMPLATES
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
+from icefall_ext.pipeline.options import convert, read_config
 from icefall_ext.pipeline.step import Step, invocation
 from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
 
@@ -28,6 +37,33 @@ Adapt = Annotated[
 SameSpeaker = Annotated[bool, "Normalise and adapt over all the files together."]
 Resample = Annotated[bool, "Convert audio at other sample rates instead of refusing it."]
 OwnFrontEnd = Annotated[str, "Name your own front end, if the model was trained with one."]
+DecodeSettings = Annotated[
+    str, "Search and adapt as steps/decode.sh does with these files as its --settings."
+]
+T = TypeVar("T", SearchOptions, FmllrChanges)
+
+
+def _adaptation(model: Path, adapt: str, changes: FmllrChanges) -> FmllrOptions | None:
+    adapting = adapt == "true" or (adapt == "auto" and is_speaker_adapted(model))
+    return changes.for_model(history_of(model)) if adapting else None
+
+
+def _passes_of(settings: str, model: Path, search: BeamOptions) -> Passes:
+    """Return how steps/decode.sh searches and adapts, given these files as its --settings."""
+    lines: dict[str, tuple[str, str]] = {}
+    for path in filter(Path.is_file, map(Path, settings.split(","))):
+        lines |= read_config(path)
+
+    def value(name: str, annotation: Any, default: Any) -> Any:
+        return convert(lines[name][0], annotation, lines[name][1]) if name in lines else default
+
+    def configured(given: T) -> T:
+        values = {f.name: value(f.name, f.type, getattr(given, f.name)) for f in fields(given)}
+        return replace(given, **values)
+
+    beams = configured(SearchOptions(**vars(search)))
+    fmllr = _adaptation(model, value("adapt", Adapt, "auto"), configured(FmllrChanges()))
+    return Passes(SearchOptions(beams.beam, beams.max_active), fmllr)  # The engines agree.
 
 
 def tune_weights(
@@ -37,6 +73,7 @@ def tune_weights(
     tuning: Path,
     *,
     options: TuningOptions = TuningOptions(),
+    decoding: DecodeSettings = "",
     search: BeamOptions = BeamOptions(),
     executor: Executor = Executor(),
 ) -> None:
@@ -44,7 +81,7 @@ def tune_weights(
 
     A GMM is trained again without those speakers. A network has held them out from the start.
     """
-    run_tuning(data, None, lang, model, tuning, options, search, executor)
+    run_tuning(data, None, lang, model, tuning, options, decoding, search, executor)
 
 
 def run_tuning(
@@ -54,6 +91,7 @@ def run_tuning(
     model: Path,
     tuning: Path,
     options: Any,
+    decoding: str,
     search: BeamOptions,
     executor: Executor,
 ) -> None:
@@ -63,7 +101,10 @@ def run_tuning(
         return
     grammar = description_files(phone_data) if phone_data else grammar_files(lang)
     inputs = [*training_inputs(data, lang), *grammar, *model_files(model)]
-    step = Step("weights", tuning, inputs, [options, search])
+    if kind_of(model) in ("network", "fused"):
+        say_unused("on a network", options, "folds", "runs", "max_hours")
+    passes = _passes_of(decoding, model, search)
+    step = Step("weights", tuning, inputs, [options, search, passes])
     if step.is_due():
         from icefall_ext.decoding.tuning import tune_for_phones, tune_for_words
         from icefall_ext.models.acoustic import AcousticModel
@@ -73,9 +114,9 @@ def run_tuning(
             trained = AcousticModel.read(model)
             training = read_data_for(trained, model, data, lang, search, executor)
             if phone_data:
-                tune_for_phones(trained, training, phone_data, options, out)
+                tune_for_phones(trained, training, phone_data, options, passes, out)
             else:
-                tune_for_words(trained, training, options, out)
+                tune_for_words(trained, training, options, passes, out)
 
 
 def say_skipped(reason: str) -> None:
@@ -92,7 +133,7 @@ def decode(
     model: ModelDir = None,
     options: DecodeOptions = DecodeOptions(),
     adapt: Adapt = "auto",
-    fmllr: FmllrOptions = FmllrOptions(),
+    fmllr: FmllrChanges = FmllrChanges(),
     remember: Annotated[bool, "Store these options in the model, for 'recognize' to use."] = False,
     skip_scoring: SkipScoring = False,
     search: SearchOptions = SearchOptions(),
@@ -106,12 +147,22 @@ def decode(
     if kind_of(model) == TEMPLATES:
         if adapt == "true":
             raise UserError("word templates cannot adapt to speakers. Use --adapt auto.")
+        for group in (options, fmllr, search):
+            say_unused("on word templates", group)
         decode_templates(
             data, decode_dir, model=model, skip_scoring=skip_scoring, executor=executor
         )
         return
-    adapting = adapt == "true" or (adapt == "auto" and is_speaker_adapted(model))
-    adaptation = fmllr if adapting else None
+    if search.engine != "k2":
+        if options.nbest:
+            raise UserError("--nbest: only k2 writes n-best lists. Add --engine k2.")
+        say_unused("without --engine k2", options, "lattice_beam")
+        say_unused("without --engine k2", search, "device")
+    history, adaptation = history_of(model), _adaptation(model, adapt, fmllr)
+    if not adaptation:
+        say_unused(f"on {model}, which is decoded without fMLLR", fmllr)
+    if adaptation or not history or history[-1]["method"] != "variants":
+        say_unused(f"on {model}, which is decoded with one set of states", options, "variant")
     inputs = [*graph_files(graph), *model_files(model), *feature_files(data)]
     inputs += [path for path in description_files(data) if path.name != "text"]
     inputs += [options.weights / WEIGHTS] if options.weights else []
@@ -126,7 +177,8 @@ def decode(
     if remember and not invocation.only_checks:
         # No step reads this file, and it is replaced atomically, so decodes may run side by side.
         stored = {"beam": search.beam, "max_active": search.max_active, "adapt": adapt}
-        write_json(model / REMEMBERED, options.chosen_weights()._asdict() | stored | vars(fmllr))
+        stored |= vars(fmllr.for_model(history))
+        write_json(model / REMEMBERED, options.chosen_weights()._asdict() | stored)
     if not (skip_scoring or invocation.only_checks):
         scoring.score(data, graph, decode_dir)
 
@@ -149,6 +201,8 @@ def recognize(
     from icefall_ext.decoding.api import Recognizer
 
     recognizer = Recognizer(model_dir, graph, front_end, resample)
+    if same_speaker and not recognizer.pools_speakers:
+        console.warn(f"--same-speaker has no effect on {model_dir}, which takes each file alone.")
     features = recognizer.file_features(files, channel)
     hypotheses = recognizer.decode(features, closed_set, same_speaker)
     for path, words in zip(files, hypotheses, strict=True):

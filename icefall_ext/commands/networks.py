@@ -8,9 +8,11 @@ from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import CLOSED_SETS
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.options import model_files
+from icefall_ext.models.unaligned import UNALIGNED, unaligned_in, warn_of_unaligned
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.extras import require_extra
+from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import write_rows
@@ -58,6 +60,7 @@ def _train(
             list_unaligned(training.dataset.lengths > 0, training.dataset, out)
             console.log(f"reached {model.size}")
         checkpoint.path.unlink()
+    warn_of_unaligned(exp)
 
 
 def train_nnet(
@@ -118,3 +121,4 @@ def fuse_models(
 
         with step.running() as out:
             FusedModel.of(NetworkModel.read(network), Model.read(gmm), gmm_weight).write(out)
+            write_lines(out / UNALIGNED, sorted({*unaligned_in(network), *unaligned_in(gmm)}))

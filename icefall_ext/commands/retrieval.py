@@ -1,5 +1,6 @@
 """These commands find spoken terms in an index."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from icefall_ext.commands.decoding import OwnFrontEnd, Resample, SameSpeaker
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.commands.phones import Merge, write_sections
 from icefall_ext.commands.scoring import names_of
+from icefall_ext.commands.unused import say_unused
 from icefall_ext.data.data_dir import description_files, read_data_dir
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
@@ -49,6 +51,13 @@ def make_index(
             console.say(f"  {len(made.terms)} terms with {len(made.units)} pronunciations")
 
 
+def _say_unused_by(methods: Sequence[str], options: RankingOptions) -> None:
+    if "graph" not in methods:
+        say_unused("without the method graph", options, "beam", "max_active")
+    if "dp" not in methods and "trigram" not in methods:
+        say_unused("without the method dp or trigram", options, "merge")
+
+
 def query(
     model_dir: Path,
     index: Path,
@@ -65,6 +74,7 @@ def query(
     """Print the likeliest terms for each audio file: its name, the rank, the term and a score."""
     from icefall_ext.retrieval.api import Retriever
 
+    _say_unused_by([method], options)
     retriever = Retriever(model_dir, index, method, front_end, resample, trim, options)
     found = retriever.rank(retriever.file_features(files, channel), top, same_speaker)
     for path, hits in zip(files, found, strict=True):
@@ -87,6 +97,7 @@ def retrieve(
     executor: Executor = Executor(),
 ) -> None:
     """Write <dest>/ranks.tsv: where each method lists the term that is each utterance's text."""
+    _say_unused_by(methods, options)
     inputs = [*index_files(index), *dataset_files(data)]
     inputs += [*model_files(model), *phone_recogniser_files(model), *filter(None, [options.merge])]
     inputs += description_files(train) if train else []

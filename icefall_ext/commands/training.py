@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext.commands.inputs import alignment_files, require_apart, training_inputs
+from icefall_ext.commands.unused import say_unused
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import (
     Count,
@@ -17,6 +18,7 @@ from icefall_ext.models.options import (
     model_files,
     tandem_files,
 )
+from icefall_ext.models.unaligned import warn_of_unaligned
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import numbered_fields
@@ -36,6 +38,10 @@ def run_training(
     executor: Executor,
 ) -> None:
     require_apart(exp, ali)
+    if getattr(options, "training", "") == "baum-welch":
+        say_unused("with --training baum-welch", options, "realign_iters", "boost_silence")
+    if not getattr(options, "tandem", None):
+        say_unused("without --tandem", options, "tandem_dim")
     inputs = training_inputs(data, lang)
     if ali and method == "mmi":
         inputs += model_files(ali) + grammar_files(lang)
@@ -64,6 +70,7 @@ def run_training(
                 trainer.model, trainer.log_likelihoods, trainer.aligned, training.dataset, out
             )
             console.log(f"reached {trainer.model.size}")
+    warn_of_unaligned(exp)
 
 
 def train_words(
@@ -79,6 +86,10 @@ def train_words(
     """Train whole-word (or any context-free) models from a flat start, as HERest and HHEd do."""
     commands = numbered_fields(schedule, comments=True)
     lines = [(where.rpartition("/")[2], fields) for where, fields in commands]
+    if not options.lda_dim:
+        say_unused("without --lda-dim", options, "lda_context")
+    if all(fields[0] != "grow" for _, fields in lines):
+        say_unused(f"as {schedule} has no line 'grow'", options, "gaussians_per_state")
     run_training("words", data, lang, None, exp, [lines], options, search, executor)
 
 

@@ -11,8 +11,8 @@ from icefall_ext.audio.filters import resampled
 from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
 from icefall_ext.decoding.decode_dir import read_model_and_graph
-from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Weights
-from icefall_ext.decoding.recognition import Decoder
+from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes, Weights
+from icefall_ext.decoding.recognition import Decoder, usual_passes
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.extraction import dither
 from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, front_end_named
@@ -104,8 +104,15 @@ class Recognizer(ModelFrontEnd):
     ) -> None:
         directory = Path(model_dir)
         model, self._graph = read_model_and_graph(directory, Path(graph or directory / "graph"))
-        self._weights, self._search, self._fmllr = _decoding_options(directory, model)
+        self._weights, self._passes = _decoding_options(directory, model)
         super().__init__(model, directory, front_end, resample)
+
+    @property
+    def pools_speakers(self) -> bool:
+        """Return whether the model takes means or fMLLR transforms over a speaker's utterances."""
+        fmllr = self._passes.fmllr
+        adapts = fmllr is not None and "utterance" not in fmllr.adapt_by
+        return adapts or self._model.pipeline.cmvn == "speaker"
 
     def recognize(self, samples: ArrayLike, sample_rate: int, closed_set: str = "") -> list[str]:
         """Return the words in mono samples, which are floats with full scale at 1, or int16."""
@@ -136,26 +143,21 @@ class Recognizer(ModelFrontEnd):
         if not features:
             return []
         dataset = self.dataset(features, same_speaker, {"closed_set": closed_set})
-        decoder = Decoder(self._model, self._graph, dataset, self._search)
-        if self._fmllr:
-            decoder.adapt(self._weights, self._fmllr)
+        decoder = Decoder.prepared(self._model, self._graph, dataset, self._passes, self._weights)
         return decoder.recognise(self._weights)[0].spelled(self._graph.words)
 
 
-def _decoding_options(
-    directory: Path, model: AcousticModel
-) -> tuple[Weights, SearchOptions, FmllrOptions | None]:
+def _decoding_options(directory: Path, model: AcousticModel) -> tuple[Weights, Passes]:
     """Return the options that ``decode.sh --remember true`` stored, or else the defaults."""
     if not (path := directory / REMEMBERED).is_file():
         tuning = directory / "tuning"
         weights = DecodeOptions(weights=tuning if tuning.is_dir() else None).chosen_weights()
-        return weights, SearchOptions(), FmllrOptions() if model.is_speaker_adapted else None
+        return weights, usual_passes(model)
     stored, fmllr = read_json(path), None
     if stored["adapt"] == "true" or (stored["adapt"] == "auto" and model.is_speaker_adapted):
-        # Without a data directory, an utterance has no other fields.
-        fields = tuple(name for name in stored["adapt_by"] if name in ("speaker", "utterance"))
+        fields = tuple(stored["adapt_by"])
         fmllr = FmllrOptions(fields, stored["fmllr_prior"], stored["silence_weight"])
-    return Weights.read(path), SearchOptions(stored["beam"], stored["max_active"]), fmllr
+    return Weights.read(path), Passes(SearchOptions(stored["beam"], stored["max_active"]), fmllr)
 
 
 def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:

@@ -6,20 +6,19 @@ them. A network takes too long for that, and holds some speakers out from the st
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 
 from icefall_ext.data.folds import held_out_mask, speaker_folds
-from icefall_ext.decoding.options import Weights
-from icefall_ext.decoding.recognition import Decoder
+from icefall_ext.decoding.options import Passes, Weights
+from icefall_ext.decoding.recognition import Decoder, usual_passes
 from icefall_ext.lang.grammar import estimated_grammar, write_grammar
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.options import ESTIMATED, GRAMMAR
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.gmm.stages import require_repeatable, retrain
-from icefall_ext.models.options import FmllrOptions, TuningOptions
+from icefall_ext.models.options import TuningOptions
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
@@ -54,7 +53,11 @@ def cross_validation_runs(
 
 
 def decode_words(
-    model: AcousticModel, training: TrainingData, held_out: TrainingData, grid: list[Weights]
+    model: AcousticModel,
+    training: TrainingData,
+    held_out: TrainingData,
+    grid: list[Weights],
+    passes: Passes | None = None,
 ) -> list[list[list[str]]]:
     """Return the words of each held-out utterance, for each setting of the weights.
 
@@ -67,11 +70,5 @@ def decode_words(
             transcripts = [utterance.words for utterance in training.dataset.utterances]
             write_grammar(estimated_grammar(lang, transcripts, order), lang, lang_dir / GRAMMAR)
         graph = DecodingGraph.compile(lang, lang_dir, model.topology, model.tree)
-    decoder = Decoder(model, graph, held_out.dataset, training.search)
-    if model.is_speaker_adapted:
-        trained_with = model.history[-1]["options"]
-        fmllr = FmllrOptions(
-            **{field.name: trained_with[field.name] for field in fields(FmllrOptions)}
-        )
-        decoder.adapt(Weights(), fmllr)
-    return decoder.sweep(grid)
+    passes = passes or usual_passes(model, training.search)
+    return Decoder.prepared(model, graph, held_out.dataset, passes, Weights()).sweep(grid)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from icefall_ext.models.options import DEFAULT_LM_WEIGHT, WEIGHTS
+from icefall_ext.models.options import DEFAULT_LM_WEIGHT, WEIGHTS, FmllrOptions
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.options import Limits
+from icefall_ext.search.options import SearchOptions
 
 REMEMBERED = "decode_options.json"  # in a model directory
+LATTICE_BEAM, NBEST = 6.0, 10
 
 
 class Weights(NamedTuple):
@@ -26,6 +28,13 @@ class Weights(NamedTuple):
         return cls(stored["lm_weight"], stored["word_penalty"])
 
 
+class Passes(NamedTuple):
+    """This says how a model is decoded, whatever the weights."""
+
+    search: SearchOptions
+    fmllr: FmllrOptions | None  # None for one pass, without adaptation
+
+
 @dataclass(frozen=True)
 class DecodeOptions:
     weights: Annotated[Path | None, "Use the weights that steps/tune_weights.sh wrote here."] = None
@@ -35,10 +44,14 @@ class DecodeOptions:
         Literal["likeliest", "known"], "Decode with the 'likeliest' or the 'known' gender's model."
     ] = "likeliest"
     oracle: Annotated[bool, "Also decode with Kaldi's 33 weight settings, into oracle/."] = False
-    nbest: Annotated[int, "With k2, list this many hypotheses each.", Limits(1, 1000)] = 10
-    lattice_beam: Annotated[float, "With k2, prune lattices to this beam.", Limits(0.01, 1000)] = (
-        6.0
-    )
+    nbest: Annotated[
+        Annotated[int, "", Limits(1, 1000)] | None,
+        f"With k2, list this many hypotheses each (else {NBEST}).",
+    ] = None
+    lattice_beam: Annotated[
+        Annotated[float, "", Limits(0.01, 1000)] | None,
+        f"With k2, prune lattices to this beam (else {LATTICE_BEAM:g}).",
+    ] = None
 
     def chosen_weights(self) -> Weights:
         """Return the weights that were given, or else the tuned ones, or else the defaults."""

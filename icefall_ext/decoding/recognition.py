@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from icefall_ext.data.data_dir import groups_of
-from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.options import Passes, Weights
 from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.models.acoustic import AcousticModel, Scorer, shard_frames_for
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
-from icefall_ext.models.options import FmllrOptions
+from icefall_ext.models.options import FmllrChanges, FmllrOptions
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
 from icefall_ext.search.options import (
@@ -50,6 +50,22 @@ class Decoder:
     def __post_init__(self) -> None:
         self._graph_of = self.graph.graph_of(self.dataset.utterances)
         self.frames = Frames(self.dataset, self.model.pipeline, shard_frames_for(self.graph.graphs))
+
+    @classmethod
+    def prepared(
+        cls,
+        model: AcousticModel,
+        graph: DecodingGraph,
+        dataset: Dataset,
+        passes: Passes,
+        weights: Weights,
+    ) -> "Decoder":
+        """Return a decoder that has adapted, if it is to, by those fields that the data has."""
+        decoder = cls(model, graph, dataset, passes.search)
+        if fmllr := passes.fmllr:
+            known = [by for by in fmllr.adapt_by if all(u.field(by) for u in dataset.utterances)]
+            decoder.adapt(weights, replace(fmllr, adapt_by=tuple(known)))
+        return decoder
 
     def search(self, weights: Weights) -> Search:
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
@@ -142,6 +158,12 @@ class Decoder:
         numbers, names = groups_of(self.dataset.utterances, [field])
         refuse([name for name in names if name not in variants], f"the model has no such {field}:")
         return np.array([variants.index(name) for name in names])[numbers]
+
+
+def usual_passes(model: AcousticModel, search: SearchOptions = SearchOptions()) -> Passes:
+    """Return how steps/decode.sh decodes a model unless it is told otherwise."""
+    fmllr = FmllrChanges().for_model(model.history) if model.is_speaker_adapted else None
+    return Passes(search, fmllr)
 
 
 def _best_words(search: Search, scores: Scores) -> Hypotheses:

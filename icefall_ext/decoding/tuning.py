@@ -9,12 +9,12 @@ import numpy as np
 
 from icefall_ext.data.speeds import SPEED
 from icefall_ext.decoding.cross_validation import cross_validation_runs, decode_words
-from icefall_ext.decoding.options import Weights
+from icefall_ext.decoding.options import Passes, Weights
 from icefall_ext.decoding.phone_text import read_phone_text
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.lang.phone_loop import phone_decoding_graph
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import WEIGHTS, FmllrOptions, TuningOptions
+from icefall_ext.models.options import WEIGHTS, TuningOptions
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import refuse
@@ -68,12 +68,12 @@ def _smoothed_minimum(errors: np.ndarray) -> int:
 
 
 def tune_for_words(
-    model: AcousticModel, data: TrainingData, options: TuningOptions, out: Path
+    model: AcousticModel, data: TrainingData, options: TuningOptions, passes: Passes, out: Path
 ) -> None:
     """Write the best weights for the grammar of the data's lang directory into ``out``."""
     search = GridSearch(options)
     for run_model, training, held_out in cross_validation_runs(model, data, options):
-        hyps = decode_words(run_model, training, held_out, search.grid)
+        hyps = decode_words(run_model, training, held_out, search.grid, passes)
         utterances = held_out.dataset.utterances
         search.add(held_out, [edits_of(utterances, hyp, data.lang.silent_words) for hyp in hyps])
     best, rate = search.write_best(out, "held_out_wer", "held_out_words")
@@ -88,6 +88,7 @@ def tune_for_phones(
     data: TrainingData,
     phone_data: Path,
     options: PhoneTuningOptions,
+    passes: Passes,
     out: Path,
 ) -> None:
     """Write the best weights and their confusions into ``out``, and a phone loop's into its loop/.
@@ -108,9 +109,9 @@ def tune_for_phones(
         )
         for search, order in ((ngram, options.order), (loop, 0)):
             graph = phone_decoding_graph(data.lang, text, order, run_model.topology, run_model.tree)
-            decoder = Decoder(run_model, graph, tested.dataset, data.search)
-            if run_model.is_speaker_adapted:
-                decoder.adapt(PHONE_ADAPTATION_WEIGHTS, FmllrOptions())
+            decoder = Decoder.prepared(
+                run_model, graph, tested.dataset, passes, PHONE_ADAPTATION_WEIGHTS
+            )
             search.add(tested, [Edits.between(refs, hyp) for hyp in decoder.sweep(search.grid)])
     for search, folder, name in ((ngram, out, "with"), (loop, out / "loop", "without")):
         best, rate = search.write_best(folder, "held_out_per", "held_out_phones")

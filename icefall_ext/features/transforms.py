@@ -1,16 +1,20 @@
 """This module applies a model's tandem network, CMVN, deltas, splicing and projection."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from icefall_ext.data.data_dir import groups_of
+from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.deltas import add_deltas
 from icefall_ext.features.tandem import Tandem
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged
 
 VARIANCE_FLOOR = 1e-10
+NOISE_CONDITIONS = ("noise", "snr")
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,21 @@ class FeaturePipeline:
         if self.matrix is not None:
             features = features.with_values(features.values @ self.matrix.T.astype(np.float32))
         return features
+
+
+def transform_groups(utterances: Sequence[Utterance], fields: Sequence[str]) -> np.ndarray:
+    """Number the groups of utterances that share a mean or an fMLLR transform.
+
+    A group never spans noises or SNRs, so it is the same whether or not a data set pools those.
+    """
+    others = [name for name in fields if name not in NOISE_CONDITIONS]
+    groups = groups_of(utterances, others)[0] if others else [0] * len(utterances)
+    keys = [
+        (group, *map(utterance.conditions.get, NOISE_CONDITIONS))
+        for group, utterance in zip(groups, utterances, strict=True)
+    ]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.array([numbers[key] for key in keys])
 
 
 def moments_of(features: Ragged) -> np.ndarray:

@@ -16,9 +16,9 @@ from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.models.trainer import TrainingData, require_some_aligned
-from icefall_ext.pipeline import console
+from icefall_ext.models.unaligned import UNALIGNED
 from icefall_ext.pipeline.arrays import read_arrays, write_arrays
-from icefall_ext.pipeline.errors import UserError, listing, refuse
+from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.search.interface import Occupancy, Paths, as_posteriors, emitted_nodes
 
@@ -156,9 +156,4 @@ def align(
 
 def list_unaligned(aligned: np.ndarray, dataset: Dataset, out: Path) -> None:
     names = sorted(dataset.utterances[item].id for item in np.flatnonzero(~aligned))
-    write_lines(out / "unaligned.txt", names)
-    if names:
-        console.warn(
-            f"{len(names)} utterances are too short for their transcripts or could not be aligned. "
-            f"They are left out, and listed in unaligned.txt:{listing(names, 5)}"
-        )
+    write_lines(out / UNALIGNED, names)

@@ -1,8 +1,9 @@
 """This module holds the options of training and tuning. It loads without numpy."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from icefall_ext.features.options import FeatureOptions, Normalisation
 from icefall_ext.pipeline.errors import UserError
@@ -108,6 +109,31 @@ class FmllrOptions:
     adapt_by: Annotated[tuple[str, ...], "Group fMLLR transforms by these fields."] = ("speaker",)
     fmllr_prior: Annotated[float, "Give fMLLR a prior of this many frames.", Limits(1, 1e9)] = 40.0
     silence_weight: Annotated[float, "Weight silence frames by this in fMLLR.", Limits(0, 1)] = 0.0
+
+
+@dataclass(frozen=True)
+class FmllrChanges:
+    """A model adapts with the options that it was trained with, but for those given here."""
+
+    adapt_by: Annotated[
+        tuple[str, ...] | None, "Group fMLLR transforms by these fields (else as in training)."
+    ] = None
+    fmllr_prior: Annotated[
+        Annotated[float, "", Limits(1, 1e9)] | None,
+        "Give fMLLR a prior of this many frames (else as in training, or 40).",
+    ] = None
+    silence_weight: Annotated[
+        Annotated[float, "", Limits(0, 1)] | None,
+        "Weight silence frames by this in fMLLR (else as in training, or 0).",
+    ] = None
+
+    def for_model(self, history: Sequence[dict[str, Any]]) -> FmllrOptions:
+        """Return the options for the model that these training stages made."""
+        options = FmllrOptions()
+        for used in (stage["options"] for stage in history if stage["method"] == "sat"):
+            groups = tuple(used["adapt_by"])
+            options = FmllrOptions(groups, used["fmllr_prior"], used["silence_weight"])
+        return replace(options, **{k: v for k, v in vars(self).items() if v is not None})
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
-from icefall_ext.decoding.recognition import Decoder
+from icefall_ext.decoding.recognition import Decoder, usual_passes
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.lang_dir import POSITIONS
@@ -16,7 +16,7 @@ from icefall_ext.lang.lexicon_tree import lexicon_tree
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.options import WEIGHTS, FmllrOptions
+from icefall_ext.models.options import WEIGHTS
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.retrieval.index import Index, best_first
 from icefall_ext.retrieval.matching import EditMatcher, TrigramMatcher
@@ -104,10 +104,10 @@ class Ranker:
 
     def _decoder(self, graph: DecodingGraph, weights: Weights, dataset: Dataset) -> Decoder:
         """Return a decoder. A speaker-adapted model adapts if a speaker has several queries."""
-        decoder = Decoder(self.model, graph, dataset, SearchOptions())
-        if self.model.is_speaker_adapted and len(dataset.speakers[1]) < len(dataset.utterances):
-            decoder.adapt(weights, FmllrOptions())
-        return decoder
+        passes = usual_passes(self.model)
+        if len(dataset.speakers[1]) == len(dataset.utterances):
+            passes = passes._replace(fmllr=None)
+        return Decoder.prepared(self.model, graph, dataset, passes, weights)
 
     def _decode(self, lexicon: GraphMatcher, dataset: Dataset, count: int) -> list[list[Hit]]:
         """Rank terms by graph search. Each takes its best score among the model's variants."""

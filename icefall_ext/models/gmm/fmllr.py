@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.data.data_dir import groups_of
 from icefall_ext.features.dataset import Adaptation, Frames
+from icefall_ext.features.transforms import transform_groups
 from icefall_ext.kernels.ragged import ranges
 from icefall_ext.models.gmm.kernels import weighted_rows
 from icefall_ext.models.gmm.mixtures import Gmm
@@ -49,7 +49,7 @@ def estimate_adaptation(
     """
     gmm, silence = model.gmm, model.silence_pdfs
     current = gmm if frames.adaptation else model.unadapted or gmm
-    group = np.array(groups_of(frames.dataset.utterances, options.adapt_by or ["speaker"])[0])
+    group = transform_groups(frames.dataset.utterances, options.adapt_by or ["speaker"])
     table = np.hstack([1 / gmm.variances, gmm.means / gmm.variances]).astype(np.float32)
 
     def work(shard: range) -> dict[int, Statistics]:
