@@ -1,4 +1,7 @@
-"""Write lexicons and graphs as icefall loads them, by ``k2.Fsa.from_dict(torch.load(path))``."""
+"""Write lexicons and graphs as icefall loads them.
+
+That is by ``k2.Fsa.from_dict(torch.load(path, weights_only=False))``.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
