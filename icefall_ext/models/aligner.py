@@ -1,6 +1,8 @@
 """This module aligns utterances to the graphs of their transcripts."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +24,13 @@ from icefall_ext.search.options import SearchOptions
 from icefall_ext.search.trellis import HmmBeam
 
 CACHE_BYTES = 300 << 20
+LONG_UTTERANCE = 6000  # frames
+_long_search = threading.Lock()
+
+
+def _in_turn(features: Ragged) -> AbstractContextManager[object]:
+    """Let one thread at a time align long utterances, so that more jobs need no more memory."""
+    return _long_search if features.lengths.max(initial=0) > LONG_UTTERANCE else nullcontext()
 
 
 class ShardGraphs(NamedTuple):
@@ -66,7 +75,8 @@ class Aligner:
     ) -> tuple[Graphs, Paths]:
         graphs, graph, _ = self._cache.get(shard, self._compile)
         search = make_search(graphs.weighted(topology.probabilities), self.options)
-        return graphs, search.viterbi(score(features, graphs, graph))
+        with _in_turn(features):
+            return graphs, search.viterbi(score(features, graphs, graph))
 
     def forward_backward(
         self, shard: range, features: Ragged, topology: Topology, score: Scoring
@@ -76,7 +86,8 @@ class Aligner:
             features = herest.reversed_frames(features)
         graphs, graph, hmm_beam = self._cache.get(shard, self._compile)
         search = NativeSearch(graphs.weighted(topology.probabilities), self.options, hmm_beam)
-        found = search.forward_backward(score(features, graphs, graph))
+        with _in_turn(features):
+            found = search.forward_backward(score(features, graphs, graph))
         found = herest.in_order(found, len(features.values)) if self.herest_beams else found
         return by_transition(found, graphs, topology)
 

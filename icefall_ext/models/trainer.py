@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.data.utterance import LONGEST_UTTERANCE
 from icefall_ext.features.dataset import Dataset, Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
@@ -13,7 +14,7 @@ from icefall_ext.models.aligner import Aligner, by_transition
 from icefall_ext.models.gmm.mixtures import GaussianMoments, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.interface import Occupancy, Posteriors, as_posteriors
 from icefall_ext.search.options import SearchOptions
@@ -37,6 +38,11 @@ class TrainingData:
         cls, data: Path, lang_dir: Path, search: SearchOptions, executor: Executor
     ) -> "TrainingData":
         dataset, lang = Dataset.read(data, executor, need_text=True), Lang.read(lang_dir)
+        too_long = dataset.lengths * dataset.kind.frame_shift > LONGEST_UTTERANCE + 1
+        refuse(
+            [dataset.utterances[item].id for item in np.flatnonzero(too_long)],
+            f"{data} has features of over {LONGEST_UTTERANCE:.0f} s. Cut these into utterances:",
+        )
         transcripts = lang.numbered(u.words for u in dataset.utterances)
         return cls(dataset, lang, transcripts, search, lang_dir)
 

@@ -41,7 +41,7 @@ class NativeSearch:
     def endings(self, scores: Scores, item: int, nodes: np.ndarray) -> np.ndarray:
         """Return the best log score of a path that ends in each of these nodes, or -inf."""
         pruning = self._pruning(scores)
-        _, filled, last, _ = trellis.forward(self.graphs, scores, item, pruning, False)
+        _, _, filled, last, _ = trellis.forward(self.graphs, scores, item, pruning, False)
         row = filled.rows[last + nodes]
         return np.where(row > trellis.POSSIBLE / 2, row.astype(float) + filled.total, -np.inf)
 
@@ -57,6 +57,7 @@ class NativeSearch:
             self._hmm_beam,
             np.empty((widths * (frames + 6))[exact].max(initial=0), np.float32),
             np.full(2 * widths[~exact].max(initial=0), trellis.NEVER),
+            trellis.MOST_TOKENS,
         )
 
     def _arcs_by_source(self) -> trellis.Outgoing:

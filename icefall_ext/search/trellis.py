@@ -5,6 +5,9 @@ the row. It is either exact, over every node in vectors, or keeps only the token
 Either one maximises (Viterbi) or sums. The backward passes need no back pointers and no frame
 scores: the arcs into a node share its posterior in proportion to source score plus arc weight.
 
+Past a limit of tokens, the forward pass keeps only a checkpoint row of each block of frames. A
+backward pass computes each block again as it gets there, so long utterances need little memory.
+
 Indices are cast to unsigned, which spares numba's test for negative ones.
 """
 
@@ -25,6 +28,8 @@ POSSIBLE = np.float32(IMPOSSIBLE / 2)
 ONE = np.float32(1)
 NEGLIGIBLE = np.float32(17)  # nats, below float32's precision
 AHEAD = 12  # tokens; in a large graph, most of the time goes to waiting for memory
+MOST_TOKENS = 16_000_000  # of 8 bytes, in a block
+MOST_PDFS = 128  # in a frame's posteriors, if its trellis is larger than a block
 
 
 class Outgoing(NamedTuple):
@@ -52,6 +57,7 @@ class Pruning(NamedTuple):
     hmm_beam: HmmBeam
     exact_rows: np.ndarray  # for the largest exact trellis
     beam_rows: np.ndarray  # two rows of NEVER, for the largest graph under a beam
+    most_tokens: int
 
 
 class Graph(NamedTuple):
@@ -68,6 +74,20 @@ class Graph(NamedTuple):
     column: np.ndarray
     begins: np.ndarray
     needed: np.ndarray
+
+
+class Beam(NamedTuple):
+    """This holds what one utterance's rows are computed from under a beam, and its checkpoints."""
+
+    outgoing: Outgoing
+    scores: np.ndarray
+    stride: int
+    summing: bool
+    width: float  # in nats
+    max_active: int
+    most_tokens: int
+    cutoffs: np.ndarray  # (frames + 1,) the least score that each row kept
+    earlier: np.ndarray  # (frames + 1,) at a checkpoint, the checkpoint before it; elsewhere -1
 
 
 class Trellis(NamedTuple):
@@ -219,30 +239,36 @@ def _raised_cutoff(
 @kernel
 def _beam_forward(
     graph: Graph,
-    outgoing: Outgoing,
-    scores: np.ndarray,
-    stride: int,
-    frames: int,
-    summing: bool,
-    beam: float,
-    max_active: int,
+    search: Beam,
     rows: np.ndarray,
+    tokens: tuple[np.ndarray, np.ndarray, np.ndarray],
+    start: int,
+    stop: int,
 ) -> Trellis:
-    """Fill a trellis with the tokens within a beam.
+    """Fill the rows from ``start`` to before ``stop`` with the tokens within a beam.
 
     ``rows`` has room for two rows, and holds NEVER before and after the call.
     """
-    emitting, width = graph.emitting, len(graph.final)
+    outgoing, scores, stride, summing, beam, max_active, most_tokens, cutoffs, earlier = search
+    emitting, width, frames = graph.emitting, len(graph.final), len(cutoffs) - 1
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
     waiting = np.zeros(width // 64 + 2, np.uint64)  # a bit for each null node that was reached
     waiting[-1] = 1  # and one that ends the scan
-    offsets = np.zeros(frames + 2, np.int64)
-    nodes, values = np.empty(0, np.int32), np.empty(0, np.float32)
-    used, total = 0, 0.0
-    cutoff = np.float32(-beam)
-    rows[graph.start] = 0
-    waiting[graph.start >> 6] = u64(1) << u64(graph.start & 63)
-    for t in range(frames + 1):
+    offsets, nodes, values = tokens
+    used, total, checkpoint = offsets[start], 0.0, max(start - 1, 0)
+    cutoff = cutoffs[start - 1] if start else np.float32(-beam)
+    if not start:
+        rows[graph.start] = 0
+        waiting[graph.start >> 6] = u64(1) << u64(graph.start & 63)
+    for t in range(start, stop):
+        if t > checkpoint + 1 and used - offsets[checkpoint + 1] > most_tokens:
+            # The last row becomes a checkpoint, and takes the place of the block that it ends.
+            used = kept = offsets[checkpoint + 1]
+            for token in range(offsets[t - 1], offsets[t]):
+                nodes[used], values[used] = nodes[token], values[token]
+                used += 1
+            offsets[t - 1], offsets[t] = kept, used
+            earlier[t - 1], checkpoint = checkpoint, t - 1
         nodes = _with_room(nodes, used, used + width)
         values = _with_room(values, used, used + width)
         row_start = used
@@ -310,8 +336,17 @@ def _beam_forward(
                     rows[to] = _combine(rows[to], value, summing)
                     simd.prefetch(first, to)
                     waiting[to >> u32(6)] |= u64(1) << u64(to & u32(63))
-        offsets[t + 1] = used
+        offsets[t + 1], cutoffs[t] = used, cutoff
     return Trellis(total, rows, 0, width, offsets, nodes, values)
+
+
+@kernel
+def _restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None:
+    """Compute the rows before the checkpoint t again, where they lay. Later rows are lost."""
+    for index in range(2 * trellis.width):
+        trellis.rows[index] = NEVER
+    tokens = (trellis.token_offsets, trellis.token_nodes, trellis.token_scores)
+    _beam_forward(graph, search, trellis.rows, tokens, search.earlier[t] + 1, t)
 
 
 @kernel
@@ -339,9 +374,9 @@ def _gather(trellis: Trellis) -> None:
 @kernel
 def forward(
     graphs: Graphs, scores: Scores, item: int, pruning: Pruning, summing: bool
-) -> tuple[Graph, Trellis, int, int]:
-    """Return an utterance's graph, its trellis, its last row's start, and its best end or -1."""
-    beams, max_active, outgoing, hmm_beam, exact_rows, beam_rows = pruning
+) -> tuple[Graph, Beam, Trellis, int, int]:
+    """Return an utterance's graph, beam and trellis, its last row's start, and its end or -1."""
+    beams, max_active, outgoing, hmm_beam, exact_rows, beam_rows, most_tokens = pruning
     number, beam = scores.graph[item], beams[item]
     low, high = graphs.node_offsets[number], graphs.node_offsets[number + 1]
     graph = Graph(
@@ -359,13 +394,20 @@ def forward(
     )
     values, stride = scores.values[scores.starts[item] :], scores.strides[item]
     frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
+    leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
+    cutoffs, earlier = np.empty(frames + 1, np.float32), np.empty(frames + 1, np.int64)
+    nodes, token_scores = np.empty(0, np.int32), np.empty(0, np.float32)
     attempt = 0
     while True:
+        for t in range(frames + 1):
+            earlier[t] = -1
+        search = Beam(
+            leaving, values, stride, summing, beam, max_active, most_tokens, cutoffs, earlier
+        )
         if beam:
-            leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
-            trellis = _beam_forward(
-                graph, leaving, values, stride, frames, summing, beam, max_active, beam_rows
-            )
+            room = (np.zeros(frames + 2, np.int64), nodes, token_scores)
+            trellis = _beam_forward(graph, search, beam_rows, room, np.int64(0), frames + 1)
+            nodes, token_scores = trellis.token_nodes, trellis.token_scores
             last = _spread(trellis, frames)
         else:
             width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
@@ -379,7 +421,7 @@ def forward(
                 best, end = trellis.rows[last + node] + graph.final[node], node
         attempt += 1
         if end >= 0 or attempt > (2 if beam else len(hmm_beam.widths)):
-            return graph, trellis, last, end
+            return graph, search, trellis, last, end
         _gather(trellis)
         beam, max_active = beam * (4 if attempt == 1 else 1e6), max_active * 2
 
@@ -394,13 +436,15 @@ def viterbi(
     arcs = np.empty((scores.frame_offsets[-1] + len(beams)) * (graphs.null_depth + 1), np.int32)
     source, weight = graphs.arcs.source, graphs.arcs.weight
     for item in range(len(beams)):
-        graph, trellis, row, node = forward(graphs, scores, item, pruning, np.bool_(False))
+        graph, search, trellis, row, node = forward(graphs, scores, item, pruning, np.bool_(False))
         if node >= 0:
             rows, first_arc = trellis.rows, graph.first_arc
             totals[item] = trellis.total + rows[row + node] + graph.final[node]
             t = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
             while t or node != graph.start:
                 if node < graph.emitting:
+                    if beams[item] and search.earlier[t] >= 0:
+                        _restore_block(graph, search, trellis, t)
                     t -= 1
                     row = _spread(trellis, t) if beams[item] else row - trellis.width
                 best, chosen = -np.float32(np.inf), 0
@@ -420,8 +464,41 @@ def viterbi(
 
 
 @kernel
+def _sum_by_pdf(pdfs: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> int:
+    """Sum a frame's posteriors by pdf in place, keep the largest, and return how many those are.
+
+    ``sums`` has an entry for each pdf, and holds zeros before and after the call.
+    """
+    count, whole = 0, np.float32(0)
+    for k in range(len(pdfs)):
+        pdfs[count] = pdf = pdfs[k]
+        count += sums[pdf] == 0
+        sums[pdf] += weights[k]
+        whole += weights[k]
+    for k in range(count):
+        weights[k], sums[pdfs[k]] = sums[pdfs[k]], 0
+    least = np.float32(1e-6)
+    while count > MOST_PDFS:
+        excess, kept = count - MOST_PDFS, 0
+        for k in range(count):
+            if weights[k] < least and k - kept < excess:
+                continue
+            pdfs[kept], weights[kept] = pdfs[k], weights[k]
+            kept += 1
+        count, least = kept, least * np.float32(1.5)
+    left = np.float32(0)
+    for k in range(count):
+        left += weights[k]
+    for k in range(count):
+        weights[k] *= whole / left
+    return count
+
+
+@kernel
 def _backward(
     graph: Graph,
+    search: Beam,
+    sums: np.ndarray,
     trellis: Trellis,
     row: int,
     first_frame: int,
@@ -431,7 +508,10 @@ def _backward(
     out: tuple[np.ndarray, np.ndarray, np.ndarray],
     used: int,
 ) -> tuple[float, int]:
-    """Append an utterance's posteriors to ``out``. Return its last row's total, and ``used``."""
+    """Append an utterance's posteriors to ``out``. Return its last row's total, and ``used``.
+
+    Unless ``sums`` is empty, each frame's posteriors are summed by pdf in it.
+    """
     emitting, size, rows = graph.emitting, len(graph.final), trellis.rows
     first_arc, source, weight, pdf = graph.first_arc, graph.source, graph.weight, graph.pdf
     out_frame, out_pdf, out_weight = out
@@ -451,7 +531,7 @@ def _backward(
             count += node < emitting
     null, lowest_null = size - 1, emitting  # the null nodes that may have any
 
-    t, entry, least = frames, used, np.float32(0.1 * floor + 1e-30)
+    t, entry, row_start, least = frames, used, used, np.float32(0.1 * floor + 1e-30)
     while True:
         # Pass on the posterior of a frame's emitting node, or else of the last null node.
         if entry < used:
@@ -464,7 +544,15 @@ def _backward(
             null -= 1
             if amount <= floor:
                 continue
-        elif t:
+        else:
+            if len(sums):
+                own = slice(row_start, used)
+                used = row_start + _sum_by_pdf(out_pdf[own], out_weight[own], sums)
+                entry = row_start = used
+            if not t:
+                return trellis.total + ending, used
+            if pruned and search.earlier[t] >= 0:
+                _restore_block(graph, search, trellis, t)
             t -= 1
             row = _spread(trellis, t) if pruned else row - trellis.width
             row_mass = np.float32(0)
@@ -479,8 +567,6 @@ def _backward(
                 used += amount > floor
             count, null, lowest_null = 0, -1, size
             continue
-        else:
-            return trellis.total + ending, used
 
         low, high = first_arc[u32(node)], first_arc[u32(node + 1)]
         # Most states have two arcs in. Only the start can have posterior that none of them brought.
@@ -522,16 +608,33 @@ def forward_backward(
     totals, counts = np.full(len(beams), -np.inf), np.zeros(len(graphs.arcs.weight))
     where, pdfs, weights = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
     for item in range(len(beams)):
-        graph, trellis, row, end = forward(graphs, scores, item, pruning, np.bool_(True))
+        graph, search, trellis, row, end = forward(graphs, scores, item, pruning, np.bool_(True))
         if end >= 0:
             first = scores.frame_offsets[item]
             frames = scores.frame_offsets[item + 1] - first
             entries = trellis.token_offsets[-1] if beams[item] else frames * graph.emitting
-            most = used + 1 + entries
+            large, num_pdfs = entries > pruning.most_tokens, 0
+            for t in range(frames + 1):
+                large |= search.earlier[t] >= 0
+            if large:
+                entries = frames * MOST_PDFS + graph.emitting
+                for pdf in graph.pdf:
+                    num_pdfs = max(num_pdfs, pdf + 1)
+            most, sums = used + 1 + entries, np.zeros(num_pdfs, np.float32)
             where, pdfs = _with_room(where, used, most), _with_room(pdfs, used, most)
             weights = _with_room(weights, used, most)
             totals[item], used = _backward(
-                graph, trellis, row, first, frames, floor, counts, (where, pdfs, weights), used
+                graph,
+                search,
+                sums,
+                trellis,
+                row,
+                first,
+                frames,
+                floor,
+                counts,
+                (where, pdfs, weights),
+                used,
             )
         _gather(trellis)
     return totals, where[:used], pdfs[:used], weights[:used], counts

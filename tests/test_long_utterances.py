@@ -1,0 +1,48 @@
+"""Long utterances are searched in blocks, which must change no result."""
+
+import numpy as np
+import pytest
+
+from icefall_ext.search import trellis
+from icefall_ext.search.interface import Scores, make_search
+from icefall_ext.search.options import SearchOptions
+from tests.test_search import PDFS, random_graphs
+
+
+def dense(posteriors, frames):
+    table = np.zeros((frames, PDFS))
+    np.add.at(table, posteriors.occupancy[:2], posteriors.occupancy.weight)
+    return table
+
+
+@pytest.mark.parametrize("most_tokens", [0, 7, 90])
+@pytest.mark.parametrize("beam", [0, 0.4, 1e5])
+def test_blocks_change_neither_paths_nor_posteriors(beam, most_tokens, monkeypatch):
+    searched = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        graphs = random_graphs(rng, 2, emitting=8, arcs=40)
+        matrices = [rng.normal(-20, 3, (frames, PDFS)) for frames in (60, 1, 39)]
+        scores = Scores.of(graphs, rng.integers(2, size=3), matrices)
+        search = make_search(graphs, SearchOptions(beam=beam))
+        paths, sums = search.viterbi(scores), search.forward_backward(scores)
+        with monkeypatch.context() as patch:
+            patch.setattr(trellis, "MOST_TOKENS", most_tokens)
+            block_paths, block_sums = search.viterbi(scores), search.forward_backward(scores)
+        np.testing.assert_array_equal(block_paths.arcs.values, paths.arcs.values)
+        np.testing.assert_array_equal(block_paths.totals, paths.totals)
+        np.testing.assert_array_equal(block_sums.totals, sums.totals)
+        np.testing.assert_array_equal(block_sums.arc_counts, sums.arc_counts)
+        np.testing.assert_allclose(dense(block_sums, 100), dense(sums, 100), atol=1e-5)
+        searched += np.isfinite(paths.totals).sum()
+    assert searched > 30
+
+
+def test_a_frame_keeps_its_likeliest_pdfs_and_its_whole_weight():
+    pdfs = np.tile(np.arange(300, dtype=np.int32), 2)
+    weights = (0.9**pdfs / 20).astype(np.float32)
+    sums = np.zeros(300, np.float32)
+    count = trellis._sum_by_pdf(pdfs, weights, sums)
+    assert count == trellis.MOST_PDFS and not sums.any()
+    assert pdfs[:100].tolist() == list(range(100))
+    assert weights[0] == pytest.approx(0.1, 1e-3) and weights[:count].sum() == pytest.approx(1)
