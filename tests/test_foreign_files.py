@@ -15,7 +15,6 @@ from icefall_ext.data.loading import load_samples
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.deltas import add_deltas
 from icefall_ext.features.htk import read_htk
-from icefall_ext.features.htk_kinds import require_same_kind
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang import fst
@@ -194,17 +193,16 @@ def test_kaldis_other_tables_are_filtered(calls):
     write(calls / "reco2dur", "call 1\nlost 1\n")
     write(calls / "utt2dur", "b-1 0.5\nc-1 1\na-1 0.5\n")
     write(calls / "cmvn.scp", "a x:1\nb x:2\nc x:3\n")
-    kept = read_data_dir(calls)[:2]
-    kaldi_dir.write_kaldi_dir(Path(), kept)
-    kaldi_dir.fix_other_tables(calls, kept, Path())
+    write(calls / "utt2spk", "a-1 a\nb-1 b\n")
+    cli("fix-data-dir", calls)
     for name, like in (("reco2dur", "wav.scp"), ("utt2dur", "utt2spk"), ("cmvn.scp", "spk2utt")):
-        assert list(table(name)) == list(table(like))
+        assert list(table(calls / name)) == list(table(calls / like))
 
 
 def test_kaldis_frame_shift():
     assert kaldi_dir.read_frame_shift(Path()) == 0.01
     write("frame_shift", "0.03\n")
-    assert kaldi_dir.read_frame_shift(Path()) == 0.03
+    assert FeatureKind.read(Path()).frame_shift == 0.03
     write("frame_shift", "30\n")
     with pytest.raises(UserError, match="frame_shift: expected seconds"):
         kaldi_dir.read_frame_shift(Path())
@@ -237,11 +235,11 @@ def test_an_htk_model_refuses_other_kinds(stored, front_end):
     message = refused("import-htk", *features_of(stored, front_end), model, "exp")
     assert f"the model is MFCC_E_D_A, and the features are {stored}" in message
     cli("import-htk", model, "exp")
-    expected = "external", Model.read(Path("exp")).features.htk_kind
-    require_same_kind(expected, ("wi007", "MFCC_E"), "exp", "data")
-    require_same_kind(expected, ("external", "USER"), "exp", "data")
+    expected = Model.read(Path("exp")).features
+    expected.require_same(FeatureKind("wi007", htk_kind="MFCC_E"), "exp", "data")
+    expected.require_same(FeatureKind(), "exp", "data")
     with pytest.raises(UserError, match=f"MFCC_E in exp, and {stored}"):
-        require_same_kind(expected, (front_end, stored), "exp", "data")
+        expected.require_same(FeatureKind.read(Path("data")), "exp", "data")
 
 
 def test_a_model_without_absolute_energy():

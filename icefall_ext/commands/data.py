@@ -20,7 +20,8 @@ Format = Annotated[Literal["kaldi", "lhotse"], "The format to write is kaldi or 
 
 
 def _files(data: Path) -> list[Path]:
-    return [*description_files(data), *(data / n for n in (*selection.PER_UTTERANCE, DESCRIPTION))]
+    names = (*selection.PER_UTTERANCE, DESCRIPTION, kaldi_dir.FRAME_SHIFT)
+    return [*description_files(data), *(data / name for name in names)]
 
 
 def _derived_step(
@@ -187,5 +188,6 @@ def fix_data_dir(data: Path) -> None:
         utterances = [utterance for utterance in utterances if utterance.id in indexed]
     with Step("fix", data).running() as out:
         _write([data], utterances, False, out)
+        kaldi_dir.fix_other_tables(data, utterances, out)
         counts = f"kept {len(utterances)} utterances, dropped {len(dropped)}"
         console.say(f"  {counts}{listing(dropped)}")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from icefall_ext.data.data_dir import repeated
-from icefall_ext.data.kaldi_dir import read_table, write_table
+from icefall_ext.data.kaldi_dir import FRAME_SHIFT, read_table, write_table
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
@@ -29,6 +29,8 @@ def carry_features(sources: Sequence[Path], utterances: Sequence[Utterance], out
             write_table(out / name, table)
     if (sources[0] / "feats.json").exists():
         shutil.copyfile(sources[0] / "feats.json", out / "feats.json")
+    elif (sources[0] / FRAME_SHIFT).exists():
+        shutil.copyfile(sources[0] / FRAME_SHIFT, out / FRAME_SHIFT)
 
 
 def by_speaker(utterances: Sequence[Utterance]) -> list[list[Utterance]]:

@@ -8,6 +8,8 @@ from typing import Any
 
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.kaldi_dir import read_table
+from icefall_ext.data.kaldi_dir import FRAME_SHIFT, read_frame_shift
+from icefall_ext.features.htk_kinds import require_same_kind
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_versioned, write_json
 from icefall_ext.pipeline.fingerprints import RECORDS, read_record, watched_files_changed
@@ -35,7 +37,7 @@ class FeatureKind:
     @classmethod
     def read(cls, data: Path) -> "FeatureKind":
         if not (data / DESCRIPTION).exists():
-            return cls()
+            return cls(frame_shift=read_frame_shift(data))
         description = read_versioned(data / DESCRIPTION, "features", FORMAT_VERSION, "")
         return cls(**{key: value for key, value in description.items() if key != "format_version"})
 
@@ -45,6 +47,8 @@ class FeatureKind:
     def require_same(self, other: "FeatureKind", ours: object, theirs: object) -> None:
         """Refuse features of another kind. ``ours`` and ``theirs`` name both in the message."""
         if "external" in (self.front_end, other.front_end):
+            kinds = (self.front_end, self.htk_kind), (other.front_end, other.htk_kind)
+            require_same_kind(*kinds, ours, theirs)
             return
         mine, yours = (
             {"front end": kind.front_end, "sample rate": kind.sample_rate, **kind.options}
@@ -86,4 +90,7 @@ def feature_files(data: Path) -> list[Path]:
         from icefall_ext.features.origins import require_same_audio
 
         require_same_audio(data, read_data_dir(data), read_origins(data))
-    return [data / INDEX, data / DESCRIPTION, *archives]
+    description = data / DESCRIPTION
+    if not description.exists() and (data / FRAME_SHIFT).exists():
+        description = data / FRAME_SHIFT
+    return [data / INDEX, description, *archives]
