@@ -187,6 +187,15 @@ def test_a_speed_copy_keeps_its_conditions_with_their_times_scaled():
     assert np.mean(np.abs(*audio("fast").values()) > 0.999) < 1e-3
 
 
+def test_speed_copies_without_their_originals_survive_noise_and_subsets():
+    corpus("given")
+    cli("perturb-data-dir-speed", "0.9,1.1", "data/split/pool", "speeds")
+    cli("subset-data-dir", "--where", "speed=0.9", "speeds", "slow")
+    cli("add-noise", "--snrs", "0,clean", *SHORT, "speeds", "noisy")
+    cli("subset-data-dir", "--like", "slow", "noisy", "chosen")
+    assert [u.conditions["speed"] for u in read_data_dir(Path("chosen"))] == ["0.9"] * 16
+
+
 def test_an_estimated_grammar_has_only_the_words_of_its_transcripts():
     write_dictionary(Path("dict"), [(word, [word]) for word in "abc"])
     cli("prepare-lang", "dict", "", "tmp", "lang")

@@ -5,16 +5,18 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
 from icefall_ext import Recognizer
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.decoding.recognition import Decoder
-from icefall_ext.features.dataset import Dataset
-from icefall_ext.features.transforms import transform_groups
+from icefall_ext.features.dataset import Dataset, Frames
+from icefall_ext.features.transforms import FeaturePipeline, transform_groups
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.models.unaligned import unaligned_in
+from icefall_ext.pipeline.executor import Executor
 from tests.support import ROOT, cli, redone, refused, table, write
 from tests.toy import write_toy_data
 
@@ -42,6 +44,17 @@ def test_no_transform_spans_noises_or_snrs():
     utterances += [plain, replace(plain, speaker="bob")]
     assert transform_groups(utterances, ["speaker"]).tolist() == [0, 1, 2, 0, 3, 4]
     assert transform_groups(utterances, ["snr"]).tolist() == [0, 1, 2, 0, 3, 3]
+
+
+def test_a_speakers_mean_is_the_same_whether_or_not_snrs_are_pooled(toy):
+    data = Dataset.read(toy / "test", Executor())
+    labelled = [replace(u, conditions={"snr": str(n % 2)}) for n, u in enumerate(data.utterances)]
+    pooled = replace(data, utterances=labelled)
+    first = [
+        Frames(part, FeaturePipeline("speaker"))[range(1)].values
+        for part in (pooled, pooled.subset(np.arange(len(labelled)) % 2 == 0))
+    ]
+    np.testing.assert_array_equal(*first)
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ fi
 
 if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
   for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
-  for_each tuned steps/tune_weights.sh --settings conf/tuning.conf {train} {lang} {exp} {weights}
+  for_each tuned steps/tune_weights.sh --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
   for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring --weights {weights} {exp}/graph {test} {decode}
 fi
 

@@ -84,7 +84,7 @@ if stage 7 "Tune on held-out talkers, recognise phones, and search the index"; t
   for_each phone_tests steps/get_phone_text.sh {mono.test} {mono.lang} {mono.exp} {test_phones}
   for_each phone_models utils/make_phone_graph.sh {train_phones} {lang} {exp} {exp}/graph_phones
   for_each phone_models utils/make_phone_graph.sh --order 0 {train_phones} {lang} {exp} {exp}/graph_phones_loop
-  for_each phone_models steps/tune_phones.sh --settings conf/tuning_phones.conf \
+  for_each phone_models steps/tune_phones.sh --settings conf/tuning_phones.conf --decoding {conf} \
     {train} {train_phones} {lang} {exp} {exp}/tuning_phones
   for_each phone_tests steps/decode.sh --settings {conf} --skip-scoring --weights {exp}/tuning_phones \
     {exp}/graph_phones {test} {phone_decode}

@@ -16,6 +16,7 @@ from icefall_ext.models.templates.options import (
     TemplateOptions,
     files_of,
 )
+from icefall_ext.models.unaligned import warn_of_unaligned
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.step import Step, invocation
@@ -44,6 +45,7 @@ def train_discrete(
             training = TrainingData.read(data, lang, SearchOptions(), executor)
             model, log_likelihoods, aligned = discrete_training.train_discrete(training, options)
             write_trained(model, log_likelihoods, aligned, training.dataset, out)
+    warn_of_unaligned(exp)
 
 
 def train_phonemes(

@@ -10,13 +10,13 @@ from icefall_ext.corpora.definition import built_in
 from icefall_ext.data.data_dir import description_files
 from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts
 from icefall_ext.models.options import LIKELIHOODS
+from icefall_ext.models.unaligned import UNALIGNED
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.step import Step
 from icefall_ext.report.files import (
     ADDITIONS,
     PAGE,
     SUMMARY,
-    UNALIGNED,
     TrialFiles,
     published_folder,
     scored_data,

@@ -80,8 +80,17 @@ def matching(utterances: Sequence[Utterance], tests: Sequence[str]) -> list[Utte
 
 def copies_of(originals: Sequence[Utterance], utterances: Sequence[Utterance]) -> list[Utterance]:
     """Return the utterances that are among ``originals``, or are copies of one of them."""
-    names = {utterance.id for utterance in originals}
-    return [u for u in utterances if u.id in names or u.conditions.get("source_id") in names]
+    sources = {u.id: u.conditions.get("source_id", u.id) for u in originals}
+
+    def is_wanted(utterance: Utterance) -> bool:
+        # A copy of a copy names the first source, and its id starts with its own original's.
+        name, source = utterance.id, utterance.conditions.get("source_id")
+        if name in sources or source in sources:
+            return True
+        starts = (name[:end] for end, letter in enumerate(name) if letter == "-")
+        return source is not None and any(sources.get(start) == source for start in starts)
+
+    return list(filter(is_wanted, utterances))
 
 
 def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utterance]:

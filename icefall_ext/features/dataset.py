@@ -15,7 +15,7 @@ from icefall_ext.data.data_dir import groups_of, read_data_dir
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import FeatureStore, HeldFeatures
-from icefall_ext.features.transforms import FeaturePipeline, moments_of
+from icefall_ext.features.transforms import FeaturePipeline, moments_of, transform_groups
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.cache import BoundedCache
 from icefall_ext.pipeline.errors import UserError
@@ -73,13 +73,21 @@ class Dataset:
         return np.array(numbers), names
 
     @cached_property
-    def speaker_moments(self) -> np.ndarray:
-        return self.moments_after(FeaturePipeline())
+    def cmvn_groups(self) -> np.ndarray:
+        """Return each utterance's row of the moments: one for each speaker, noise and SNR."""
+        return transform_groups(self.utterances, ["speaker"])
 
-    def moments_after(self, pipeline: FeaturePipeline) -> np.ndarray:
-        """Return each speaker's CMVN statistics (speakers, 2, dim + 1) after a pipeline."""
-        numbers, names = self.speakers
-        sums = np.zeros((len(names), 2, pipeline.output_dim(self.store.dim) + 1))
+    @cached_property
+    def group_moments(self) -> np.ndarray:
+        return self.moments_after(FeaturePipeline(), self.cmvn_groups)
+
+    @cached_property
+    def speaker_moments(self) -> np.ndarray:
+        return self.moments_after(FeaturePipeline(), self.speakers[0])
+
+    def moments_after(self, pipeline: FeaturePipeline, numbers: np.ndarray) -> np.ndarray:
+        """Return each group's CMVN statistics (groups, 2, dim + 1) after a pipeline."""
+        sums = np.zeros((numbers.max() + 1, 2, pipeline.output_dim(self.store.dim) + 1))
         shards = split_by_size(self.lengths.tolist(), SHARD_FRAMES)
         parts = self.executor.map(lambda s: moments_of(pipeline.apply(self.stored(s))), shards)
         for shard, moments in zip(shards, parts, strict=True):
@@ -117,9 +125,10 @@ class Frames:
         self.shards = split_by_size(dataset.lengths.tolist(), shard_frames)
         self._moments = None
         if pipeline.cmvn == "speaker" and pipeline.tandem:
-            self._moments = dataset.moments_after(FeaturePipeline(tandem=pipeline.tandem))
+            tandem = FeaturePipeline(tandem=pipeline.tandem)
+            self._moments = dataset.moments_after(tandem, dataset.cmvn_groups)
         elif pipeline.cmvn == "speaker":
-            self._moments = dataset.speaker_moments
+            self._moments = dataset.group_moments
         self.adaptation: Adaptation | None = None
         self._budget = CACHE_BYTES if cached else 0
         self._unadapted: BoundedCache[range, Ragged] = BoundedCache(self._budget)
@@ -138,7 +147,7 @@ class Frames:
     def _compute(self, shard: range) -> Ragged:
         moments = self._moments
         if moments is not None:
-            moments = moments[self.dataset.speakers[0][shard.start : shard.stop]]
+            moments = moments[self.dataset.cmvn_groups[shard.start : shard.stop]]
         return self.pipeline.apply(self.dataset.stored(shard), moments)
 
     def __getitem__(self, shard: range) -> Ragged:

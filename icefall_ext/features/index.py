@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext.data.data_dir import read_data_dir
-from icefall_ext.data.kaldi_dir import read_table
-from icefall_ext.data.kaldi_dir import FRAME_SHIFT, read_frame_shift
+from icefall_ext.data.kaldi_dir import FRAME_SHIFT, read_frame_shift, read_table
 from icefall_ext.features.htk_kinds import require_same_kind
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_versioned, write_json

@@ -50,7 +50,7 @@ def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
     shift, segments = dataset.kind.frame_shift, []
     for mark in read_marks(ctm):
         for place, delay, pace in places.get(mark.utterance, ()):
-            first, end = (round((delay + t) / pace / shift) for t in (mark.start, mark.end))
+            first, end = (round((delay + t / pace) / shift) for t in (mark.start, mark.end))
             if first < min(end, dataset.lengths[place]):
                 segments.append(Segment(place, first, end, mark.label, mark.where))
     if not segments:

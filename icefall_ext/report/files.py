@@ -11,7 +11,6 @@ from icefall_ext.scoring.options import LABELS
 
 PAGE = "report.html"
 FIGURES, TABLES = "report/figures", "report/tables"
-UNALIGNED = "unaligned.txt"  # in a model's directory
 SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
 ADDITIONS = "additions.json"  # a recipe's own sections, in the folder of --additions
 PUBLISHED, CONFUSIONS = "published.tsv", "published_confusions.tsv"

@@ -9,14 +9,14 @@ from icefall_ext.analysis.joining import add_durations, joined
 from icefall_ext.analysis.reading import read_trials
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.facts import LISTENERS, STAND_IN, CorpusFacts
+from icefall_ext.models.unaligned import UNALIGNED, unaligned_in
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import numbered_lines, write_json, write_lines
+from icefall_ext.pipeline.files import write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.additions import read_additions
 from icefall_ext.report.files import (
     SUMMARY,
     SYNTHETIC_WARNING,
-    UNALIGNED,
     TrialFiles,
     published_folder,
 )
@@ -67,8 +67,7 @@ def write_report(
 
 def _unaligned(decode_dirs: Sequence[Path]) -> list[str]:
     """Return a note on the training utterances that the models could not use, if there are any."""
-    lists = dict.fromkeys(decode.parent / UNALIGNED for decode in decode_dirs)
-    counts = {path.parent.name: len(list(numbered_lines(path))) for path in lists if path.exists()}
+    counts = {decode.parent.name: len(unaligned_in(decode.parent)) for decode in decode_dirs}
     listed = ", ".join(f"{count} in {model}" for model, count in counts.items() if count)
     if not listed:
         return []
