@@ -34,7 +34,7 @@ def joined(trials: Sequence[Trial]) -> tuple[list[Trial], list[str]]:
     synthetic = set(map(is_synthetic, trials))
     if True in synthetic and (False in synthetic or (listeners and machines)):
         raise UserError(STAND_IN_ALONE)
-    notes = []
+    notes: list[str] = []
     if listeners and machines:
         listeners = _in_symbols_of(machines, listeners, notes)
         known = {trial.get("utterance", ""): trial for trial in machines}
