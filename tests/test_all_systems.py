@@ -67,6 +67,7 @@ def test_aurora2():
 
 def test_lombard():
     script = tiny("lombard")
+    write("r/conf/mono.conf", FEW_PASSES + "cmvn=none\n")
     cli("synthesise-lombard", "--speakers", 6, "words")
     systems = offered(script)
     shell(script, "--corpus", "words", "--systems", ",".join(systems))
