@@ -84,6 +84,7 @@ def test_one_new_file_is_a_system_and_a_stage_of_ones_own_joins_the_results(run)
     assert "Run again with --stage 6" in run("--stage", 7, ok=False)
 
 
+@pytest.mark.slow
 def test_a_removed_systems_score_stays_until_it_is_stale(run):
     run("--systems", "mono,tri1", "--stop-stage", 5)
     run("--stage", 7)  # Stage 6 has nothing to do.
@@ -95,6 +96,7 @@ def test_a_removed_systems_score_stays_until_it_is_stale(run):
     assert [path.parts[2] for path in Path("r/exp").glob("*/decode*/wer_*")] == ["mono_mfcc_clean"]
 
 
+@pytest.mark.slow
 def test_maskers_and_processes_are_named_and_never_overwrite_each_other(run):
     write("aid.sh", "#!/bin/sh\nexec cat\n").chmod(0o755)
     run("--snrs", 5, "--noise", "speech-shaped")
@@ -111,6 +113,7 @@ def test_maskers_and_processes_are_named_and_never_overwrite_each_other(run):
     assert all(name in printed for name in ("speech-shaped", "talker"))
 
 
+@pytest.mark.slow
 def test_a_work_directory_without_journals_is_checked_by_its_products(run):
     """The first release left no record of its stages, and only these two keys."""
     run("--systems", "mono,tri1")
