@@ -67,10 +67,10 @@ def test_commands_load_without_numpy():
 
 
 def test_a_step_with_compiled_kernels_loads_no_compiler(toy):
-    """``np.max`` in a kernel would bring in scipy.linalg, and a tenth of a second."""
+    """Importing either of these would double the time that a step takes to start."""
     code = (
         "import sys; from icefall_ext.commands.main import main; main(); "
-        "print({'scipy.linalg', 'scipy.sparse', 'numba.np.arraymath'} & set(sys.modules))"
+        "print({'scipy', 'numba'} & set(sys.modules))"
     )
     step = ["train-sat", *QUICK, 40, 100, toy / "train", toy / "lang", toy / "tri2_ali"]
     command = [sys.executable, "-c", code, *map(str, step), str(Path.cwd() / "sat")]

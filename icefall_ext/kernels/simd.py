@@ -14,7 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 32
+from icefall_ext.kernels.jit import LANES
+
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 

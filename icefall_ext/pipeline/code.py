@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 
 from icefall_ext.pipeline.fingerprints import contents_digest
 from icefall_ext.pipeline.installation import PACKAGE
@@ -18,8 +19,9 @@ _closures: dict[str, tuple[list[str], list[str], list[tuple[int, ...]]]] = {}
 
 def _module_files() -> Iterator[tuple[str, str]]:
     for name, module in list(sys.modules.items()):
-        # getattr would make a lazy module load itself.
-        file = getattr(module, "__dict__", {}).get("__file__")
+        # getattr would make a lazy module load itself, and so would isinstance.
+        is_module = issubclass(type(module), ModuleType)
+        file = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
         if isinstance(file, str) and file.startswith("/"):
             yield name, file
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numba import uint64 as u64
+from numpy import uint64 as u64
 
 from icefall_ext.kernels.jit import kernel
 from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges, row_ids

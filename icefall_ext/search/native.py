@@ -7,9 +7,8 @@ import threading
 
 import numpy as np
 
-from icefall_ext.kernels.jit import kernel
+from icefall_ext.kernels.jit import LANES, kernel
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.search import trellis
 from icefall_ext.search.options import SearchOptions

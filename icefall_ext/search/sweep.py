@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64 as u64
+from numpy import uint64 as u64
 
 from icefall_ext.kernels import simd
-from icefall_ext.kernels.jit import kernel
+from icefall_ext.kernels.jit import LANES, kernel
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.search.types import Scores
 

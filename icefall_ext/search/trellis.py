@@ -14,12 +14,11 @@ Indices are cast to unsigned, which spares numba's test for negative ones.
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32 as u32
-from numba import uint64 as u64
+from numpy import uint32 as u32
+from numpy import uint64 as u64
 
 from icefall_ext.kernels import simd
-from icefall_ext.kernels.jit import inlined, kernel
-from icefall_ext.kernels.simd import LANES
+from icefall_ext.kernels.jit import LANES, inlined, kernel
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.search.types import Scores
 

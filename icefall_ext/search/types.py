@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.kernels.jit import LANES
 from icefall_ext.kernels.ragged import Ragged, offsets_of
-from icefall_ext.kernels.simd import LANES
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 
 POSTERIOR_FLOOR = 5e-5  # as in HERest

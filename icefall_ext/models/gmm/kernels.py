@@ -3,11 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64 as u64
+from numpy import uint64 as u64
 
 from icefall_ext.kernels import simd
-from icefall_ext.kernels.jit import inlined, kernel, reducing_kernel
-from icefall_ext.kernels.simd import LANES
+from icefall_ext.kernels.jit import LANES, inlined, kernel, reducing_kernel
 from icefall_ext.search.interface import Scores
 
 SMALLEST_POSTERIOR = np.float32(1e-5)

@@ -1,7 +1,7 @@
 """MLLT and fMLLR share these statistics and this row-by-row optimisation (Gales 1998)."""
 
 import numpy as np
-from numba import uint64 as u64
+from numpy import uint64 as u64
 
 from icefall_ext.kernels.jit import reducing_kernel
 
