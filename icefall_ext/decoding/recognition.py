@@ -17,13 +17,14 @@ from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrChanges, FmllrOptions
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
+from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import (
     DEFAULT_BEAM,
     LARGEST_EXACT_GRAPH,
     NATS_PER_BEAM,
     SearchOptions,
 )
-from icefall_ext.search.sweep import Sweep
+from icefall_ext.search.sweep import Sweep, median_setting
 
 ADAPTATION_PASSES = 2
 
@@ -98,29 +99,28 @@ class Decoder:
 
     def recognise(self, weights: Weights) -> Decoded:
         """Return each utterance's words, and the index of the model variant that won."""
-        return self._decoded([weights], None)[0]
+        return self._decoded([weights])[0]
 
     def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
-        """Return each utterance's words for each setting, from one search where that is quicker."""
-        decoded = self._decoded(settings, self._sweep_for(settings))
-        return [found.spelled(self.graph.words) for found, _ in decoded]
+        """Return each utterance's words for each setting, by rescoring the lattice of one search."""
+        return [found.spelled(self.graph.words) for found, _ in self._decoded(settings)]
 
-    def _sweep_for(self, settings: Sequence[Weights]) -> Sweep | None:
-        if self.options.engine != "native" or self.options.beam or self.graph.closed_sets:
-            return None
-        sweep = Sweep(self.graph.graphs, self.model.topology.probabilities)
-        return sweep if sweep.suits(len(settings), self.dataset.lengths.max()) else None
-
-    def _decoded(self, settings: Sequence[Weights], sweep: Sweep | None) -> list[Decoded]:
-        """Decode under each setting, in one sweep or else in a search for each."""
-        searches = [] if sweep else [self.search(weights) for weights in settings]
+    def _decoded(self, settings: Sequence[Weights]) -> list[Decoded]:
+        """Decode under each setting. Closed sets and k2 take a search for each."""
+        sweep, searches = None, []
+        if settings[1:] and self.options.engine == "native" and not self.graph.closed_sets:
+            search = self.search(Weights(*median_setting(settings)))
+            assert isinstance(search, NativeSearch)
+            sweep = Sweep(self.graph.graphs, search, settings)
+        else:
+            searches = [self.search(weights) for weights in settings]
         scorers = list(self.scorers().values())
         known = self._known_variants() if self.known_variant and scorers[1:] else None
 
         def decode(shard: range, features: Ragged, scorer: Scorer) -> list[Hypotheses]:
             scores = self.scores(shard, features, scorer)
             if sweep:
-                return [Hypotheses(*pair) for pair in sweep.best_words(scores, settings)]
+                return [Hypotheses(*pair) for pair in sweep.best_words(scores)]
             return [self._search_shard(one, shard, features, scorer, scores) for one in searches]
 
         def work(shard: range) -> list[Decoded]:

@@ -123,16 +123,23 @@ class Frames:
         self.dataset, self.pipeline = dataset, pipeline
         self.dim = pipeline.output_dim(dataset.store.dim)
         self.shards = split_by_size(dataset.lengths.tolist(), shard_frames)
-        self._moments = None
+        self._moments = None  # each group's, and each utterance's group
         if pipeline.cmvn == "speaker" and pipeline.tandem:
             tandem = FeaturePipeline(tandem=pipeline.tandem)
-            self._moments = dataset.moments_after(tandem, dataset.cmvn_groups)
+            self._moments = dataset.moments_after(tandem, dataset.cmvn_groups), dataset.cmvn_groups
         elif pipeline.cmvn == "speaker":
-            self._moments = dataset.group_moments
+            self._moments = dataset.group_moments, dataset.cmvn_groups
         self.adaptation: Adaptation | None = None
         self._budget = CACHE_BYTES if cached else 0
         self._unadapted: BoundedCache[range, Ragged] = BoundedCache(self._budget)
         self._adapted: BoundedCache[range, Ragged] = BoundedCache(0)
+
+    def subset(self, keep: np.ndarray) -> "Frames":
+        """Return the unadapted features of some utterances, normalised as they are among all."""
+        frames = Frames(self.dataset.subset(keep), FeaturePipeline(), cached=True)
+        frames.pipeline, frames.dim = self.pipeline, self.dim
+        frames._moments = self._moments and (self._moments[0], self._moments[1][keep])
+        return frames
 
     def adapt(self, adaptation: Adaptation) -> None:
         """Apply fMLLR from now on. The unadapted features stay cached only if both kinds fit."""
@@ -145,9 +152,10 @@ class Frames:
         return self._unadapted.get(shard, self._compute)
 
     def _compute(self, shard: range) -> Ragged:
-        moments = self._moments
-        if moments is not None:
-            moments = moments[self.dataset.cmvn_groups[shard.start : shard.stop]]
+        moments = None
+        if self._moments:
+            sums, groups = self._moments
+            moments = sums[groups[shard.start : shard.stop]]
         return self.pipeline.apply(self.dataset.stored(shard), moments)
 
     def __getitem__(self, shard: range) -> Ragged:
@@ -164,7 +172,8 @@ class Frames:
 
 
 def sums_of(parts: Iterator[Sequence[np.ndarray | float]]) -> list[np.ndarray]:
-    sums = [np.array(value, np.float64) for value in next(parts)]
+    """Return the sums of the parts' values, in the arrays of the first part."""
+    sums = [np.asarray(value, np.float64) for value in next(parts)]
     for values in parts:
         for total, value in zip(sums, values, strict=True):
             total += value

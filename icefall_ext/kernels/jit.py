@@ -26,6 +26,7 @@ from icefall_ext.pipeline.fingerprints import contents_digest, joint_digest
 from icefall_ext.pipeline.installation import PACKAGE
 
 LANES = 32  # the floats in a vector of ``simd``
+TILE = 8  # the rows and columns that ``simd`` transposes at once
 F = TypeVar("F", bound=Callable[..., object])
 _IMPORT = re.compile(rb"(?m)^from icefall_ext\.([\w.]+) import (\([^)]*\)|.*)")
 _loading = threading.Lock()
@@ -160,6 +161,11 @@ def kernel(function: F) -> F:
 def reducing_kernel(function: F) -> F:
     """Compile a kernel whose sums may be vectorised. Their order is fixed for each processor."""
     return cast(F, _Kernel(function, fastmath=dict.fromkeys(["reassoc", "contract", "nsz"], True)))
+
+
+def subroutine(function: F) -> F:
+    """Compile a function that inner loops call. It must allocate nothing, as ``inlined``."""
+    return cast(F, _Kernel(function, _nrt=False))
 
 
 def inlined(function: F) -> F:

@@ -58,12 +58,12 @@ class Ragged:
 
     def take(self, items: np.ndarray) -> "Ragged":
         lengths = self.lengths[items]
-        return Ragged(self.values[ranges(self.offsets[items], lengths)], offsets_of(lengths))
+        return Ragged(self.values.take(ranges(self.offsets[items], lengths), 0), offsets_of(lengths))
 
     def where(self, keep: np.ndarray) -> "Ragged":
         """Return the same items with only the values at which ``keep`` is true."""
         places = np.flatnonzero(keep)
-        return Ragged(self.values[places], np.searchsorted(places, self.offsets))
+        return Ragged(self.values.take(places, 0), np.searchsorted(places, self.offsets))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -1,4 +1,4 @@
-"""Give numba kernels vectors of 32 floats, with ``exp`` and ``log``, and of doubles for sums.
+"""Give numba kernels vectors of 32 floats, with ``exp`` and ``log``.
 
 numba vectorises neither of those functions, and keeps a loop's accumulators in memory. These
 intrinsics state the vectors outright, and LLVM maps them to whatever registers the processor has.
@@ -14,25 +14,24 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from icefall_ext.kernels.jit import LANES
+from icefall_ext.kernels.jit import LANES, TILE
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
 class VectorType(types.Type):
-    def __init__(self, scalar: Any) -> None:
-        super().__init__(f"{scalar}x{LANES}")
-        self.scalar = scalar
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"float32x{lanes}")
+        self.lanes = lanes
 
 
-VECTOR = VectorType(types.float32)
+VECTOR = VectorType(LANES)
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        element = manager.lookup(numba_type.scalar).get_value_type()
-        super().__init__(manager, numba_type, ir.VectorType(element, LANES))
+        super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.lanes))
 
 
 def _constant(like: Any, value: float) -> Any:
@@ -120,7 +119,8 @@ def _elementwise(build: Callable[..., Any], *operands: Any) -> Any:
         def operand(value: Any, kind: Any) -> Any:
             if kind == vector:
                 return value
-            scalar = context.cast(builder, value, kind, (vector or VECTOR).scalar)
+            scalar = context.cast(builder, value, kind, types.float32)
+            assert vector in (None, VECTOR)
             return _broadcast(builder, scalar) if vector else scalar
 
         return build(builder, *map(operand, values, signature.args))
@@ -146,6 +146,11 @@ def multiply(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _elementwise(_fma, a, b, c)
+
+
+@intrinsic
+def divide(_: Any, a: Any, b: Any) -> Any:
+    return _elementwise(ir.IRBuilder.fdiv, a, b)
 
 
 @intrinsic
@@ -217,34 +222,94 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(bits), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Sequence[Any], to: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
-    vector = context.get_value_type(VectorType(signature.args[0].dtype))
-    return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
 
 
 def _holds_floats(array: Any) -> bool:
-    return isinstance(array.dtype, types.Float) and array.layout == "C"
+    return bool(array.dtype == types.float32 and array.layout == "C")
+
+
+def _loading(vector: VectorType, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        kind = context.get_value_type(vector)
+        return builder.load(_address(context, builder, signature, values, kind), align=4)
+
+    return (vector(array, index), generate) if _holds_floats(array) else None
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """Load the 32 values that start at a flat index."""
+    return _loading(VECTOR, array, index)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
 
-    return (VectorType(array.dtype)(array, index), generate) if _holds_floats(array) else None
+@intrinsic
+def load_tile(_: Any, array: Any, index: Any) -> Any:
+    """Load a short vector of 8 values, which can be stored, subtracted and multiplied."""
+    return _loading(VectorType(TILE), array, index)
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        address = _address(context, builder, signature, values, values[2].type)
+        builder.store(values[2], address, align=4)
         return context.get_dummy_value()
 
     return (types.none(array, index, vector), generate) if _holds_floats(array) else None
+
+
+# Three rounds of shuffles transpose a tile: within pairs, within quadruples, and between halves.
+# Each gives how far apart its two rows are, and their elements that the first result takes.
+_ROUNDS = (
+    (1, (0, 8, 2, 10, 4, 12, 6, 14)),
+    (2, (0, 1, 8, 9, 4, 5, 12, 13)),
+    (4, (0, 1, 2, 3, 8, 9, 10, 11)),
+)
+
+
+@intrinsic
+def transpose_tile(
+    _: Any, matrix: Any, rows: Any, first: Any, column: Any, out: Any, at: Any, stride: Any
+) -> Any:
+    """Copy 8 columns of the float32 ``matrix[rows[first : first + 8]]`` into 8 rows of ``out``."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        source, numbers, target = (
+            context.make_array(signature.args[k])(context, builder, values[k]) for k in (0, 1, 4)
+        )
+        first, column, at, stride = (values[k] for k in (2, 3, 5, 6))
+        pointer, width = ir.VectorType(ir.FloatType(), TILE).as_pointer(), stride.type
+
+        def address(array: Any, row: Any, step: Any, offset: Any) -> Any:
+            index = builder.add(builder.mul(row, step), offset)
+            return builder.bitcast(builder.gep(array.data, [index]), pointer)
+
+        tile, dim = [], builder.extract_value(source.shape, 1)
+        for k in range(TILE):
+            row = builder.load(builder.gep(numbers.data, [builder.add(first, width(k))]))
+            tile.append(builder.load(address(source, builder.sext(row, width), dim, column), align=4))
+        for gap, mask in _ROUNDS:
+            for k in (k for k in range(TILE) if not k & gap):
+                tile[k], tile[k + gap] = (
+                    builder.shuffle_vector(
+                        tile[k],
+                        tile[k + gap],
+                        ir.Constant(ir.VectorType(ir.IntType(32), TILE), [m + add for m in mask]),
+                    )
+                    for add in (0, gap)
+                )
+        for k in range(TILE):
+            builder.store(tile[k], address(target, width(k), stride, at), align=4)
+        return context.get_dummy_value()
+
+    if not _holds_floats(matrix) or rows.dtype != types.int32:
+        return None
+    index = types.intp
+    return types.none(matrix, rows, index, index, out, index, index), generate
 
 
 @intrinsic
@@ -252,7 +317,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to fetch the cache line of a flat index."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        address = _address(context, builder, signature, values, ir.IntType(8))
         reading, all_levels, data = map(ir.IntType(32), (0, 3, 1))
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[data.type] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

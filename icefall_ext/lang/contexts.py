@@ -23,7 +23,7 @@ def with_context(graphs: JoinedGraphs, topology: Topology) -> JoinedGraphs:
     context and need not wait.
     """
     source = graphs.arcs["source"]
-    leaving = graphs.arcs[np.argsort(source, kind="stable")]
+    leaving = graphs.arcs.take(np.argsort(source, kind="stable"))
     first = offsets_of(np.bincount(source, minlength=len(graphs.final)))
     arcs, offsets, ends = _with_context(
         leaving, first, graphs.starts, graphs.final, topology.is_silence, edge_context(topology)

@@ -7,16 +7,16 @@ import numpy as np
 from icefall_ext.kernels.ragged import offsets_of, ranges
 from icefall_ext.lang.graph import IMPOSSIBLE, NULL, Arcs, Graphs, Nodes
 from icefall_ext.lang.lang_dir import POSITIONS
-from icefall_ext.lang.phone_graph import EPSILON, LARGEST_MINIMISED, JoinedGraphs, PhoneGraph
+from icefall_ext.lang.phone_graph import EPSILON, LARGEST_MINIMISED, JoinedGraphs
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 
 LINKS_PER_PART = 20_000  # so that what is computed on the way stays in the cache
 
 
-def expand(graphs: Sequence[PhoneGraph], topology: Topology, tree: Tree) -> Graphs:
+def expand(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> Graphs:
     """Return the search graphs of phone graphs, whose own states become null nodes."""
-    return expand_joined(_in_context(JoinedGraphs.of(graphs), topology, tree), topology, tree)
+    return expand_joined(_in_context(graphs, topology, tree), topology, tree)
 
 
 def _in_context(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> JoinedGraphs:
@@ -28,7 +28,7 @@ def _in_context(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> JoinedG
         return graphs
     arcs, owner, starts, final = graphs
     survivors, merged = _equivalent_states(arcs, _arc_pdfs(arcs, topology, tree)[1], owner, final)
-    arcs = arcs[survivors[merged[arcs["source"]]] == arcs["source"]]
+    arcs = arcs.compress(survivors[merged[arcs["source"]]] == arcs["source"])
     arcs["source"], arcs["target"] = merged[arcs["source"]], merged[arcs["target"]]
     return JoinedGraphs(arcs, owner[survivors], merged[starts], final[survivors])
 
@@ -39,8 +39,9 @@ def expand_joined(graphs: JoinedGraphs, topology: Topology, tree: Tree) -> Graph
     del graphs
     pdfs, pdf_row = _arc_pdfs(arcs, topology, tree)
     spoken, nulls = pdf_row >= 0, np.full(len(owner), NULL, np.int32)
-    origin, states, parts = _instances(arcs[spoken], pdf_row[spoken], pdfs, topology, len(owner))
-    arcs = arcs[~spoken]
+    links, arcs = arcs.compress(spoken), arcs.compress(~spoken)
+    origin, states, parts = _instances(links, pdf_row[spoken], pdfs, topology, len(owner))
+    del links
     columns = (arcs["source"], arcs["target"], arcs["weight"].astype(np.float32), arcs["word"])
     parts.insert(0, [*columns, np.full(len(arcs), -1, np.int32)])
     both = zip(Nodes(nulls, final.astype(np.float32), nulls, nulls), states, strict=True)

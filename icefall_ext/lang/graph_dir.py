@@ -12,6 +12,7 @@ from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.lang.phone_graph import JoinedGraphs
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.pipeline.arrays import read_arrays, write_arrays
@@ -45,7 +46,7 @@ class DecodingGraph:
         from icefall_ext.lang.grammar import read_grammars
 
         grammars, closed_sets = read_grammars(lang_dir, lang)
-        phones = compose_lexicon(lang.for_model(topology), grammars)
+        phones = JoinedGraphs.of(compose_lexicon(lang.for_model(topology), grammars))
         graphs, structure = expand(phones, topology, tree), structure_digest(topology, tree)
         return cls(graphs, lang.words, lang.silent_words, structure, closed_sets)
 

@@ -1,11 +1,11 @@
 """In a phone graph each arc is a whole phone. This module also builds those of transcripts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from icefall_ext.kernels.ragged import offsets_of, row_ids
+from icefall_ext.kernels.ragged import Ragged, offsets_of, row_ids
 from icefall_ext.lang.graph import IMPOSSIBLE
 from icefall_ext.lang.lang_dir import Lang
 
@@ -58,27 +58,50 @@ class JoinedGraphs(NamedTuple):
         return cls(arcs, row_ids(first), first[:-1], final)
 
 
-def transcript_graph(lang: Lang, words: Sequence[int]) -> PhoneGraph:
-    """Return the graph of every pronunciation of the words, with optional silence.
+class WordGraphs(NamedTuple):
+    """This holds, by word id, the graph of a word's pronunciations and the optional silence after.
 
-    The states are in order of time, and a word labels its first phone.
+    Word 0 has only the silence. Each graph goes from its state 0 to its last.
     """
-    arcs: list[Arc] = []
-    state, count = 0, 1
-    for word in (0, *words):
-        if word:
-            ways = lang.pronunciations[word]
-            end = count + sum(len(units) - 1 for _, units in ways)
+
+    arcs: Ragged  # of ARC
+    last: np.ndarray
+
+    @classmethod
+    def of(cls, lang: Lang, used: Collection[int]) -> "WordGraphs":
+        arcs: list[Arc] = []
+        sizes, last = np.zeros((2, len(lang.words)), np.int32)
+        for word in sorted({0, *used}):
+            ways, count, before = lang.pronunciations[word], 1, len(arcs)
+            end = 1 + sum(len(units) - 1 for _, units in ways) if word else 0
             for weight, units in ways:
-                states = [state, *range(count, count + len(units) - 1), end]
+                states = [0, *range(count, count + len(units) - 1), end]
                 count += len(units) - 1
-                arcs.append((state, states[1], units[0], word, weight, 0, 0))
+                arcs.append((0, states[1], units[0], word, weight, 0, 0))
                 for k in range(1, len(units)):
                     arcs.append((states[k], states[k + 1], units[k], 0, 0.0, 0, 0))
-            state, count = end, end + 1
-        if lang.pause:
-            unit, taken, skipped = lang.pause
-            arcs.append((state, count, unit, 0, taken, 0, 0))
-            arcs.append((state, count, EPSILON, 0, skipped, 0, 0))
-            state, count = count, count + 1
-    return PhoneGraph(count, arcs, {state: 0.0})
+            if lang.pause:
+                unit, taken, skipped = lang.pause
+                arcs.append((end, end + 1, unit, 0, taken, 0, 0))
+                arcs.append((end, end + 1, EPSILON, 0, skipped, 0, 0))
+            sizes[word], last[word] = len(arcs) - before, end + bool(lang.pause)
+        return cls(Ragged(np.array(arcs, ARC), offsets_of(sizes)), last)
+
+    def transcripts(self, transcripts: Collection[Sequence[int]]) -> JoinedGraphs:
+        """Return the graph of each transcript.
+
+        The states are in order of time, and a word labels its first phone.
+        """
+        words = np.array([word for own in transcripts for word in (0, *own)])
+        first_word = offsets_of([len(own) + 1 for own in transcripts])
+        sizes = self.last[words]
+        sizes[first_word[1:] - 1] += 1  # A word's last state is otherwise the next one's first.
+        first_state = offsets_of(sizes)
+        arcs = self.arcs.take(words)
+        base = np.repeat(first_state[:-1].astype(np.int32), arcs.lengths)
+        arcs.values["source"] += base
+        arcs.values["target"] += base
+        first = first_state[first_word]
+        final = np.full(first[-1], IMPOSSIBLE)
+        final[first[1:] - 1] = 0
+        return JoinedGraphs(arcs.values, row_ids(first), first[:-1], final)

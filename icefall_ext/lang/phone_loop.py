@@ -8,6 +8,7 @@ from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.lang.lang_dir import BEGIN, END, INSIDE, POSITIONS, SINGLE, Lang
 from icefall_ext.lang.ngrams import Ngrams, estimate_ngrams
 from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph
+from icefall_ext.lang.phone_graph import JoinedGraphs
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import POSITION, Tree
 
@@ -24,7 +25,7 @@ def phone_decoding_graph(
         ngrams = estimate_ngrams(transcripts, phones, order)
     else:
         ngrams = {1: {(p,): (-math.log10(len(phones) + 1), 0.0) for p in [*phones, "</s>"]}}
-    graphs = expand([_phone_loop(lang, phones, ngrams, tree)], topology, tree)
+    graphs = expand(JoinedGraphs.of([_phone_loop(lang, phones, ngrams, tree)]), topology, tree)
     return DecodingGraph(graphs, ["<eps>", *phones], [], structure_digest(topology, tree), {})
 
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang
-from icefall_ext.lang.phone_graph import transcript_graph
+from icefall_ext.lang.phone_graph import WordGraphs
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import Scoring
@@ -20,7 +21,7 @@ from icefall_ext.pipeline.cache import BoundedCache
 from icefall_ext.search import herest
 from icefall_ext.search.interface import Paths, Posteriors, make_search
 from icefall_ext.search.native import NativeSearch
-from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.options import AlignmentOptions, SearchOptions
 from icefall_ext.search.trellis import HmmBeam
 
 CACHE_BYTES = 300 << 20
@@ -59,12 +60,13 @@ class Aligner:
 
     def __post_init__(self) -> None:
         self._cache: BoundedCache[range, ShardGraphs] = BoundedCache(CACHE_BYTES)
+        self._words = WordGraphs.of(self.lang, set(chain.from_iterable(self.transcripts)))
 
     def _compile(self, shard: range) -> ShardGraphs:
         numbers: dict[tuple[int, ...], int] = {}
         items = shard[::-1] if self.herest_beams else shard
         graph = np.array([numbers.setdefault(self.transcripts[n], len(numbers)) for n in items])
-        phones = [transcript_graph(self.lang, words) for words in numbers]
+        phones = self._words.transcripts(numbers)
         graphs, hmm_beam = expand(phones, self.topology, self.tree), HmmBeam()
         if self.herest_beams:
             graphs, hmm_beam = herest.reversed_graphs(graphs, self.topology, self.herest_beams)
@@ -74,7 +76,8 @@ class Aligner:
         self, shard: range, features: Ragged, topology: Topology, score: Scoring
     ) -> tuple[Graphs, Paths]:
         graphs, graph, _ = self._cache.get(shard, self._compile)
-        search = make_search(graphs.weighted(topology.probabilities), self.options)
+        options = AlignmentOptions(**vars(self.options))
+        search = make_search(graphs.weighted(topology.probabilities), options)
         with _in_turn(features):
             return graphs, search.viterbi(score(features, graphs, graph))
 

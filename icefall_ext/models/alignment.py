@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.features.dataset import Dataset, Frames
-from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges, row_ids
+from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.topology import Topology
-from icefall_ext.lang.tree import edge_context
+from icefall_ext.lang.tree import Tree, edge_context
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrOptions
@@ -69,29 +69,32 @@ class Alignments:
             segments[item] = np.column_stack([sizes, phones, positions, np.zeros_like(phones)])
         return Alignments(Ragged.of(states, np.int32), Ragged.of(segments, np.int32))
 
-    def contexts(self, shard: range, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
-        """Return the state and the (left, right, position) context of a shard's aligned frames."""
-        segments = self.segments.part(shard)
+    def contexts(self, shard: range, topology: Topology) -> tuple[np.ndarray, ...]:
+        """Return the state, (left, right, position) context and frames of each stay in a state."""
+        segments, states = self.segments.part(shard), self.states.part(shard).values
         table, edge = segments.values, edge_context(topology)
         left, right = np.roll(table[:, PHONE], 1), np.roll(table[:, PHONE], -1)
         some = segments.lengths > 0
         left[segments.offsets[:-1][some]] = right[segments.offsets[1:][some] - 1] = edge
         contexts = np.column_stack([left, right, table[:, POSITION]])
-        return self.states.part(shard).values, np.repeat(contexts, table[:, FRAMES], axis=0)
+        segment = np.repeat(np.arange(len(table)), table[:, FRAMES])
+        starts = np.flatnonzero(np.diff(states, prepend=-1) | np.diff(segment, prepend=-1))
+        return states[starts], contexts[segment[starts]], np.diff(starts, append=len(states))
+
+    def frame_pdfs(self, shard: range, topology: Topology, tree: Tree) -> np.ndarray:
+        """Return the pdf of each of a shard's aligned frames."""
+        states, contexts, frames = self.contexts(shard, topology)
+        return np.repeat(tree.lookup(states, contexts), frames)
 
     def occupancy(self, shard: range, dataset: Dataset, columns: np.ndarray) -> Occupancy:
         """Return the occupancy that puts each aligned frame of the shard wholly in its column."""
         aligned = self.states.part(shard).lengths > 0
-        frames = np.flatnonzero(
-            aligned[row_ids(offsets_of(dataset.lengths[shard.start : shard.stop]))]
-        )
+        frames = np.flatnonzero(np.repeat(aligned, dataset.lengths[shard.start : shard.stop]))
         return Occupancy(frames.astype("i"), columns.astype("i"), np.ones(len(frames), "f"))
 
     def pdfs(self, dataset: Dataset, model: Model, shard: range) -> Occupancy:
         """Return the occupancy of the model's pdfs in a shard."""
-        return self.occupancy(
-            shard, dataset, model.tree.lookup(*self.contexts(shard, model.topology))
-        )
+        return self.occupancy(shard, dataset, self.frame_pdfs(shard, model.topology, model.tree))
 
     def write(self, directory: Path, dataset: Dataset, words: list[str]) -> None:
         arrays = {

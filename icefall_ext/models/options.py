@@ -56,7 +56,7 @@ class EmOptions:
     realign_iters: Annotated[Iterations, "Realign at these iterations."] = (10, 20, 30)
     boost_silence: BoostSilence = 1.0
     power: Annotated[float, "Allot Gaussians by occupancy to this power.", Limits(0, 1)] = 0.25
-    min_count: Annotated[float, "Require this many frames per Gaussian.", Limits(1, 1e6)] = 50.0
+    min_count: Annotated[float, "Require this many frames per Gaussian.", Limits(1, 1e6)] = 20.0
     variance_floor: VarianceFloor = 0.001
     variance_smoothing: Annotated[
         float, "Add this many frames of the average variance to each Gaussian.", Limits(0, 1e6)
@@ -68,9 +68,8 @@ class MonoOptions(FlatStartOptions, EmOptions):
     num_iters: Annotated[int, "Train for this many iterations.", Limits(1, 1000)] = 40
     max_iter_inc: Annotated[int, "Add Gaussians up to this iteration.", Limits(1, 1000)] = 30
     realign_iters: Annotated[Iterations, "Realign at these iterations."] = (
-        *range(1, 11),
-        *range(12, 21, 2),
-        *range(23, 39, 3),
+        *range(1, 9),
+        *(10, 12, 15, 21, 28, 35),
     )
     totgauss: Annotated[int, "Use at most this many Gaussians in all.", Limits(1, 10**6)] = 1000
     flat_iters: Annotated[int, "Begin with this many Baum-Welch passes.", Limits(0, 1000)] = 4
@@ -81,7 +80,7 @@ class TreeOptions(EmOptions):
     questions: Annotated[Path | None, "Ask about this file's phone sets, one on each line."] = None
     split_threshold: Annotated[
         float, "Split a leaf only if the log likelihood gains this much.", Limits(0, 1e9)
-    ] = 1000.0
+    ] = 300.0
     min_leaf_count: Annotated[float, "Require this many frames in a leaf.", Limits(1, 1e9)] = 20.0
 
 

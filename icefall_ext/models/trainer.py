@@ -6,22 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.data.utterance import LONGEST_UTTERANCE
-from icefall_ext.features.dataset import Dataset, Frames, sums_of
+from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.aligner import Aligner, by_transition
 from icefall_ext.models.gmm.mixtures import GaussianMoments, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.pool import Pool
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.interface import Occupancy, Posteriors, as_posteriors
 from icefall_ext.search.options import SearchOptions
 
-# A large model's sums cost more to clear and pass on than to fill, so several shards share them.
-GAUSSIANS_PER_SHARD = 2000
-FEWEST_TASKS = 8
 
 
 @dataclass(frozen=True)
@@ -100,14 +98,31 @@ class Trainer:
         self.pdf_counts = np.zeros(model.tree.num_pdfs)  # frames in the last pass
         self.log_likelihoods: list[float] = []  # per frame, before each update
         self.fixed: dict[range, Occupancy] = {}  # by shard; empty for Baum-Welch
+        self._most_frames = np.full(model.tree.num_pdfs, np.inf)
+        self._pool: Pool | None = None
+
+    def sample(self, most_frames: np.ndarray | float) -> None:
+        """Let passes over fixed alignments read only about this many frames of each pdf."""
+        self._most_frames[:], self._pool = most_frames, None
+
+    def transform(self, frames: Frames) -> None:
+        """Continue training on these features, or on the same ones after a new adaptation."""
+        self.frames, self._pool = frames, None
 
     def restructure(self, data: TrainingData, model: Model) -> None:
         """Continue training with other transcripts, arcs or beams."""
         self.data, self.model, self.aligner = data, model, data.aligner(model)
 
+    def use(self, data: TrainingData, frames: Frames) -> None:
+        """Continue training on other utterances, which are yet to be aligned."""
+        self.frames = frames
+        self.restructure(data, self.model)
+        self.fix([])
+
     def fix(self, occupancy: list[Occupancy]) -> None:
         """Use this occupancy of each shard from now on, or Baum-Welch if the list is empty."""
         self.fixed = dict(zip(self.frames.shards, occupancy, strict=False))
+        self._pool = None
 
     def occupancy(self, shard: range) -> Occupancy:
         if self.fixed:
@@ -138,15 +153,17 @@ class Trainer:
         self.fix(list(occupancy))
         self._update_transitions(np.sum(counts, axis=0), list(totals))
 
+    def _pooled(self) -> Pool:
+        if self._pool is None:
+            size = len(self._most_frames)
+            counts = sum(np.bincount(own.column, minlength=size) for own in self.fixed.values())
+            shares = np.minimum(self._most_frames / np.maximum(counts, 1), 1)
+            self._pool = Pool(self.frames, self.fixed.__getitem__, shares)
+        return self._pool
+
     def accumulate(self) -> np.ndarray:
         """Return each Gaussian's moments from one pass. Baum-Welch also updates the transitions."""
         gmm, frames = self.model.gmm, self.frames
-
-        def weigh(shards: list[tuple[range, Occupancy]]) -> tuple[np.ndarray, float]:
-            found = GaussianMoments(gmm)
-            for shard, occupancy in shards:
-                found.add(frames[shard].values, occupancy)
-            return found.sums, found.log_likelihood
 
         def search_and_weigh(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             features = frames[shard]
@@ -157,10 +174,7 @@ class Trainer:
             return totals, GaussianMoments(gmm).add(features.values, occupancy).sums, counts
 
         if self.fixed:
-            pairs = list(self.fixed.items())
-            size = max(min(len(gmm.weights) // GAUSSIANS_PER_SHARD, len(pairs) // FEWEST_TASKS), 1)
-            tasks = [pairs[first : first + size] for first in range(0, len(pairs), size)]
-            moments, likelihood = sums_of(frames.dataset.executor.map(weigh, tasks))
+            moments, likelihood = self._pooled().moments(gmm)
         else:
             moments, totals = np.zeros((len(gmm.weights), 1 + 2 * gmm.dim)), []
             counts = np.zeros(len(self.model.topology.probabilities))

@@ -14,6 +14,7 @@ from icefall_ext.lang.graph import Graphs
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.options import NATS_PER_BEAM, SearchOptions
 from icefall_ext.search.types import POSTERIOR_FLOOR, Occupancy, Paths, Posteriors, Scores
+from icefall_ext.search.windows import computed
 
 BEST_PATH_BEAM = 1.0  # nats around the best path that a lattice keeps
 POSTERIOR_BEAM = 20.0
@@ -58,7 +59,7 @@ class K2Search:
 
     def _intersect(self, scores: Scores, output_beam: float) -> tuple[np.ndarray, Any]:
         """Return the searchable utterances, longest first as k2 requires, and their lattices."""
-        lengths = np.diff(scores.frame_offsets)
+        scores, lengths = computed(scores, self.graphs), np.diff(scores.frame_offsets)
         order = np.argsort(-lengths, kind="stable")
         order = order[(lengths[order] > 0) & self._can_end[scores.graph[order]]]
         if not len(order):

@@ -28,23 +28,23 @@ class NativeSearch:
         self._outgoing: trellis.Outgoing | None = None
 
     def viterbi(self, scores: Scores) -> Paths:
-        totals, arcs, offsets = trellis.viterbi(self.graphs, scores, self._pruning(scores))
+        totals, arcs, offsets = trellis.viterbi(self.graphs, scores, self.pruning(scores))
         return Paths(totals, Ragged(arcs, offsets))
 
     def forward_backward(self, scores: Scores, floor: float = POSTERIOR_FLOOR) -> Posteriors:
         totals, frames, pdfs, weights, counts = trellis.forward_backward(
-            self.graphs, scores, self._pruning(scores), floor
+            self.graphs, scores, self.pruning(scores), floor
         )
         return Posteriors(totals, Occupancy(frames, pdfs, weights), counts)
 
     def endings(self, scores: Scores, item: int, nodes: np.ndarray) -> np.ndarray:
         """Return the best log score of a path that ends in each of these nodes, or -inf."""
-        pruning = self._pruning(scores)
+        pruning = self.pruning(scores)
         _, _, filled, last, _ = trellis.forward(self.graphs, scores, item, pruning, False)
         row = filled.rows[last + nodes]
         return np.where(row > trellis.POSSIBLE / 2, row.astype(float) + filled.total, -np.inf)
 
-    def _pruning(self, scores: Scores) -> trellis.Pruning:
+    def pruning(self, scores: Scores) -> trellis.Pruning:
         sizes, frames = self._sizes[scores.graph], np.diff(scores.frame_offsets)
         beams, widths = self._options.beams(sizes, frames), sizes + LANES
         arcs, exact = self.graphs.arcs, beams == 0

@@ -14,6 +14,7 @@ DEFAULT_BEAM = 18.0
 # Up to here, an exact search costs little more than scoring the frames.
 LARGEST_EXACT_GRAPH = 5_000  # nodes
 LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
+ALIGNMENT_BEAM, LARGEST_EXACT_TRANSCRIPT = float(__import__('os').environ.get('AB', 10)), 64
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,17 @@ class BeamOptions:
 class SearchOptions(BeamOptions):
     engine: Annotated[Literal["native", "k2"], "The search engine is native or k2."] = "native"
     device: Annotated[Literal["auto", "cpu", "cuda"], "Run k2 on auto, cpu or cuda."] = "auto"
+
+
+@dataclass(frozen=True)
+class AlignmentOptions(SearchOptions):
+    """The best path through a transcript needs few of its states at a time, so a beam pays early."""
+
+    def beams(self, nodes: "np.ndarray", frames: "np.ndarray") -> "np.ndarray":
+        beams = super().beams(nodes, frames)
+        if self.engine == "native":
+            beams[(beams == 0) & (nodes > LARGEST_EXACT_TRANSCRIPT)] = NATS_PER_BEAM * ALIGNMENT_BEAM
+        return beams
 
 
 def require_engine(options: SearchOptions) -> None:

@@ -1,152 +1,213 @@
-"""Search exactly under many language model weights and penalties at once, one in each SIMD lane.
+"""Find the best words under many language model weights and penalties, from one search.
 
-A trellis of vectors would be too large. So a token carries the number of its last word arc and of
-that arc's row, and only the nodes that word arcs leave are remembered from row to row.
+The search runs with the median setting. A backward pass then visits its lattice: the nodes whose
+best path is nearly as good as the best of all. Each of them carries a vector with a lane for each
+setting. A lane holds the score of the best way to the end under that setting, less the search's
+best score, and a second vector holds the link to the first word on that way.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from icefall_ext.kernels import simd
-from icefall_ext.kernels.jit import LANES, kernel
+from icefall_ext.kernels.jit import LANES, inlined, kernel
 from icefall_ext.kernels.ragged import Ragged
-from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
+from icefall_ext.lang.graph import Graphs
+from icefall_ext.search import trellis
+from icefall_ext.search.native import NativeSearch
+from icefall_ext.search.trellis import NEVER, POSSIBLE, Beam, Graph, Pruning, Trellis, with_room
 from icefall_ext.search.types import Scores
 
-ARCS_PER_SETTING = 3000  # beyond this, a beam search for each setting is quicker
-LARGEST_NUMBER = 1 << 24  # that float32 holds exactly
-MOST_REMEMBERED = 1_500_000  # vectors of 128 bytes
-TOKEN = 2 * LANES  # a node's scores, and then its numbers
+Setting = tuple[float, float]  # the language model weight and the word penalty
+LEAST_LATTICE_BEAM = 40.0  # nats
+GRAMMAR_SPREAD = 6.0  # nats by which the grammar may prefer one competing word to another
 
 
-class WordArcs(NamedTuple):
-    number: np.ndarray  # (arcs,) from 1, or 0 for an arc without a word
-    word: np.ndarray  # (word arcs,)
-    place: np.ndarray  # (word arcs,) of its source in ``sources``
-    sources: np.ndarray
+class Changes(NamedTuple):
+    """This says how each setting's scores differ from those of the search."""
+
+    grammar: np.ndarray  # (arcs,) the weights before scaling
+    final: np.ndarray  # (nodes,)
+    word: np.ndarray  # (arcs,)
+    scale: np.ndarray  # (settings, padded to whole vectors) added to the grammar's factor
+    bonus: np.ndarray  # the same shape, added for each word
+    beam: float  # of the lattice, in nats
+
+
+class Alive(NamedTuple):
+    """This says which nodes have tokens, in the even rows and in the odd ones."""
+
+    places: np.ndarray  # (2, nodes) of the tokens
+    bits: np.ndarray  # (2, words of 64 bits) from the last node to the first
+    counts: np.ndarray  # (2,)
+
+
+def median_setting(settings: Sequence[Setting]) -> Setting:
+    weights, penalties = (sorted(column) for column in zip(*settings, strict=True))
+    return weights[len(weights) // 2], penalties[len(penalties) // 2]
 
 
 class Sweep:
-    """This searches a single graph that is not yet weighted. Threads may share it."""
+    """This rescores a search of one graph under the median setting. Threads may share it."""
 
-    def __init__(self, graphs: Graphs, transitions: np.ndarray) -> None:
-        self._graphs, self._logs = graphs, graphs.weighted(transitions, 0).arcs.weight
-        spoken = graphs.arcs.word > 0
-        sources, place = np.unique(graphs.arcs.source[spoken], return_inverse=True)
-        number = (np.cumsum(spoken) * spoken).astype(np.int32)
-        self._words = WordArcs(number, graphs.arcs.word[spoken], place, sources)
-
-    def suits(self, settings: int, longest: int) -> bool:
-        """Tell whether a sweep is quick and exact for utterances of up to ``longest`` frames."""
-        return (
-            len(self._logs) <= ARCS_PER_SETTING * min(settings, LANES)
-            and (longest + 1) * len(self._words.word) < LARGEST_NUMBER
-            and (longest + 1) * len(self._words.sources) <= MOST_REMEMBERED
+    def __init__(self, graphs: Graphs, search: NativeSearch, settings: Sequence[Setting]) -> None:
+        self._search, self._count = search, len(settings)
+        lanes = -(-len(settings) // LANES) * LANES
+        weights, penalties = np.resize(np.array(settings, np.float32), (lanes, 2)).T
+        weight, penalty = map(np.float32, median_setting(settings))
+        scale, bonus = weights - weight, weight * penalty - weights * penalties
+        beam = LEAST_LATTICE_BEAM + float((GRAMMAR_SPREAD * abs(scale) + abs(bonus)).max())
+        self._changes = Changes(
+            graphs.arcs.weight, graphs.nodes.final, graphs.arcs.word, scale, bonus, beam
         )
 
-    def best_words(
-        self, scores: Scores, settings: Sequence[tuple[float, float]]
-    ) -> list[tuple[np.ndarray, Ragged]]:
-        """Return the totals and the words for each setting of (LM weight, word penalty)."""
-        rows, found = np.diff(scores.frame_offsets).max() + 1, []
-        past = np.empty((rows, len(self._words.sources), LANES), np.float32)
-        for first in range(0, len(settings), LANES):
-            own = settings[first : first + LANES]
-            scale, penalty = np.resize(np.array(own, np.float32), (LANES, 2)).T.copy()
-            totals, words, offsets = _sweep(
-                self._graphs, self._logs, self._words, scores, scale, -scale * penalty, past
-            )
-            backwards = Ragged(words, offsets)
-            for lane in range(len(own)):
-                items = [backwards[n][::-1] for n in range(lane, len(backwards), LANES)]
-                found.append((totals[:, lane], Ragged.of(items, np.int32)))
-        return found
+    def best_words(self, scores: Scores) -> list[tuple[np.ndarray, Ragged]]:
+        """Return the totals and the words of the utterances, for each setting."""
+        search, lanes = self._search, len(self._changes.scale)
+        totals, *found = _sweep(search.graphs, scores, search.pruning(scores), self._changes)
+        words, first = Ragged(*found), lanes * np.arange(len(totals))
+        return [(totals[:, lane], words.take(first + lane)) for lane in range(self._count)]
+
+
+@inlined
+def _offer(
+    tokens: np.ndarray,
+    source: int,
+    target: int,
+    changes: Changes,
+    arc: int,
+    slack: float,
+    link: int,
+) -> bool:
+    """Offer the token at ``target`` the way on through an arc. Tell whether any lane took it."""
+    grammar, _, word, scale, bonus, _ = changes
+    lanes, taken = len(scale), 0
+    for k in range(0, lanes, LANES):
+        value = simd.multiply_add(grammar[u64(arc)], simd.load(scale, k), -slack)
+        value = simd.add(value, simd.load(tokens, source + k))
+        onward = simd.load(tokens, source + lanes + k)
+        if word[u64(arc)]:
+            value, onward = simd.add(value, simd.load(bonus, k)), simd.filled(link)
+        best, own = simd.load(tokens, target + k), simd.load(tokens, target + lanes + k)
+        taken |= simd.lanes_above(simd.subtract(value, best), np.float32(0))
+        simd.store(tokens, target + lanes + k, simd.where_greater(value, best, onward, own))
+        simd.store(tokens, target + k, simd.maximum(value, best))
+    return taken != 0
+
+
+@inlined
+def _token_of(node: int, parity: int, alive: Alive, tokens: np.ndarray, lanes: int) -> int:
+    """Return where a node's token starts, in the even or the odd row. Make it if it is new."""
+    places, bits, counts = alive
+    backwards = u64(places.shape[1] - 1 - node)
+    word, bit = backwards >> u64(6), u64(1) << (backwards & u64(63))
+    if not bits[u64(parity), word] & bit:
+        bits[u64(parity), word] |= bit
+        at = (2 * counts[u64(parity)] + parity) * (2 * lanes + 1)
+        places[u64(parity), u64(node)], counts[u64(parity)] = at, counts[u64(parity)] + 1
+        for k in range(0, lanes, LANES):
+            simd.store(tokens, at + k, simd.filled(NEVER))
+            simd.store(tokens, at + lanes + k, simd.filled(0))
+        tokens[u64(at + 2 * lanes)] = -NEVER
+    return places[u64(parity), u64(node)]  # type: ignore[no-any-return]
 
 
 @kernel
-def _forward(
-    graphs: Graphs,
-    logs: np.ndarray,
-    word_arcs: WordArcs,
-    scores: np.ndarray,
-    stride: int,
-    frames: int,
-    scales: np.ndarray,
-    bonuses: np.ndarray,
-    past: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """Return the last row of tokens, and the constant that was subtracted from their scores."""
-    first_arc, source, weight = graphs.first_arc, graphs.arcs.source, graphs.arcs.weight
-    emitting, start, column = graphs.num_emitting[0], graphs.start[0], graphs.column
-    number, sources, size = word_arcs.number, word_arcs.sources, len(column) * TOKEN
-    rows = np.full(2 * size + LANES, IMPOSSIBLE, np.float32)
-    now = simd.aligned(rows)
-    before, scale, bonus = now + size, simd.load(scales, 0), simd.load(bonuses, 0)
-    total, peak = np.float64(0), np.float32(0)
-    for t in range(frames + 1):
-        now, before, peaks = before, now, simd.filled(IMPOSSIBLE)
-        for node in range(0 if t else emitting, len(column)):
-            row, numbered = (before, t - 1) if node < emitting else (now, t)
-            numbered *= len(word_arcs.word)
-            best, history = simd.filled(IMPOSSIBLE if t or node != start else 0), simd.filled(0)
-            for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
-                token = row + source[u64(arc)] * TOKEN
-                step = simd.multiply_add(weight[u64(arc)], scale, logs[u64(arc)])
-                value, own = simd.add(simd.load(rows, token), step), simd.load(rows, token + LANES)
-                if number[u64(arc)]:
-                    value, own = simd.add(value, bonus), simd.filled(numbered + number[u64(arc)])
-                history = simd.where_greater(value, best, own, history)
-                best = simd.maximum(value, best)
-            if node < emitting:
-                best = simd.add(best, scores[u64(column[u64(node)] * stride + t - 1)] - peak)
-                peaks = simd.maximum(peaks, best)
-            simd.store(rows, now + node * TOKEN, best)
-            simd.store(rows, now + node * TOKEN + LANES, history)
-        for place in range(len(sources)):
-            history = simd.load(rows, now + sources[u64(place)] * TOKEN + LANES)
-            simd.store(past, (t * len(sources) + place) * LANES, history)
-        total, peak = total + np.float64(peak), simd.largest(peaks)
-        if peak < IMPOSSIBLE / 2:
-            peak = np.float32(0)
-    return rows[now : now + size], total
+def _backward(
+    graph: Graph, search: Beam, filled: Trellis, row: int, end: int, changes: Changes, alive: Alive
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the start's token, each link's word, and each link's vector of next links.
+
+    A token holds its scores, its links, and by how much its best path falls short of the search's.
+    """
+    emitting, size, rows = graph.emitting, len(graph.final), filled.rows
+    first_arc, source, weight = graph.first_arc, graph.source, graph.weight
+    lanes, pruned, (places, bits, counts) = len(changes.scale), len(filled.token_offsets) > 0, alive
+    width, t = 2 * lanes + 1, len(search.cutoffs) - 1
+    tokens, start = np.empty(2 * width, np.float32), np.empty(width, np.float32)
+    words, links, used = np.empty(1, np.int32), np.empty(lanes, np.float32), 1  # 0 ends a chain
+    counts[0] = counts[1] = 0
+    for node in range(size):
+        deficit = rows[row + end] + graph.final[end] - rows[row + node] - graph.final[node]
+        if deficit <= changes.beam:
+            tokens = with_room(tokens, len(tokens), 2 * (counts[t & 1] + 1) * width)
+            at = _token_of(node, t & 1, alive, tokens, lanes)
+            for k in range(lanes):
+                tokens[at + k] = changes.scale[k] * changes.final[node] - deficit
+            tokens[at + 2 * lanes] = deficit
+    # Each row's nodes are visited from the last: first the null ones, and then the emitting ones.
+    word, before, parity = 0, t, t & 1
+    while True:
+        while word < bits.shape[1] and not bits[u64(parity), u64(word)]:
+            word += 1
+        if word == bits.shape[1]:
+            if before == t:
+                return start, words, links
+            counts[parity], t, word, parity = 0, before, 0, before & 1
+            continue
+        left = bits[u64(parity), u64(word)]
+        bits[u64(parity), u64(word)] = left & (left - u64(1))
+        node = size - 1 - 64 * word - simd.lowest_bit(left)
+        at = places[u64(parity), u64(node)]
+        if not t and node == graph.start:
+            for k in range(width):
+                start[k] = tokens[at + k]
+            continue
+        if node < emitting and before == t:
+            if pruned and search.earlier[t] >= 0:
+                trellis.restore_block(graph, search, filled, t)
+            before = t - 1
+            row = trellis.spread(filled, before) if pruned else row - filled.width
+        low, high, best = first_arc[u32(node)], first_arc[u32(node + 1)], POSSIBLE
+        if (needed := 2 * (max(counts[0], counts[1]) + high - low) * width) > len(tokens):
+            tokens = with_room(tokens, len(tokens), needed)
+        if used + high - low > len(words):
+            words = with_room(words, used, used + high - low)
+            links = with_room(links, used * lanes, len(words) * lanes)
+        for arc in range(low, high):
+            best = simd.maximum(best, rows[u64(row + source[u64(arc)])] + weight[u64(arc)])
+        for arc in range(low, high):
+            slack = best - (rows[u64(row + source[u64(arc)])] + weight[u64(arc)])
+            deficit = tokens[u64(at + 2 * lanes)] + slack
+            if deficit > changes.beam:
+                continue
+            to = _token_of(source[u64(arc)], before & 1, alive, tokens, lanes)
+            tokens[u64(to + 2 * lanes)] = min(tokens[u64(to + 2 * lanes)], deficit)
+            if _offer(tokens, at, to, changes, arc, slack, used) and changes.word[u64(arc)]:
+                words[u64(used)] = changes.word[u64(arc)]
+                for k in range(0, lanes, LANES):
+                    simd.store(links, used * lanes + k, simd.load(tokens, at + lanes + k))
+                used += 1
 
 
 @kernel
 def _sweep(
-    graphs: Graphs,
-    logs: np.ndarray,
-    word_arcs: WordArcs,
-    scores: Scores,
-    scales: np.ndarray,
-    bonuses: np.ndarray,
-    past: np.ndarray,
+    graphs: Graphs, scores: Scores, pruning: Pruning, changes: Changes
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the totals (utterances, lanes), the words of each in reverse, and their offsets."""
-    count, final = len(scores.graph), graphs.nodes.final
-    totals, offsets = np.full((count, LANES), -np.inf), np.zeros(count * LANES + 1, np.int64)
-    words = np.empty((scores.frame_offsets[-1] + count) * (graphs.null_depth + 1) * LANES, np.int32)
-    used = 0
+    """Return the totals (utterances, lanes), the words of each of those, and their offsets."""
+    count, lanes, size = len(scores.graph), len(changes.scale), len(changes.final)
+    totals, offsets = np.full((count, lanes), -np.inf), np.zeros(count * lanes + 1, np.int64)
+    bits = np.zeros((2, size // 64 + 1), np.uint64)
+    alive = Alive(np.empty((2, size), np.int64), bits, np.empty(2, np.int64))
+    found, used = np.empty(0, np.int32), 0
     for item in range(count):
-        values, stride = scores.values[scores.starts[item] :], scores.strides[item]
-        frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
-        tokens, total = _forward(
-            graphs, logs, word_arcs, values, stride, frames, scales, bonuses, past
+        graph, search, filled, row, end = trellis.forward(
+            graphs, scores, item, pruning, np.bool_(False)
         )
-        for lane in range(LANES):
-            best, history = IMPOSSIBLE / 4, 0
-            for node in range(len(final)):
-                if final[node] > IMPOSSIBLE / 2:
-                    value = tokens[node * TOKEN + lane] + final[node] * scales[lane]
-                    if value > best:
-                        best, history = value, int(tokens[node * TOKEN + LANES + lane])
-                        totals[item, lane] = total + best
-            while history:
-                row, arc = divmod(history - 1, len(word_arcs.word))
-                words[used] = word_arcs.word[arc]
-                history = int(past[row, word_arcs.place[arc], lane])
-                used += 1
-            offsets[item * LANES + lane + 1] = used
-    return totals, words[:used], offsets
+        for lane in range(lanes):
+            offsets[item * lanes + lane + 1] = used
+        if end >= 0:
+            best = filled.total + filled.rows[row + end] + graph.final[end]
+            start, words, links = _backward(graph, search, filled, row, end, changes, alive)
+            for lane in range(lanes):
+                totals[item, lane], link = best + start[lane], int(start[lanes + lane])
+                while link:
+                    found = with_room(found, used, used + 1)
+                    found[used], link, used = words[link], int(links[link * lanes + lane]), used + 1
+                offsets[item * lanes + lane + 1] = used
+        trellis.gather(filled)
+    return totals, found[:used], offsets

@@ -21,6 +21,7 @@ from icefall_ext.kernels import simd
 from icefall_ext.kernels.jit import LANES, inlined, kernel
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.search.types import Scores
+from icefall_ext.search.windows import Windows, score_at, windows_on
 
 NEVER = np.float32(IMPOSSIBLE)
 POSSIBLE = np.float32(IMPOSSIBLE / 2)
@@ -79,8 +80,7 @@ class Beam(NamedTuple):
     """This holds what one utterance's rows are computed from under a beam, and its checkpoints."""
 
     outgoing: Outgoing
-    scores: np.ndarray
-    stride: int
+    windows: Windows
     summing: bool
     width: float  # in nats
     max_active: int
@@ -112,7 +112,7 @@ def _combine(a: np.float32, b: np.float32, summing: bool) -> np.float32:
 
 
 @kernel
-def _with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
+def with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
     if needed <= len(array):
         return array
     larger = np.empty(2 * needed, array.dtype)
@@ -124,8 +124,7 @@ def _with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
 @kernel
 def _exact_forward(
     graph: Graph,
-    scores: np.ndarray,
-    stride: int,
+    windows: Windows,
     frames: int,
     summing: bool,
     hmm_beam: float,
@@ -155,12 +154,9 @@ def _exact_forward(
         else:
             ends[count, 0], ends[count, 1], weights[count] = source[arc], target[arc], weight[arc]
             count += 1
-    address = np.empty(emitting, np.uint64)
-    for node in range(emitting):
-        address[node] = graph.column[node] * stride
 
     rows[origin + graph.start] = 0
-    total, begins, needed = 0.0, graph.begins, graph.needed
+    total, begins, needed, column = 0.0, graph.begins, graph.needed, graph.column
     low, high = 0, emitting  # the emitting nodes that may be alive
     for t in range(frames + 1):
         now = origin + t * width
@@ -205,7 +201,7 @@ def _exact_forward(
                 best = np.float32(0)
             total += best
             for node in range(low, high):
-                rows[u64(now + node)] += scores[address[u64(node)] + u64(t - 1)] - best
+                rows[u64(now + node)] += score_at(windows, column[u64(node)], t - 1) - best
         for node in range(emitting, len(first_arc) - 1):
             score = rows[u64(now + node)]
             for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
@@ -248,7 +244,7 @@ def _beam_forward(
 
     ``rows`` has room for two rows, and holds NEVER before and after the call.
     """
-    outgoing, scores, stride, summing, beam, max_active, most_tokens, cutoffs, earlier = search
+    outgoing, windows, summing, beam, max_active, most_tokens, cutoffs, earlier = search
     emitting, width, frames = graph.emitting, len(graph.final), len(cutoffs) - 1
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
     waiting = np.zeros(width // 64 + 2, np.uint64)  # a bit for each null node that was reached
@@ -268,8 +264,9 @@ def _beam_forward(
                 used += 1
             offsets[t - 1], offsets[t] = kept, used
             earlier[t - 1], checkpoint = checkpoint, t - 1
-        nodes = _with_room(nodes, used, used + width)
-        values = _with_room(values, used, used + width)
+        if used + width > len(nodes):
+            nodes = with_room(nodes, used, used + max(width, 4096))
+            values = with_room(values, used, used + max(width, 4096))
         row_start = used
         if t:
             for token in range(offsets[t - 1], row_start):
@@ -293,7 +290,7 @@ def _beam_forward(
             best = NEVER
             for token in range(row_start, used):
                 to = u32(nodes[u64(token)])
-                values[u64(token)] = rows[to] + scores[u64(column[to] * stride + t - 1)]
+                values[u64(token)] = rows[to] + score_at(windows, column[to], t - 1)
                 rows[to] = NEVER
                 best = simd.maximum(best, values[u64(token)])
             cutoff = np.float32(max(best - beam, POSSIBLE / 2))
@@ -340,7 +337,7 @@ def _beam_forward(
 
 
 @kernel
-def _restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None:
+def restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None:
     """Compute the rows before the checkpoint t again, where they lay. Later rows are lost."""
     for index in range(2 * trellis.width):
         trellis.rows[index] = NEVER
@@ -349,7 +346,7 @@ def _restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None
 
 
 @kernel
-def _spread(trellis: Trellis, t: int) -> int:
+def spread(trellis: Trellis, t: int) -> int:
     """Write the tokens of row t over those of row t + 2, and return where that row starts."""
     offsets, base = trellis.token_offsets, (t & 1) * trellis.width
     if t + 3 < len(offsets):
@@ -361,7 +358,7 @@ def _spread(trellis: Trellis, t: int) -> int:
 
 
 @kernel
-def _gather(trellis: Trellis) -> None:
+def gather(trellis: Trellis) -> None:
     """Reset the rows that can still be spread: the last, or after a backward pass the first."""
     offsets = trellis.token_offsets
     for t in (0, 1, len(offsets) - 2):
@@ -391,7 +388,7 @@ def forward(
         hmm_beam.begins[low:high],
         hmm_beam.needed[low:high],
     )
-    values, stride = scores.values[scores.starts[item] :], scores.strides[item]
+    windows = windows_on(graphs, scores, item)
     frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
     leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
     cutoffs, earlier = np.empty(frames + 1, np.float32), np.empty(frames + 1, np.int64)
@@ -400,17 +397,15 @@ def forward(
     while True:
         for t in range(frames + 1):
             earlier[t] = -1
-        search = Beam(
-            leaving, values, stride, summing, beam, max_active, most_tokens, cutoffs, earlier
-        )
+        search = Beam(leaving, windows, summing, beam, max_active, most_tokens, cutoffs, earlier)
         if beam:
             room = (np.zeros(frames + 2, np.int64), nodes, token_scores)
             trellis = _beam_forward(graph, search, beam_rows, room, np.int64(0), frames + 1)
             nodes, token_scores = trellis.token_nodes, trellis.token_scores
-            last = _spread(trellis, frames)
+            last = spread(trellis, frames)
         else:
             width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
-            trellis = _exact_forward(graph, values, stride, frames, summing, width, exact_rows)
+            trellis = _exact_forward(graph, windows, frames, summing, width, exact_rows)
             last = trellis.origin + frames * trellis.width
         best, end = POSSIBLE / 2, -1
         tokens = trellis.token_offsets
@@ -421,7 +416,7 @@ def forward(
         attempt += 1
         if end >= 0 or attempt > (2 if beam else len(hmm_beam.widths)):
             return graph, search, trellis, last, end
-        _gather(trellis)
+        gather(trellis)
         beam, max_active = beam * (4 if attempt == 1 else 1e6), max_active * 2
 
 
@@ -443,9 +438,9 @@ def viterbi(
             while t or node != graph.start:
                 if node < graph.emitting:
                     if beams[item] and search.earlier[t] >= 0:
-                        _restore_block(graph, search, trellis, t)
+                        restore_block(graph, search, trellis, t)
                     t -= 1
-                    row = _spread(trellis, t) if beams[item] else row - trellis.width
+                    row = spread(trellis, t) if beams[item] else row - trellis.width
                 best, chosen = -np.float32(np.inf), 0
                 for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
                     value = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
@@ -458,7 +453,7 @@ def viterbi(
                 early, late = offsets[item] + k, used - 1 - k
                 arcs[early], arcs[late] = arcs[late], arcs[early]
         offsets[item + 1] = used
-        _gather(trellis)
+        gather(trellis)
     return totals, arcs[:used].copy(), offsets
 
 
@@ -551,9 +546,9 @@ def _backward(
             if not t:
                 return trellis.total + ending, used
             if pruned and search.earlier[t] >= 0:
-                _restore_block(graph, search, trellis, t)
+                restore_block(graph, search, trellis, t)
             t -= 1
-            row = _spread(trellis, t) if pruned else row - trellis.width
+            row = spread(trellis, t) if pruned else row - trellis.width
             row_mass = np.float32(0)
             for k in range(count):
                 row_mass += mass[u32(active[u64(k)])]
@@ -620,8 +615,8 @@ def forward_backward(
                 for pdf in graph.pdf:
                     num_pdfs = max(num_pdfs, pdf + 1)
             most, sums = used + 1 + entries, np.zeros(num_pdfs, np.float32)
-            where, pdfs = _with_room(where, used, most), _with_room(pdfs, used, most)
-            weights = _with_room(weights, used, most)
+            where, pdfs = with_room(where, used, most), with_room(pdfs, used, most)
+            weights = with_room(weights, used, most)
             totals[item], used = _backward(
                 graph,
                 search,
@@ -635,5 +630,5 @@ def forward_backward(
                 (where, pdfs, weights),
                 used,
             )
-        _gather(trellis)
+        gather(trellis)
     return totals, where[:used], pdfs[:used], weights[:used], counts

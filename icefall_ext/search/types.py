@@ -5,29 +5,41 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.kernels.gaussians import Densities
 from icefall_ext.kernels.jit import LANES
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 
 POSTERIOR_FLOOR = 5e-5  # as in HERest
+_NO_ROWS, _NO_INDICES = np.zeros((0, 0), np.float32), np.zeros(0, np.int64)
+_NO_DENSITIES = Densities(_NO_INDICES, np.zeros(0, np.float32), _NO_ROWS, _NO_ROWS, 0)
 
 
 class Scores(NamedTuple):
-    """This holds a batch's log likelihoods. Each utterance has a row for each pdf of its graph."""
+    """This holds a batch's log likelihoods. Each utterance has a row for each pdf of its graph.
+
+    A GMM gives its densities and the features instead, and the search computes what it needs.
+    """
 
     values: np.ndarray  # float32
     graph: np.ndarray  # (utterances,) the graph that each is searched in
     frame_offsets: np.ndarray  # (utterances + 1,)
     starts: np.ndarray  # (utterances + 1,) of the first row in ``values``
     strides: np.ndarray  # (utterances,) from row to row
+    densities: Densities = _NO_DENSITIES
+    features: np.ndarray = _NO_ROWS  # (frames, dim)
+
+    @classmethod
+    def on_demand(cls, densities: Densities, features: Ragged, graph: np.ndarray) -> "Scores":
+        graph, values = np.asarray(graph, np.int64), np.require(features.values, "f", "CW")
+        nothing = _NO_DENSITIES.constant
+        return cls(nothing, graph, features.offsets, _NO_INDICES, _NO_INDICES, densities, values)
 
     @classmethod
     def empty(cls, graphs: Graphs, graph: np.ndarray, frame_offsets: np.ndarray) -> "Scores":
-        # Room for whole vectors, in an odd number of cache lines: a search reads down a column,
-        # and rows a power of two apart would evict each other.
-        strides = -(-np.diff(frame_offsets) // LANES) * LANES + 16
+        strides = -(-np.diff(frame_offsets) // LANES) * LANES
         starts = offsets_of(strides * np.diff(graphs.pdf_offsets)[graph])
-        values = np.empty(starts[-1] + 16, np.float32)
+        values = np.empty(starts[-1] + 2 * LANES, np.float32)
         starts += -values.ctypes.data % 64 // 4
         return cls(values, np.asarray(graph, np.int64), frame_offsets, starts, strides)
 

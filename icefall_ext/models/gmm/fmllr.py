@@ -10,7 +10,8 @@ from icefall_ext.kernels.ragged import ranges
 from icefall_ext.models.gmm.kernels import weighted_rows
 from icefall_ext.models.gmm.mixtures import Gmm
 from icefall_ext.models.gmm.model import Model
-from icefall_ext.models.gmm.projections import OccupancyOf, weigh_silence
+from icefall_ext.models.gmm.pool import OccupancyOf
+from icefall_ext.models.gmm.projections import weigh_silence
 from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.models.options import FmllrOptions
 

@@ -1,126 +1,35 @@
-"""These are the inner loops of diagonal Gaussian mixtures."""
+"""These are the inner loops of training diagonal Gaussian mixtures."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64 as u64
 
 from icefall_ext.kernels import simd
-from icefall_ext.kernels.jit import LANES, inlined, kernel, reducing_kernel
-from icefall_ext.search.interface import Scores
+from icefall_ext.kernels.gaussians import Densities, aligned_zeros, mixture, transpose
+from icefall_ext.kernels.jit import LANES, TILE, inlined, kernel, reducing_kernel
 
 SMALLEST_POSTERIOR = np.float32(1e-5)
 FLOATS_PER_LINE = 16
 SUMMED_AT_ONCE = 3 * LANES  # columns of moments, kept in registers
+SUMMED_IN_FLOAT32 = 16 * LANES  # frames
 
 
-class Densities(NamedTuple):
-    """A Gaussian's weighted log density is ``constant - sum((x * scale + shift)**2)``.
+class Entries(NamedTuple):
+    """This is an occupancy, sorted by pdf to fill vectors. Two vectors of padding follow."""
 
-    Unlike the form in x and x², this loses no precision in float32, at the same cost.
-    """
-
-    offsets: np.ndarray  # (pdfs + 1,) each pdf's Gaussians
-    constant: np.ndarray  # (Gaussians,)
-    scale: np.ndarray  # (Gaussians, dim padded with zeros to an even number)
-    shift: np.ndarray
+    starts: np.ndarray  # (pdfs + 1,)
+    rows: np.ndarray  # of the features
+    weights: np.ndarray
 
 
-@kernel
-def _workspace(densities: Densities) -> tuple[np.ndarray, int, int]:
-    """Return room for a vector of frames and a vector per Gaussian, and where the two start."""
-    most, padded = 0, densities.scale.shape[1]
-    for pdf in range(len(densities.offsets) - 1):
-        most = max(most, densities.offsets[pdf + 1] - densities.offsets[pdf])
-    work = np.zeros((padded + most + 2) * LANES, np.float32)
-    block = simd.aligned(work)
-    return work, block, block + padded * LANES
-
-
-@inlined
-def _mixture(
-    constant: np.ndarray,
-    scale: np.ndarray,
-    shift: np.ndarray,
-    low: int,
-    high: int,
-    work: np.ndarray,
-    block: int,
-    parts: int,
-) -> Any:
-    """Return a vector of one pdf's log likelihoods. Leave its Gaussians' in the workspace."""
-    best = simd.filled(-3e38)
-    # Two Gaussians share each load of the frames; an odd one out takes two dimensions at a time.
-    for g in range(low, high - 1, 2):
-        one = other = simd.filled(0)
-        for d in range(scale.shape[1]):
-            frames = simd.load(work, block + d * LANES)
-            x = simd.multiply_add(frames, scale[u64(g), u64(d)], shift[u64(g), u64(d)])
-            y = simd.multiply_add(frames, scale[u64(g + 1), u64(d)], shift[u64(g + 1), u64(d)])
-            one, other = simd.multiply_add(x, x, one), simd.multiply_add(y, y, other)
-        one, other = (
-            simd.subtract(constant[u64(g)], one),
-            simd.subtract(constant[u64(g + 1)], other),
-        )
-        simd.store(work, parts + (g - low) * LANES, one)
-        simd.store(work, parts + (g + 1 - low) * LANES, other)
-        best = simd.maximum(best, simd.maximum(one, other))
-    if (high - low) % 2:
-        last, one, other = u64(high - 1), simd.filled(0), simd.filled(0)
-        for d in range(0, scale.shape[1], 2):
-            x, y = simd.load(work, block + d * LANES), simd.load(work, block + (d + 1) * LANES)
-            x = simd.multiply_add(x, scale[last, u64(d)], shift[last, u64(d)])
-            y = simd.multiply_add(y, scale[last, u64(d + 1)], shift[last, u64(d + 1)])
-            one, other = simd.multiply_add(x, x, one), simd.multiply_add(y, y, other)
-        one = simd.subtract(constant[last], simd.add(one, other))
-        simd.store(work, parts + (high - 1 - low) * LANES, one)
-        best = simd.maximum(best, one)
-    if high - low > 1:
-        total = simd.filled(0)
-        for k in range(high - low):
-            total = simd.add(
-                total, simd.exp(simd.subtract(simd.load(work, parts + k * LANES), best))
-            )
-        best = simd.add(best, simd.log(total))
-    return best
+class Workspace(NamedTuple):
+    frames: np.ndarray  # a vector of frames for each dimension
+    shares: np.ndarray  # a vector for each Gaussian of a pdf, and one to spare
 
 
 @kernel
-def score(
-    densities: Densities,
-    features: np.ndarray,
-    pdfs: np.ndarray,
-    pdf_offsets: np.ndarray,
-    scores: Scores,
-) -> None:
-    """Fill in the scores, a vector of frames at a time."""
-    offsets, constant, scale, shift = densities
-    work, block, parts = _workspace(densities)
-    values = scores.values
-    for item in range(len(scores.graph)):
-        start, end = scores.frame_offsets[item], scores.frame_offsets[item + 1]
-        number, stride = scores.graph[item], scores.strides[item]
-        for first in range(start, end, LANES):
-            for t in range(min(LANES, end - first)):
-                for d in range(features.shape[1]):
-                    work[u64(block + d * LANES + t)] = features[u64(first + t), u64(d)]
-            out = scores.starts[item] + first - start
-            for column in range(pdf_offsets[number], pdf_offsets[number + 1]):
-                low, high = offsets[u64(pdfs[u64(column)])], offsets[u64(pdfs[u64(column)] + 1)]
-                simd.store(
-                    values, out, _mixture(constant, scale, shift, low, high, work, block, parts)
-                )
-                out += stride
-
-
-@kernel
-def _by_pdf(
-    frames: np.ndarray, pdfs: np.ndarray, weights: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sort entries by pdf, to fill vectors. Return each pdf's start, the frames and the weights.
-
-    Two vectors of padding follow.
-    """
+def by_pdf(frames: np.ndarray, pdfs: np.ndarray, weights: np.ndarray, count: int) -> Entries:
     starts = np.zeros(count + 2, np.int64)
     for pdf in pdfs:
         starts[u64(pdf + 2)] += 1
@@ -132,60 +41,56 @@ def _by_pdf(
         place = u64(starts[u64(pdfs[entry] + 1)])
         rows[place], amounts[place] = frames[entry], weights[entry]
         starts[u64(pdfs[entry] + 1)] += 1
-    return starts, rows, amounts
+    return Entries(starts[:-1], rows, amounts)
+
+
+@kernel
+def _workspace(densities: Densities) -> Workspace:
+    frames = aligned_zeros(densities.scale.shape[1] * LANES)
+    return Workspace(frames, aligned_zeros((densities.most + 1) * LANES))
 
 
 @inlined
 def _weigh_lanes(
     densities: Densities,
-    low: int,
-    high: int,
+    pdf: int,
     features: np.ndarray,
-    rows: np.ndarray,
-    amounts: np.ndarray,
+    entries: Entries,
     first: int,
     lanes: int,
-    work: np.ndarray,
-    block: int,
-    parts: int,
+    work: Workspace,
 ) -> float:
     """Leave each Gaussian's posteriors in the workspace. Return the entries' log likelihood."""
-    _, constant, scale, shift = densities
-    dim = features.shape[1]
+    (_, rows, weights), (frames, shares), dim = entries, work, features.shape[1]
+    transpose(features, rows, first, lanes, frames, LANES)
     for t in range(lanes):
         for d in range(0, dim + FLOATS_PER_LINE - 1, FLOATS_PER_LINE):
-            simd.prefetch(features, rows[u64(first + t + LANES)] * dim + d)
-        for d in range(dim):
-            work[u64(block + d * LANES + t)] = features[u64(rows[u64(first + t)]), u64(d)]
-    whole = _mixture(constant, scale, shift, low, high, work, block, parts)
-    spare, likelihood = parts + (high - low) * LANES, 0.0
-    for place in range(parts, spare, LANES):
-        share = simd.exp(simd.subtract(simd.load(work, place), whole))
-        simd.store(work, place, simd.multiply(share, simd.load(amounts, first)))
-    simd.store(work, spare, whole)
+            simd.prefetch(features, rows[u64(first + t + lanes)] * dim + d)
+    whole = mixture(densities, pdf, frames, 0, LANES, shares)
+    spare = (densities.offsets[u64(pdf + 1)] - densities.offsets[u64(pdf)]) * LANES
+    factor = simd.divide(simd.load(weights, first), simd.load(shares, spare))
+    for place in range(0, spare, LANES):
+        simd.store(shares, place, simd.multiply(simd.load(shares, place), factor))
+    simd.store(shares, spare, simd.multiply(whole, simd.load(weights, first)))
+    likelihood = 0.0
     for t in range(lanes):
-        likelihood += amounts[u64(first + t)] * work[u64(spare + t)]
+        likelihood += shares[u64(spare + t)]
     return likelihood
 
 
 @inlined
-def _worth_counting(work: np.ndarray, shares: int, lanes: int) -> int:
+def _worth_counting(shares: np.ndarray, gaussian: int, lanes: int) -> int:
     """Return a bit mask of the lanes whose posteriors are large enough to count."""
-    return simd.lanes_above(simd.load(work, shares), SMALLEST_POSTERIOR) & ((1 << lanes) - 1)
+    above = simd.lanes_above(simd.load(shares, gaussian * LANES), SMALLEST_POSTERIOR)
+    return above & ((1 << lanes) - 1)
 
 
 @kernel
 def posteriors(
-    densities: Densities,
-    features: np.ndarray,
-    frames: np.ndarray,
-    pdfs: np.ndarray,
-    weights: np.ndarray,
+    densities: Densities, features: np.ndarray, entries: Entries
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Return the Gaussians' occupancy, given that of the pdfs, and the weighted log likelihood."""
-    offsets = densities.offsets
-    work, block, parts = _workspace(densities)
-    starts, rows, amounts = _by_pdf(frames, pdfs, weights, len(offsets) - 1)
+    offsets, (starts, rows, _), work = densities.offsets, entries, _workspace(densities)
     room = 0
     for pdf in range(len(offsets) - 1):
         room += (starts[pdf + 1] - starts[pdf]) * (offsets[pdf + 1] - offsets[pdf])
@@ -193,21 +98,58 @@ def posteriors(
     out_weight = np.empty(room, np.float32)
     used, likelihood = 0, 0.0
     for pdf in range(len(offsets) - 1):
-        low, high = offsets[pdf], offsets[pdf + 1]
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             lanes = min(LANES, starts[pdf + 1] - first)
-            likelihood += _weigh_lanes(
-                densities, low, high, features, rows, amounts, first, lanes, work, block, parts
-            )
-            for g in range(low, high):
-                shares = parts + (g - low) * LANES
-                left = _worth_counting(work, shares, lanes)
+            likelihood += _weigh_lanes(densities, pdf, features, entries, first, lanes, work)
+            for g in range(offsets[pdf + 1] - offsets[pdf]):
+                left = _worth_counting(work.shares, g, lanes)
                 while left:
                     t, left = simd.lowest_bit(left), left & (left - 1)
-                    out_frame[u64(used)], out_gaussian[u64(used)] = rows[u64(first + t)], g
-                    out_weight[u64(used)] = work[u64(shares + t)]
+                    out_frame[u64(used)] = rows[u64(first + t)]
+                    out_gaussian[u64(used)] = offsets[pdf] + g
+                    out_weight[u64(used)] = work.shares[u64(g * LANES + t)]
                     used += 1
     return out_frame[:used], out_gaussian[:used], out_weight[:used], likelihood
+
+
+@inlined
+def _powers(
+    features: np.ndarray, row: int, centre: int, out: np.ndarray, at: int, half: int
+) -> None:
+    """Write a frame's differences from another at ``at``, and their squares ``half`` later."""
+    dim = features.shape[1]
+    if dim < TILE:
+        for d in range(dim):
+            out[u64(at + d)] = x = features[u64(row), u64(d)] - features[u64(centre), u64(d)]
+            out[u64(at + half + d)] = x * x
+        return
+    for tile in range(0, dim, TILE):
+        d = min(tile, dim - TILE)
+        xs = simd.load_tile(features, row * dim + d)
+        xs = simd.subtract(xs, simd.load_tile(features, centre * dim + d))
+        simd.store(out, at + d, xs)
+        simd.store(out, at + half + d, simd.multiply(xs, xs))
+
+
+@inlined
+def _add_powers(
+    shares: np.ndarray, count: int, lanes: int, powers: np.ndarray, width: int, sums: np.ndarray
+) -> None:
+    """Add the frames' rows of powers to the rows of ``count`` Gaussians, by their posteriors."""
+    for g in range(count):
+        for k in range(0, width, SUMMED_AT_ONCE):
+            left, at = _worth_counting(shares, g, lanes), g * width + k
+            a, b = simd.load(sums, at), simd.load(sums, at + LANES)
+            c = simd.load(sums, at + 2 * LANES)
+            while left:
+                t, left = simd.lowest_bit(left), left & (left - 1)
+                share, place = shares[u64(g * LANES + t)], t * width + k
+                a = simd.multiply_add(share, simd.load(powers, place), a)
+                b = simd.multiply_add(share, simd.load(powers, place + LANES), b)
+                c = simd.multiply_add(share, simd.load(powers, place + 2 * LANES), c)
+            simd.store(sums, at, a)
+            simd.store(sums, at + LANES, b)
+            simd.store(sums, at + 2 * LANES, c)
 
 
 @kernel
@@ -215,54 +157,47 @@ def add_moments(
     densities: Densities,
     features: np.ndarray,
     summed: np.ndarray,
-    frames: np.ndarray,
-    pdfs: np.ndarray,
-    weights: np.ndarray,
+    entries: Entries,
+    first_pdf: int,
+    last_pdf: int,
     sums: np.ndarray,
-) -> float:
-    """Add the moments of ``summed`` under the Gaussians' posteriors, without listing those.
+    likelihoods: np.ndarray,
+) -> None:
+    """Add the moments of ``summed`` for a range of pdfs, under the Gaussians' posteriors.
 
-    ``sums`` is flat, and has SUMMED_AT_ONCE to spare. Return the weighted log likelihood.
+    Each pdf's weighted log likelihood is added too. Runs of frames are summed in float32, which
+    is precise enough because each is taken about its first frame.
     """
-    offsets, dim = densities.offsets, summed.shape[1]
-    work, block, parts = _workspace(densities)
-    starts, rows, amounts = _by_pdf(frames, pdfs, weights, len(offsets) - 1)
-    # Each frame's (1, x, x²), in whole vectors. Their padding adds zeros to the next Gaussian.
-    width = 1 + 2 * dim
-    padded = -(-width // SUMMED_AT_ONCE) * SUMMED_AT_ONCE
-    powers = np.zeros((LANES + 1) * padded)
-    origin, likelihood = simd.aligned(powers), 0.0
-    for pdf in range(len(offsets) - 1):
-        low, high = offsets[pdf], offsets[pdf + 1]
-        for first in range(starts[pdf], starts[pdf + 1], LANES):
-            lanes = min(LANES, starts[pdf + 1] - first)
-            likelihood += _weigh_lanes(
-                densities, low, high, features, rows, amounts, first, lanes, work, block, parts
-            )
-            for t in range(lanes):
-                row, place = u64(rows[u64(first + t)]), origin + t * padded
-                powers[u64(place)] = 1
+    offsets, (starts, rows, _), work = densities.offsets, entries, _workspace(densities)
+    dim = summed.shape[1]
+    half = -(-dim // TILE) * TILE  # a row of powers has (x, x², 1), each part in whole tiles
+    width = -(-(2 * half + 1) // SUMMED_AT_ONCE) * SUMMED_AT_ONCE
+    powers, partial = aligned_zeros(LANES * width), aligned_zeros(densities.most * width)
+    for t in range(LANES):
+        powers[t * width + 2 * half] = 1
+    for pdf in range(first_pdf, last_pdf):
+        low, count = offsets[pdf], offsets[pdf + 1] - offsets[pdf]
+        for run in range(starts[pdf], starts[pdf + 1], SUMMED_IN_FLOAT32):
+            centre, end = np.int64(rows[run]), min(run + SUMMED_IN_FLOAT32, starts[pdf + 1])
+            for first in range(run, end, LANES):
+                lanes = min(LANES, end - first)
+                likelihoods[pdf] += _weigh_lanes(
+                    densities, pdf, features, entries, first, lanes, work
+                )
+                for t in range(lanes):
+                    _powers(summed, rows[u64(first + t)], centre, powers, t * width, half)
+                _add_powers(work.shares, count, lanes, powers, width, partial)
+            for g in range(count):
+                at, row = g * width, u64(low + g)
+                frames = np.float64(partial[at + 2 * half])
+                sums[row, 0] += frames
                 for d in range(dim):
-                    x = np.float64(summed[row, u64(d)])
-                    powers[u64(place + 1 + d)], powers[u64(place + 1 + dim + d)] = x, x * x
-            for g in range(low, high):
-                shares = parts + (g - low) * LANES
-                for k in range(0, padded, SUMMED_AT_ONCE):
-                    left, at = _worth_counting(work, shares, lanes), g * width + k
-                    if not left:
-                        break
-                    a, b = simd.load(sums, at), simd.load(sums, at + LANES)
-                    c = simd.load(sums, at + 2 * LANES)
-                    while left:
-                        t, left = simd.lowest_bit(left), left & (left - 1)
-                        share, place = work[u64(shares + t)], origin + t * padded + k
-                        a = simd.multiply_add(share, simd.load(powers, place), a)
-                        b = simd.multiply_add(share, simd.load(powers, place + LANES), b)
-                        c = simd.multiply_add(share, simd.load(powers, place + 2 * LANES), c)
-                    simd.store(sums, at, a)
-                    simd.store(sums, at + LANES, b)
-                    simd.store(sums, at + 2 * LANES, c)
-    return likelihood
+                    c, linear = np.float64(summed[u64(centre), u64(d)]), partial[u64(at + d)]
+                    square = partial[u64(at + half + d)]
+                    sums[row, u64(1 + d)] += linear + c * frames
+                    sums[row, u64(1 + dim + d)] += square + c * (2 * linear + c * frames)
+            for at in range(0, count * width, LANES):
+                simd.store(partial, at, simd.filled(0))
 
 
 @reducing_kernel
@@ -280,6 +215,28 @@ def sum_moments(
         for d in range(dim):
             sums[column, u64(1 + dim + d)] += weight * features[t, u64(d)] * features[t, u64(d)]
     return sums
+
+
+@reducing_kernel
+def densities(
+    weights: np.ndarray, means: np.ndarray, variances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the constants, scales and shifts of ``Densities``."""
+    count, dim = means.shape
+    constant = np.empty(count, np.float32)
+    scale = np.zeros((count, dim + dim % 2), np.float32)
+    shift = np.zeros((count, dim + dim % 2), np.float32)
+    for g in range(count):
+        for d in range(dim):
+            scale[g, u64(d)] = np.sqrt(np.float32(0.5) / np.float32(variances[g, u64(d)]))
+            shift[g, u64(d)] = -means[g, u64(d)] * scale[g, u64(d)]
+        volume, product = dim * np.log(2 * np.pi), 1.0
+        for d in range(dim):
+            product *= variances[g, u64(d)]
+            if d % 8 == 7 or d == dim - 1:  # fewer logarithms, and still no overflow
+                volume, product = volume + np.log(product), 1.0
+        constant[g] = np.log(max(weights[g], 1e-30)) - volume / 2
+    return constant, scale, shift
 
 
 @kernel

@@ -11,10 +11,11 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.lang.dictionary import read_phone_sets
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
-from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, allocate_gaussians
+from icefall_ext.models.gmm.mixtures import Gmm, allocate_gaussians
 from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.pool import Pool
 from icefall_ext.models.gmm.projections import apply_mllt, estimate_lda
-from icefall_ext.models.gmm.starts import flat_start
+from icefall_ext.models.gmm.starts import flat_start, starting_subset
 from icefall_ext.models.gmm.tree_building import build_tree, context_statistics
 from icefall_ext.models.options import (
     DeltasOptions,
@@ -29,6 +30,8 @@ from icefall_ext.pipeline.console import progress
 
 Source = tuple[Model, Alignments]  # alignments, and the model that made them
 Sizes = tuple[int, int]  # most leaves and Gaussians
+FRAMES_PER_GAUSSIAN = 150  # in the sample that all but the last passes of Viterbi training read
+FULL_PASSES = 2
 
 
 def _floors(options: EmOptions) -> Floors:
@@ -41,16 +44,23 @@ def _iterate(
     gaussians: int,
     first: int = 1,
     before_update: Callable[[int], None] = lambda iteration: None,
+    before_alignment: Callable[[int], None] = lambda iteration: None,
 ) -> None:
     """Run iterations ``first`` to ``num_iters - 1``. As in Kaldi, the start counts as one."""
     initial = trainer.model.tree.num_pdfs
     last_growth = max(min(options.max_iter_inc, options.num_iters - 2), first)
     iterations = range(first, options.num_iters)
+    if len(iterations) > FULL_PASSES:
+        shares = np.maximum(trainer.pdf_counts, 1) ** options.power
+        trainer.sample(FRAMES_PER_GAUSSIAN * np.maximum(gaussians * shares / shares.sum(), 1))
     for iteration in progress(iterations, len(iterations), "training"):
+        before_alignment(iteration)
         if options.training == "baum-welch":
             trainer.fix([])
         elif iteration in options.realign_iters or not trainer.fixed:
             trainer.realign(options.boost_silence)
+        if iteration == options.num_iters - FULL_PASSES:
+            trainer.sample(np.inf)
         before_update(iteration)
         trainer.update()
         if iteration <= last_growth and iteration + 1 < options.num_iters:
@@ -63,11 +73,22 @@ def _iterate(
 
 def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
     trainer = flat_start(data, options, _floors(options))
+    frames, keep = trainer.frames, starting_subset(data)
     # Best paths through identical states would be arbitrary, so a flat start sums over all.
     flat = min(max(options.flat_iters, 0 if options.init_segments else 1), options.num_iters)
+    # The first half of the growth needs few examples of each phone.
+    all_from = min(options.max_iter_inc, options.num_iters) // 2
+    partly = all_from >= max(flat, 1) and keep.any() and not keep.all()
+    if partly:
+        trainer.use(data.subset(keep), frames.subset(keep))
     for _ in range(flat):
         trainer.update()
-    _iterate(trainer, options, options.totgauss, first=max(flat, 1))
+
+    def widen(iteration: int) -> None:
+        if partly and iteration == all_from:
+            trainer.use(data, frames)
+
+    _iterate(trainer, options, options.totgauss, max(flat, 1), before_alignment=widen)
     return trainer
 
 
@@ -141,6 +162,7 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
     def adapt(iteration: int) -> None:
         if iteration in options.fmllr_iters:
             frames.adapt(estimate_adaptation(frames, trainer.model, trainer.occupancy, options))
+            trainer.transform(frames)
 
     _iterate(trainer, options, sizes[1], before_update=adapt)
     trainer.model = replace(trainer.model, unadapted=_for_unadapted_features(trainer))
@@ -150,12 +172,8 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
 def _for_unadapted_features(trainer: Trainer) -> Gmm:
     """Estimate the same Gaussians on unadapted features, for the first pass over a new speaker."""
     frames, gmm = trainer.frames, trainer.model.gmm
-
-    def work(shard: range) -> list[np.ndarray]:
-        adapted, unadapted = frames[shard].values, frames.unadapted(shard).values
-        return [GaussianMoments(gmm).add(adapted, trainer.occupancy(shard), unadapted).sums]
-
+    pool = Pool(frames, trainer.occupancy, np.ones(len(gmm.sizes)), frames.unadapted)
     # A trace of the adapted model keeps every Gaussian defined.
-    moments = frames.total(work)[0] + gmm.own_moments(np.full(len(gmm.weights), 1e-3))
+    moments = pool.moments(gmm)[0] + gmm.own_moments(np.full(len(gmm.weights), 1e-3))
     smoothing = trainer.floors.variance_smoothing
     return gmm.reestimated(moments, trainer.variance_floor(moments), 0.0, smoothing)

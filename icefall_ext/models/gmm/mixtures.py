@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from icefall_ext.kernels.gaussians import Densities
 from icefall_ext.kernels.ragged import Ragged, offsets_of, row_ids
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.gmm import kernels as gmm_kernels
@@ -59,25 +60,19 @@ class Gmm:
         return row_ids(self.offsets)
 
     @cached_property
-    def densities(self) -> gmm_kernels.Densities:
-        scale = np.zeros((len(self.weights), self.dim + self.dim % 2), np.float32)
-        shift = np.zeros_like(scale)
-        scale[:, : self.dim] = np.sqrt(0.5 / self.variances)
-        shift[:, : self.dim] = -self.means * scale[:, : self.dim]
-        volume = self.dim * np.log(2 * np.pi) + np.log(self.variances).sum(axis=1)
-        constant = np.log(np.maximum(self.weights, 1e-30)) - volume / 2
-        return gmm_kernels.Densities(self.offsets, constant.astype(np.float32), scale, shift)
+    def densities(self) -> Densities:
+        arrays = (np.require(a, float, "CW") for a in (self.weights, self.means, self.variances))
+        return Densities(self.offsets, *gmm_kernels.densities(*arrays), int(self.sizes.max()))
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        """Return each utterance's log likelihoods for the pdfs of its graph."""
+        """Return each utterance's log likelihoods, which the search computes as it needs them."""
         assert features.values.shape[1] == self.dim and graphs.pdfs.max(initial=0) < len(self.sizes)
-        scores = Scores.empty(graphs, graph, features.offsets)
-        gmm_kernels.score(self.densities, features.values, graphs.pdfs, graphs.pdf_offsets, scores)
-        return scores
+        return Scores.on_demand(self.densities, features, graph)
 
     def posteriors(self, features: np.ndarray, occupancy: Occupancy) -> tuple[Occupancy, float]:
         """Return the Gaussians' occupancy, given that of the pdfs, and the log likelihood."""
-        *shares, likelihood = gmm_kernels.posteriors(self.densities, features, *occupancy)
+        entries = gmm_kernels.by_pdf(*occupancy, len(self.sizes))
+        *shares, likelihood = gmm_kernels.posteriors(self.densities, features, entries)
         return Occupancy(*shares), likelihood
 
     def per_pdf(self, values: np.ndarray) -> np.ndarray:
@@ -156,21 +151,27 @@ class GaussianMoments:
     """This accumulator sums each Gaussian's moments, as ``sum_moments`` lays them out."""
 
     def __init__(self, gmm: Gmm, dim: int = 0) -> None:
-        self._densities, shape = gmm.densities, (len(gmm.weights), 1 + 2 * (dim or gmm.dim))
-        self._room = np.zeros(shape[0] * shape[1] + gmm_kernels.SUMMED_AT_ONCE)
-        self.sums = self._room[: shape[0] * shape[1]].reshape(shape)
-        self.log_likelihood = 0.0
+        self._densities = gmm.densities
+        self.sums = np.zeros((len(gmm.weights), 1 + 2 * (dim or gmm.dim)))
+        self.log_likelihoods = np.zeros(len(gmm.sizes))  # of each pdf's frames
 
-    def add(
-        self, features: np.ndarray, occupancy: Occupancy, summed: np.ndarray | None = None
-    ) -> "GaussianMoments":
-        """Add the moments of ``summed``, or of the features, which decide the posteriors."""
-        summed = features if summed is None else summed
-        assert 1 + 2 * summed.shape[1] == self.sums.shape[1]
-        self.log_likelihood += gmm_kernels.add_moments(
-            self._densities, features, summed, *occupancy, self._room
-        )
+    def add(self, features: np.ndarray, occupancy: Occupancy) -> "GaussianMoments":
+        count = len(self.log_likelihoods)
+        self.add_sorted(features, features, gmm_kernels.by_pdf(*occupancy, count), range(count))
         return self
+
+    def add_sorted(
+        self, features: np.ndarray, summed: np.ndarray, entries: gmm_kernels.Entries, pdfs: range
+    ) -> None:
+        """Add the moments of ``summed``, under the posteriors that the features give.
+
+        Threads may do this at once for different pdfs.
+        """
+        assert 1 + 2 * summed.shape[1] == self.sums.shape[1]
+        totals = self.sums, self.log_likelihoods
+        gmm_kernels.add_moments(
+            self._densities, features, summed, entries, pdfs.start, pdfs.stop, *totals
+        )
 
 
 def allocate_gaussians(

@@ -21,6 +21,7 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy, Scores
 from icefall_ext.search.native import NativeSearch
+from icefall_ext.search.windows import computed
 
 DAMPING = 2.0  # Povey's E: frames of the old Gaussian for each frame of the denominator
 LEAST_POSTERIOR = 1e-3
@@ -30,7 +31,7 @@ def _boosted_scoring(gmm: Gmm, aligned: Occupancy, options: MmiOptions) -> Scori
     """Scale the log likelihoods, and subtract the boost from each frame's aligned pdf."""
 
     def score(features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
-        scores = gmm.score(features, graphs, graph)
+        scores = computed(gmm.score(features, graphs, graph), graphs)
         pdfs = Ragged(graphs.pdfs, graphs.pdf_offsets)
         entries = np.searchsorted(aligned.frame, features.offsets)
         for item, right in enumerate(Ragged(aligned.column, entries)):

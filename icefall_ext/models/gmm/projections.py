@@ -1,19 +1,19 @@
 """This module estimates LDA, and MLLT (Gales 1999, semi-tied covariances)."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from icefall_ext.features.dataset import Frames
 from icefall_ext.models.gmm.kernels import weighted_rows
-from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, sum_moments
+from icefall_ext.models.gmm.mixtures import Gmm, sum_moments
+from icefall_ext.models.gmm.pool import OccupancyOf, Pool, sampled
 from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
 from icefall_ext.models.trainer import Trainer
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy
 
-OccupancyOf = Callable[[range], Occupancy]
+MLLT_FRAMES = 100_000  # of speech, which are ample for one square matrix
 
 
 def weigh_silence(occupancy: Occupancy, silence: np.ndarray, weight: float) -> Occupancy:
@@ -67,9 +67,10 @@ def apply_mllt(trainer: Trainer) -> None:
     model, frames, gmm = trainer.model, trainer.frames, trainer.model.gmm
     precisions, silence = 1 / gmm.variances, model.silence_pdfs
     table = precisions.astype(np.float32)
+    shares = ~silence * min(MLLT_FRAMES / max(trainer.pdf_counts[~silence].sum(), 1), 1)
 
     def work(shard: range) -> list[np.ndarray]:
-        values, speech = frames[shard].values, weigh_silence(trainer.occupancy(shard), silence, 0.0)
+        values, speech = frames[shard].values, sampled(trainer.occupancy(shard), shares)
         posteriors, _ = gmm.posteriors(values, speech)
         scatters = weighted_scatters(values, weighted_rows(*posteriors, table, len(values)))
         return [scatters, sum_moments(values, posteriors, len(gmm.weights))]
@@ -86,7 +87,7 @@ def apply_mllt(trainer: Trainer) -> None:
     pipeline = replace(model.pipeline, matrix=rotation @ model.pipeline.matrix)
     gmm = replace(model.gmm, means=model.gmm.means @ rotation.T)
     trainer.model = replace(model, pipeline=pipeline, gmm=gmm)
-    trainer.frames = Frames(trainer.data.dataset, pipeline, cached=True)
+    trainer.transform(Frames(trainer.data.dataset, pipeline, cached=True))
 
 
 def apply_lda(trainer: Trainer, dim: int, context: int) -> None:
@@ -107,13 +108,11 @@ def apply_lda(trainer: Trainer, dim: int, context: int) -> None:
     )
     after = Frames(dataset, replace(spliced, matrix=matrix), cached=True)
 
-    def work(shard: range) -> list[np.ndarray]:
-        found = GaussianMoments(model.gmm, after.dim)
-        return [found.add(before[shard].values, occupancy[shard], after[shard].values).sums]
-
-    (moments,) = after.total(work)
+    pool = Pool(before, occupancy.__getitem__, np.ones(model.tree.num_pdfs), after.__getitem__)
+    moments, _ = pool.moments(model.gmm)
     flat = Gmm.flat(len(moments), moments.sum(axis=0))
     gmm = replace(model.gmm, means=flat.means, variances=flat.variances)
-    trainer.model, trainer.frames = replace(model, pipeline=after.pipeline, gmm=gmm), after
+    trainer.model = replace(model, pipeline=after.pipeline, gmm=gmm)
+    trainer.transform(after)
     trainer.floors = replace(trainer.floors, whitened=True)
     trainer.maximise(moments)

@@ -1,6 +1,6 @@
 """This module initialises context-independent HMMs, flat or from a few labelled segments."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from icefall_ext.features.dataset import Frames
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import offsets_of
+from icefall_ext.lang.lang_dir import POSITIONS
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.gmm.mixtures import Gmm
 from icefall_ext.models.gmm.model import Model
@@ -15,6 +16,8 @@ from icefall_ext.models.labels import read_segments
 from icefall_ext.models.options import FlatStartOptions
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
 from icefall_ext.search.interface import Occupancy
+
+STARTING_EXAMPLES = int(__import__('os').environ.get('SE', 50))
 
 
 def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
@@ -37,6 +40,22 @@ def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) ->
         trainer.update()
         trainer.fix([])
     return trainer
+
+
+def starting_subset(data: TrainingData) -> np.ndarray:
+    """Return a mask of random utterances, with enough examples of each phone for a first model."""
+    phones = [
+        [unit // POSITIONS for unit in ways[0][1]] if ways else []
+        for ways in data.lang.pronunciations
+    ]
+    counts: Counter[int] = Counter()
+    keep = np.zeros(len(data.transcripts), bool)
+    for item in np.random.default_rng(0).permutation(len(keep)).tolist():
+        own = [phone for word in data.transcripts[item] for phone in phones[word]]
+        if any(counts[phone] < STARTING_EXAMPLES for phone in own):
+            counts.update(own)
+            keep[item] = True
+    return keep
 
 
 def _labelled_occupancy(ctm: Path, frames: Frames, model: Model) -> list[Occupancy]:

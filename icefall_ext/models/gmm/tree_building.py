@@ -12,6 +12,7 @@ from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import LEAF, LEFT, POSITION, RIGHT, Tree
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.gmm.mixtures import SMALLEST_VARIANCE, sum_moments, unpack_moments
+from icefall_ext.models.gmm.tree_gains import log_likelihoods, split_gains
 from icefall_ext.models.options import TreeOptions
 
 POSITION_QUESTIONS = ([SINGLE], [BEGIN], [END], [INSIDE], [BEGIN, SINGLE], [END, SINGLE])
@@ -34,27 +35,24 @@ def context_statistics(
     shape = (int(topology.first_state[-1]), sides, sides, POSITIONS)
 
     def work(shard: range) -> tuple[np.ndarray, np.ndarray]:
-        states, contexts = alignments.contexts(shard, topology)
+        states, contexts, lengths = alignments.contexts(shard, topology)
         keys, rows = np.unique(
             np.ravel_multi_index((states, *contexts.T), shape), return_inverse=True
         )
-        occupancy = alignments.occupancy(shard, frames.dataset, rows)
+        occupancy = alignments.occupancy(shard, frames.dataset, np.repeat(rows, lengths))
         return keys, sum_moments(frames[shard].values, occupancy, len(keys))
 
-    totals: dict[int, np.ndarray] = {}
+    places: dict[int, int] = {}
+    totals = np.zeros((0, 1 + 2 * frames.dim))
     for keys, moments in frames.map(work):
-        for key, row in zip(keys.tolist(), moments, strict=True):
-            totals[key] = totals.get(key, 0) + row
-    seen = sorted(totals)
-    states, *contexts = np.unravel_index(seen, shape)
-    return ContextStatistics(states, np.column_stack(contexts), np.array([totals[k] for k in seen]))
-
-
-def _log_likelihood(moments: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Return the log likelihood of frames under their own Gaussian, less a constant per frame."""
-    counts, _, variances = unpack_moments(moments)
-    floored = np.maximum(variances, floor)
-    return -0.5 * counts * (np.log(floored) + variances / floored).sum(axis=-1)
+        rows = [places.setdefault(key, len(places)) for key in keys.tolist()]
+        if len(places) > len(totals):
+            totals = np.pad(totals, ((0, len(places)), (0, 0)))
+        totals[rows] += moments
+    seen = np.array(list(places))
+    order = np.argsort(seen)
+    states, *contexts = np.unravel_index(seen[order], shape)
+    return ContextStatistics(states, np.column_stack(contexts), totals[order])
 
 
 def _clusters(moments: np.ndarray, floor: np.ndarray) -> list[np.ndarray]:
@@ -64,10 +62,10 @@ def _clusters(moments: np.ndarray, floor: np.ndarray) -> list[np.ndarray]:
     members = seen[:, None] == np.arange(len(moments))
     # Equal counts, or rare phones would merge first whatever they sound like.
     moments = moments[seen] / moments[seen, :1]
-    own, alive = _log_likelihood(moments, floor), np.ones(len(seen), bool)
+    own, alive = log_likelihoods(moments, floor), np.ones(len(seen), bool)
 
     def losses(row: int) -> np.ndarray:
-        merged = own[row] + own - _log_likelihood(moments[row] + moments, floor)
+        merged = own[row] + own - log_likelihoods(moments[row] + moments, floor)
         return np.where(alive & (np.arange(len(seen)) != row), merged, np.inf)
 
     table = np.array([losses(row) for row in range(len(seen))])
@@ -76,7 +74,7 @@ def _clusters(moments: np.ndarray, floor: np.ndarray) -> list[np.ndarray]:
         a, b = divmod(int(table.argmin()), len(seen))
         moments[a] += moments[b]
         members[a] |= members[b]
-        own[a], alive[b] = _log_likelihood(moments[a], floor), False
+        own[a], alive[b] = log_likelihoods(moments[a : a + 1], floor)[0], False
         table[b] = table[:, b] = np.inf
         table[a] = table[:, a] = losses(a)
         found.append(members[a].copy())
@@ -130,23 +128,16 @@ def build_tree(
     positions = np.array([np.isin(np.arange(phones.shape[1]), q) for q in POSITION_QUESTIONS])
     asked = np.vstack([phones, phones, positions])
     keys = np.repeat([LEFT, RIGHT, POSITION], [len(phones), len(phones), len(positions)])
+    asking, widths = (asked, keys, floor, float(options.min_leaf_count)), asked.sum(axis=1)
     heap: list[Split] = []
 
     def consider(node: int, rows: np.ndarray) -> None:
-        answers = np.take_along_axis(asked, statistics.contexts[rows].T[keys], axis=1)
-        moments = statistics.moments[rows]
-        whole, counts = moments.sum(axis=0), answers @ moments[:, 0]
-        usable = np.flatnonzero(np.minimum(counts, whole[0] - counts) >= options.min_leaf_count)
-        if len(usable):
-            yes = answers[usable].astype(float) @ moments
-            gains = _log_likelihood(yes, floor) + _log_likelihood(whole - yes, floor)
+        gains = split_gains(statistics.moments, statistics.contexts, rows, *asking)
+        if (gain := gains.max()) > options.split_threshold:
             # Of questions that part the data alike the widest is taken, the better to place
             # unseen contexts.
-            best = usable[gains > gains.max() - 1e-6]
-            choice = best[asked[best].sum(axis=1).argmax()]
-            gain = gains.max() - _log_likelihood(whole, floor)
-            if gain > options.split_threshold:
-                heapq.heappush(heap, Split(-gain, node, keys[choice], asked[choice], rows))
+            choice = np.where(gains > gain - 1e-6, widths, -1).argmax()
+            heapq.heappush(heap, Split(-gain, node, keys[choice], asked[choice], rows))
 
     root = Tree.context_independent(topology).root
     fixed = topology.is_silence[topology.phone_of_state] | (np.bincount(root)[root] > 1)

@@ -20,6 +20,7 @@ from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.neural.model import NetworkModel
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.search.interface import Scores
+from icefall_ext.search.windows import computed
 
 _PIPELINE = "gmm_pipeline"
 
@@ -69,7 +70,7 @@ class FusedModel(NetworkModel):
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:
         frames = self.gmm_pipeline.apply(features.with_values(features.values @ self.cepstra))
         scores = super().score(features, graphs, graph)
-        added = self.gmm.score(frames, graphs, graph)
+        added = computed(self.gmm.score(frames, graphs, graph), graphs)
         for item in range(len(features)):
             scores.rows(item)[:] += np.float32(self.scale * self.gmm_weight) * added.rows(item)
         return scores

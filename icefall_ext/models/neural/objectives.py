@@ -14,6 +14,7 @@ from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
 from icefall_ext.lang.phone_graph import PhoneGraph
+from icefall_ext.lang.phone_graph import JoinedGraphs
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
@@ -64,7 +65,7 @@ class AlignedStates(Objective):
         units = [likeliest_units(lang, words) for words in data.transcripts]
         alignments = alignments.completed(units, self.topology)
         shards = (range(k, min(k + 1000, len(units))) for k in range(0, len(units), 1000))
-        pdfs = [self.tree.lookup(*alignments.contexts(s, self.topology)) for s in shards]
+        pdfs = [alignments.frame_pdfs(s, self.topology, self.tree) for s in shards]
         self._pdfs = alignments.states.with_values(np.concatenate(pdfs, dtype=np.int32))
 
     @property
@@ -127,7 +128,7 @@ class LatticeFreeMmi(Objective):
         self._denominator = self._search([self._ngram.graph()])
 
     def _search(self, graphs: list[PhoneGraph]) -> Search:
-        expanded: Graphs = expand(graphs, self.topology, self.tree)
+        expanded: Graphs = expand(JoinedGraphs.of(graphs), self.topology, self.tree)
         return make_search(expanded.weighted(self.topology.probabilities), self._options)
 
     def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
