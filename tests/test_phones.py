@@ -103,7 +103,7 @@ def test_phones_are_recognised_scored_and_reported(toy, phone_model):
 @pytest.mark.parametrize("method", ["graph", "learned", "dp", "trigram"])
 def test_a_file_is_answered_with_ranked_terms(phone_model, method):
     make_index()
-    options = ("--method", method, "--top", 3, "--beam", 1000)
+    options = ("--method", method, "--top", 3, *(["--beam", 1000] if method == "graph" else []))
     printed = cli("query", *options, phone_model, "index", *write_queries())
     lines = [line.split("\t") for line in printed.splitlines()]
     assert [line[1] for line in lines] == ["1", "2", "3"] * len(LEXICON)

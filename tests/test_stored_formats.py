@@ -62,7 +62,8 @@ def test_a_model_of_format_1_decodes_as_it_did(kind):
     cli("mkgraph", "lang", kind, "graph")
     files = sorted(Path("data/wav").iterdir())
     printed = cli("recognize", "--graph", "graph", "--same-speaker", kind, *files)
-    assert [line.split("\t")[1] for line in printed.splitlines()] == list(expected.values())
+    found = [line.split("\t")[1] for line in printed.splitlines() if "\t" in line]
+    assert found == list(expected.values())
 
 
 @pytest.fixture

@@ -25,5 +25,5 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         remedy = f"Install icefall-ext again with the extra [{extra}]."
         if has_setup:
-            remedy = f"Run {ROOT / 'local/setup.sh'} {extra}."
+            remedy = f"To install the extra [{extra}], run {ROOT / 'local/setup.sh'} {extra}."
         raise UserError(f"{purpose} needs {' and '.join(missing)}. {remedy}")
