@@ -20,7 +20,6 @@ from icefall_ext.models.neural.options import Augmentation
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import read_json
-from icefall_ext.pipeline.forecast import Forecast
 from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, refused, rows, shell, table, wer, write
@@ -207,15 +206,6 @@ def test_subwords_of_any_script_and_of_words_that_training_lacks(toy):
     assert spelled["日本"] == "[▁] [日] [本]" and spelled["<UNK>"] == "SIL"
     assert spelled["SIL"] == "[▁] [S] [I] [L]"
     assert Path("bpe/words.txt").read_text() == Path("lang/words.txt").read_text()
-
-
-def test_a_long_job_says_so_once_and_a_short_one_not_at_all(capsys):
-    for parts in (12, 122):
-        times = iter(np.arange(1000.0))
-        forecast = Forecast(parts, times.__next__)
-        for _ in range(parts):
-            forecast.advance(1_000_000)
-    assert capsys.readouterr().out == "  this will take about 2.6 minutes more, and write 122 MB\n"
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 _script=$recipe/${0##*/} _declared=() _headings=() _current='' _reviewed=false _idle='' _end=$'\036'
 unset ICEFALL_EXT_RECIPE ICEFALL_EXT_JOURNAL ICEFALL_EXT_DRY_RUN
 
-if grep -q '^\. steps/ladder\.sh' "$_script"; then
+if [[ $(<"$_script") == *$'\n. steps/ladder.sh'* ]]; then
   echo "error: an earlier release wrote $_script. Write it anew with icefall-ext init, as CHANGELOG.md says." >&2
   exit 1
 fi
@@ -25,10 +25,7 @@ _ask_python() {
 }
 
 # parse_options ARGUMENT...: set each option's variable.
-parse_options() {
-  _declare arguments "$@"
-  _ask_python parse
-}
+parse_options() { _declare arguments "$@" && _ask_python parse; }
 
 # make_plan: plan the run, move into the work directory and hold it, and check the stages before --stage.
 make_plan() {
@@ -44,12 +41,13 @@ make_plan() {
   [[ ! -f $recipe/cmd.sh ]] || . "$recipe/cmd.sh"
   export ICEFALL_EXT_RECIPE ICEFALL_EXT_DRY_RUN=$dry_run ICEFALL_EXT_CORPUS=$corpus ICEFALL_EXT_NJ=$nj
   export ICEFALL_EXT_SEED=$seed ICEFALL_EXT_ENGINE=$engine ICEFALL_EXT_FORCE=$force ICEFALL_EXT_CMD=${cmd:-$train_cmd}
-  if $dry_run; then
-    _start_dry_run
-    return
-  fi
+  if $dry_run; then _start_dry_run; else _start_run; fi
+}
+
+_start_run() {
   mkdir -p -- "$work_dir/exp/.stages"
   exec 9>>"$work_dir/exp/.lock"
+  coproc _checker { exec "$ICEFALL_EXT_ROOT/utils/icefall-ext" recipe serve 9>&-; } && disown
   _ask_python open
   cd -- "$work_dir"
   trap '_finish $?' EXIT
@@ -59,10 +57,7 @@ make_plan() {
 # stage NUMBER TITLE: whether to enter the block.
 stage() {
   (($1 >= stage && $1 <= stop_stage)) || return 1
-  if $dry_run; then
-    echo "# Stage $1: ${2:-}"
-    return
-  fi
+  $dry_run && echo "# Stage $1: ${2:-}" && return
   if [[ $1 != "$_current" ]]; then
     _end_stage
     (($1 == 0)) || _remember_options
@@ -83,16 +78,20 @@ for_all() { _loop for_all "$@"; }
 
 _loop() {
   [[ -z $_current ]] || printf '%s\0' . "$@" "$_end" >>"$ICEFALL_EXT_JOURNAL"
-  [[ " $_idle " == *" ${2:-} "* ]] || icefall-ext recipe "$@"
+  [[ " $_idle " == *" ${2:-} "* ]] || _check "$@" || icefall-ext recipe "$@"
+}
+
+# _check WORD...: succeed if the checker finds nothing to do. A subshell cannot reach it.
+_check() {
+  [[ $BASHPID == "$$" && -n ${_checker:-} ]] || return 1
+  { env -0 && printf '%s\0' "$_end" "$PWD" "$@" "$_end"; } >&"${_checker[1]}"
+  read -r -d '' -u "${_checker[0]}" _code && eval "$_code"
 }
 
 # wants SYSTEM: whether --systems names it.
 wants() { [[ ,$systems, == *,$1,* ]]; }
 
-_end_stage() {
-  [[ -n $_current ]] || return 0
-  mv -- "$ICEFALL_EXT_JOURNAL" "${ICEFALL_EXT_JOURNAL%.partial}"
-}
+_end_stage() { [[ -z $_current ]] || mv -- "$ICEFALL_EXT_JOURNAL" "${ICEFALL_EXT_JOURNAL%.partial}"; }
 
 _remember_options() {
   [[ ! -f $work_dir/exp/.settings.proposed ]] || mv -- "$work_dir/exp/"{.settings.proposed,settings.json}
@@ -107,7 +106,7 @@ _finish() {
 
 # _review IS_SCORING: remove stale scores and name unread conf files, once, and before any results.
 _review() {
-  $_reviewed || icefall-ext recipe review "$1"
+  $_reviewed || _check review "$1" || icefall-ext recipe review "$1"
   _reviewed=true
 }
 

@@ -10,6 +10,7 @@ option features code default "Use these front ends. 'default' is each system's u
 option process code "" "Pass all audio through this file.py:function or command."
 option leaves int 1800 "Give the triphone systems at most this many tied states."
 option gaussians int 9000 "Give the triphone systems at most this many Gaussians."
+option tune bool true "Tune the decoder's weights on held-out speakers. With false, use the default ones."
 option oracle bool false "Also try Kaldi's 33 weight settings on the test set, into oracle/."
 option phones bool false "Also recognise and score phones."
 parse_options "$@"
@@ -63,7 +64,7 @@ fi
 
 if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
   for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
-  for_each tuned steps/tune_weights.sh --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
+  for_each tuned steps/tune_weights.sh --tune "$tune" --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
   for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring --weights {weights} --oracle "$oracle" \
     {exp}/graph {test} {decode}
 fi
@@ -73,7 +74,7 @@ if $phones && stage 7 "With --phones, recognise phones with a bigram and with a 
   for_each phone_tests steps/get_phone_text.sh {mono.test} {mono.lang} {mono.exp} {test_phones}
   for_each phone_models utils/make_phone_graph.sh {train_phones} {lang} {exp} {exp}/graph_phones
   for_each phone_models utils/make_phone_graph.sh --order 0 {train_phones} {lang} {exp} {exp}/graph_phones_loop
-  for_each phone_models steps/tune_phones.sh --settings conf/tuning_phones.conf \
+  for_each phone_models steps/tune_phones.sh --tune "$tune" --settings conf/tuning_phones.conf \
     {train} {train_phones} {lang} {exp} {exp}/tuning_phones
   for_each phone_tests steps/decode.sh --skip-scoring --weights {exp}/tuning_phones \
     {exp}/graph_phones {test} {phone_decode}

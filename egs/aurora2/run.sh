@@ -11,6 +11,7 @@ option features code default "Use these front ends. 'default' is each system's u
 option process code "" "Pass all audio through this file.py:function or command."
 option leaves int 300 "Give the triphone systems at most this many tied states."
 option gaussians int 1500 "Give the triphone systems at most this many Gaussians."
+option tune bool true "Tune the decoder's weights on held-out speakers. With false, use the default ones."
 option filters path "" "Use this table of Gabor filters in place of ours."
 option tandem path "" "Use the tandem network in this folder in place of training one."
 parse_options "$@"
@@ -82,7 +83,7 @@ fi
 
 if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
   for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
-  for_each tuned steps/tune_weights.sh --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
+  for_each tuned steps/tune_weights.sh --tune "$tune" --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
   for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring --weights {weights} {exp}/graph {test} {decode}
 fi
 

@@ -14,6 +14,7 @@ option labels path "" "Start the paper's systems from this CTM file of phones, i
 option speeds text 0.9,1,1.1 "Train all but the paper's systems on copies at these speeds."
 option leaves int 500 "Give the triphone systems at most this many tied states."
 option gaussians int 2000 "Give the triphone systems at most this many Gaussians."
+option tune bool true "Tune on held-out talkers. With false, use default weights and leave out the method learned."
 parse_options "$@"
 
 grid source='data/all[_{part}]' pool='data[/{features}]/all[_{part}]' sets='data[/{features}]/{fold}/{part}_{fold}' \
@@ -28,6 +29,7 @@ system skip from=labels train=train lang=data/lang_skip "The same with its topol
 system gender from=baseline train=train "The baseline, with Gaussians for each gender."
 system trigender from=tri1 "The triphones of tri1, with Gaussians for each gender."
 system best,ctc,lfmmi,pretrained script='steps/systems/{system}.sh'
+$tune || methods=${methods/learned,/} methods=${methods/,learned/}
 segments=${labels:-'{from}/phones.ctm'}
 make_plan
 
@@ -84,7 +86,7 @@ if stage 7 "Tune on held-out talkers, recognise phones, and search the index"; t
   for_each phone_tests steps/get_phone_text.sh {mono.test} {mono.lang} {mono.exp} {test_phones}
   for_each phone_models utils/make_phone_graph.sh {train_phones} {lang} {exp} {exp}/graph_phones
   for_each phone_models utils/make_phone_graph.sh --order 0 {train_phones} {lang} {exp} {exp}/graph_phones_loop
-  for_each phone_models steps/tune_phones.sh --settings conf/tuning_phones.conf --decoding {conf} \
+  for_each phone_models steps/tune_phones.sh --tune "$tune" --settings conf/tuning_phones.conf --decoding {conf} \
     {train} {train_phones} {lang} {exp} {exp}/tuning_phones
   for_each phone_tests steps/decode.sh --settings {conf} --skip-scoring --weights {exp}/tuning_phones \
     {exp}/graph_phones {test} {phone_decode}

@@ -11,7 +11,7 @@ from icefall_ext.commands.inputs import training_inputs
 from icefall_ext.commands.isolated_words import ModelDir, SkipScoring, decode_templates
 from icefall_ext.commands.unused import say_unused
 from icefall_ext.data.data_dir import description_files
-from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes
+from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes, Weights
 from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import grammar_files, graph_files
 from icefall_ext.models.kinds import history_of, is_speaker_adapted, kind_of
@@ -40,6 +40,7 @@ OwnFrontEnd = Annotated[str, "Name your own front end, if the model was trained 
 DecodeSettings = Annotated[
     str, "Search and adapt as steps/decode.sh does with these files as its --settings."
 ]
+Tune = Annotated[bool, "Search for the best weights. With false, write the default ones."]
 T = TypeVar("T", SearchOptions, FmllrChanges)
 
 
@@ -72,6 +73,7 @@ def tune_weights(
     model: Path,
     tuning: Path,
     *,
+    tune: Tune = True,
     options: TuningOptions = TuningOptions(),
     decoding: DecodeSettings = "",
     search: BeamOptions = BeamOptions(),
@@ -81,7 +83,21 @@ def tune_weights(
 
     A GMM is trained again without those speakers. A network has held them out from the start.
     """
-    run_tuning(data, None, lang, model, tuning, options, decoding, search, executor)
+    if tune:
+        run_tuning(data, None, lang, model, tuning, options, decoding, search, executor)
+    else:
+        write_default_weights(tuning, ["."])
+
+
+def write_default_weights(tuning: Path, folders: list[str]) -> None:
+    """Put the decoder's default weights in place of any tuned ones, in these subfolders."""
+    step = Step("weights", tuning, options=Weights()._asdict())
+    if step.is_due():
+        with step.running() as out:
+            for folder in folders:
+                (out / folder).mkdir(exist_ok=True)
+                write_json(out / folder / WEIGHTS, Weights()._asdict())
+            console.say("  not tuned: weight {:g} and penalty {:g}".format(*Weights()))
 
 
 def run_tuning(

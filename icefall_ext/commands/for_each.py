@@ -7,6 +7,7 @@ import os
 import shlex
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,6 +15,7 @@ from icefall_ext.commands.dispatch import (
     JOURNAL,
     die_with_parent,
     errors_reported,
+    function_of,
     run_command,
 )
 from icefall_ext.experiment.plan import Plan
@@ -29,6 +31,7 @@ from icefall_ext.pipeline.step import invocation
 
 RECIPE = "ICEFALL_EXT_RECIPE"
 LOOPS = ("for_each", "for_all")
+LIBRARIES = ("numpy", "llvmlite.binding", "concurrent.futures.thread")  # Most steps import these.
 
 
 def current_plan() -> Plan:
@@ -68,6 +71,14 @@ def run_loop(loop: str, arguments: list[str]) -> None:
     write_plan(plan)
     if not jobs:
         return
+    steps = [_as_step(words) for job in jobs for words in job]
+    if not invocation.may_work:
+        for step in steps:
+            if not step or step[0] == "run-jobs":
+                raise StaleError("only running a script tells what it does")
+            os.environ[JOURNAL] = ""
+            run_command(step[0], step[1:])
+        return
     journals = {shlex.join(w): _journal_of(w) for job in jobs for w in job if not _as_step(w)}
     for journal in journals.values():
         journal.with_suffix(".partial").write_bytes(b"")
@@ -77,6 +88,11 @@ def run_loop(loop: str, arguments: list[str]) -> None:
         return Call(words, {JOURNAL: f"{journal.absolute()}.partial" if journal else ""})
 
     executor = Executor(int(os.environ["ICEFALL_EXT_NJ"]), os.environ["ICEFALL_EXT_CMD"])
+    if all(steps) and len({step[0] for step in steps}) == 1:
+        function_of(steps[0][0])  # The forks inherit its module, which each would load.
+        if len(jobs) > executor.threads:
+            for name in LIBRARIES:
+                import_module(name)
     if failed := side_by_side([list(map(call, job)) for job in jobs], executor, _become):
         if _as_step(failed.words):
             sys.exit(1)  # The step has said why.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from icefall_ext.commands.decoding import DecodeSettings, run_tuning
+from icefall_ext.commands.decoding import DecodeSettings, Tune, run_tuning, write_default_weights
 from icefall_ext.commands.inputs import require_apart, training_inputs
 from icefall_ext.data.data_dir import description_files, is_lhotse, write_data_dir
 from icefall_ext.data.facts import FACTS, CorpusFacts
@@ -72,6 +72,7 @@ def tune_phones(
     model: Path,
     tuning: Path,
     *,
+    tune: Tune = True,
     options: PhoneTuningOptions = PhoneTuningOptions(),
     decoding: DecodeSettings = "",
     search: BeamOptions = BeamOptions(),
@@ -81,7 +82,10 @@ def tune_phones(
 
     <tuning> is for the n-gram model, and <tuning>/loop for a graph of --order 0.
     """
-    run_tuning(data, phone_data, lang, model, tuning, options, decoding, search, executor)
+    if tune:
+        run_tuning(data, phone_data, lang, model, tuning, options, decoding, search, executor)
+    else:
+        write_default_weights(tuning, [".", "loop"])
 
 
 def report_phones(

@@ -29,6 +29,11 @@ LOCK_DESCRIPTOR = 9
 
 
 def run_phase(phase: str, *words: str) -> None:
+    if phase == "serve":
+        from icefall_ext.commands.checker import serve
+
+        serve(run_phase)
+        return
     if phase in LOOPS:
         run_loop(phase, list(words))
         return

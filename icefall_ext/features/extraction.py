@@ -19,11 +19,12 @@ from icefall_ext.features.options import AudioOptions
 from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
-from icefall_ext.pipeline.forecast import Forecast
 
 BATCH_SAMPLES = 1 << 20
+LARGE_ARCHIVE = 1e9  # bytes, from which the user is told of it
 MANY_UTTERANCES = 16  # in a batch, from which reading them is mostly Python overhead
 _reading = threading.Lock()
 
@@ -63,9 +64,13 @@ class Extraction:
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
         batches = [self._utterances[r.start : r.stop] for r in split_by_size(sizes, BATCH_SAMPLES)]
-        forecast = Forecast(len(batches))
-        for features, problems in self._executor.map(self._compute, batches, "features"):
-            forecast.advance(sum(matrix.nbytes for _, matrix in features))
+        computed = self._executor.map(self._compute, batches, "features")
+        for number, (features, problems) in enumerate(computed):
+            if features and not number:
+                share = max(sum(sizes[: len(features)]), 1) / max(sum(sizes), 1)
+                size = sum(matrix.nbytes for _, matrix in features) / share
+                if size > LARGE_ARCHIVE:
+                    console.say(f"  the features will take about {size / 1e9:.1f} GB")
             self._problems += problems
             yield from features
         loading.refuse_unusable(self._problems)

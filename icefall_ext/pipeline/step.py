@@ -42,6 +42,8 @@ class Invocation:
     force: bool = False
     # Set for the stages before a recipe's --stage: their steps must be up to date, and never run.
     only_checks: bool = False
+    # Not so in a recipe's checker, which leaves a step that has work to another process.
+    may_work: bool = True
     # The versions whose code, unlike the present one, made products that those checks accepted.
     other_versions: set[str] = dataclasses.field(default_factory=set)
     # Only the command line sets this, so a call from Python never installs anything.
@@ -128,7 +130,10 @@ class Step:
             return False
         if not (reason or invocation.force):
             console.say(f"  {self._label}: up to date")
-        return bool(reason) or invocation.force
+            return False
+        if not invocation.may_work:
+            raise StaleError(f"{self._label} has to run")
+        return True
 
     def discard(self) -> None:
         """Remove outputs that the work of another step has outdated."""
@@ -185,7 +190,7 @@ class Step:
             staging.mkdir()
             if self._log.exists() and not _is_our_log(self._log):
                 _keep_backup(self._log)
-            with console.logging_to(self._log):
+            with console.logging_to(self._log), console.reporting_progress(self._label):
                 console.log(
                     f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(invocation.command)}"
                 )

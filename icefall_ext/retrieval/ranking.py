@@ -81,11 +81,17 @@ class Ranker:
             "learned": lambda: EditMatcher.learned(index, read_confusions(tuning / CONFUSIONS)),
         }
         if makers.keys() & methods:
+            missing = [path for path in phone_recogniser_files(model_dir) if not path.exists()]
             refuse(
-                [str(path) for path in phone_recogniser_files(model_dir) if not path.exists()],
+                [str(path) for path in missing if path.name != CONFUSIONS],
                 "every method but graph needs a phone recogniser. Run the model's recipe with "
                 "--phones true, for these files:",
             )
+            if missing and "learned" in methods:
+                raise UserError(
+                    f"the method learned needs {missing[0]}, which tuning counts. "
+                    "Run the model's recipe with --tune true."
+                )
             self._phones = read_model_and_graph(model_dir, model_dir / PHONE_GRAPH)[1]
             self._weights = Weights.read(tuning / WEIGHTS)
         self._matchers = {method: makers[method]() for method in methods if method in makers}

@@ -32,7 +32,6 @@ from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.neural.shape import Shape
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.forecast import Forecast
 
 STEP_SECONDS = 0.04
 COLUMNS = ("steps", "learning_rate", "loss", "held_out_loss")  # losses are per second of speech
@@ -184,7 +183,6 @@ class NetworkTrainer:
         rows = checkpoint.restore(tensors)
         epochs = range(len(rows), self._epochs)
         threads = self._dataset.executor.threads
-        forecast = Forecast(len(epochs))
         for outdated in events.glob("events.out.tfevents.*"):
             outdated.unlink()
         with (
@@ -197,7 +195,6 @@ class NetworkTrainer:
                 rows.append(self._epoch(epoch, int(rows[-1][0]) if rows else 0, pool.map))
                 checkpoint.save(tensors, rows)
                 _log(len(rows), rows[-1], board)
-                forecast.advance()
         return rows
 
     def model(self) -> NetworkModel:
