@@ -21,8 +21,9 @@ import xxhash
 
 from icefall_ext.kernels.machine_code import MachineCode, compiled, linked, toolchain
 from icefall_ext.pipeline import console
+from icefall_ext.pipeline.code import source_digest
 from icefall_ext.pipeline.files import replace_bytes
-from icefall_ext.pipeline.fingerprints import contents_digest, joint_digest
+from icefall_ext.pipeline.fingerprints import joint_digest
 from icefall_ext.pipeline.installation import PACKAGE
 
 LANES = 32  # the floats in a vector of ``simd``
@@ -50,7 +51,7 @@ def _sources_digest(file: str) -> str:
     files = [file]
     for path in files:  # The list grows as it is read.
         files += [new for new in _imports(path) if new not in files]
-    return contents_digest(files)
+    return joint_digest(map(source_digest, files))
 
 
 def _kind(value: Any) -> Hashable:
@@ -137,7 +138,8 @@ class _Kernel:
                 check, _, content = path.read_bytes().partition(b" ")
                 if check == self._check(content):
                     return cast(MachineCode, pickle.loads(content))
-        code = compiled(self._dispatcher(nogil=True), arguments)
+        with console.aside(f"compiling the kernel {self.py_func.__name__.strip('_')}, only once"):
+            code = compiled(self._dispatcher(nogil=True), arguments)
         content = pickle.dumps(code)
         for path in paths:
             with suppress(OSError):

@@ -5,15 +5,17 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from icefall_ext.pipeline.fingerprints import contents_digest
+from icefall_ext.pipeline.fingerprints import contents_digest, fingerprint, joint_digest
 from icefall_ext.pipeline.installation import PACKAGE
 
 _STARTED = time.time_ns()
 # These only choose which steps run with which arguments, and a step records its arguments.
 _PLANNING = ("experiment/", "commands/recipe.py", "commands/for_each.py", "commands/table.py")
+source_digest = cache(fingerprint)  # A process keeps the code that it has loaded.
 _closures: dict[str, tuple[list[str], list[str], list[tuple[int, ...]]]] = {}
 
 
@@ -46,7 +48,7 @@ def loaded_code() -> list[str]:
 
 
 def code_digest(files: Iterable[str]) -> str:
-    return contents_digest(f"{PACKAGE}/{file}" for file in files)
+    return joint_digest(source_digest(f"{PACKAGE}/{file}") for file in files)
 
 
 def package_digest() -> str:

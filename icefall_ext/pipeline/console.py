@@ -25,6 +25,7 @@ class _Loop:
 
 
 _loops: list[_Loop] = []  # those under way, from the outermost
+_asides: list[str] = []
 
 
 def log(message: str) -> None:
@@ -88,6 +89,19 @@ def _counted(items: Iterable[T], total: int, label: str) -> Iterator[T]:
 
 
 @contextmanager
+def aside(activity: str) -> Iterator[None]:
+    """Name the block in the step's reports, and leave its time out of their estimate."""
+    started = time.monotonic()
+    _asides.append(activity)
+    try:
+        yield
+    finally:
+        _asides.remove(activity)
+        for loop in _loops:
+            loop.started += time.monotonic() - max(started, loop.started)
+
+
+@contextmanager
 def reporting_progress(name: str) -> Iterator[None]:
     """Say now and then how far the block has come: in the log, and where no bar shows it."""
     started, ended = time.monotonic(), threading.Event()
@@ -96,7 +110,7 @@ def reporting_progress(name: str) -> Iterator[None]:
         while not ended.wait(min(max(time.monotonic() - started, FIRST_REPORT), LONGEST_SILENCE)):
             line = f"  {name}: {_state(started)}"
             log(line)
-            if not (_has_bars() and _loops):
+            if _asides or not (_has_bars() and _loops):
                 _show(line, sys.stderr)
 
     (reporter := threading.Thread(target=report, daemon=True)).start()
@@ -114,9 +128,9 @@ def _state(started: float) -> str:
     parts += [f"{loop.label} {loop.done} of {loop.total}" for loop in loops]
     for loop in reversed(loops):
         share = (loop.done + share) / max(loop.total, 1)
-    if 0 < share < 1:
+    if 0 < share < 1 and not _asides:
         parts.append(f"about {_duration((now - loops[0].started) * (1 - share) / share)} more")
-    return ", ".join(parts)
+    return ", ".join(parts + _asides)
 
 
 def _duration(seconds: float) -> str:

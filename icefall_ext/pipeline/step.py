@@ -131,9 +131,12 @@ class Step:
         if not (reason or invocation.force):
             console.say(f"  {self._label}: up to date")
             return False
+        self._require_may_work()
+        return True
+
+    def _require_may_work(self) -> None:
         if not invocation.may_work:
             raise StaleError(f"{self._label} has to run")
-        return True
 
     def discard(self) -> None:
         """Remove outputs that the work of another step has outdated."""
@@ -177,6 +180,7 @@ class Step:
     @contextmanager
     def running(self) -> Iterator[Path]:
         """Yield an empty folder. Its files move into the output directory if the block succeeds."""
+        self._require_may_work()
         started = time.monotonic()
         _require_outside_corpus(self.directory)
         self._record_path.parent.mkdir(parents=True, exist_ok=True)
