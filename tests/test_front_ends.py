@@ -191,6 +191,15 @@ def test_equalisation_gives_gaussians_and_leaves_silence_at_zero():
     assert not silence.any() and all(np.isfinite(values).all() for values in short)
 
 
+@pytest.mark.parametrize(("name", "option"), [("mfcc", "num-ceps"), ("fbank", "num-mel-bins")])
+def test_kaldis_conf_file_is_read_unless_another_is_given(name, option, data):
+    write(f"conf/{name}.conf", f"--{option}=20\n")
+    other = write("other.conf", "--dither=0\n")
+    for flags, is_read in (([], True), (["--config", other], False)):
+        cli(f"make-{name}", *flags, data)
+        assert (FeatureKind.read(Path(data)).options[option.replace("-", "_")] == 20) == is_read
+
+
 def test_the_options_are_those_of_the_front_end(data):
     assert "--lpc-order" in shell("steps/make_feats.sh", "--front-end", "htk-plp", "--help")
     assert "no option 'lpc_order'" in refused("make-feats", "--lpc-order", 8, data)

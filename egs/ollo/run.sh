@@ -95,7 +95,7 @@ fi
 
 if $labels && stage 6 "Label the phones: as the corpus does, or by alignment with short and long vowels"; then
   utils/copy_data_dir.sh data/all data/labelled
-  steps/make_mfcc.sh data/labelled
+  steps/make_feats.sh data/labelled
   steps/train_mono.sh data/labelled data/lang exp/labels
   steps/align_si.sh data/labelled data/lang_variants exp/labels exp/labels_ali
   steps/get_train_ctm.sh --textgrids false --prefer data/local/phones.ctm data/labelled data/lang exp/labels_ali

@@ -19,6 +19,8 @@ from icefall_ext.pipeline.installation import ROOT
 from icefall_ext.pipeline.step import invocation
 
 JOURNAL = "ICEFALL_EXT_JOURNAL"
+# Kaldi's scripts read these files unless they are given another, and its recipes rely on that.
+DEFAULT_CONFIGS = {"make-mfcc": "conf/mfcc.conf", "make-fbank": "conf/fbank.conf"}
 
 
 @contextmanager
@@ -69,6 +71,9 @@ def run_command(name: str, arguments: list[str]) -> None:
         for option in ("nj", "cmd", "seed", "engine", "force")
         if option in declared and (value := os.environ.get(f"ICEFALL_EXT_{option.upper()}"))
     ]
+    has_file = any(word.startswith(("--config", "--settings")) for word in arguments)
+    if not has_file and Path(DEFAULT_CONFIGS.get(name, "")).is_file():
+        inherited.append(f"--config={DEFAULT_CONFIGS[name]}")
     values, positionals = parse([*inherited, *arguments], declared | signature.settable)
     invocation.command = [str(ROOT / "utils/icefall-ext"), name, *inherited, *arguments]
     invocation.force = values.pop("force", False)

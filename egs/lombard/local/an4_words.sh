@@ -5,7 +5,7 @@ speakers=$1 an4=$2 words=$3 data=data/an4 exp=exp/an4
 
 icefall-ext prepare-an4 "$an4" $data
 utils/combine_data.sh $data/all $data/train $data/test
-steps/make_mfcc.sh --use-energy false $data/all
+steps/make_feats.sh --use-energy false $data/all
 utils/prepare_lang.sh $data/local/dict "<UNK>" $data/tmp $data/lang
 steps/train_mono.sh $data/all $data/lang $exp/mono
 steps/align_si.sh $data/all $data/lang $exp/mono $exp/mono_ali
