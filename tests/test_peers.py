@@ -1,13 +1,17 @@
 """Kaldi's programs and sclite on what we write, and we on what they write."""
 
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
+from icefall_ext.data.data_dir import read_data_dir
+from icefall_ext.data.loading import load_samples
 from icefall_ext.scoring.edits import Edits
 from tests.support import cli, table, write
 from tests.test_aurora2 import prepare, write_copy
@@ -30,6 +34,21 @@ def test_kaldi_reads_an_exported_aurora_directory(order):
     assert list(table("durations").values()) == ["0.375"] * 20
     for name in ("wav.scp", "text", "utt2spk", "spk2utt"):
         run(f"LC_ALL=C sort -c kaldi/{name}")
+
+
+@pytest.mark.parametrize("snr", [10, -30])
+def test_kaldi_reads_exported_mixtures_without_clipping(toy, snr):
+    cli("subset-data-dir", toy / "test", 1, "one")
+    cli("add-noise", "--snrs", snr, "--noise-seconds", 3, "one", "noisy")
+    cli("export-data-dir", "noisy", "kaldi")
+    (copy,) = read_data_dir(Path("kaldi"))
+    run(f"wav-copy {shlex.quote(table('kaldi/wav.scp')[copy.id])} theirs.wav")
+    ours = load_samples(copy)
+    gain = min(32767 / np.abs(ours).max(), 1)
+    assert copy.audio.mixture and (gain < 1) == (snr < 0)
+    np.testing.assert_allclose(
+        soundfile.read("theirs.wav", dtype="int16")[0], gain * ours, atol=0.51
+    )
 
 
 def test_features_agree_with_kaldis_and_go_both_ways(toy):

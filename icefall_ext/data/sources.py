@@ -76,12 +76,15 @@ def from_description(name: str, audio: Description) -> Recording:
     return Recording(name, audio["type"], audio["source"])
 
 
-def shell_command(recording: Recording) -> str:
-    """Return a shell command that prints the recording as an audio file with a header."""
+def shell_command(recording: Recording, pcm: bool = False) -> str:
+    """Return a shell command that prints the recording as an audio file with a header.
+
+    With ``pcm`` a mixture comes as 16-bit integers, and not as floats.
+    """
     if mixture := recording.mixture:
         words = [orjson.dumps(_stored(mixture.settings)).decode(), mixture.noise, *mixture.process]
-        mixer = f"PYTHONSAFEPATH=1 {_PYTHON} -m icefall_ext.cli.mix {' '.join(map(quoted, words))}"
-        return f"( {shell_command(mixture.source)} ) | {mixer}"
+        mixer = f"PYTHONSAFEPATH=1 {_PYTHON} -m icefall_ext.cli.mix{' --pcm' if pcm else ''}"
+        return f"( {shell_command(mixture.source)} ) | {mixer} {' '.join(map(quoted, words))}"
     if recording.kind == "command":
         return recording.source
     cat = f"cat {quoted(recording.source)}"

@@ -61,7 +61,7 @@ def as_entries(audio: Mapping[str, Audio], path: Path) -> dict[str, object]:
         if recording.kind == "file" and is_plain and not recording.byte_order and channel is None:
             entries[name] = recording.source
             continue
-        command = shell_command(recording)
+        command = shell_command(recording, pcm=True)
         if channel is not None:
             # Kaldi's validator allows no channel in segments. Its recipes choose one with sox.
             command = f"( {command} ) | sox -D - -t wav -b 16 -e signed - remix {channel + 1}"
