@@ -241,6 +241,17 @@ def test_listeners_side_by_side_share_the_table(tones):
     assert Counter(row["responder"] for row in rows("test/trials.tsv")) == {"ann": 1, "Jörg 2": 2}
 
 
+def test_a_begun_test_outlives_an_upgrade(tones, monkeypatch):
+    with serving() as client:
+        client.answer()
+    monkeypatch.setattr("icefall_ext.pipeline.code.code_digest", lambda _: "of other code")
+    monkeypatch.setattr("icefall_ext.pipeline.step.__version__", "99.0")
+    assert "kept, as listeners have begun" in prepare("quiet")
+    again = ("prepare-listening-test", "sets.tsv", "quiet", "test")
+    assert "other options" in refused(*again, "--seed", 1)
+    assert "--force" in refused(*again, "--force")
+
+
 def test_responses_are_never_parted_from_their_test(tones):
     with serving() as client:
         client.answer()

@@ -17,10 +17,10 @@ from icefall_ext.listening.options import (
 from icefall_ext.listening.plan import PRACTICE, Plan
 from icefall_ext.listening.provenance import read_marked
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.errors import StaleError, UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Limits
-from icefall_ext.pipeline.step import Step
+from icefall_ext.pipeline.step import Step, invocation
 from icefall_ext.scoring.trials import TRIALS
 
 
@@ -51,13 +51,11 @@ def prepare_listening_test(
     inputs += filter(None, [screen.labels, screen.instructions, playback.headphone_filter])
     options = [bool(practice), block_by, procedure, screen, playback]
     step = Step("listening_test", dest, [closed_sets_file(closed_sets), *inputs], options)
+    if journals(dest):
+        _keep_begun_test(step)
+        return
     if not step.is_due():
         return
-    if journals(dest):
-        raise UserError(
-            f"listeners have begun the test in {dest}, so it stays as it is. "
-            f"Name another directory, or move {dest / RESPONSES} away."
-        )
     from icefall_ext.data.loading import all_files_read
     from icefall_ext.listening.preparation import read_blocks, write_test
 
@@ -68,6 +66,24 @@ def prepare_listening_test(
         write_test(practised, blocks, sets, procedure, screen, playback, out, executor)
         for number, block in enumerate(blocks, 1):
             console.say(f"  block {number}: {block.name}, {len(block.utterances)} trials")
+
+
+def _keep_begun_test(step: Step) -> None:
+    """Accept a test that other code made, as before a recipe's --stage. Refuse other changes."""
+    only_checks, invocation.only_checks = invocation.only_checks, True
+    try:
+        step.is_due()
+        reason = "--force would make it again" if invocation.force and not only_checks else ""
+    except StaleError as error:
+        reason = str(error)
+    finally:
+        invocation.only_checks = only_checks
+    if reason:
+        raise UserError(
+            f"listeners have begun the test in {step.directory}, so it stays as it is ({reason}). "
+            f"Name another directory, or move {step.directory / RESPONSES} away."
+        )
+    console.say(f"  {step.name} in {step.directory}: kept, as listeners have begun")
 
 
 def listen(
