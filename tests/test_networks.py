@@ -75,7 +75,8 @@ def test_other_features_at_another_frame_rate(toy):
     for part in ("train", "test"):
         cli("copy-data-dir", toy / part, part)
         cli("make-mfcc", "--frame-shift", 20, "--frame-length", 40, part)
-    train("nnet", "train", toy / "lang", toy, "net", "--epochs", 10)
+    printed = train("nnet", "train", toy / "lang", toy, "net", "--epochs", 10)
+    assert "--warp and --least-snr and --channels have no effect" in printed
     assert errors(Path(), toy / "lang", "net") < 15
     assert "fbank" in refused("train-ctc", "--noise-data", "test", "train", toy / "lang", "noisy")
     assert "cannot adapt" in refused("decode-fmllr", "net/graph", "test", "net/adapted")

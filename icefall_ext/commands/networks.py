@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.inputs import alignment_files, require_apart, training_inputs
-from icefall_ext.features.index import feature_files
+from icefall_ext.commands.unused import say_unused
+from icefall_ext.features.index import FeatureKind, feature_files
 from icefall_ext.lang.options import CLOSED_SETS
 from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.options import model_files
@@ -19,6 +20,7 @@ from icefall_ext.pipeline.tables import write_rows
 from icefall_ext.search.options import SearchOptions, require_engine
 
 HELD_OUT = 0.1
+SPECTRAL_OPTIONS = "warp colour noise_share least_snr most_snr channels test_warps".split()
 
 
 def _train(
@@ -37,6 +39,12 @@ def _train(
     held_out = options.held_out
     if held_out is None:
         held_out = 0 if (lang / CLOSED_SETS).exists() else HELD_OUT
+    if not FeatureKind.read(data).is_spectral:
+        say_unused("on features other than fbank without energy", options, *SPECTRAL_OPTIONS)
+    elif not options.noise_share:
+        say_unused("with --noise-share 0", options, "least_snr", "most_snr", "noise_data")
+    if options.epochs:
+        say_unused("with --epochs", options, "hours")
     step = Step("model", exp, inputs, [method, held_out, options, search])
     if step.is_due():
         require_engine(search)

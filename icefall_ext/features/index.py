@@ -40,6 +40,11 @@ class FeatureKind:
         description = read_versioned(data / DESCRIPTION, "features", FORMAT_VERSION, "")
         return cls(**{key: value for key, value in description.items() if key != "format_version"})
 
+    @property
+    def is_spectral(self) -> bool:
+        """Tell whether the features are log mel bands and nothing else."""
+        return self.front_end == "fbank" and not self.options["use_energy"]
+
     def write(self, data: Path) -> None:
         write_json(data / DESCRIPTION, {"format_version": FORMAT_VERSION, **asdict(self)})
 

@@ -20,10 +20,6 @@ QUIET_SHARE = 0.3  # of an utterance's frames, taken to be its background
 Rng = np.random.Generator
 
 
-def is_spectral(kind: FeatureKind) -> bool:
-    return kind.front_end == Fbank.name and not kind.options["use_energy"]
-
-
 def warpings(kind: FeatureKind, factors: np.ndarray) -> np.ndarray:
     """Return (factors, bands, bands) matrices that read each band at its warped frequency."""
     bank = Fbank(**kind.options)

@@ -21,7 +21,7 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import training_stage
-from icefall_ext.models.neural.augmentation import SpectralAugmenter, is_spectral, spec_augment_mask
+from icefall_ext.models.neural.augmentation import SpectralAugmenter, spec_augment_mask
 from icefall_ext.models.neural.checkpoints import Checkpoint
 from icefall_ext.models.neural.micro_batches import micro_batches_of, padded_length, stretched
 from icefall_ext.models.neural.model import NetworkModel
@@ -70,7 +70,7 @@ class NetworkTrainer:
         hours = dataset.lengths[self._training].sum() * kind.frame_shift / 3600
         self._epochs = options.epochs or int(np.clip(round(options.hours / hours), *EPOCHS))
 
-        spectral = is_spectral(kind)
+        spectral = kind.is_spectral
         if options.noise_data and not spectral:
             raise UserError("--noise-data needs the front end fbank, without --use-energy.")
         stride = SPECTRAL_STRIDE if spectral else max(round(STEP_SECONDS / kind.frame_shift), 1)
