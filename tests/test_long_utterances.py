@@ -1,12 +1,18 @@
 """Long utterances are searched in blocks, which must change no result."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+import soundfile
 
 from icefall_ext.search import trellis
 from icefall_ext.search.interface import Scores, make_search
 from icefall_ext.search.options import SearchOptions
+from tests.support import ENVIRONMENT, ROOT, cli, write
 from tests.test_search import PDFS, random_graphs
+from tests.toy import LEXICON, RATE, whistle
 
 
 def dense(posteriors, frames):
@@ -46,3 +52,24 @@ def test_a_frame_keeps_its_likeliest_pdfs_and_its_whole_weight():
     assert count == trellis.MOST_PDFS and not sums.any()
     assert pdfs[:100].tolist() == list(range(100))
     assert weights[0] == pytest.approx(0.1, 1e-3) and weights[:count].sum() == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_training_on_the_longest_utterance_takes_under_a_gigabyte(toy):
+    rng = np.random.default_rng(0)
+    words = rng.choice(list(LEXICON), 40).tolist()
+    samples, _ = whistle(words, 1, rng)
+    times = 600 * RATE // len(samples)
+    soundfile.write("long.wav", np.resize(samples, 600 * RATE), RATE)
+    write("data/wav.scp", "long long.wav\n")
+    write("data/text", f"long {' '.join(words * times)}\n")
+    cli("make-mfcc", "data")
+    # A process's own ru_maxrss would start from that of the process that started it.
+    code = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    passes = ["--num-iters", "2", "--max-iter-inc", "1", "--realign-iters", "1"]
+    step = [ROOT / "steps/train_mono.sh", *passes, "data", toy / "lang", "mono"]
+    printed = subprocess.check_output([sys.executable, "-c", code, *step], env=ENVIRONMENT)
+    assert int(printed.split()[-1]) * 1024 < 1e9 and b"warning" not in printed
