@@ -12,7 +12,7 @@ import soundfile
 import icefall_ext
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.lang.ngrams import estimate_ngrams
-from tests.support import SHARED, cli, redone, refused, rows, shell, table, write
+from tests.support import SHARED, cli, redone, refused, rows, shell, table, wer, write
 from tests.toy import RATE, write_toy_corpus, write_toy_data, write_toy_dictionary
 
 
@@ -136,6 +136,31 @@ def test_folds_share_no_speaker_and_test_each_once(corpus, split, count):
         assert not train & test and len(train | test) == 4
         tested += test
     assert len(tested) == len(set(tested)) == (4 if count > 1 else 1)
+
+
+@pytest.mark.parametrize(("lexicon", "offered"), [("", "Si sa"), ("sa s\nSi S\nNA u", "NA Si sa")])
+def test_a_word_that_only_the_test_speaker_says_gets_no_model(corpus, lexicon, offered):
+    said = {"spk00-0": "sa", "spk00-1": "Si", "spk01-0": "sa", "spk01-1": "NA"}
+    lines = [f"wav/{name}.wav,{word},{name[:5]}\n" for name, word in said.items()]
+    write(corpus / "table.csv", "file,text,speaker\n" + "".join(lines))
+    prepare(corpus, *(["--lexicon", write("mine", lexicon)] if lexicon else ["--units", "words"]))
+    cli("make-folds", "--split", "loso", "data", "split")
+    assert Path("split/spk01/local/closed_set.txt").read_text().split() == offered.split()
+    notes = Path("split/corpus.json").read_text()
+    assert ("only in the test set" in notes) == bool(lexicon) and "3 whole words" not in notes
+    assert "w:NA" not in Path("split/spk01/local/dict/lexicon.txt").read_text()
+
+
+def test_a_transcript_outside_the_closed_set_counts_as_an_error(toy):
+    shutil.copytree(toy / "lang", "lang")
+    cli("make-grammar", "--closed-set", write("set.txt", "sa\nSi\n"), "lang")
+    cli("mkgraph", "lang", toy / "mono", "graph")
+    printed = cli("decode", "--model", toy / "mono", "graph", toy / "test", "decode")
+    texts = table(toy / "test/text").values()
+    assert "count as errors" in printed
+    assert wer("decode") == pytest.approx(
+        100 * np.mean([t not in ("sa", "Si") for t in texts]), 1e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,8 @@ if stage 2 "Add any noise, apart for training and test, and compute features"; t
 fi
 
 if stage 3 "Make the lexicon and the grammar of each fold"; then
-  for_each folds utils/prepare_lang.sh --settings conf/lang.conf data/local/dict "<UNK>" data/tmp data/lang/{fold}
-  for_each folds utils/make_grammar.sh --config data/local/grammar.conf --text data/split/{fold}/train data/lang/{fold}
+  for_each folds utils/prepare_lang.sh --settings conf/lang.conf data/split/{fold}/local/dict "<UNK>" data/tmp data/lang/{fold}
+  for_each folds utils/make_grammar.sh --config data/split/{fold}/local/grammar.conf --text data/split/{fold}/train data/lang/{fold}
 fi
 
 if stage 4 "Train from a flat start"; then

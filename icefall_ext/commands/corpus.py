@@ -156,7 +156,9 @@ def _read(source: Source, reader: str, reading: Reading) -> tuple[list[Token], "
     source.watched += all_files_read(utterances)
     probe_all(utterances)
     given = lexicon if reading.lexicon or lexicon.exists() else None
-    language = choose_language(utterances, given, reading.units, reading.grammar, source.problems)
+    train = [token.utterance for token in tokens if token.part != "test"]
+    test = [token.utterance for token in tokens if token.part == "test"]
+    language = choose_language(train, given, reading.units, reading.grammar, source.problems, test)
     return tokens, language
 
 

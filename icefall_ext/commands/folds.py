@@ -8,6 +8,7 @@ from typing import Annotated
 from icefall_ext.data.data_dir import CUTS, read_data_dir, write_data_dir
 from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts
 from icefall_ext.data.folds import apart, split_notes, tested_speakers
+from icefall_ext.lang.options import REQUEST
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.options import Seed
@@ -25,6 +26,7 @@ def make_folds(
     """Write <dest>/FOLD/train and test from <data>/all, or from <data>/train and test.
 
     <dest>/folds names the folds. auto keeps the given sets, or else tests a fifth of the speakers.
+    After prepare-corpus, <dest>/FOLD/local has the dictionary and grammar of that training set.
     """
     names = ["all"] if (data / "all" / CUTS).exists() else ["train", "test"]
     inputs = [*(data / name / CUTS for name in names), data / FACTS, data / LISTENERS]
@@ -32,6 +34,9 @@ def make_folds(
     has_scores = (data / PUBLISHED).exists()
     if has_scores:
         inputs.append(data / PUBLISHED)
+    local = data / "local"
+    if has_request := (local / REQUEST).exists():
+        inputs += [local / REQUEST, local / "dict/lexicon.txt"]
     step = Step("split", dest, inputs, [split, seed])
     if not step.is_due():
         return
@@ -60,5 +65,10 @@ def make_folds(
             write_data_dir(out / fold / "train", train)
             write_data_dir(out / fold / "test", test)
         write_lines(out / "folds", folds)
-        notes = facts.notes + split_notes(folds.values())
+        notes = facts.notes
+        if has_request:
+            from icefall_ext.lang.defaults import write_fold_languages
+
+            notes = write_fold_languages(local, folds, out, dest, notes)
+        notes = notes + split_notes(folds.values())
         replace(facts, notes=list(dict.fromkeys(notes))).write(out)

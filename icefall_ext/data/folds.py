@@ -11,6 +11,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import parse_count
 
 MOST_FOLDS = 200
+RESERVED_NAMES = {"1", "folds", "pool"}  # They have other meanings in the folder of the folds.
 HELD_OUT_PART = 5  # a single split tests on a fifth of the speakers
 
 
@@ -37,7 +38,8 @@ def _tested(speakers: list[str], split: str, seed: int) -> dict[str, list[str]]:
                 f"--split loso: the limit is {MOST_FOLDS} speakers. Give a number of folds."
             )
         names = [file_name(speaker).replace(".", "%2E") for speaker in speakers]
-        if len({name.casefold() for name in names}) < len(names) or "1" in names:
+        is_taken = not RESERVED_NAMES.isdisjoint(names)
+        if is_taken or len({name.casefold() for name in names}) < len(names):
             names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
         return {name: [speaker] for name, speaker in zip(names, speakers, strict=True)}
     random.Random(seed).shuffle(speakers)

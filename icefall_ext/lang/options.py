@@ -9,6 +9,7 @@ from icefall_ext.pipeline.options import Limits
 GRAMMAR = "G.fst"
 CLOSED_SETS = "closed_sets.json"  # in its place: set -> alternative -> response
 ESTIMATED = "estimated.json"  # beside a G.fst made from transcripts: its order
+REQUEST = "language.json"  # in a user's data/local: how each fold's language is chosen
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,11 @@ def score_decode_dir(
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
     facts = read_json(decode / DECODE_FACTS) if (decode / DECODE_FACTS).exists() else {}
     silent, closed_sets = facts.get("silent_words", []), facts.get("closed_sets", {})
+    if list(closed_sets) == ["all"] and (
+        new := {" ".join(u.words) for u in utterances if u.words} - set(closed_sets["all"])
+    ):
+        console.warn(f"{len(new)} transcripts are not in the closed set, and count as errors.")
+        closed_sets = {"all": {text: text for text in new} | closed_sets["all"]}
     features = options.features or facts.get("features", "external")
     labels = {"features": features, "train": options.train}
     series = {MASKER: options.noise, PROCESS: options.process}
