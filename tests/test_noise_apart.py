@@ -1,5 +1,6 @@
 """Nothing of a test set reaches training, and an SNR is true. The speech here is synthetic."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from icefall_ext.experiment.grid import Grid, Layout
 from icefall_ext.experiment.plan import Plan
 from icefall_ext.experiment.recipe import Recipe
 from icefall_ext.experiment.systems import System
+from icefall_ext.features.store import FeatureStore
 from icefall_ext.lang.grammar import estimated_grammar
 from icefall_ext.lang.lang_dir import Lang
-from tests.support import cli, refused, write
+from tests.support import cli, refused, shell, write
 from tests.test_noise import audio, decibels, parts
 from tests.test_plans import planned
+from tests.toy import whistle
 
 RATE = 8000
 SPEAKERS = ("ann", "bob", "cy", "di")
@@ -100,6 +103,54 @@ def test_training_mixtures_owe_nothing_to_the_test_set(split, kind):
     assert all(np.array_equal(before[name], after[name]) for name in before)
 
 
+def trained_bytes(split, changed=()):
+    """Run a new recipe in all maskers. Return one fold's products, and its test speakers."""
+    for folder in ("r", "c"):
+        shutil.rmtree(folder, ignore_errors=True)
+    Path("c").mkdir()
+    lines = ["file,text,speaker" + (",split" if split == "given" else "")]
+    for number, speaker in enumerate(SPEAKERS):
+        other = speaker in changed
+        rng = np.random.default_rng(number + 10 * other)
+        for take in range(2):
+            words = [["sa", "Si"], ["Si"], ["usi", "aSa"]][2 if other else take % 2]
+            soundfile.write(f"c/{speaker}{take}.wav", whistle(words, 1, rng)[0], RATE)
+            part = [["train", "test"][number == 1]] if split == "given" else []
+            lines.append(",".join([f"{speaker}{take}.wav", " ".join(words), speaker, *part]))
+    write("c/table.csv", "\n".join(lines))
+    cli("init", "r")
+    write("r/conf/mono.conf", "num_iters=2\nmax_iter_inc=1\nrealign_iters=1\n")
+    write("r/conf/noise.conf", "noise_seconds=2\ntalkers=2\n")
+    noises = ",".join(KINDS).replace("hiss.wav", str(Path("hiss.wav").absolute()))
+    flags = ["--corpus", "c", "--units", "words", "--split", split, "--noise", noises, "--snrs", 5]
+    shell(Path("r/run.sh").absolute(), *flags, "--nj", 1, "--stop-stage", 4)
+    fold = Path("r/data/split/folds").read_text().split()[1 if split == "loso" else -1]
+    models = list(Path("r/exp").glob("mono_*" + ("" if fold == "1" else f"_{fold}")))
+    files = [path for own in (*models, Path("r/data/lang", fold)) for path in own.glob("[!.]*")]
+    assert len(models) == len(KINDS)
+    tested = {u.speaker for u in read_data_dir(Path("r/data/split", fold, "test"))}
+    return {path: path.read_bytes() for path in files if path.is_file()}, tested
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("split", ["given", "speakers", "loso", "2"])
+def test_no_trained_byte_depends_on_the_test_speakers_audio_or_words(split):
+    soundfile.write("hiss.wav", hiss(4, 99), RATE)
+    before, tested = trained_bytes(split)
+    after, _ = trained_bytes(split, changed=tested)
+    assert {"model.npz", "G.fst", "topology"} <= {path.name for path in before}
+    assert [path for path in before | after if before.get(path) != after.get(path)] == []
+
+
+def test_a_speakers_features_owe_no_bit_to_another_speaker():
+    found = set()
+    for seconds in (0.3, 0.35, 0.4):
+        write_data_dir(Path("d"), [utterance("ann-0", hiss(seconds)), utterance("bob-0", hiss(1))])
+        cli("make-feats", "--speakers-apart", "true", "d")
+        found.add(FeatureStore(Path("d"), ["bob-0"]).read([0]).values.tobytes())
+    assert len(found) == 1
+
+
 def test_folds_share_two_pools_unless_the_masker_is_speech():
     corpus("loso")
     pools = [[row["data"] for row in plan_of(k).rows("mixtures")] for k in ("icra1", "talker")]
@@ -127,6 +178,28 @@ def test_directories_named_train_and_test_get_different_noise(kind):
         flags = ["--noise", kind, "--masker-data", "data/train", *SHORT]
         cli("add-noise", *flags, f"data/{part}", part)
     assert not np.isin(stretches("test"), stretches("train")).any()
+
+
+@pytest.mark.parametrize("kind", ["icra1", "babble", "hiss.wav"])
+def test_directories_whose_names_tell_no_part_do_not_share_noise(kind):
+    corpus("given")
+    for part, name in (("train", "si84"), ("test", "heldout")):
+        cli("copy-data-dir", f"data/{part}", name)
+    flags = ["add-noise", "--noise", kind, "--masker-data", "si84", *SHORT]
+    cli(*flags, "si84", "a")
+    assert "--part train or --part test" in refused(*flags, "heldout", "b")
+    cli(*flags, "--part", "train", "si84", "a")
+    cli(*flags, "--part", "test", "heldout", "b")
+    assert not np.isin(stretches("a"), stretches("b")).any()
+
+
+@pytest.mark.parametrize("flags", [["--sample-frequency", 16000], ["--front-end", "encoder"]])
+def test_features_are_not_computed_below_the_rate_of_their_snr(flags):
+    write_data_dir(Path("wide"), [utterance("ann-0", hiss(0.4, rate=48000), 48000)])
+    cli("add-noise", *SHORT, "wide", "noisy")
+    assert "Give --rate 16000" in refused("make-feats", "--resample", *flags, "noisy")
+    cli("add-noise", "--rate", 16000, *SHORT, "wide", "noisy")
+    cli("make-feats", "--sample-frequency", 16000, "noisy")
 
 
 def test_masker_data_loses_its_test_speakers():

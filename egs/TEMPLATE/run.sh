@@ -55,7 +55,7 @@ if stage 2 "Add any noise, apart for training and test, and compute features"; t
   for_each copies utils/copy_data_dir.sh {source} {data}
   for_each mixtures steps/add_noise.sh --settings conf/noise.conf --noise {noise} --noise-name {noise_name} --snrs {snr} \
     --snr-rule "$snr_rule" --process {process} --channel "$channel" --rate {rate} --train-data {train} --part {part} {source} {data}
-  for_each features steps/make_feats.sh --settings {conf} "${audio[@]}" {front_end} {data}
+  for_each features steps/make_feats.sh --settings {conf} --speakers-apart true "${audio[@]}" {front_end} {data}
   for_each subsets utils/subset_data_dir.sh --like {like} {source} {data}
   for_each unions utils/combine_data.sh {data} {sources}
 fi

@@ -62,6 +62,12 @@ class Settings(NamedTuple):
     def length(self) -> int:
         return self.onset + self.size + self.tail
 
+    @property
+    def snr_rate(self) -> int:
+        """Return the lowest rate that keeps all of the band in which the SNR is measured."""
+        is_telephone = self.rule == "p56" or self.filter != "none"
+        return min(self.rate, 8000) if is_telephone else self.rate
+
 
 @dataclass(frozen=True)
 class LombardStyle:

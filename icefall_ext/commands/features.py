@@ -8,13 +8,16 @@ from typing import Annotated
 
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.data.data_dir import audio_files, read_data_dir
-from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, Mfcc, front_end_named
+from icefall_ext.data.utterance import Utterance
+from icefall_ext.features.front_ends import FRONT_ENDS, Encoder, FrontEnd, Mfcc, front_end_named
 from icefall_ext.features.options import AudioOptions
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 
 FEATURE_CUTS = "cuts_with_feats.jsonl.gz"
 FRONT_END_HELP = f"Use one of {', '.join(FRONT_ENDS)}, or your own file.py:function or command."
+APART_HELP = "Never batch two speakers, so that no speaker's audio affects another's rounding."
 
 
 def make_feats(
@@ -24,23 +27,26 @@ def make_feats(
     *,
     front_end: Annotated[FrontEnd, FRONT_END_HELP, front_end_named] = Mfcc(),
     audio: AudioOptions = AudioOptions(),
+    speakers_apart: Annotated[bool, APART_HELP] = False,
     executor: Executor = Executor(),
 ) -> None:
     """Compute the features of any front end. --front-end NAME --help lists its options."""
     archive = _archive(data, feat_dir, "feats")
-    options = [front_end.label, front_end.settings, audio, str(archive)]
-    step = Step("features", data, audio_files(data), options, log_dir)
+    options = [audio, str(archive), *(["speakers apart"] if speakers_apart else [])]
+    described = [front_end.label, front_end.settings, *options]
+    step = Step("features", data, audio_files(data), described, log_dir)
     utterances = None
     if step.is_due():
         from icefall_ext.data.loading import all_files_read
         from icefall_ext.features.extraction import Extraction, write_features
 
         utterances = read_data_dir(data)
+        _require_true_snrs(data, utterances, front_end, audio.sample_frequency)
         with step.running() as out:
             step.watch(all_files_read(utterances))
-            extraction = Extraction(utterances, front_end, audio, executor)
+            extraction = Extraction(utterances, front_end, audio, executor, speakers_apart)
             # Only now are the weights known of an encoder that had to be downloaded.
-            step.set_options([front_end.label, extraction.kind.options, audio, str(archive)])
+            step.set_options([front_end.label, extraction.kind.options, *options])
             staged = step.staged(archive)
             write_features(extraction, staged, data / archive, out, extraction.origins)
             extraction.kind.write(out)
@@ -60,6 +66,26 @@ def make_feats(
             probe_all(utterances)
             store = FeatureStore(data, [utterance.id for utterance in utterances], utterances)
             write_cuts(out / FEATURE_CUTS, cuts_with_features(utterances, store))
+
+
+def _require_true_snrs(
+    data: Path, utterances: list[Utterance], front_end: FrontEnd, rate: int
+) -> None:
+    """Refuse to convert noisy copies to a lower rate, which drops some of their noise."""
+    if isinstance(front_end, Encoder):
+        from icefall_ext.features.encoder import RATE
+
+        rate = min(rate or RATE, RATE)
+    for utterance in utterances if rate else ():
+        mixture = utterance.recording.mixture if utterance.recording else None
+        while mixture and mixture.settings.snr is None:
+            mixture = mixture.source.mixture
+        if mixture and mixture.settings.snr_rate > rate:
+            raise UserError(
+                f"the SNRs of {data} hold at {mixture.settings.rate} Hz, and these features would "
+                f"be computed at {rate} Hz. Give --rate {rate} to the recipe or to add_noise.sh, "
+                f"or set sample_frequency={rate} and resample=true in the front end's conf file."
+            )
 
 
 def _archive(data: Path, feat_dir: Path | None, kind: str) -> Path:
@@ -92,8 +118,10 @@ def _command_for(name: str, description: str) -> Callable[..., None]:
     return command
 
 
-make_mfcc = _command_for("mfcc", "Compute Kaldi's MFCCs. --config reads Kaldi's mfcc.conf.")
-make_fbank = _command_for("fbank", "Compute log mel energies. --config reads Kaldi's fbank.conf.")
+make_mfcc = _command_for("mfcc", "Compute Kaldi's MFCCs. The default --config is conf/mfcc.conf.")
+make_fbank = _command_for(
+    "fbank", "Compute log mel energies. The default --config is conf/fbank.conf."
+)
 make_wi007 = _command_for("wi007", "Compute the cepstra of the standard ETSI ES 201 108.")
 
 

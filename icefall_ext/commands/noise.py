@@ -9,13 +9,19 @@ from typing import Annotated, Literal
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions, Part
 from icefall_ext.commands.inputs import require_apart
-from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
+from icefall_ext.data.data_dir import (
+    CUTS,
+    description_files,
+    is_lhotse,
+    read_data_dir,
+    write_data_dir,
+)
 from icefall_ext.data.selection import copies_of
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.fingerprints import stamp
+from icefall_ext.pipeline.fingerprints import RECORDS, read_record, stamp
 from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
 
@@ -24,6 +30,7 @@ NOISE_HELP = f"The noise is one of {', '.join(GENERATED)}, or a file or folder o
 PART_HELP = "Use the part of the noise for train or test, or all. auto goes by the name of <data>."
 TRAIN_HELP = "Give these utterances the noise for training, and all others that for the test."
 PARTS_BY_NAME: dict[str, Part] = {"train": "train", "dev": "train", "test": "test", "eval": "test"}
+UNKNOWN = "unknown"  # the part of data whose name tells none, which gets all of the noise
 Process = Annotated[str, "Pass each utterance through this file.py:function or command."]
 
 
@@ -62,7 +69,8 @@ def add_noise(
     sources = [data, *filter(None, [voices, training])]
     # Not by path, so that a work directory can move with its recordings.
     kind = [[path.name, stamp(path)] for path in recordings] or noise
-    shares = [bool(voices), "both" if training else whole_part]
+    is_unknown = is_noisy and not training and part == "auto" and whole_part == "all"
+    shares = [bool(voices), "both" if training else UNKNOWN if is_unknown else whole_part]
     step = audio_step(sources, dest, [kind, name, snrs, shares, mixing, hook and hook.identity])
     if not step.is_due():
         return
@@ -75,6 +83,8 @@ def add_noise(
     with writing_audio(step, data, [*watched, *(hook.files if hook else ())]) as (utterances, out):
         if is_noisy and any(utterance.snr != CLEAN for utterance in utterances):
             console.warn(f"{data} is noisy already. The new SNRs count its noise as speech.")
+        if is_noisy and part != "all" and (voices or noise not in ("talker", "babble")):
+            _require_unshared(utterances, dest, kind, is_unknown, mixing.seed)
         parts = {whole_part: utterances}
         if training:
             parts, speech = _apart(utterances, read_data_dir(training), speech)
@@ -95,6 +105,32 @@ def _part_by_name(data: Path) -> Part:
     """Return the part that a directory's name stands for, as with train_sp or eval92."""
     match = re.search(rf"(?<![a-z])({'|'.join(PARTS_BY_NAME)})", data.resolve().name.lower())
     return PARTS_BY_NAME[match[1]] if match else "all"
+
+
+def _require_unshared(
+    utterances: Sequence[Utterance], dest: Path, kind: object, is_unknown: bool, seed: int
+) -> None:
+    """Refuse stretches of noise that other speech beside ``dest`` got, for want of a part."""
+
+    def sources(copies: Sequence[Utterance]) -> set[str]:
+        return {copy.conditions.get("source_id", copy.id) for copy in copies}
+
+    for path in sorted(dest.resolve().parent.glob(f"*/{RECORDS}/audio.json")):
+        other, options = path.parents[1], read_record(path).get("options", [])
+        if options[:1] != [kind] or other == dest.resolve() or not (other / CUTS).exists():
+            continue
+        _, _, snrs, shares, mixing, *_ = options
+        was_unknown = isinstance(shares, list) and UNKNOWN in shares
+        if kind in ("icra1", "speech-shaped"):  # Each part and seed has a signal of its own.
+            is_shared = is_unknown and was_unknown and mixing["seed"] == seed
+        else:
+            is_shared = (is_unknown or was_unknown) and snrs != [CLEAN]
+        if is_shared and sources(utterances).isdisjoint(sources(read_data_dir(other))):
+            raise UserError(
+                f"{other} has the same noise, and the names do not tell which data is for "
+                "training and which for the test. Make both with --part train or --part test, "
+                "or with --part all if they may share stretches of noise."
+            )
 
 
 def _apart(

@@ -12,6 +12,7 @@ from icefall_ext.audio.filters import resampled
 from icefall_ext.data import loading
 from icefall_ext.data.cuts import Cut, as_cut
 from icefall_ext.data.kaldi_dir import write_table
+from icefall_ext.data.selection import by_speaker
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, ORIGINS, FeatureKind
@@ -37,7 +38,9 @@ class Extraction:
         front_end: FrontEnd,
         audio: AudioOptions,
         executor: Executor,
+        speakers_apart: bool = False,
     ) -> None:
+        self._speakers_apart = speakers_apart
         self._problems = loading.probe_all(utterances)
         self._utterances = [u for u in utterances if u.recording and u.recording.rate]
         if not self._utterances:
@@ -61,14 +64,19 @@ class Extraction:
         return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
-        batches = [self._utterances[r.start : r.stop] for r in split_by_size(sizes, BATCH_SAMPLES)]
+        batches = list(self._batches())
         forecast = Forecast(len(batches))
         for features, problems in self._executor.map(self._compute, batches, "features"):
             forecast.advance(sum(matrix.nbytes for _, matrix in features))
             self._problems += problems
             yield from features
         loading.refuse_unusable(self._problems)
+
+    def _batches(self) -> Iterator[list[Utterance]]:
+        # BLAS rounds a frame's products by the frame's place in its batch.
+        for group in by_speaker(self._utterances) if self._speakers_apart else [self._utterances]:
+            sizes = [int(utterance.seconds * self._rate) for utterance in group]
+            yield from (group[run.start : run.stop] for run in split_by_size(sizes, BATCH_SAMPLES))
 
     def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
         # Threads that read short files side by side spend their time handing over the GIL. So one
