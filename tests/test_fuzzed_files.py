@@ -1,8 +1,10 @@
 """Each parser gives a result or a clear refusal for damaged files, in bounded time and memory."""
 
 import contextlib
+import functools
 import io
 import json
+import math
 import os
 import random
 import re
@@ -15,16 +17,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from icefall_ext.data.ctm import read_ctm
 from icefall_ext.data.cuts import as_cut, read_cuts, read_recordings_and_supervisions
 from icefall_ext.data.data_dir import read_data_dir, write_data_dir
 from icefall_ext.features.htk import read_htk
 from icefall_ext.features.htk_kinds import conversion, static_kind
+from icefall_ext.features.store import FeatureStore
 from icefall_ext.lang.arpa import arpa_lines, read_arpa
+from icefall_ext.lang.closed_sets import grouped, read_list, read_table
+from icefall_ext.lang.fst import compose_lexicon
+from icefall_ext.lang.grammar import closed_set, read_grammars, text_grammar, write_grammar
 from icefall_ext.lang.lang_dir import write_lang
 from icefall_ext.lang.options import LangOptions
 from icefall_ext.lang.pronunciations import read_pronunciations
 from icefall_ext.lang.topology import Topology
 from icefall_ext.models.gmm.htk import read_mmf
+from icefall_ext.models.gmm.whole_word import _checked_steps, _without_growth
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_fields
 from icefall_ext.pipeline.tables import read_rows
@@ -97,7 +105,72 @@ def table():
     return [row.number("snr") for row in read_rows(Path("f"), ["file", "text"])]
 
 
+def archive():
+    if b"|" in Path("feats.scp").read_bytes():
+        return  # Such an entry is a command, and would be run.
+    store = FeatureStore(Path(), ["a", "b"])
+    assert np.isfinite(store.read([0, 1]).values).all()
+
+
+def archive_of(matrix):
+    """Return the files of an archive that holds a matrix twice."""
+    index = f"a f:2\nb f:{len(matrix) + 4}\n"
+    return {"f": b"a %bb %b" % (matrix, matrix), "feats.scp": index}
+
+
+@functools.cache
+def small_lang():
+    write("dict/lexicon.txt", "a x\nb y z\n")
+    Path("lang").mkdir()
+    return write_lang(Path("dict"), "", LangOptions(), Path("lang"))
+
+
+def compiled(grammar):
+    write_grammar(grammar, small_lang(), Path("G.fst"))
+    (graph,) = compose_lexicon(small_lang(), read_grammars(Path(), small_lang())[0])
+    assert np.isfinite([*graph.arcs["weight"], *graph.finals.values()]).all()
+
+
+def grammar():
+    compiled(text_grammar(small_lang(), Path("f")))
+
+
+def closed_sets(read):
+    listed = read(Path("f"))
+    assert grouped(listed)
+    compiled(closed_set(small_lang(), [(one.where, one.words) for one in listed]))
+
+
+def schedule():
+    lines = _without_growth(list(numbered_fields(Path("f"), comments=True)), 4)
+    assert _checked_steps(lines, small_lang())
+
+
+def ctm():
+    assert all(math.isfinite(s.end) for own in read_ctm(Path("f")).values() for s in own)
+
+
 PARSERS = {
+    "float archive": (archive, archive_of(b"\0BFM " + struct.pack("<bibi2f", 4, 2, 4, 1, 1, 2))),
+    "double archive": (archive, archive_of(b"\0BDM " + struct.pack("<bibi2d", 4, 2, 4, 1, 1, 2))),
+    "text archive": (archive, archive_of(b" [\n 1 2\n 3 4.5 ]\n")),
+    "compressed archive": (
+        archive,
+        archive_of(b"\0BCM " + struct.pack("<ffii4H2B", 0, 9, 2, 1, 0, 99, 999, 9999, 7, 200)),
+    ),
+    "16-bit archive": (archive, archive_of(b"\0BCM2 " + struct.pack("<ffii2H", 0, 9, 2, 1, 3, 4))),
+    "acceptor": (grammar, {"f": "0 1 a 0.5\n1 1 b\n1 2 <eps> 1\n2 0 a\n2 0.1\n"}),
+    "transducer": (grammar, {"f": "0 1 a a 0.5\n1 2 b b\n1 0 <eps> <eps> 1\n0 2 a b\n2\n"}),
+    "closed set": (lambda: closed_sets(read_list), {"f": "a\na b\n"}),
+    "closed sets": (
+        lambda: closed_sets(read_table),
+        {"f": "closed_set,word,response\ns,a,A\ns,a b,B\nt,b,B\n"},
+    ),
+    "schedule": (
+        schedule,
+        {"f": "pause a\nprune 250 400\ntrain 3\narc 1 3 0.2 x\nsplit 2 y\ngrow 1 <silence>\n"},
+    ),
+    "ctm": (ctm, {"f": ";; c\nu 1 0 0.5 a\nu 1 0.5 1 b 0.9\n"}),
     "text model": (model, {"f": MMF}),
     "binary model": (model, {"f": BINARY_MMF}),
     "features": (features, {"f": struct.pack(">iihH4f", 2, 100000, 8, 6, 1, 2, 3, 4)}),

@@ -1,6 +1,7 @@
 """Features are stored in a Kaldi archive of float matrices, which ``feats.scp`` indexes."""
 
 import os
+import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from icefall_ext.pipeline.errors import UserError, refuse
 
 _HEADER = struct.Struct("<5sbibi")  # tag, 4, rows, 4, columns
 _FLOATS, _DOUBLES = b"\0BFM ", b"\0BDM "
+# The rows and columns of any binary matrix: float, double, or compressed in one of three ways.
+_SHAPE = re.compile(rb"\0B(?:[FD]M \x04(....)\x04|CM[23]? .{8}(....))(....)", re.DOTALL)
+_LONGEST_HEADER = 22
 
 
 def write_archive(
@@ -41,8 +45,23 @@ def write_archive(
 
 @contextmanager
 def _descriptor(path: str) -> Iterator[int]:
+    if "\0" in path or not os.access(path, os.R_OK) or Path(path).is_dir():
+        raise UserError(f"the archive {path} is missing or unreadable. Compute the features again.")
     with Path(path).open("rb", buffering=0) as stream:
         yield stream.fileno()
+
+
+def _is_possible(header: bytes, room: int) -> bool:
+    """Tell whether a binary matrix fits into ``room`` bytes, before memory is taken for it."""
+    if not (shape := _SHAPE.match(header)):
+        return not header.startswith(_FLOATS)
+    rows = int.from_bytes(shape[1] or shape[2], "little")
+    columns = int.from_bytes(shape[3], "little")
+    return rows * columns <= room and (columns > 0 if rows else columns < 1 << 20)
+
+
+def _is_offset(text: str) -> bool:
+    return text.isdecimal() and len(text) < 19
 
 
 def _read_with_kaldi(entry: str) -> np.ndarray:
@@ -51,7 +70,7 @@ def _read_with_kaldi(entry: str) -> np.ndarray:
 
     try:
         return np.array(kaldi_native_io.FloatMatrix.read(entry).numpy())
-    except RuntimeError:
+    except (RuntimeError, ValueError, MemoryError):
         raise UserError(f"{entry} is no Kaldi matrix. Compute the features again.") from None
 
 
@@ -112,14 +131,20 @@ class FeatureStore:
 
     def _read_shapes(self) -> Iterator[tuple[int, int]]:
         parts = [entry.rpartition(":") for entry in self.entries]
-        for path, run in groupby(parts, lambda part: part[0] if part[2].isdecimal() else ""):
+        for path, run in groupby(parts, lambda part: part[0] if _is_offset(part[2]) else ""):
             with _descriptor(path or os.devnull) as archive:
+                size = os.fstat(archive).st_size
                 for part in run:
                     offset = int(part[2]) if path else 0
-                    header = os.pread(archive, _HEADER.size, offset)
-                    if header.startswith(_FLOATS) and len(header) == _HEADER.size:
+                    header = os.pread(archive, _LONGEST_HEADER, offset)
+                    if not _is_possible(header, size - offset):
+                        raise UserError(
+                            f"{path} is truncated or damaged at byte {offset}. "
+                            "Compute the features again."
+                        )
+                    if header.startswith(_FLOATS):
                         self._places.append((path, offset + _HEADER.size))
-                        yield _HEADER.unpack(header)[2::2]
+                        yield _HEADER.unpack_from(header)[2::2]
                     elif self._digests[len(self._places)]:
                         raise self._replaced("".join(part))
                     else:

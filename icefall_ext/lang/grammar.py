@@ -20,6 +20,7 @@ from icefall_ext.lang.options import CLOSED_SETS, GRAMMAR
 from icefall_ext.pipeline import console, files
 from icefall_ext.pipeline.errors import UserError, refuse
 
+LARGEST_COST = 1e20  # so that sums of costs stay finite in 32 bits
 ARPA_TO_FST = (
     "import kaldilm; "
     "kaldilm.arpa2fst('lm.arpa', 'G.fst', disambig_symbol='#0', read_symbol_table='words.txt')"
@@ -70,6 +71,8 @@ def text_grammar(lang: Lang, path: Path) -> Fst:
                 f"{where}: expected 'from to {'word ' * labels}[cost]' or 'state [cost]'."
             )
         cost = files.parse_number(fields[size], where) if fields[size:] else 0.0
+        if abs(cost) > LARGEST_COST:
+            raise UserError(f"{where}: a cost is a negative log probability, and not {cost:g}.")
         numbers = [files.parse_count(field, where) for field in fields[: min(size, 2)]]
         ends = [states.setdefault(number, len(states)) for number in numbers]
         words = fields[2:size]
