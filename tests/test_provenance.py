@@ -110,6 +110,26 @@ def test_a_front_end_is_tied_to_the_modules_that_it_imports():
         kind.require_same(FeatureKind.read(folder), "the model", folder)
 
 
+def test_features_follow_the_files_that_a_function_reads_but_not_those_it_writes():
+    code = (
+        "import numpy\nfrom pathlib import Path\n"
+        "def aid(x, rate):\n"
+        "    Path('calls').write_text(Path('calls').read_text() + '.')\n"
+        "    return x * numpy.loadtxt('gain')"
+    )
+    write("aid.py", code), write("gain", "1"), write("calls", "")
+    cli("process-audio", "--process", "aid.py:aid", write_toy_data("data", [0], 1), "aided")
+    cli("make-feats", "aided")
+    before = Path("aided/feats.ark").read_bytes()
+    write("calls", "")
+    assert not redone(cli("make-feats", "aided"))
+    edit("gain", "1", "2")
+    cli("make-feats", "aided")
+    assert Path("aided/feats.ark").read_bytes() != before
+    Path("data/wav/spk00-0.wav").touch()
+    assert "features in aided" in redone(cli("make-feats", "aided"))
+
+
 def test_two_hooks_each_get_their_own_module_of_one_name():
     for gain in (2, 3):
         write(f"{gain}/gain.py", f"GAIN = {gain}")

@@ -5,8 +5,8 @@ import shlex
 import shutil
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import invalidate_caches, machinery
@@ -25,6 +25,49 @@ INPUT, OUTPUT = "{in}", "{out}"
 _one_at_a_time = threading.Lock()  # a user's function need not be safe for threads
 _added_folders: list[str] = []  # to sys.path, for what the hooks import
 _imported: set[str] = set()
+
+
+class _OpenedFiles:
+    """This notes the files that users' functions open, such as an enhancer's weights."""
+
+    def __init__(self) -> None:
+        self.is_written: dict[str, bool] = {}
+        self._thread: int | None = None
+        self._is_installed = False
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        if not self._is_installed:
+            sys.addaudithook(self._note)
+            self._is_installed = True
+        self._thread = threading.get_ident()
+        try:
+            yield
+        finally:
+            self._thread = None
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and self._thread == threading.get_ident():
+            name, _, flags = arguments
+            if not isinstance(name, int):
+                path = str(Path(os.fsdecode(name)).absolute())
+                writes = flags & os.O_ACCMODE != os.O_RDONLY
+                self.is_written[path] = writes or self.is_written.get(path, False)
+
+
+_opened = _OpenedFiles()
+
+
+def files_read_by_hooks() -> list[str]:
+    """Return the data files that users' functions have read in this process, and never written."""
+    system = ("/proc/", "/sys/", "/dev/", f"{Path(os.__file__).parent}/")
+    return [
+        path
+        for path, is_written in _opened.is_written.items()
+        if not (is_written or path.startswith(system) or path.endswith((".py", ".pyc")))
+        and "-packages/" not in path
+        and _is_file(path)
+    ]
 
 
 @dataclass(frozen=True)
@@ -118,7 +161,7 @@ class Hook:
         try:
             if function := self._function:
                 path, name = function
-                with _one_at_a_time:
+                with _one_at_a_time, _opened.recording():
                     version = tuple(map(edit_mark, self.files))
                     result = _load(path, name, version)(samples, rate)
                     # Copied under the lock, as the function may use its array again.

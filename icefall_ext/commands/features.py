@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.audio.hooks import files_read_by_hooks
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.data.data_dir import audio_files, read_data_dir
 from icefall_ext.data.utterance import Utterance
@@ -43,13 +44,15 @@ def make_feats(
         utterances = read_data_dir(data)
         _require_true_snrs(data, utterances, front_end, audio.sample_frequency)
         with step.running() as out:
-            step.watch(all_files_read(utterances))
+            step.watch(watched := list(all_files_read(utterances)))
             extraction = Extraction(utterances, front_end, audio, executor, speakers_apart)
             # Only now are the weights known of an encoder that had to be downloaded.
             step.set_options([front_end.label, extraction.kind.options, *options])
             staged = step.staged(archive)
             write_features(extraction, staged, data / archive, out, extraction.origins)
             extraction.kind.write(out)
+            if opened := files_read_by_hooks():
+                step.watch([*watched, *opened])
         Step("cmvn", data).discard()
         if not executor.is_local:
             utterances = None  # Their paths were made absolute for the workers.

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.hooks import Hook, files_read_by_hooks
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions, Part
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import (
@@ -188,9 +188,11 @@ def writing_audio(
 
     utterances = read_data_dir(data)
     with step.running() as out:
-        step.watch([*all_files_read(utterances), *watched])
+        step.watch(watched := [*all_files_read(utterances), *watched])
         refuse(probe_all(utterances), f"the audio of {data} is unusable:")
         yield utterances, out
+        if opened := files_read_by_hooks():
+            step.watch([*watched, *opened])
     discard_features(step.directory)
 
 
