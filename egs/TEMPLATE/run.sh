@@ -56,14 +56,14 @@ if stage 2 "Add any noise, apart for training and test, and compute features"; t
   for_each copies utils/copy_data_dir.sh {source} {data}
   for_each mixtures steps/add_noise.sh --settings conf/noise.conf --noise {noise} --noise-name {noise_name} --snrs {snr} \
     --snr-rule "$snr_rule" --process {process} --channel "$channel" --rate {rate} --train-data {train} --part {part} {source} {data}
-  for_each features steps/make_feats.sh --settings {conf} "${audio[@]}" {front_end} {data}
+  for_each features steps/make_feats.sh --settings {conf} --speakers-apart true "${audio[@]}" {front_end} {data}
   for_each subsets utils/subset_data_dir.sh --like {like} {source} {data}
   for_each unions utils/combine_data.sh {data} {sources}
 fi
 
 if stage 3 "Make the lexicon and the grammar of each fold"; then
-  for_each folds utils/prepare_lang.sh --settings conf/lang.conf data/local/dict "<UNK>" data/tmp data/lang/{fold}
-  for_each folds utils/make_grammar.sh --config data/local/grammar.conf --text data/split/{fold}/train data/lang/{fold}
+  for_each folds utils/prepare_lang.sh --settings conf/lang.conf data/split/{fold}/local/dict "<UNK>" data/tmp data/lang/{fold}
+  for_each folds utils/make_grammar.sh --config data/split/{fold}/local/grammar.conf --text data/split/{fold}/train data/lang/{fold}
 fi
 
 if stage 4 "Train from a flat start"; then
