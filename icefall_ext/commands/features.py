@@ -67,7 +67,7 @@ def make_feats(
         utterances = utterances or read_data_dir(data)
         with step.running() as out:
             probe_all(utterances)
-            store = FeatureStore(data, [utterance.id for utterance in utterances], utterances)
+            store = FeatureStore(data, [u.id for u in utterances], [])  # The audio is checked.
             write_cuts(out / FEATURE_CUTS, cuts_with_features(utterances, store))
 
 

@@ -150,8 +150,11 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
     span = sample_span(utterance)
     if recording.byte_order:
         try:
-            with open(recording.source, "rb", buffering=0) as stream:  # noqa: PTH123 (hot path)
-                content = os.pread(stream.fileno(), 2 * len(span), 2 * span.start)
+            descriptor = os.open(recording.source, os.O_RDONLY)
+            try:
+                content = os.pread(descriptor, 2 * len(span), 2 * span.start)
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise UserError(f"{recording.source}: {error.strerror}") from None
         order = ">i2" if recording.byte_order == "big" else "<i2"
@@ -167,10 +170,12 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
                 )
             if span.start:
                 sound.seek(min(span.start, sound.frames))
-            channels = sound.read(len(span), dtype="float32", always_2d=True)
+            is_plain = sound.subtype == "PCM_16"  # Its integers are on the right scale already.
+            channels = sound.read(len(span), "int16" if is_plain else "float32", always_2d=True)
         choice = channel if utterance.channel is None else str(utterance.channel)
-        samples = _mono(channels, choice, recording.source) * np.float32(FULL_SCALE)
-        if not np.isfinite(samples).all():
+        samples = _mono(channels, choice, recording.source)
+        samples = samples.astype(np.float32) if is_plain else samples * np.float32(FULL_SCALE)
+        if not (is_plain or np.isfinite(samples).all()):
             raise UserError(f"{recording.source}: has samples that are not finite numbers")
     if len(samples) < len(span):
         raise UserError(f"{recording.source}: shorter than its header or manifest says")

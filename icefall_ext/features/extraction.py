@@ -23,6 +23,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
+from icefall_ext.pipeline.files import prefetch
 
 BATCH_SAMPLES = 1 << 20
 LARGE_ARCHIVE = 1e9  # bytes, from which the user is told of it
@@ -86,6 +87,7 @@ class Extraction:
         # reads while the others compute.
         in_turn = len(batch) >= MANY_UTTERANCES and not loading.starts_programs(batch[0].audio)
         with _reading if in_turn else nullcontext():
+            prefetch({u.audio.source for u in batch if u.audio.kind == "file"})
             signals, problems = loading.attempt_each(self._signal, batch)
         if problems:
             return [], problems

@@ -5,6 +5,7 @@ import math
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,17 @@ def replace_bytes(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def prefetch(paths: Iterable[str]) -> None:
+    """Have the system fetch the starts of many files at once. One by one, a disk mostly waits."""
+    for path in paths if hasattr(os, "posix_fadvise") else ():
+        with suppress(OSError, ValueError):  # Reading the file will say what is wrong with it.
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                os.posix_fadvise(descriptor, 0, 1 << 18, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(descriptor)
 
 
 def read_json(path: Path) -> Any:

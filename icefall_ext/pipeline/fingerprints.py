@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,11 @@ LARGE_FILE = 8 << 20
 MISSING = "missing"
 FIRST_VERSION = "0.1.0"  # Its records name no version.
 # Audio, and the archives in which corpora ship it. AURORA 2's files end in .08.
-_AUDIO = re.compile(
-    r"wave?|w64|rf64|flac|mp[34]|m4a|aac|og[ga]|opus|webm|wma|sph|nist|shn|wv\d?|aif[fc]?|au|snd"
-    r"|caf|raw|pcm|08|zip|tar|tgz",
-    re.IGNORECASE,
-)
+_AUDIO = {
+    *"wav wave w64 rf64 flac mp3 mp4 m4a aac ogg oga opus webm wma sph nist shn wv aif".split(),
+    *"aiff aifc au snd caf raw pcm 08 zip tar tgz".split(),
+    *(f"wv{digit}" for digit in range(10)),
+}
 
 
 def read_record(path: Path) -> Record:
@@ -55,7 +54,7 @@ def stamp(path: Path | str) -> str:
 
 
 def is_audio(path: str) -> bool:
-    return bool(_AUDIO.fullmatch(path.rpartition(".")[2]))
+    return path.rpartition(".")[2].lower() in _AUDIO
 
 
 def fingerprint(path: str) -> str:

@@ -35,8 +35,10 @@ def edits_of(
 ) -> Edits:
     """Align each hypothesis with its utterance's transcript, leaving out the silent words."""
 
-    def spoken(words: Sequence[str]) -> list[str]:
-        return [word for word in words if word not in silent_words]
+    silent = frozenset(silent_words)
+
+    def spoken(words: Sequence[str]) -> Sequence[str]:
+        return words if silent.isdisjoint(words) else [w for w in words if w not in silent]
 
     refs = [spoken(utterance.words) for utterance in utterances]
     return Edits.between(refs, [spoken(words) for words in hypotheses], costs)

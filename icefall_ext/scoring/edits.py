@@ -1,6 +1,7 @@
 """The alignment of hypotheses with references, as HResults makes it."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -28,15 +29,16 @@ class Edits(NamedTuple):
         costs: str = "htk",
     ) -> "Edits":
         """Align each hypothesis with its reference at the least cost."""
-        numbers: dict[str, int] = {}
+        words = list(dict.fromkeys(chain(*references, *hypotheses)))
+        number = {word: index for index, word in enumerate(words)}.__getitem__
         sides = [
             (
-                np.array([numbers.setdefault(w, len(numbers)) for s in side for w in s], np.int32),
-                offsets_of([len(words) for words in side]),
+                np.fromiter(map(number, chain(*side)), np.int32),
+                offsets_of(list(map(len, side))),
             )
             for side in (references, hypotheses)
         ]
-        return cls(Ragged(*_align(*sides[0], *sides[1], *COSTS[costs])), list(numbers))
+        return cls(Ragged(*_align(*sides[0], *sides[1], *COSTS[costs])), words)
 
     @property
     def counts(self) -> np.ndarray:

@@ -97,11 +97,11 @@ class Listings:
                 yield f"{name:<13} {ref:>{width}} {hyp:>{width}} {count:>7}"
 
     def recogs(self) -> Iterator[str]:
-        words = self._words
+        words = list(map(repr, self._words))
         for name, pairs in zip(self._ids, self._pairs, strict=True):
-            ref = [words[number] for number, _ in pairs if number != GAP]
-            hyp = [words[number] for _, number in pairs if number != GAP]
-            yield f"{name}:\tref={ref}\n{name}:\thyp={hyp}"
+            ref = ", ".join([words[number] for number, _ in pairs if number != GAP])
+            hyp = ", ".join([words[number] for _, number in pairs if number != GAP])
+            yield f"{name}:\tref=[{ref}]\n{name}:\thyp=[{hyp}]"
 
     def errs(self) -> Iterator[str]:
         n, s, d, i = totals = self.counts.sum(axis=0)

@@ -15,6 +15,7 @@ from icefall_ext.data.tokens import Token
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, ByteOrder
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
+from icefall_ext.pipeline.files import prefetch
 
 NAME = re.compile(r"([FM][A-Z]{2})_([1-9OZ]+)[AB]")
 PROBED_SAMPLES = 1024
@@ -26,7 +27,8 @@ PUBLISHED_TEST_WORDS = 13159
 def read_aurora2(source: Source) -> list[Token]:
     """Return the utterances of train_clean, train_multi and test."""
     folders = find_folders(source.root)
-    by_folder = {name: _scan(name, path, source.problems) for name, path in folders.items()}
+    listed = console.progress(folders.items(), len(folders), "folders")
+    by_folder = {name: _scan(name, path, source.problems) for name, path in listed}
     headline = f"{source.root} is damaged or incomplete. Copy these again from the CDs:"
     refuse(source.problems, headline)
     tokens = [token for own in by_folder.values() for token in own]
@@ -79,6 +81,7 @@ def _scan(folder: str, directory: Path, problems: list[str]) -> list[Token]:
         problems.append(f"{directory}: holds no .08 files")
     repeated = Counter(name.upper() for name in names)
     tokens, excerpts = [], []
+    prefetch(f"{directory}/{name}" for name in names)
     for name in names:
         path = f"{directory}/{name}"
         try:
@@ -121,7 +124,7 @@ def _byte_orders(excerpts: list[bytes]) -> list[ByteOrder] | None:
     """
     content = b"".join(excerpts)
     big, little = (
-        np.abs(np.frombuffer(content, order).astype(np.int32)).reshape(-1, PROBED_SAMPLES).mean(1)
+        np.abs(np.frombuffer(content, order), dtype=np.float32).reshape(-1, PROBED_SAMPLES).mean(1)
         for order in (">i2", "<i2")
     )
     votes = (1.3 * big < little).astype(int) - (1.3 * little < big)
