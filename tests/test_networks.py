@@ -20,7 +20,6 @@ from icefall_ext.models.neural.options import Augmentation
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import read_json
-from icefall_ext.pipeline.forecast import Forecast
 from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, refused, rows, shell, table, wer, write
@@ -75,7 +74,8 @@ def test_other_features_at_another_frame_rate(toy):
     for part in ("train", "test"):
         cli("copy-data-dir", toy / part, part)
         cli("make-mfcc", "--frame-shift", 20, "--frame-length", 40, part)
-    train("nnet", "train", toy / "lang", toy, "net", "--epochs", 10)
+    printed = train("nnet", "train", toy / "lang", toy, "net", "--epochs", 10)
+    assert "--warp and --least-snr and --channels have no effect" in printed
     assert errors(Path(), toy / "lang", "net") < 15
     assert "fbank" in refused("train-ctc", "--noise-data", "test", "train", toy / "lang", "noisy")
     assert "cannot adapt" in refused("decode-fmllr", "net/graph", "test", "net/adapted")
@@ -207,15 +207,6 @@ def test_subwords_of_any_script_and_of_words_that_training_lacks(toy):
     assert spelled["日本"] == "[▁] [日] [本]" and spelled["<UNK>"] == "SIL"
     assert spelled["SIL"] == "[▁] [S] [I] [L]"
     assert Path("bpe/words.txt").read_text() == Path("lang/words.txt").read_text()
-
-
-def test_a_long_job_says_so_once_and_a_short_one_not_at_all(capsys):
-    for parts in (12, 122):
-        times = iter(np.arange(1000.0))
-        forecast = Forecast(parts, times.__next__)
-        for _ in range(parts):
-            forecast.advance(1_000_000)
-    assert capsys.readouterr().out == "  this will take about 2.6 minutes more, and write 122 MB\n"
 
 
 @pytest.mark.slow

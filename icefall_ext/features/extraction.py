@@ -12,6 +12,7 @@ from icefall_ext.audio.filters import resampled
 from icefall_ext.data import loading
 from icefall_ext.data.cuts import Cut, as_cut
 from icefall_ext.data.kaldi_dir import write_table
+from icefall_ext.data.selection import by_speaker
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import FrontEnd
 from icefall_ext.features.index import INDEX, ORIGINS, FeatureKind
@@ -19,11 +20,13 @@ from icefall_ext.features.options import AudioOptions
 from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
-from icefall_ext.pipeline.forecast import Forecast
+from icefall_ext.pipeline.files import prefetch
 
 BATCH_SAMPLES = 1 << 20
+LARGE_ARCHIVE = 1e9  # bytes, from which the user is told of it
 MANY_UTTERANCES = 16  # in a batch, from which reading them is mostly Python overhead
 _reading = threading.Lock()
 
@@ -37,7 +40,9 @@ class Extraction:
         front_end: FrontEnd,
         audio: AudioOptions,
         executor: Executor,
+        speakers_apart: bool = False,
     ) -> None:
+        self._speakers_apart = speakers_apart
         self._problems = loading.probe_all(utterances)
         self._utterances = [u for u in utterances if u.recording and u.recording.rate]
         if not self._utterances:
@@ -61,20 +66,28 @@ class Extraction:
         return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
-        batches = [self._utterances[r.start : r.stop] for r in split_by_size(sizes, BATCH_SAMPLES)]
-        forecast = Forecast(len(batches))
-        for features, problems in self._executor.map(self._compute, batches, "features"):
-            forecast.advance(sum(matrix.nbytes for _, matrix in features))
+        computed = self._executor.map(self._compute, list(self._batches()), "features")
+        for number, (features, problems) in enumerate(computed):
+            if features and not number:
+                frames = sum(u.seconds for u in self._utterances) / self.kind.frame_shift
+                if (size := frames * features[0][1].shape[1] * 4) > LARGE_ARCHIVE:
+                    console.say(f"  the features will take about {size / 1e9:.1f} GB")
             self._problems += problems
             yield from features
         loading.refuse_unusable(self._problems)
+
+    def _batches(self) -> Iterator[list[Utterance]]:
+        # BLAS rounds a frame's products by the frame's place in its batch.
+        for group in by_speaker(self._utterances) if self._speakers_apart else [self._utterances]:
+            sizes = [int(utterance.seconds * self._rate) for utterance in group]
+            yield from (group[run.start : run.stop] for run in split_by_size(sizes, BATCH_SAMPLES))
 
     def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
         # Threads that read short files side by side spend their time handing over the GIL. So one
         # reads while the others compute.
         in_turn = len(batch) >= MANY_UTTERANCES and not loading.starts_programs(batch[0].audio)
         with _reading if in_turn else nullcontext():
+            prefetch({u.audio.source for u in batch if u.audio.kind == "file"})
             signals, problems = loading.attempt_each(self._signal, batch)
         if problems:
             return [], problems

@@ -35,8 +35,10 @@ def edits_of(
 ) -> Edits:
     """Align each hypothesis with its utterance's transcript, leaving out the silent words."""
 
-    def spoken(words: Sequence[str]) -> list[str]:
-        return [word for word in words if word not in silent_words]
+    silent = frozenset(silent_words)
+
+    def spoken(words: Sequence[str]) -> Sequence[str]:
+        return words if silent.isdisjoint(words) else [w for w in words if w not in silent]
 
     refs = [spoken(utterance.words) for utterance in utterances]
     return Edits.between(refs, [spoken(words) for words in hypotheses], costs)
@@ -86,6 +88,11 @@ def score_decode_dir(
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
     facts = read_json(decode / DECODE_FACTS) if (decode / DECODE_FACTS).exists() else {}
     silent, closed_sets = facts.get("silent_words", []), facts.get("closed_sets", {})
+    if list(closed_sets) == ["all"] and (
+        new := {" ".join(u.words) for u in utterances if u.words} - set(closed_sets["all"])
+    ):
+        console.warn(f"{len(new)} transcripts are not in the closed set, and count as errors.")
+        closed_sets = {"all": {text: text for text in new} | closed_sets["all"]}
     features = options.features or facts.get("features", "external")
     labels = {"features": features, "train": options.train}
     series = {MASKER: options.noise, PROCESS: options.process}

@@ -21,7 +21,7 @@ from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.devices import device_named, has_fast_bfloat16
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import training_stage
-from icefall_ext.models.neural.augmentation import SpectralAugmenter, is_spectral, spec_augment_mask
+from icefall_ext.models.neural.augmentation import SpectralAugmenter, spec_augment_mask
 from icefall_ext.models.neural.checkpoints import Checkpoint
 from icefall_ext.models.neural.micro_batches import micro_batches_of, padded_length, stretched
 from icefall_ext.models.neural.model import NetworkModel
@@ -32,7 +32,6 @@ from icefall_ext.models.neural.options import NetworkOptions
 from icefall_ext.models.neural.shape import Shape
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.forecast import Forecast
 
 STEP_SECONDS = 0.04
 COLUMNS = ("steps", "learning_rate", "loss", "held_out_loss")  # losses are per second of speech
@@ -70,7 +69,7 @@ class NetworkTrainer:
         hours = dataset.lengths[self._training].sum() * kind.frame_shift / 3600
         self._epochs = options.epochs or int(np.clip(round(options.hours / hours), *EPOCHS))
 
-        spectral = is_spectral(kind)
+        spectral = kind.is_spectral
         if options.noise_data and not spectral:
             raise UserError("--noise-data needs the front end fbank, without --use-energy.")
         stride = SPECTRAL_STRIDE if spectral else max(round(STEP_SECONDS / kind.frame_shift), 1)
@@ -184,7 +183,6 @@ class NetworkTrainer:
         rows = checkpoint.restore(tensors)
         epochs = range(len(rows), self._epochs)
         threads = self._dataset.executor.threads
-        forecast = Forecast(len(epochs))
         for outdated in events.glob("events.out.tfevents.*"):
             outdated.unlink()
         with (
@@ -197,7 +195,6 @@ class NetworkTrainer:
                 rows.append(self._epoch(epoch, int(rows[-1][0]) if rows else 0, pool.map))
                 checkpoint.save(tensors, rows)
                 _log(len(rows), rows[-1], board)
-                forecast.advance()
         return rows
 
     def model(self) -> NetworkModel:
