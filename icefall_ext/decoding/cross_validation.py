@@ -1,6 +1,6 @@
 """This module decodes training speakers with a model and a grammar not trained on them.
 
-A GMM is trained on every training speaker, so all its training stages are repeated without some of
+A GMM is trained on every training speaker, so its Gaussians are grown again without some of
 them. A network takes too long for that, and holds some speakers out from the start.
 """
 
@@ -17,7 +17,8 @@ from icefall_ext.lang.grammar import estimated_grammar, write_grammar
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.options import ESTIMATED, GRAMMAR
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.gmm.stages import require_repeatable, retrain
+from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.stages import refit, require_repeatable
 from icefall_ext.models.options import TuningOptions
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.errors import UserError
@@ -38,6 +39,7 @@ def cross_validation_runs(
         yield model, data.subset(~mask), data.subset(mask)
         return
     require_repeatable(model, " Give the decoder --lm-weight.")
+    assert isinstance(model, Model)
     rng, lengths = np.random.default_rng(options.seed), data.dataset.lengths
     order = rng.permutation(len(lengths))
     hours = np.cumsum(lengths[order]) * data.dataset.kind.frame_shift / 3600
@@ -49,7 +51,7 @@ def cross_validation_runs(
     for fold in speaker_folds(shuffled, options.folds)[: options.runs]:
         mask = np.array(held_out_mask(data.dataset.utterances, set(fold)))
         training = data.subset(~mask)
-        yield retrain(model.history, training), training, data.subset(mask)
+        yield refit(model, training), training, data.subset(mask)
 
 
 def decode_words(

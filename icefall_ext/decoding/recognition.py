@@ -1,5 +1,6 @@
 """This module finds the best words for each utterance of a data set."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -19,14 +20,17 @@ from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
 from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import (
-    DEFAULT_BEAM,
+    DECODING_BEAM,
+    LARGEST_EXACT_GRAMMAR,
     LARGEST_EXACT_GRAPH,
+    MOST_ACTIVE_IN_DECODING,
     NATS_PER_BEAM,
     SearchOptions,
 )
 from icefall_ext.search.sweep import Sweep, median_setting
 
 ADAPTATION_PASSES = 2
+ROUGH_BEAM, ROUGH_ACTIVE = 0.75, 0.25  # shares of the last pass's, in those passes
 
 
 class Hypotheses(NamedTuple):
@@ -68,13 +72,18 @@ class Decoder:
             decoder.adapt(weights, replace(fmllr, adapt_by=tuple(known)))
         return decoder
 
-    def search(self, weights: Weights) -> Search:
+    def search(self, weights: Weights, roughly: bool = False) -> Search:
+        """Return the search for these weights. A rough one prunes harder, for a first pass."""
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
-        large = np.diff(graphs.node_offsets).max() > LARGEST_EXACT_GRAPH
-        beam = self.options.beam or (DEFAULT_BEAM if large else 0)
+        largest = LARGEST_EXACT_GRAPH if self.graph.closed_sets else LARGEST_EXACT_GRAMMAR
+        large = np.diff(graphs.node_offsets).max() > largest
+        beam = self.options.beam or (DECODING_BEAM if large else 0.0)
         # A heavier grammar needs a wider beam, or words would be pruned as they begin.
         beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
-        return make_search(graphs, replace(self.options, beam=float(beam)))
+        active = self.options.max_active or MOST_ACTIVE_IN_DECODING
+        if roughly:
+            beam, active = beam * ROUGH_BEAM, math.ceil(active * ROUGH_ACTIVE)
+        return make_search(graphs, replace(self.options, beam=beam, max_active=active))
 
     def scorers(self) -> dict[str, Scorer]:
         return self.model.scorers(adapted=bool(self.frames.adaptation))
@@ -84,7 +93,7 @@ class Decoder:
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
         """Estimate fMLLR transforms from the decoder's own hypotheses, in two passes."""
-        model, search = self.model, self.search(weights)
+        model, search = self.model, self.search(weights, roughly=True)
         if not isinstance(model, Model):
             raise UserError(f"a {model.kind} model cannot adapt to speakers. Use --adapt auto.")
 

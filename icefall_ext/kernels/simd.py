@@ -167,6 +167,18 @@ def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def select(_: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+    """Choose between two float32 values by a mask of their bits, so that no branch is taken."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        integer = ir.IntType(32)
+        chosen = builder.select(values[0], *(builder.bitcast(v, integer) for v in values[1:]))
+        return builder.bitcast(chosen, ir.FloatType())
+
+    return types.float32(types.boolean, types.float32, types.float32), generate
+
+
+@intrinsic
 def exp(_: Any, x: Any) -> Any:
     return _elementwise(_exp, x)
 

@@ -53,7 +53,7 @@ class EmOptions:
     num_iters: Annotated[int, "Train for this many iterations.", Limits(1, 1000)] = 35
     max_iter_inc: Annotated[int, "Add Gaussians up to this iteration.", Limits(1, 1000)] = 25
     training: Annotated[Literal["viterbi", "baum-welch"], "Use viterbi or baum-welch."] = "viterbi"
-    realign_iters: Annotated[Iterations, "Realign at these iterations."] = (10, 20, 30)
+    realign_iters: Annotated[Iterations, "Realign at these iterations."] = (10, 22)
     boost_silence: BoostSilence = 1.0
     power: Annotated[float, "Allot Gaussians by occupancy to this power.", Limits(0, 1)] = 0.25
     min_count: Annotated[float, "Require this many frames per Gaussian.", Limits(1, 1e6)] = 20.0
@@ -100,7 +100,7 @@ class LdaOptions(DeltasOptions):
     left_context: Annotated[int, "Splice on this many earlier frames.", Limits(0, 50)] = 4
     right_context: Annotated[int, "Splice on this many later frames.", Limits(0, 50)] = 4
     dim: Annotated[int, "Keep at most this many dimensions after LDA.", Limits(1, 1000)] = 40
-    mllt_iters: Annotated[Iterations, "Estimate MLLT at these iterations."] = (2, 4, 6, 12)
+    mllt_iters: Annotated[Iterations, "Estimate MLLT at these iterations."] = (2, 5, 12)
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class FmllrChanges:
 @dataclass(frozen=True)
 class SatOptions(FmllrOptions, TreeOptions):
     power: Annotated[float, "Allot Gaussians by occupancy to this power.", Limits(0, 1)] = 0.2
-    fmllr_iters: Annotated[Iterations, "Estimate fMLLR at these iterations."] = (2, 4, 6, 12)
+    fmllr_iters: Annotated[Iterations, "Estimate fMLLR at these iterations."] = (4, 12)
 
 
 @dataclass(frozen=True)

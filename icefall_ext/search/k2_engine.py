@@ -79,7 +79,7 @@ class K2Search:
         fsas = k2.index_fsa(self._fsas, torch.from_numpy(places).to(self._device))
         size = np.diff(self.graphs.node_offsets)[scores.graph[order]]
         if beam := float(self._options.beams(size, lengths[order]).max()):
-            most = self._options.max_active
+            most = self._options.most_active
             return order, k2.intersect_dense_pruned(
                 fsas, dense, beam, output_beam, min(30, most - 1), most, frame_idx_name="frame"
             )

@@ -51,7 +51,7 @@ class NativeSearch:
         unused = trellis.Outgoing(self.graphs.first_arc, arcs.target, arcs.weight)
         return trellis.Pruning(
             beams,
-            self._options.max_active,
+            self._options.most_active,
             unused if exact.all() else self._arcs_by_source(),
             self._hmm_beam,
             np.empty((widths * (frames + 6))[exact].max(initial=0), np.float32),

@@ -10,30 +10,39 @@ if TYPE_CHECKING:
 
 # Beams are given as in Kaldi, whose acoustic scores are scaled by a tenth.
 NATS_PER_BEAM = 10.0
-DEFAULT_BEAM = 18.0
-# Up to here, an exact search costs little more than scoring the frames.
-LARGEST_EXACT_GRAPH = 5_000  # nodes
+# Sums over paths, and alignments of very long utterances, are pruned least.
+WIDE_BEAM, DECODING_BEAM, ALIGNMENT_BEAM = 18.0, 13.0, 10.0
+MOST_ACTIVE, MOST_ACTIVE_IN_DECODING = 7000, 2000
+# Up to these numbers of nodes, a beam would save little.
+LARGEST_EXACT_GRAPH, LARGEST_EXACT_GRAMMAR, LARGEST_EXACT_TRANSCRIPT = 5000, 2000, 64
 LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
-ALIGNMENT_BEAM, LARGEST_EXACT_TRANSCRIPT = float(__import__('os').environ.get('AB', 10)), 64
 
 
 @dataclass(frozen=True)
 class BeamOptions:
     beam: Annotated[
         float,
-        "Prune with this beam, as in Kaldi. 0 searches small graphs exactly, and others with 18.",
+        "Prune with this beam, as in Kaldi. With 0, small graphs are searched exactly, and others "
+        f"with {DECODING_BEAM:g} to decode and {ALIGNMENT_BEAM:g} to align.",
         Limits(0, 1e9),
     ] = 0.0
     max_active: Annotated[
-        int, "Under a beam, keep at most this many states a frame.", Limits(2, 2**29)
-    ] = 7000
+        int,
+        f"Under a beam, keep at most this many states a frame. 0 keeps {MOST_ACTIVE_IN_DECODING} "
+        f"to decode and {MOST_ACTIVE} to train or align.",
+        Limits(0, 2**29),
+    ] = 0
+
+    @property
+    def most_active(self) -> int:
+        return self.max_active or MOST_ACTIVE
 
     def beams(self, nodes: "np.ndarray", frames: "np.ndarray") -> "np.ndarray":
         """Return each utterance's beam in nats, or 0 for an exact search."""
         large = (nodes > LARGEST_EXACT_GRAPH) | (nodes * frames > LARGEST_EXACT_TRELLIS)
         import numpy as np
 
-        return NATS_PER_BEAM * np.where(large, self.beam or DEFAULT_BEAM, self.beam)
+        return NATS_PER_BEAM * np.where(large, self.beam or WIDE_BEAM, self.beam)
 
 
 @dataclass(frozen=True)

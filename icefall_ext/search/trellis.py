@@ -220,11 +220,10 @@ def _raised_cutoff(
 ) -> np.float32:
     """Estimate from a histogram the score that only ``most`` tokens reach."""
     bins = np.zeros(256, np.int64)
-    step = max((best - cutoff) / 255, 1e-6)
+    step = np.float32(max((best - cutoff) / 255, 1e-6))
     for score in scores:
-        if score >= cutoff:
-            bins[u64((best - score) / step)] += 1
-    for k in range(256):
+        bins[u64(np.int32(min((best - score) / step, np.float32(255))))] += 1
+    for k in range(255):
         most -= bins[k]
         if most < 0:
             return np.float32(best - max(k, 1) * step)
@@ -249,13 +248,15 @@ def _beam_forward(
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
     waiting = np.zeros(width // 64 + 2, np.uint64)  # a bit for each null node that was reached
     waiting[-1] = 1  # and one that ends the scan
+    reached, count = np.empty(emitting + 1, np.uint32), 0  # the next row's emitting nodes
     offsets, nodes, values = tokens
     used, total, checkpoint = offsets[start], 0.0, max(start - 1, 0)
     cutoff = cutoffs[start - 1] if start else np.float32(-beam)
     if not start:
         rows[graph.start] = 0
         waiting[graph.start >> 6] = u64(1) << u64(graph.start & 63)
-    for t in range(start, stop):
+    # The row before ``start`` is there already, and only passes its tokens on.
+    for t in range(checkpoint, stop):
         if t > checkpoint + 1 and used - offsets[checkpoint + 1] > most_tokens:
             # The last row becomes a checkpoint, and takes the place of the block that it ends.
             used = kept = offsets[checkpoint + 1]
@@ -264,47 +265,27 @@ def _beam_forward(
                 used += 1
             offsets[t - 1], offsets[t] = kept, used
             earlier[t - 1], checkpoint = checkpoint, t - 1
-        if used + width > len(nodes):
+        if t >= start and used + width > len(nodes):
             nodes = with_room(nodes, used, used + max(width, 4096))
             values = with_room(values, used, used + max(width, 4096))
-        row_start = used
-        if t:
-            for token in range(offsets[t - 1], row_start):
-                node, score = nodes[u64(token)], values[u64(token)]
-                ahead = nodes[u64(min(token + AHEAD, row_start - 1))]
-                simd.prefetch(rows, ahead)
-                simd.prefetch(column, ahead)
-                simd.prefetch(target, first[u32(ahead)])
-                simd.prefetch(weight, first[u32(ahead)])
-                # Null nodes fan out into words, most of which the grammar alone rules out.
-                least = cutoff if node >= emitting else NEVER
-                for arc in range(first[u32(node)], first[u32(node + 1)]):
-                    to = u32(target[u64(arc)])
-                    if to >= emitting:
-                        break
-                    value = simd.maximum(score + weight[u64(arc)], POSSIBLE)
-                    if value >= least:
-                        nodes[u64(used)] = to
-                        used += rows[to] == NEVER
-                        rows[to] = _combine(rows[to], value, summing)
+        token = offsets[t]
+        if t >= max(start, 1):
             best = NEVER
-            for token in range(row_start, used):
-                to = u32(nodes[u64(token)])
-                values[u64(token)] = rows[to] + score_at(windows, column[to], t - 1)
-                rows[to] = NEVER
-                best = simd.maximum(best, values[u64(token)])
+            for k in range(count):
+                to = reached[u64(k)]
+                values[u64(used + k)] = score = rows[to] + score_at(windows, column[to], t - 1)
+                rows[to], best = NEVER, simd.maximum(best, score)
             cutoff = np.float32(max(best - beam, POSSIBLE / 2))
-            if used - row_start > max_active:
-                cutoff = _raised_cutoff(values[row_start:used], cutoff, best, max_active)
-            reached, used = used, row_start
-            for token in range(row_start, reached):
-                score = values[u64(token)]
-                nodes[u64(used)], values[u64(used)] = nodes[u64(token)], score - best
+            if count > max_active:
+                cutoff = _raised_cutoff(values[used : used + count], cutoff, best, max_active)
+            for k in range(count):
+                score = values[u64(token + k)]
+                nodes[u64(used)], values[u64(used)] = reached[u64(k)], score - best
                 used += score >= cutoff
-            total += best
-            cutoff -= best
+            total, cutoff, count = total + best, cutoff - best, 0
+        to_null = -NEVER if t < start else POSSIBLE / np.float32(2) if t == frames else cutoff
         # Null nodes join the row in their order, each once all arcs into it have been followed.
-        token, word = row_start, emitting >> 6
+        word = emitting >> 6
         while True:
             if token == used:
                 while not waiting[u64(word)]:
@@ -313,26 +294,31 @@ def _beam_forward(
                     break
                 bits = waiting[u64(word)]
                 waiting[u64(word)] = bits & (bits - u64(1))
-                node = 64 * word + simd.lowest_bit(bits)
-                nodes[u64(used)], values[u64(used)] = node, rows[u64(node)]
-                rows[u64(node)] = NEVER
+                null = 64 * word + simd.lowest_bit(bits)
+                nodes[u64(used)], values[u64(used)] = null, rows[u64(null)]
+                rows[u64(null)] = NEVER
                 used += 1
-            node, score = nodes[u64(token)], values[u64(token)]
+            node, score = u32(nodes[u64(token)]), values[u64(token)]
             if token + 2 * AHEAD < used:
                 simd.prefetch(first, nodes[u64(token + 2 * AHEAD)])
-                simd.prefetch(target, first[u32(nodes[u64(token + AHEAD)])])
-                simd.prefetch(weight, first[u32(nodes[u64(token + AHEAD)])])
+                ahead = first[u32(nodes[u64(token + AHEAD)])]
+                simd.prefetch(target, ahead)
+                simd.prefetch(weight, ahead)
             token += 1
-            for arc in range(first[u32(node + 1)] - 1, first[u32(node)] - 1, -1):
-                to = u32(target[u64(arc)])
-                if to < emitting:
-                    break
-                value = score + weight[u64(arc)]
-                if value >= cutoff or (t == frames and value > POSSIBLE):
-                    rows[to] = _combine(rows[to], value, summing)
-                    simd.prefetch(first, to)
-                    waiting[to >> u32(6)] |= u64(1) << u64(to & u32(63))
+            # Null nodes fan out into words, most of which the grammar alone rules out.
+            to_emitting = cutoff if node >= emitting else POSSIBLE
+            # This loop has no branches, as the processor could not predict them.
+            for arc in range(first[node], first[u64(node) + u64(1)]):
+                to, value = u32(target[u64(arc)]), score + weight[u64(arc)]
+                emits, old = to < emitting, rows[to]
+                taken = value >= simd.select(emits, to_emitting, to_null)
+                rows[to] = _combine(old, simd.select(taken, value, NEVER), summing)
+                reached[u64(count)] = to
+                count += emits & taken & (old == NEVER)
+                waiting[to >> u32(6)] |= u64(taken & (not emits)) << u64(to & u32(63))
         offsets[t + 1], cutoffs[t] = used, cutoff
+    for k in range(count):
+        rows[reached[u64(k)]] = NEVER
     return Trellis(total, rows, 0, width, offsets, nodes, values)
 
 

@@ -25,13 +25,14 @@ from icefall_ext.models.options import (
     SatOptions,
     TreeOptions,
 )
-from icefall_ext.models.trainer import Floors, Trainer, TrainingData
+from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
 from icefall_ext.pipeline.console import progress
 
 Source = tuple[Model, Alignments]  # alignments, and the model that made them
 Sizes = tuple[int, int]  # most leaves and Gaussians
 FRAMES_PER_GAUSSIAN = 150  # in the sample that all but the last passes of Viterbi training read
 FULL_PASSES = 2
+REFITTING_ITERATIONS = 14
 
 
 def _floors(options: EmOptions) -> Floors:
@@ -166,6 +167,30 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
 
     _iterate(trainer, options, sizes[1], before_update=adapt)
     trainer.model = replace(trainer.model, unadapted=_for_unadapted_features(trainer))
+    return trainer
+
+
+def refit(model: Model, data: TrainingData, gaussians: int, options: EmOptions) -> Trainer:
+    """Grow new Gaussians on this data alone, with the model's tree, features and alignments."""
+    frames = Frames(data.dataset, model.pipeline, cached=True)
+    trainer = Trainer(data, frames, replace(model, gmm=model.unadapted or model.gmm), _floors(options))
+    trainer.realign(options.boost_silence)
+    if isinstance(options, SatOptions):
+        frames.adapt(estimate_adaptation(frames, model, trainer.occupancy, options))
+    flat = Gmm.flat(model.tree.num_pdfs, global_moments(frames))
+    trainer.model = replace(trainer.model, gmm=flat, variants={}, variant_field="")
+    trainer.update()
+    iterations = min(options.num_iters, REFITTING_ITERATIONS)
+    quickly = replace(
+        options,
+        training="viterbi",
+        num_iters=iterations,
+        max_iter_inc=iterations // 2,
+        realign_iters=(),
+    )
+    _iterate(trainer, quickly, gaussians)
+    if isinstance(options, SatOptions):
+        trainer.model = replace(trainer.model, unadapted=_for_unadapted_features(trainer))
     return trainer
 
 

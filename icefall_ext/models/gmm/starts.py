@@ -17,7 +17,7 @@ from icefall_ext.models.options import FlatStartOptions
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
 from icefall_ext.search.interface import Occupancy
 
-STARTING_EXAMPLES = int(__import__('os').environ.get('SE', 50))
+STARTING_EXAMPLES = 50
 
 
 def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
