@@ -16,6 +16,7 @@ from icefall_ext.pipeline.options import flag_of
 INPUTS = {
     "aurora2": "AURORA 2, or a corpus in its layout",
     "an4": "the AN4 corpus",
+    "task": "a folder with data/train, data/test, dict/ and lm.arpa",
     "kaldi_s5": "Kaldi's egs/wsj/s5",
     "cmudict": "cmudict.dict",
     "hillenbrand": "Hillenbrand's vowels",
@@ -25,7 +26,8 @@ INPUTS = {
 # Each module, the program of its peer, and its arguments: inputs, or folders of the work directory.
 BENCHMARKS = {
     "htk": ("HERest", ["aurora2", "htk"]),
-    "kaldi": ("gmm-est", ["kaldi_s5", "an4", "aurora2", "kaldi"]),
+    "kaldi:an4": ("gmm-est", ["kaldi_s5", "an4", "kaldi/an4"]),
+    "kaldi:task": ("gmm-est", ["kaldi_s5", "task", "kaldi/task"]),
     "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
     "recipes": ("", ["recipes"]),
     "shapes": ("", ["an4", "shapes"]),
@@ -48,14 +50,14 @@ def main() -> None:
         if program and not shutil.which(program):
             lacking.append(f"{program} on PATH")
         if name == "large_vocabulary" and not (given["work_dir"] / "kaldi/an4").is_dir():
-            lacking.append("the models of the benchmark kaldi")
-        print(
-            f"\n{name}" + f": skipped, as it needs {', '.join(lacking)}" * bool(lacking), flush=True
-        )
+            lacking.append("the models of the benchmark kaldi:an4")
+        print(f"\n{name}: skipped, as it needs {', '.join(lacking)}" if lacking else f"\n{name}")
+        sys.stdout.flush()
         paths = [given[a] if a in INPUTS else given["work_dir"] / a for a in arguments]
         if name == "recipes":  # which takes any of its corpora
             paths += [f"{flag_of(one)}={given[one]}" for one in OPTIONAL if given[one]]
-        if not lacking and subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *paths]):
+        module = f"benchmarks.{name.partition(':')[0]}"
+        if not lacking and subprocess.call([sys.executable, "-m", module, *paths]):
             failed.append(name)
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 

@@ -5,15 +5,18 @@ usage: python -m benchmarks.htk CORPUS WORK_DIR      HTK's programs must be on P
 
 import argparse
 import re
+import shutil
 from pathlib import Path
 
 from benchmarks.timing import ours, print_ratios, run, seconds
-from icefall_ext.corpora.aurora2.layout import DIGITS
+from icefall_ext.corpora.aurora2.layout import AVERAGED_SNRS, DIGITS
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.kaldi_dir import read_table
 from icefall_ext.pipeline.executor import available_cores
 from icefall_ext.pipeline.files import write_lines
 from icefall_ext.pipeline.installation import ROOT
+from icefall_ext.scoring.counts import error_rate
+from icefall_ext.scoring.edits import Edits
 
 WORDS = list(DIGITS.values())
 JOBS = range(available_cores())
@@ -104,6 +107,19 @@ def decode(data: Path, exp: Path) -> None:
     )
 
 
+def hvites_words(exp: Path) -> dict[str, list[str]]:
+    labels = "".join((exp / f"{job}.mlf").read_text() for job in JOBS)
+    return {name: words.split() for name, words in re.findall(r'([^/"]+)\.rec"\n([^.]*)\.', labels)}
+
+
+def accuracy(work: Path, found: dict[str, list[str]]) -> float:
+    """The word accuracy over all test strings from 0 to 20 dB."""
+    averaged = set(map(str, AVERAGED_SNRS))
+    noisy = [u for u in read_data_dir(work / "data/wi007/test") if u.field("snr") in averaged]
+    edits = Edits.between([u.words for u in noisy], [found.get(u.id, []) for u in noisy])
+    return float(100 - error_rate(edits.counts.sum(axis=0)))
+
+
 def agreement(work: Path, exp: Path) -> float:
     """The share of utterances on which we find HVite's words with HTK's model."""
     model = exp / "imported"
@@ -111,31 +127,25 @@ def agreement(work: Path, exp: Path) -> float:
     ours("utils/mkgraph.sh", work / "data/lang_words", model, model / "graph")
     ours("steps/decode.sh", model / "graph", work / "data/wi007/test", model / "decode")
     found = read_table(model / "decode/hyp.txt", [])
-    labels = "".join((exp / f"{job}.mlf").read_text() for job in JOBS)
-    theirs = re.findall(r'([^/"]+)\.rec"\n([^.]*)\.', labels)
-    return sum(found[name].split() == words.split() for name, words in theirs) / len(found)
+    return sum(found[name].split() == words for name, words in hvites_words(exp).items()) / len(
+        found
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("work_dir", type=Path)
-    parser.add_argument("--training", nargs="+", choices=["clean", "multi"], default=["multi"])
     arguments = parser.parse_args()
-    work = arguments.work_dir.resolve()
-    # This also compiles our kernels, which is part of installing, as compiling HTK is.
-    ours(
-        "egs/aurora2/run.sh",
-        "--corpus",
-        arguments.corpus,
-        "--work-dir",
-        work,
-        "--systems",
-        "baseline",
-    )
+    work, recipe = arguments.work_dir.resolve(), ["egs/aurora2/run.sh", "--systems", "baseline"]
+    # The stand-in compiles our kernels, which is part of installing, as compiling HTK is.
+    ours(*recipe, "--work-dir", work.with_name(f"{work.name}_stand_in"))
+    shutil.rmtree(work / "data", ignore_errors=True)
+    shutil.rmtree(work / "exp", ignore_errors=True)
+    whole = seconds(ours, *recipe, "--corpus", arguments.corpus, "--work-dir", work)
     export(work, "test")
     rows = []
-    for mode in arguments.training:
+    for mode in ("clean", "multi"):
         part, theirs, mine = f"train_{mode}", work / "htk" / mode, work / f"exp/baseline_{mode}"
         export(work, part)
         likelihoods: list[float] = []
@@ -173,9 +183,16 @@ def main() -> None:
         rows.append((f"decoding, {mode}", peer, own))
         passes = (mine / "log_likelihood.tsv").read_text().split()[3::2]
         gap = max(abs(float(a) - b) for a, b in zip(passes, likelihoods, strict=True))
-        print(f"{mode}: log likelihoods differ by at most {gap:.4f}; with HTK's model, ", end="")
-        print(f"{100 * agreement(work, theirs):.2f}% of the utterances get HVite's words")
-    print_ratios("HTK", rows)
+        theirs_found = hvites_words(theirs)
+        mine_found = {k: v.split() for k, v in read_table(mine / "decode_test/hyp.txt", []).items()}
+        peers, ours_too = (accuracy(work, found) for found in (theirs_found, mine_found))
+        print(
+            f"{mode}: log likelihoods differ by at most {gap:.4f}; accuracy from 0 to 20 dB is "
+            f"{peers:.2f} for HTK and {ours_too:.2f} for us; with HTK's model, "
+            f"{100 * agreement(work, theirs):.2f}% of the utterances get HVite's words",
+            flush=True,
+        )
+    print_ratios("HTK", [*rows, ("all four; our whole recipe", sum(row[1] for row in rows), whole)])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Time the lexicon, a trigram model, its graph and decoding beside Kaldi's, on 10,000 words.
 
 usage: python -m benchmarks.large_vocabulary KALDI_WSJ_S5 CMUDICT LADDER_DIR WORK_DIR
-LADDER_DIR is WORK_DIR/an4 of benchmarks.kaldi, with both sides' triphones for AN4. The language
+LADDER_DIR is the WORK_DIR of benchmarks.kaldi on AN4, with both sides' triphones. The language
 model is estimated on AN4's training text and on random sentences with Zipf's word frequencies.
 """
 
@@ -82,7 +82,7 @@ def kaldis_side(scripts: Path, ladder: Path, folder: Path) -> list[list[str]]:
         "mkdir exp/tri1/decode; cat exp/words.* | utils/int2sym.pl -f 2- data/lang/words.txt "
         "> exp/tri1/decode/hyp.txt"
     )
-    return [*rows, rows[-1]]
+    return rows
 
 
 def our_side(ladder: Path, folder: Path) -> list[list[str]]:
@@ -95,7 +95,7 @@ def our_side(ladder: Path, folder: Path) -> list[list[str]]:
         (folder / name).symlink_to(ROOT / name)
     ours("utils/copy_data_dir.sh", ladder / "data/test", folder / "data/test")
     decoding = "steps/decode.sh --skip-scoring true exp/tri1/graph data/test exp/tri1/decode"
-    lines = [*STEPS, f"{decoding}_default", f"{decoding} --beam 13"]
+    lines = [*STEPS, decoding]
     return [cells(line, folder) for line in lines]
 
 
@@ -114,15 +114,11 @@ def main() -> None:
     sides = kaldis_side(given.scripts, ladder, work / "kaldi"), our_side(ladder, work / "ours")
     units = ("s", "CPU s", "MB")
     header = ["job", *(f"{side} {unit}" for side in ("Kaldi", "our") for unit in units)]
-    jobs = [
-        *(line.split()[0] for line in STEPS),
-        "decoding, default beams",
-        "decoding, both with 13",
-    ]
+    jobs = [*(line.split()[0] for line in STEPS), "decoding"]
     rows = [[job, *theirs, *mine] for job, theirs, mine in zip(jobs, *sides, strict=True)]
     print_table([header, *rows])
     errors = (word_errors(ladder, work / side) for side in ("kaldi", "ours"))
-    print("word errors with a beam of 13: Kaldi {}%, we {}%".format(*errors))
+    print("word errors: Kaldi {}%, we {}%".format(*errors))
 
 
 if __name__ == "__main__":

@@ -62,5 +62,5 @@ def print_table(table: list[list[str]]) -> None:
 
 def print_ratios(peer: str, rows: Sequence[tuple[str, float, float]]) -> None:
     table = [["job", f"{peer} s", "icefall-ext s", "ratio"]]
-    table += [[job, f"{a:.1f}", f"{b:.1f}", f"{a / b:.1f}"] for job, a, b in rows]
+    table += [[job, f"{a:.1f}", f"{b:.2f}", f"{a / b:.1f}"] for job, a, b in rows]
     print_table(table)

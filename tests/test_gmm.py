@@ -9,9 +9,19 @@ from scipy.stats import norm
 from icefall_ext.features.transforms import FeaturePipeline
 from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.lang.graph import NULL, Arcs, Graphs, Nodes
-from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, allocate_gaussians, sum_moments
+from icefall_ext.models.gmm.kernels import by_pdf
+from icefall_ext.models.gmm.mixtures import (
+    GaussianMoments,
+    Gmm,
+    allocate_gaussians,
+    sum_moments,
+    unpack_moments,
+)
+from icefall_ext.models.gmm.pool import sampled
 from icefall_ext.models.gmm.row_updates import optimise_rows, weighted_scatters
+from icefall_ext.models.gmm.tree_gains import split_gains
 from icefall_ext.search.interface import Occupancy
+from icefall_ext.search.windows import computed
 
 
 def random_gmm(rng, sizes, dim):
@@ -25,7 +35,7 @@ def components(gmm, frames):
     return densities.sum(axis=2) + np.log(gmm.weights)
 
 
-@pytest.mark.parametrize("dim", [1, 2, 39, 48])
+@pytest.mark.parametrize("dim", [1, 2, 8, 39, 48])
 def test_scores_and_shares(dim):
     rng = np.random.default_rng(dim)
     gmm = random_gmm(rng, [1, 3, 40], dim)
@@ -36,7 +46,7 @@ def test_scores_and_shares(dim):
     graphs = Graphs.build(
         0 * pdf, np.array([0]), Nodes(pdf, 0.0 * pdf, pdf, pdf), Arcs(*np.zeros((5, 0), int))
     )
-    scores = gmm.score(features, graphs, np.zeros(4, int))
+    scores = computed(gmm.score(features, graphs, np.zeros(4, int)), graphs)
     np.testing.assert_allclose(
         np.hstack([scores.rows(item) for item in range(4)]), expected, atol=1e-3
     )
@@ -55,14 +65,49 @@ def test_scores_and_shares(dim):
         sum_moments(features.values, shares, 44), moments, rtol=1e-3, atol=0.05
     )
     twice = GaussianMoments(gmm).add(features.values, occupancy).add(features.values, occupancy)
-    np.testing.assert_allclose(twice.sums, 2 * sum_moments(features.values, shares, 44), rtol=1e-12)
-    assert twice.log_likelihood == 2 * likelihood
-    other = rng.normal(size=(103, 5)).astype("f")
-    np.testing.assert_allclose(
-        GaussianMoments(gmm, 5).add(features.values, occupancy, other).sums,
-        sum_moments(other, shares, 44),
-        atol=1e-12,
+    np.testing.assert_allclose(twice.sums, 2 * sum_moments(features.values, shares, 44), rtol=1e-4)
+    assert twice.log_likelihoods.sum() == pytest.approx(2 * likelihood)
+    other, found = rng.normal(size=(103, 5)).astype("f"), GaussianMoments(gmm, 5)
+    found.add_sorted(features.values, other, by_pdf(*occupancy, 3), range(3))
+    np.testing.assert_allclose(found.sums, sum_moments(other, shares, 44), atol=1e-3)
+
+
+def test_moments_keep_a_small_variance_beside_a_large_mean():
+    values = np.random.default_rng(0).normal(1000, 0.1, (5000, 9)).astype("f")
+    gmm = Gmm(np.arange(2), np.ones(1), np.full((1, 9), 1000.0), np.ones((1, 9)))
+    every = Occupancy(np.arange(5000, dtype="i"), np.zeros(5000, "i"), np.ones(5000, "f"))
+    variances = unpack_moments(GaussianMoments(gmm).add(values, every).sums)[2]
+    np.testing.assert_allclose(variances[0], values.var(axis=0, dtype=float), rtol=1e-4)
+
+
+def test_a_sample_stands_for_all_frames_of_each_pdf():
+    pdfs = np.repeat(np.random.default_rng(0).integers(3, size=2000), 7).astype("i")
+    every = Occupancy(np.arange(len(pdfs), dtype="i"), pdfs, np.ones(len(pdfs), "f"))
+    sample, counts = sampled(every, np.array([1, 0.1, 0])), np.bincount(pdfs)
+    np.testing.assert_allclose(np.bincount(sample.column), counts[:2] * [1, 0.1], rtol=0.05)
+    np.testing.assert_allclose(np.bincount(sample.column, sample.weight), counts[:2], rtol=0.05)
+
+
+def test_the_gain_of_a_split_is_that_of_two_gaussians_over_one():
+    rng = np.random.default_rng(0)
+    rows, contexts = rng.integers(20, size=900).astype("i"), rng.integers(4, size=(20, 3))
+    values = (rng.normal(size=(900, 19)) + contexts[rows, 1:2]).astype("f")
+    every = Occupancy(np.arange(900, dtype="i"), rows, np.ones(900, "f"))
+    questions, keys = (
+        np.array([[1, 0, 1, 0], [1, 1, 0, 0], [1, 1, 1, 1]], bool),
+        np.array([0, 1, 1]),
     )
+    asking = questions, keys, np.full(19, 1e-3), 5.0
+    gains = split_gains(sum_moments(values, every, 20), contexts, np.arange(20), *asking)
+
+    def likelihood(frames):
+        return norm.logpdf(frames, frames.mean(0, float), frames.std(0, float)).sum()
+
+    for gain, question, key in zip(gains[:2], questions, keys, strict=False):
+        yes = question[contexts[rows, key]]
+        both = likelihood(values[yes]) + likelihood(values[~yes])
+        assert gain == pytest.approx(both - likelihood(values), rel=1e-4)
+    assert gains[2] == -np.inf
 
 
 def test_reestimation_floors_removes_and_spares_unseen_pdfs():

@@ -17,7 +17,7 @@ from icefall_ext.lang.fst import compose_lexicon
 from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.lang.graph_dir import DecodingGraph
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
-from icefall_ext.lang.phone_graph import EPSILON, JoinedGraphs, transcript_graph
+from icefall_ext.lang.phone_graph import EPSILON, JoinedGraphs, WordGraphs
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.structure import read_structure
 from icefall_ext.pipeline.options import read_config
@@ -165,10 +165,10 @@ def test_a_grammar_from_before_a_lexicon_edit_is_refused(toy):
 def test_contexts_are_the_true_neighbours_across_words(kind):
     lang = make_lang()
     cli("make-grammar", "--arpa", write("lm", ARPA), "lang")
-    graph = transcript_graph(lang, [lang.word_ids[word] for word in ("to", "u", "u")])
+    words = [lang.word_ids[word] for word in ("to", "u", "u")]
+    graph = WordGraphs.of(lang, words).transcripts([words])
     if kind == "grammar":
-        (graph,) = compose_lexicon(lang, read_grammars(Path("lang"), lang)[0])
-    graph = JoinedGraphs.of([graph])
+        graph = JoinedGraphs.of(compose_lexicon(lang, read_grammars(Path("lang"), lang)[0]))
     plain, expanded = paths(graph, 6), paths(with_context(graph, lang.topology), 6)
 
     def summary(found):
@@ -207,7 +207,7 @@ def test_skips_ties_and_a_skippable_phone():
     lang = make_lang("--sil-prob", 0, lexicon="w a b\n", topology=topology)
     tree = Tree.context_independent(lang.topology)
     assert tree.pdf[tree.root].tolist() == [0, 1, 2, 3, 4, 5, 6, 7, 6]
-    graphs = expand([transcript_graph(lang, [1])], lang.topology, tree).weighted(
+    graphs = expand(WordGraphs.of(lang, [1]).transcripts([[1]]), lang.topology, tree).weighted(
         lang.topology.probabilities
     )
     scores = Scores.of(graphs, np.zeros(3, int), [np.zeros((n, 8)) for n in (1, 2, 3)])

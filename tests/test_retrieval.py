@@ -18,7 +18,7 @@ from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.loading import load_samples
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.lang_dir import Lang
-from icefall_ext.lang.phone_graph import transcript_graph
+from icefall_ext.lang.phone_graph import WordGraphs
 from icefall_ext.models.structure import read_structure
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.retrieval.api import Retriever
@@ -120,8 +120,9 @@ def test_the_tree_gives_each_term_the_score_of_its_own_graph(toy, system):
     shutil.copy("lexicon", "dict/lexicon.txt")
     cli("prepare-lang", "dict", "", "tmp", "lang")
     lang = Lang.read(Path("lang")).for_model(topology)
-    own = [transcript_graph(lang, [lang.word_ids[term]]) for term in index.terms]
-    graphs = expand(own, topology, tree).weighted(topology.probabilities)
+    own = [[lang.word_ids[term]] for term in index.terms]
+    phones = WordGraphs.of(lang, lang.word_ids.values()).transcripts(own)
+    graphs = expand(phones, topology, tree).weighted(topology.probabilities)
     frames = np.random.default_rng(0).normal(0, 3, (30, tree.num_pdfs))
     scores = Scores.of(graphs, np.arange(len(own)), [frames] * len(own))
     expected = make_search(graphs, SearchOptions()).viterbi(scores).totals - 2 * np.log(0.5)

@@ -67,7 +67,7 @@ def adaptations(toy, monkeypatch):
     seen = []
     monkeypatch.setattr(Decoder, "adapt", lambda own, _, how: seen.append((own.options.beam, how)))
     monkeypatch.setattr(
-        "icefall_ext.decoding.cross_validation.retrain", lambda *_: Recognizer("model")._model
+        "icefall_ext.decoding.cross_validation.refit", lambda *_: Recognizer("model")._model
     )
     return seen
 

@@ -1,5 +1,7 @@
 """Both engines against the enumeration of all paths."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +12,7 @@ from icefall_ext.lang.graph import IMPOSSIBLE, NULL, Arcs, Graphs, Nodes
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Scores, make_search
 from icefall_ext.search.options import SearchOptions
-from icefall_ext.search.sweep import Sweep
+from icefall_ext.search.sweep import Sweep, median_setting
 
 PDFS = 4
 ENGINES = [
@@ -146,9 +148,10 @@ def test_a_loop_of_null_nodes_is_refused():
         Graphs.build(np.zeros(3, int), np.array([0]), Nodes(pdf, np.zeros(3), pdf, pdf), arcs)
 
 
+@pytest.mark.parametrize("options", ENGINES[:2])
 @settings(max_examples=100)
 @CASES
-def test_a_sweep_finds_what_each_of_its_settings_does(seed, spread):
+def test_a_sweep_finds_what_each_of_its_settings_does(options, seed, spread):
     rng = np.random.default_rng(seed)
     graphs, transitions = random_graphs(rng, 1, arcs=20), rng.random(3)
     numbers = rng.integers(-1, 3, len(graphs.arcs.word), np.int32)
@@ -156,7 +159,9 @@ def test_a_sweep_finds_what_each_of_its_settings_does(seed, spread):
     matrices = [rng.normal(-20, spread, (frames, PDFS)) for frames in (0, 1, 6)]
     scores = Scores.of(graphs, np.zeros(3, int), matrices)
     weights = rng.uniform([0.5, -2], [20, 2], (35, 2)).tolist()
-    found = Sweep(graphs, transitions).best_words(scores, weights)
+    search = make_search(graphs.weighted(transitions, *median_setting(weights)), options)
+    with mock.patch("icefall_ext.search.sweep.LEAST_LATTICE_BEAM", 1e4):
+        found = Sweep(graphs, search, weights).best_words(scores)
     for setting, (totals, words) in zip(weights, found, strict=True):
         weighted = graphs.weighted(transitions, *setting)
         expected = make_search(weighted, SearchOptions()).viterbi(scores)
@@ -164,3 +169,15 @@ def test_a_sweep_finds_what_each_of_its_settings_does(seed, spread):
         for own, path in zip(words, expected.arcs, strict=True):
             # Loops may be taken in any order for the same score.
             assert sorted(own) == sorted(filter(None, graphs.arcs.word[path]))
+
+
+def test_a_sweep_takes_the_homophone_that_the_search_takes():
+    pdf, final = np.array([NULL, 0, 0, NULL]), np.array([IMPOSSIBLE] * 3 + [0])
+    ends, nothing = np.array([[0, 0, 1, 2], [1, 2, 3, 3]]), np.zeros(4, int)
+    arcs = Arcs(*ends, nothing - 1.0, np.array([1, 2, 0, 0]), nothing - 1)
+    graphs = Graphs.build(nothing, np.array([0]), Nodes(pdf, final, pdf, pdf), arcs)
+    scores, weights = Scores.of(graphs, np.array([0]), [np.zeros((1, 1))]), [(5, 0), (9, 1)]
+    search = make_search(graphs.weighted(np.ones(1), *median_setting(weights)), SearchOptions())
+    (word,) = filter(None, graphs.arcs.word[search.viterbi(scores).arcs[0]])
+    for _, words in Sweep(graphs, search, weights).best_words(scores):
+        assert words[0].tolist() == [word]

@@ -207,13 +207,13 @@ def test_adaptation_undoes_a_distortion_of_the_features(toy):
 
 
 def test_weights_come_from_speakers_that_were_held_out_of_training(toy, monkeypatch):
-    trained_on, retrain = set(), cross_validation.retrain
+    trained_on, refit = set(), cross_validation.refit
 
-    def spying(history, data):
+    def spying(model, data):
         trained_on.update(utterance.speaker for utterance in data.dataset.utterances)
-        return retrain(history, data)
+        return refit(model, data)
 
-    monkeypatch.setattr(cross_validation, "retrain", spying)
+    monkeypatch.setattr(cross_validation, "refit", spying)
     grid = ("--lm-weights", "10,20", "--penalties", "-90,0,0.5,1,90")
     cli("tune-weights", *grid, toy / "train", toy / "lang", toy / "tri3", "tuning")
     choice = json.loads(Path("tuning/weights.json").read_text())

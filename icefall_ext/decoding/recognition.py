@@ -111,7 +111,7 @@ class Decoder:
         return self._decoded([weights])[0]
 
     def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
-        """Return each utterance's words for each setting, by rescoring the lattice of one search."""
+        """Return each utterance's words for each setting, from the lattice of one search."""
         return [found.spelled(self.graph.words) for found, _ in self._decoded(settings)]
 
     def _decoded(self, settings: Sequence[Weights]) -> list[Decoded]:

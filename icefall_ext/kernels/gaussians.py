@@ -64,7 +64,6 @@ def mixture(
     """
     offsets, constant, scale, shift, _ = densities
     low, high = offsets[u64(pdf)], offsets[u64(pdf + 1)]
-    best = simd.filled(-3e38)
     # Two Gaussians share each load of the frames; an odd one out takes two dimensions at a time.
     for g in range(low, high - 1, 2):
         one = other = simd.filled(0)
@@ -74,11 +73,8 @@ def mixture(
             one = simd.multiply_add(x, x, one)
             y = simd.multiply_add(values, scale[u64(g + 1), u64(d)], shift[u64(g + 1), u64(d)])
             other = simd.multiply_add(y, y, other)
-        one = simd.subtract(constant[u64(g)], one)
-        other = simd.subtract(constant[u64(g + 1)], other)
-        simd.store(shares, (g - low) * LANES, one)
-        simd.store(shares, (g + 1 - low) * LANES, other)
-        best = simd.maximum(best, simd.maximum(one, other))
+        simd.store(shares, (g - low) * LANES, simd.subtract(constant[u64(g)], one))
+        simd.store(shares, (g + 1 - low) * LANES, simd.subtract(constant[u64(g + 1)], other))
     if (high - low) % 2:
         last, one, other = u64(high - 1), simd.filled(0), simd.filled(0)
         for d in range(0, scale.shape[1], 2):
@@ -89,7 +85,10 @@ def mixture(
             one, other = simd.multiply_add(x, x, one), simd.multiply_add(y, y, other)
         one = simd.subtract(constant[last], simd.add(one, other))
         simd.store(shares, (high - 1 - low) * LANES, one)
-        best = simd.maximum(best, one)
+    # Keeping the best in the loops above would leave AVX2 too few registers.
+    best = simd.load(shares, 0)
+    for place in range(LANES, (high - low) * LANES, LANES):
+        best = simd.maximum(best, simd.load(shares, place))
     if high - low == 1:
         simd.store(shares, 0, simd.filled(1))
         simd.store(shares, LANES, simd.filled(1))

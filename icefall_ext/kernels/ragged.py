@@ -58,7 +58,9 @@ class Ragged:
 
     def take(self, items: np.ndarray) -> "Ragged":
         lengths = self.lengths[items]
-        return Ragged(self.values.take(ranges(self.offsets[items], lengths), 0), offsets_of(lengths))
+        return Ragged(
+            self.values.take(ranges(self.offsets[items], lengths), 0), offsets_of(lengths)
+        )
 
     def where(self, keep: np.ndarray) -> "Ragged":
         """Return the same items with only the values at which ``keep`` is true."""

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,6 +17,7 @@ from numba.extending import intrinsic, models, register_model
 
 from icefall_ext.kernels.jit import LANES, TILE
 
+WIDEST_GAP = 15.0  # nats, beyond which the lesser of two probabilities adds nothing
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -80,9 +82,11 @@ def _exp(builder: Any, x: Any) -> Any:
     x = builder.fmul(
         _maximum(builder, x, _constant(floats, -60.0)), _constant(floats, 1 / math.log(2))
     )
-    n = builder.fptosi(builder.fsub(x, _constant(floats, 0.5)), integers)
-    rest = builder.fsub(x, builder.sitofp(n, floats))
-    series = _polynomial(builder, rest, [math.log(2) ** k / math.factorial(k) for k in range(7)])
+    # Adding this rounds x to the integer n, which then lies in the lowest bits.
+    rounder = _constant(floats, 1.5 * 2**23)
+    rounded = builder.fadd(x, rounder)
+    n, rest = builder.bitcast(rounded, integers), builder.fsub(x, builder.fsub(rounded, rounder))
+    series = _polynomial(builder, rest, [math.log(2) ** k / math.factorial(k) for k in range(6)])
     bits = builder.add(builder.bitcast(series, integers), builder.shl(n, _constant(integers, 23)))
     return builder.bitcast(bits, floats)
 
@@ -106,9 +110,23 @@ def _log(builder: Any, x: Any) -> Any:
 
 
 def _log_add(builder: Any, a: Any, b: Any) -> Any:
-    gap = builder.fneg(_call(builder, "fabs", a.type, [builder.fsub(a, b)]))
-    share = builder.fadd(_constant(a.type, 1.0), _exp(builder, gap))
-    return builder.fadd(_maximum(builder, a, b), _log_near_one(builder, share))
+    """Compute log(exp(a) + exp(b)) to 2e-5, in few steps, as each frame waits for the one before.
+
+    What the lesser adds to the greater is the eighth power of a polynomial in their distance.
+    """
+    distances = np.linspace(0, 1, 1000)
+    root = np.log1p(np.exp(-WIDEST_GAP * distances)) ** (1 / 8)
+    fitted = np.polynomial.polynomial.polyfit(distances, root, 11, w=root**7 + 1e-5)
+    terms = [_constant(a.type, float(value) / WIDEST_GAP**k) for k, value in enumerate(fitted)]
+    x, widest = _call(builder, "fabs", a.type, [builder.fsub(a, b)]), _constant(a.type, WIDEST_GAP)
+    x = builder.select(builder.fcmp_ordered("<", x, widest), x, widest)
+    while terms[1:]:  # Estrin's scheme
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [_fma(builder, high, x, low) for low, high in pairs] + terms[len(terms) & ~1 :]
+        x = builder.fmul(x, x)
+    square = builder.fmul(terms[0], terms[0])
+    fourth = builder.fmul(square, square)
+    return _fma(builder, fourth, fourth, _maximum(builder, a, b))
 
 
 def _elementwise(build: Callable[..., Any], *operands: Any) -> Any:
@@ -303,7 +321,9 @@ def transpose_tile(
         tile, dim = [], builder.extract_value(source.shape, 1)
         for k in range(TILE):
             row = builder.load(builder.gep(numbers.data, [builder.add(first, width(k))]))
-            tile.append(builder.load(address(source, builder.sext(row, width), dim, column), align=4))
+            tile.append(
+                builder.load(address(source, builder.sext(row, width), dim, column), align=4)
+            )
         for gap, mask in _ROUNDS:
             for k in (k for k in range(TILE) if not k & gap):
                 tile[k], tile[k + gap] = (

@@ -7,8 +7,7 @@ from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.lang.lang_dir import BEGIN, END, INSIDE, POSITIONS, SINGLE, Lang
 from icefall_ext.lang.ngrams import Ngrams, estimate_ngrams
-from icefall_ext.lang.phone_graph import EPSILON, Arc, PhoneGraph
-from icefall_ext.lang.phone_graph import JoinedGraphs
+from icefall_ext.lang.phone_graph import EPSILON, Arc, JoinedGraphs, PhoneGraph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import POSITION, Tree
 

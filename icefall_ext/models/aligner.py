@@ -22,7 +22,8 @@ from icefall_ext.search import herest
 from icefall_ext.search.interface import Paths, Posteriors, make_search
 from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import AlignmentOptions, SearchOptions
-from icefall_ext.search.trellis import HmmBeam
+from icefall_ext.search.trellis import ChainBeam
+from icefall_ext.search.types import NO_BAND
 
 CACHE_BYTES = 300 << 20
 LONG_UTTERANCE = 6000  # frames
@@ -37,7 +38,7 @@ def _in_turn(features: Ragged) -> AbstractContextManager[object]:
 class ShardGraphs(NamedTuple):
     graphs: Graphs
     graph: np.ndarray  # of each utterance; equal transcripts share one
-    hmm_beam: HmmBeam
+    chain_beam: ChainBeam
 
     @property
     def nbytes(self) -> int:
@@ -67,10 +68,10 @@ class Aligner:
         items = shard[::-1] if self.herest_beams else shard
         graph = np.array([numbers.setdefault(self.transcripts[n], len(numbers)) for n in items])
         phones = self._words.transcripts(numbers)
-        graphs, hmm_beam = expand(phones, self.topology, self.tree), HmmBeam()
+        graphs, chain_beam = expand(phones, self.topology, self.tree), ChainBeam()
         if self.herest_beams:
-            graphs, hmm_beam = herest.reversed_graphs(graphs, self.topology, self.herest_beams)
-        return ShardGraphs(graphs, graph, hmm_beam)
+            graphs, chain_beam = herest.reversed_graphs(graphs, self.herest_beams)
+        return ShardGraphs(graphs, graph, chain_beam)
 
     def viterbi(
         self, shard: range, features: Ragged, topology: Topology, score: Scoring
@@ -82,16 +83,27 @@ class Aligner:
             return graphs, search.viterbi(score(features, graphs, graph))
 
     def forward_backward(
-        self, shard: range, features: Ragged, topology: Topology, score: Scoring
+        self,
+        shard: range,
+        features: Ragged,
+        topology: Topology,
+        score: Scoring,
+        band: np.ndarray = NO_BAND,
     ) -> Posteriors:
-        """Return a shard's posteriors, with counts by transition, from the native engine."""
-        if self.herest_beams:
-            features = herest.reversed_frames(features)
-        graphs, graph, hmm_beam = self._cache.get(shard, self._compile)
-        search = NativeSearch(graphs.weighted(topology.probabilities), self.options, hmm_beam)
+        """Return a shard's posteriors, with counts by transition, from the native engine.
+
+        With HERest's beam, the search stays near the ``band`` of an earlier pass.
+        """
+        graphs, graph, chain_beam = self._cache.get(shard, self._compile)
+        chain_beam = chain_beam._replace(band=band)
+        search = NativeSearch(graphs.weighted(topology.probabilities), self.options, chain_beam)
         with _in_turn(features):
-            found = search.forward_backward(score(features, graphs, graph))
-        found = herest.in_order(found, len(features.values)) if self.herest_beams else found
+            scores = score(features, graphs, graph)
+            if self.herest_beams:
+                found = search.forward_backward(herest.reversed_scores(scores))
+                found = herest.in_order(found, len(features.values))
+            else:
+                found = search.forward_backward(scores)
         return by_transition(found, graphs, topology)
 
 

@@ -56,7 +56,7 @@ class EmOptions:
     realign_iters: Annotated[Iterations, "Realign at these iterations."] = (10, 22)
     boost_silence: BoostSilence = 1.0
     power: Annotated[float, "Allot Gaussians by occupancy to this power.", Limits(0, 1)] = 0.25
-    min_count: Annotated[float, "Require this many frames per Gaussian.", Limits(1, 1e6)] = 20.0
+    min_count: Annotated[float, "Require this many frames per Gaussian.", Limits(1, 1e6)] = 50.0
     variance_floor: VarianceFloor = 0.001
     variance_smoothing: Annotated[
         float, "Add this many frames of the average variance to each Gaussian.", Limits(0, 1e6)
@@ -79,9 +79,17 @@ class MonoOptions(FlatStartOptions, EmOptions):
 class TreeOptions(EmOptions):
     questions: Annotated[Path | None, "Ask about this file's phone sets, one on each line."] = None
     split_threshold: Annotated[
-        float, "Split a leaf only if the log likelihood gains this much.", Limits(0, 1e9)
-    ] = 300.0
+        Annotated[float, "", Limits(0, 1e9)] | None,
+        "Split a leaf only if the log likelihood gains this much. The default falls from 1000 for "
+        "40 minutes of speech to 300 for 133 minutes or more.",
+    ] = None
     min_leaf_count: Annotated[float, "Require this many frames in a leaf.", Limits(1, 1e9)] = 20.0
+
+    def least_gain(self, frames: float) -> float:
+        """Return the threshold for a split. In a small corpus, a leaf soon fits a few speakers."""
+        if self.split_threshold is not None:
+            return self.split_threshold
+        return min(max(2.4e8 / frames, 300), 1000)
 
 
 @dataclass(frozen=True)

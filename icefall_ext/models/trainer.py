@@ -19,7 +19,10 @@ from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.interface import Occupancy, Posteriors, as_posteriors
 from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.types import NO_BAND
 
+SETTLED_GAIN = 1.0  # per frame; a pass that gains less log likelihood hardly moves the alignments
+FREE_EVERY = 3  # passes, in one of which an alignment may jump, however settled it seemed
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,7 @@ class Trainer:
         self.fixed: dict[range, Occupancy] = {}  # by shard; empty for Baum-Welch
         self._most_frames = np.full(model.tree.num_pdfs, np.inf)
         self._pool: Pool | None = None
+        self._bands: dict[range, np.ndarray] = {}  # of the last pass, once alignments have settled
 
     def sample(self, most_frames: np.ndarray | float) -> None:
         """Let passes over fixed alignments read only about this many frames of each pdf."""
@@ -112,6 +116,7 @@ class Trainer:
     def restructure(self, data: TrainingData, model: Model) -> None:
         """Continue training with other transcripts, arcs or beams."""
         self.data, self.model, self.aligner = data, model, data.aligner(model)
+        self._bands = {}
 
     def use(self, data: TrainingData, frames: Frames) -> None:
         """Continue training on other utterances, which are yet to be aligned."""
@@ -131,7 +136,8 @@ class Trainer:
 
     def _forward_backward(self, shard: range, features: Ragged) -> Posteriors:
         model = self.model
-        return self.aligner.forward_backward(shard, features, model.topology, model.gmm.score)
+        band = self._bands.get(shard, NO_BAND)
+        return self.aligner.forward_backward(shard, features, model.topology, model.gmm.score, band)
 
     def _update_transitions(self, counts: np.ndarray, totals: list[np.ndarray]) -> None:
         self.aligned = np.isfinite(np.concatenate(totals))
@@ -149,7 +155,7 @@ class Trainer:
             return by_transition(as_posteriors(graphs, paths, features.offsets), graphs, topology)
 
         self.fix([])
-        totals, occupancy, counts = zip(*self.frames.map(search), strict=True)
+        totals, occupancy, counts, _ = zip(*self.frames.map(search), strict=True)
         self.fix(list(occupancy))
         self._update_transitions(np.sum(counts, axis=0), list(totals))
 
@@ -165,27 +171,34 @@ class Trainer:
         """Return each Gaussian's moments from one pass. Baum-Welch also updates the transitions."""
         gmm, frames = self.model.gmm, self.frames
 
-        def search_and_weigh(shard: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        def search_and_weigh(shard: range) -> tuple[np.ndarray, ...]:
             features = frames[shard]
-            totals, occupancy, counts = self._forward_backward(shard, features)
+            totals, occupancy, counts, band = self._forward_backward(shard, features)
             # With one Gaussian per pdf, the pdfs' posteriors are already the Gaussians'.
             if gmm.sizes.max() == 1:
-                return totals, sum_moments(features.values, occupancy, len(gmm.weights)), counts
-            return totals, GaussianMoments(gmm).add(features.values, occupancy).sums, counts
+                sums = sum_moments(features.values, occupancy, len(gmm.weights))
+            else:
+                sums = GaussianMoments(gmm).add(features.values, occupancy).sums
+            return totals, sums, counts, band if self.data.herest_beams else NO_BAND
 
+        bands = []
         if self.fixed:
             moments, likelihood = self._pooled().moments(gmm)
         else:
             moments, totals = np.zeros((len(gmm.weights), 1 + 2 * gmm.dim)), []
             counts = np.zeros(len(self.model.topology.probabilities))
-            for own_totals, own_moments, own_counts in frames.map(search_and_weigh):
+            for own_totals, own_moments, own_counts, band in frames.map(search_and_weigh):
                 totals.append(own_totals)
+                bands.append(band)
                 moments += own_moments
                 counts += own_counts
             self._update_transitions(counts, totals)
             likelihood = np.concatenate(totals)[self.aligned].sum()
         self.pdf_counts = gmm.per_pdf(moments[:, 0])
         self.log_likelihoods.append(float(likelihood / self.pdf_counts.sum()))
+        gains = np.diff(self.log_likelihoods)
+        settled = len(gains) > 2 and gains[-1] < SETTLED_GAIN and len(gains) % FREE_EVERY
+        self._bands = dict(zip(frames.shards, bands, strict=False)) if settled else {}
         console.log(
             f"pass {len(self.log_likelihoods)}: log likelihood {self.log_likelihoods[-1]:.5f} per "
             f"frame over {self.pdf_counts.sum():.0f} frames, {self.model.size}"

@@ -1,8 +1,8 @@
 """Run forward-backward with HERest's beam, for training that must give HTK's results.
 
-HERest runs backwards through time first, and prunes whole HMMs as it goes. Just after a flat start
+HERest runs backwards through time first, and prunes as it goes. Just after a flat start
 that cuts away much of the true posterior, and so leads to other models than an exact search does.
-Here the graphs and the frames are reversed, and the forward pass prunes in the same way.
+Here the graphs and the frames are reversed, and the forward pass prunes with the same beam.
 """
 
 from collections.abc import Sequence
@@ -10,17 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from icefall_ext.kernels.jit import kernel
-from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs, Nodes
-from icefall_ext.lang.topology import Topology
-from icefall_ext.search.trellis import HmmBeam
-from icefall_ext.search.types import Posteriors
+from icefall_ext.search.trellis import ChainBeam
+from icefall_ext.search.types import Posteriors, Scores
 
 
-def reversed_graphs(
-    graphs: Graphs, topology: Topology, widths: Sequence[float]
-) -> tuple[Graphs, HmmBeam]:
-    """Return transcript graphs reversed in time, and the beam that prunes their whole HMMs.
+def reversed_graphs(graphs: Graphs, widths: Sequence[float]) -> tuple[Graphs, ChainBeam]:
+    """Return transcript graphs reversed in time, and the beam that prunes them.
 
     The states of each graph must be in order of time, and exactly one must be final.
     """
@@ -34,11 +30,9 @@ def reversed_graphs(
         graphs.arcs._replace(source=last - arrays["target"], target=last - arrays["source"]),
     )
     arrays, emitting = mirrored.to_arrays(), mirrored.nodes.pdf >= 0
-    begins = np.isin(mirrored.nodes.state + 1, topology.first_state) | ~emitting
     left = np.where(mirrored.nodes.final > IMPOSSIBLE / 2, 0, 1 << 40)
     _frames_to_the_end(arrays["source"], arrays["target"], emitting, left)
-    needed = left[np.roll(begins, -1)][np.cumsum(begins) - 1]
-    return mirrored, HmmBeam(np.array(widths, float), begins, needed)
+    return mirrored, ChainBeam(np.array(widths, float), left)
 
 
 @kernel
@@ -53,9 +47,11 @@ def _frames_to_the_end(
                 left[source[arc]], changed = left[target[arc]] + emitting[target[arc]], True
 
 
-def reversed_frames(features: Ragged) -> Ragged:
-    """Return the features with the last utterance first, and each from its end."""
-    return Ragged(features.values[::-1].copy(), features.offsets[-1] - features.offsets[::-1])
+def reversed_scores(scores: Scores) -> Scores:
+    """Return a GMM's scores with the last utterance first, and each from its end."""
+    assert scores.densities.most
+    offsets = scores.frame_offsets[-1] - scores.frame_offsets[::-1]
+    return scores._replace(frame_offsets=offsets, backwards=True)
 
 
 def in_order(found: Posteriors, frames: int) -> Posteriors:

@@ -19,9 +19,12 @@ _sorting = threading.Lock()  # or each thread would make its own copy of a large
 
 class NativeSearch:
     def __init__(
-        self, graphs: Graphs, options: SearchOptions, hmm_beam: trellis.HmmBeam = trellis.HmmBeam()
+        self,
+        graphs: Graphs,
+        options: SearchOptions,
+        chain_beam: trellis.ChainBeam = trellis.ChainBeam(),
     ) -> None:
-        self._hmm_beam = hmm_beam
+        self._chain_beam = chain_beam
         self.graphs = graphs
         self._options = options
         self._sizes = np.diff(graphs.node_offsets)
@@ -32,10 +35,10 @@ class NativeSearch:
         return Paths(totals, Ragged(arcs, offsets))
 
     def forward_backward(self, scores: Scores, floor: float = POSTERIOR_FLOOR) -> Posteriors:
-        totals, frames, pdfs, weights, counts = trellis.forward_backward(
+        totals, frames, pdfs, weights, counts, band = trellis.forward_backward(
             self.graphs, scores, self.pruning(scores), floor
         )
-        return Posteriors(totals, Occupancy(frames, pdfs, weights), counts)
+        return Posteriors(totals, Occupancy(frames, pdfs, weights), counts, band)
 
     def endings(self, scores: Scores, item: int, nodes: np.ndarray) -> np.ndarray:
         """Return the best log score of a path that ends in each of these nodes, or -inf."""
@@ -46,14 +49,14 @@ class NativeSearch:
 
     def pruning(self, scores: Scores) -> trellis.Pruning:
         sizes, frames = self._sizes[scores.graph], np.diff(scores.frame_offsets)
-        beams, widths = self._options.beams(sizes, frames), sizes + LANES
+        beams, widths = self._options.beams(sizes, frames), sizes + 2 * LANES
         arcs, exact = self.graphs.arcs, beams == 0
         unused = trellis.Outgoing(self.graphs.first_arc, arcs.target, arcs.weight)
         return trellis.Pruning(
             beams,
             self._options.most_active,
             unused if exact.all() else self._arcs_by_source(),
-            self._hmm_beam,
+            self._chain_beam,
             np.empty((widths * (frames + 6))[exact].max(initial=0), np.float32),
             np.full(2 * widths[~exact].max(initial=0), trellis.NEVER),
             trellis.MOST_TOKENS,

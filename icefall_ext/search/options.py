@@ -53,12 +53,14 @@ class SearchOptions(BeamOptions):
 
 @dataclass(frozen=True)
 class AlignmentOptions(SearchOptions):
-    """The best path through a transcript needs few of its states at a time, so a beam pays early."""
+    """A transcript's best path needs few states at a time, so a beam pays on small graphs."""
 
     def beams(self, nodes: "np.ndarray", frames: "np.ndarray") -> "np.ndarray":
         beams = super().beams(nodes, frames)
         if self.engine == "native":
-            beams[(beams == 0) & (nodes > LARGEST_EXACT_TRANSCRIPT)] = NATS_PER_BEAM * ALIGNMENT_BEAM
+            beams[(beams == 0) & (nodes > LARGEST_EXACT_TRANSCRIPT)] = (
+                NATS_PER_BEAM * ALIGNMENT_BEAM
+            )
         return beams
 
 

@@ -24,6 +24,7 @@ from icefall_ext.search.types import Scores
 
 Setting = tuple[float, float]  # the language model weight and the word penalty
 LEAST_LATTICE_BEAM = 40.0  # nats
+LEAST_SLACK = np.float32(1e-3)  # so that of two homophones the one wins that the search takes
 GRAMMAR_SPREAD = 6.0  # nats by which the grammar may prefer one competing word to another
 
 
@@ -113,7 +114,7 @@ def _token_of(node: int, parity: int, alive: Alive, tokens: np.ndarray, lanes: i
             simd.store(tokens, at + k, simd.filled(NEVER))
             simd.store(tokens, at + lanes + k, simd.filled(0))
         tokens[u64(at + 2 * lanes)] = -NEVER
-    return places[u64(parity), u64(node)]  # type: ignore[no-any-return]
+    return places[u64(parity), u64(node)]
 
 
 @kernel
@@ -133,6 +134,7 @@ def _backward(
     counts[0] = counts[1] = 0
     for node in range(size):
         deficit = rows[row + end] + graph.final[end] - rows[row + node] - graph.final[node]
+        deficit = max(deficit, LEAST_SLACK * np.float32(node != end))
         if deficit <= changes.beam:
             tokens = with_room(tokens, len(tokens), 2 * (counts[t & 1] + 1) * width)
             at = _token_of(node, t & 1, alive, tokens, lanes)
@@ -162,16 +164,20 @@ def _backward(
                 trellis.restore_block(graph, search, filled, t)
             before = t - 1
             row = trellis.spread(filled, before) if pruned else row - filled.width
-        low, high, best = first_arc[u32(node)], first_arc[u32(node + 1)], POSSIBLE
-        if (needed := 2 * (max(counts[0], counts[1]) + high - low) * width) > len(tokens):
+        low, high, best, chosen = first_arc[u32(node)], first_arc[u32(node + 1)], POSSIBLE, -1
+        needed = 2 * (max(counts[0], counts[1]) + high - low) * width
+        if needed > len(tokens):
             tokens = with_room(tokens, len(tokens), needed)
         if used + high - low > len(words):
             words = with_room(words, used, used + high - low)
             links = with_room(links, used * lanes, len(words) * lanes)
         for arc in range(low, high):
-            best = simd.maximum(best, rows[u64(row + source[u64(arc)])] + weight[u64(arc)])
+            value = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
+            if value > best:
+                best, chosen = value, arc
         for arc in range(low, high):
             slack = best - (rows[u64(row + source[u64(arc)])] + weight[u64(arc)])
+            slack = max(slack, LEAST_SLACK * np.float32(arc != chosen))
             deficit = tokens[u64(at + 2 * lanes)] + slack
             if deficit > changes.beam:
                 continue

@@ -18,16 +18,18 @@ from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from icefall_ext.kernels import simd
+from icefall_ext.kernels.gaussians import aligned_zeros
 from icefall_ext.kernels.jit import LANES, inlined, kernel
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
-from icefall_ext.search.types import Scores
-from icefall_ext.search.windows import Windows, score_at, windows_on
+from icefall_ext.search.types import NO_BAND, Scores
+from icefall_ext.search.windows import Windows, fill_by_node, score_at, windows_on
 
 NEVER = np.float32(IMPOSSIBLE)
 POSSIBLE = np.float32(IMPOSSIBLE / 2)
 ONE = np.float32(1)
 NEGLIGIBLE = np.float32(17)  # nats, below float32's precision
 AHEAD = 12  # tokens; in a large graph, most of the time goes to waiting for memory
+BAND_MARGIN = 12  # frames by which an alignment may move from one pass to the next
 MOST_TOKENS = 16_000_000  # of 8 bytes, in a block
 MOST_PDFS = 128  # in a frame's posteriors, if its trellis is larger than a block
 
@@ -40,12 +42,12 @@ class Outgoing(NamedTuple):
     weight: np.ndarray
 
 
-class HmmBeam(NamedTuple):
-    """In an exact pass along a chain of HMMs, this drops whole HMMs outside the active ones."""
+class ChainBeam(NamedTuple):
+    """In an exact pass along a chain of states, this keeps one range alive at each frame."""
 
     widths: np.ndarray = np.zeros(0)  # in nats, tried in turn; after the last, nothing is pruned
-    begins: np.ndarray = np.zeros(0, bool)  # (nodes,) whether an HMM begins here; true for nulls
-    needed: np.ndarray = np.zeros(0, np.int64)  # (nodes,) the fewest frames after its HMM
+    needed: np.ndarray = np.zeros(0, np.int64)  # (nodes,) the fewest frames from here to the end
+    band: np.ndarray = NO_BAND  # from an earlier pass; the first attempt stays near it
 
 
 class Pruning(NamedTuple):
@@ -54,7 +56,7 @@ class Pruning(NamedTuple):
     beams: np.ndarray  # in nats; 0 for an exact search
     max_active: int
     outgoing: Outgoing
-    hmm_beam: HmmBeam
+    chain_beam: ChainBeam
     exact_rows: np.ndarray  # for the largest exact trellis
     beam_rows: np.ndarray  # two rows of NEVER, for the largest graph under a beam
     most_tokens: int
@@ -72,7 +74,6 @@ class Graph(NamedTuple):
     final: np.ndarray
     pdf: np.ndarray
     column: np.ndarray
-    begins: np.ndarray
     needed: np.ndarray
 
 
@@ -127,7 +128,8 @@ def _exact_forward(
     windows: Windows,
     frames: int,
     summing: bool,
-    hmm_beam: float,
+    chain_beam: float,
+    band: np.ndarray,
     rows: np.ndarray,
 ) -> Trellis:
     """Fill a trellis with the scores of all nodes.
@@ -136,7 +138,7 @@ def _exact_forward(
     vector loop reads.
     """
     emitting, source, target, weight = graph.emitting, graph.source, graph.target, graph.weight
-    width = -(-len(graph.final) // LANES) * LANES
+    width = -(-len(graph.final) // LANES) * LANES + LANES
     stay = simd.aligned(rows)
     step, origin = stay + width, stay + 3 * width
     for index in range(stay, origin + width):
@@ -156,7 +158,10 @@ def _exact_forward(
             count += 1
 
     rows[origin + graph.start] = 0
-    total, begins, needed, column = 0.0, graph.begins, graph.needed, graph.column
+    total, needed, column = 0.0, graph.needed, np.zeros(width, np.int32)
+    for node in range(emitting):
+        column[node] = graph.column[node]
+    by_node = aligned_zeros(0 if chain_beam else LANES * width)
     low, high = 0, emitting  # the emitting nodes that may be alive
     for t in range(frames + 1):
         now = origin + t * width
@@ -164,14 +169,12 @@ def _exact_forward(
             before, high = now - width, min(high + 1, emitting)
             peaks = simd.filled(NEVER)
             for j in range(0, width, LANES):
-                both = simd.filled(NEVER)
-                if low < j + LANES and j < high:
-                    stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
-                    stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
-                    both = (
-                        simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)
-                    )
-                    peaks = simd.maximum(peaks, both)
+                simd.store(rows, now + j, peaks)
+            for j in range(low, high, LANES):
+                stayed = simd.add(simd.load(rows, before + j), simd.load(rows, stay + j))
+                stepped = simd.add(simd.load(rows, before + j - 1), simd.load(rows, step + j))
+                both = simd.log_add(stayed, stepped) if summing else simd.maximum(stayed, stepped)
+                peaks = simd.maximum(peaks, both)
                 simd.store(rows, now + j, both)
             best = simd.largest(peaks)
             for k in range(count):
@@ -180,28 +183,34 @@ def _exact_forward(
                     node = np.int64(ends[u64(k), 1])
                     rows[u64(now + node)] = _combine(rows[u64(now + node)], value, summing)
                     best, high = simd.maximum(best, value), max(high, node + 1)
-            if hmm_beam and t > 1:
-                cutoff, first, last = best - hmm_beam, low, high
+            if chain_beam and t > 1:
+                cutoff, first, last = best - chain_beam, low, high
+                if len(band):
+                    last = min(last, band[u64(min(t + BAND_MARGIN, frames) - 1), 1] + 1)
+                    first = min(max(first, band[u64(max(t - 1 - BAND_MARGIN, 0)), 0]), last)
                 while first < last and (
                     needed[u64(first)] > frames - t or rows[u64(now + first)] < cutoff
                 ):
                     first += 1
                 while first < last and rows[u64(now + last - 1)] < cutoff:
                     last -= 1
-                while not begins[u64(first)]:
-                    first -= 1
-                while last < high and not begins[u64(last)]:
-                    last += 1
                 for node in range(low, first):
                     rows[u64(now + node)] = NEVER
                 for node in range(last, high):
                     rows[u64(now + node)] = NEVER
-                low, high = first, last
+                low, high = first, max(first, last)
             if best < POSSIBLE:
                 best = np.float32(0)
             total += best
-            for node in range(low, high):
-                rows[u64(now + node)] += score_at(windows, column[u64(node)], t - 1) - best
+            if chain_beam:
+                for node in range(low, high):
+                    rows[u64(now + node)] += score_at(windows, column[u64(node)], t - 1) - best
+            else:
+                if not (t - 1) % LANES:
+                    fill_by_node(windows, t - 1, column, emitting, by_node, width)
+                for j in range(0, high, LANES):
+                    own = simd.subtract(simd.load(by_node, (t - 1) % LANES * width + j), best)
+                    simd.store(rows, now + j, simd.add(simd.load(rows, now + j), own))
         for node in range(emitting, len(first_arc) - 1):
             score = rows[u64(now + node)]
             for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
@@ -358,7 +367,7 @@ def forward(
     graphs: Graphs, scores: Scores, item: int, pruning: Pruning, summing: bool
 ) -> tuple[Graph, Beam, Trellis, int, int]:
     """Return an utterance's graph, beam and trellis, its last row's start, and its end or -1."""
-    beams, max_active, outgoing, hmm_beam, exact_rows, beam_rows, most_tokens = pruning
+    beams, max_active, outgoing, chain_beam, exact_rows, beam_rows, most_tokens = pruning
     number, beam = scores.graph[item], beams[item]
     low, high = graphs.node_offsets[number], graphs.node_offsets[number + 1]
     graph = Graph(
@@ -371,11 +380,11 @@ def forward(
         graphs.nodes.final[low:high],
         graphs.nodes.pdf[low:high],
         graphs.column[low:high],
-        hmm_beam.begins[low:high],
-        hmm_beam.needed[low:high],
+        chain_beam.needed[low:high],
     )
     windows = windows_on(graphs, scores, item)
-    frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
+    first_frame = scores.frame_offsets[item]
+    frames = scores.frame_offsets[item + 1] - first_frame
     leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
     cutoffs, earlier = np.empty(frames + 1, np.float32), np.empty(frames + 1, np.int64)
     nodes, token_scores = np.empty(0, np.int32), np.empty(0, np.float32)
@@ -390,8 +399,9 @@ def forward(
             nodes, token_scores = trellis.token_nodes, trellis.token_scores
             last = spread(trellis, frames)
         else:
-            width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
-            trellis = _exact_forward(graph, windows, frames, summing, width, exact_rows)
+            width = chain_beam.widths[attempt] if attempt < len(chain_beam.widths) else 0.0
+            band = chain_beam.band[first_frame : first_frame + (0 if attempt else frames)]
+            trellis = _exact_forward(graph, windows, frames, summing, width, band, exact_rows)
             last = trellis.origin + frames * trellis.width
         best, end = POSSIBLE / 2, -1
         tokens = trellis.token_offsets
@@ -400,7 +410,7 @@ def forward(
             if trellis.rows[last + node] + graph.final[node] > best:
                 best, end = trellis.rows[last + node] + graph.final[node], node
         attempt += 1
-        if end >= 0 or attempt > (2 if beam else len(hmm_beam.widths)):
+        if end >= 0 or attempt > (2 if beam else len(chain_beam.widths)):
             return graph, search, trellis, last, end
         gather(trellis)
         beam, max_active = beam * (4 if attempt == 1 else 1e6), max_active * 2
@@ -485,7 +495,7 @@ def _backward(
     frames: int,
     floor: float,
     counts: np.ndarray,
-    out: tuple[np.ndarray, np.ndarray, np.ndarray],
+    out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     used: int,
 ) -> tuple[float, int]:
     """Append an utterance's posteriors to ``out``. Return its last row's total, and ``used``.
@@ -494,7 +504,7 @@ def _backward(
     """
     emitting, size, rows = graph.emitting, len(graph.final), trellis.rows
     first_arc, source, weight, pdf = graph.first_arc, graph.source, graph.weight, graph.pdf
-    out_frame, out_pdf, out_weight = out
+    out_frame, out_pdf, out_weight, band = out
     pruned = len(trellis.token_offsets) > 0
     mass = np.zeros(size, np.float32)  # posteriors of the row in hand
     active = np.empty(size + 1, np.int32)  # its emitting nodes with any
@@ -511,6 +521,7 @@ def _backward(
             count += node < emitting
     null, lowest_null = size - 1, emitting  # the null nodes that may have any
 
+    lowest = emitting  # of the nodes with any, from this frame on
     t, entry, row_start, least = frames, used, used, np.float32(0.1 * floor + 1e-30)
     while True:
         # Pass on the posterior of a frame's emitting node, or else of the last null node.
@@ -530,14 +541,19 @@ def _backward(
                 used = row_start + _sum_by_pdf(out_pdf[own], out_weight[own], sums)
                 entry = row_start = used
             if not t:
+                for frame in range(first_frame + 1, first_frame + frames):
+                    band[u64(frame), 1] = max(band[u64(frame), 1], band[u64(frame - 1), 1])
                 return trellis.total + ending, used
             if pruned and search.earlier[t] >= 0:
                 restore_block(graph, search, trellis, t)
             t -= 1
             row = spread(trellis, t) if pruned else row - trellis.width
             row_mass = np.float32(0)
+            highest = 0
             for k in range(count):
                 row_mass += mass[u32(active[u64(k)])]
+                lowest, highest = min(lowest, active[u64(k)]), max(highest, active[u64(k)])
+            band[u64(first_frame + t), 0], band[u64(first_frame + t), 1] = lowest, highest
             for k in range(count):
                 node = active[u64(k)]
                 amount = mass[u32(node)] / row_mass
@@ -582,8 +598,9 @@ def _backward(
 @kernel
 def forward_backward(
     graphs: Graphs, scores: Scores, pruning: Pruning, floor: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return each utterance's total, the occupancy's frames, pdfs and weights, and arc counts."""
+) -> tuple[np.ndarray, ...]:
+    """Return the totals, the occupancy's frames, pdfs and weights, the arc counts and the band."""
+    band = np.zeros((scores.frame_offsets[-1], 2), np.int32)
     beams, used = pruning.beams, 0
     totals, counts = np.full(len(beams), -np.inf), np.zeros(len(graphs.arcs.weight))
     where, pdfs, weights = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
@@ -613,8 +630,8 @@ def forward_backward(
                 frames,
                 floor,
                 counts,
-                (where, pdfs, weights),
+                (where, pdfs, weights, band),
                 used,
             )
         gather(trellis)
-    return totals, where[:used], pdfs[:used], weights[:used], counts
+    return totals, where[:used], pdfs[:used], weights[:used], counts, band

@@ -11,6 +11,7 @@ from icefall_ext.kernels.ragged import Ragged, offsets_of
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 
 POSTERIOR_FLOOR = 5e-5  # as in HERest
+NO_BAND = np.zeros((0, 2), np.int32)
 _NO_ROWS, _NO_INDICES = np.zeros((0, 0), np.float32), np.zeros(0, np.int64)
 _NO_DENSITIES = Densities(_NO_INDICES, np.zeros(0, np.float32), _NO_ROWS, _NO_ROWS, 0)
 
@@ -28,16 +29,17 @@ class Scores(NamedTuple):
     strides: np.ndarray  # (utterances,) from row to row
     densities: Densities = _NO_DENSITIES
     features: np.ndarray = _NO_ROWS  # (frames, dim)
+    backwards: bool = False  # whether the frames count from the last of the features
 
     @classmethod
     def on_demand(cls, densities: Densities, features: Ragged, graph: np.ndarray) -> "Scores":
-        graph, values = np.asarray(graph, np.int64), np.require(features.values, "f", "CW")
+        graph, values = np.asarray(graph, np.int64), np.require(features.values, "f", ["C", "W"])
         nothing = _NO_DENSITIES.constant
         return cls(nothing, graph, features.offsets, _NO_INDICES, _NO_INDICES, densities, values)
 
     @classmethod
     def empty(cls, graphs: Graphs, graph: np.ndarray, frame_offsets: np.ndarray) -> "Scores":
-        strides = -(-np.diff(frame_offsets) // LANES) * LANES
+        strides = (np.diff(frame_offsets) // LANES + 1) * LANES
         starts = offsets_of(strides * np.diff(graphs.pdf_offsets)[graph])
         values = np.empty(starts[-1] + 2 * LANES, np.float32)
         starts += -values.ctypes.data % 64 // 4
@@ -76,3 +78,5 @@ class Posteriors(NamedTuple):
     totals: np.ndarray  # as in Paths, summed over all paths
     occupancy: Occupancy
     arc_counts: np.ndarray  # expected uses of each arc
+    # (frames, 2) The lowest node in use from each frame on, and the highest until then.
+    band: np.ndarray = NO_BAND

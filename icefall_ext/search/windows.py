@@ -21,7 +21,7 @@ class Windows(NamedTuple):
     """This holds one utterance's windows, one for each column of its graph."""
 
     starts: np.ndarray  # (columns,) the frame at which each window starts
-    values: np.ndarray  # (columns * LANES,)
+    values: np.ndarray  # (columns, LANES)
     pdfs: np.ndarray  # (columns,)
     source: np.ndarray  # a row of frames for each column, or with densities for each dimension
     stride: int
@@ -40,11 +40,13 @@ def windows_on(graphs: Graphs, scores: Scores, item: int) -> Windows:
         source = aligned_zeros(densities.scale.shape[1] * stride)
         rows = np.empty(last - first + TILE, np.int32)
         for t in range(len(rows)):
-            rows[t] = min(first + t, last - 1)
+            row = min(first + t, last - 1)
+            rows[t] = len(scores.features) - 1 - row if scores.backwards else row
         transpose(scores.features, rows, np.int64(0), last - first, source, stride)
     else:
         source, stride = scores.values[scores.starts[item] :], scores.strides[item]
-    starts, values = np.empty(len(pdfs), np.int32), aligned_zeros(len(pdfs) * LANES)
+    starts = np.empty(len(pdfs), np.int32)
+    values = aligned_zeros(len(pdfs) * LANES)[: len(pdfs) * LANES].reshape(len(pdfs), LANES)
     shares = aligned_zeros((densities.most + 1) * LANES)
     windows = Windows(starts, values, pdfs, source, stride, densities, shares)
     for column in range(len(pdfs)):
@@ -70,7 +72,17 @@ def score_at(windows: Windows, column: int, t: int) -> np.float32:
     if lane >= LANES:
         _fill(windows, np.int64(column), np.int64(t))
         lane = u32(0)
-    return windows.values[u64(u32(column)) * u64(LANES) + u64(lane)]  # type: ignore[no-any-return]
+    return windows.values[u32(column), lane]
+
+
+@subroutine
+def fill_by_node(
+    windows: Windows, t: int, column: np.ndarray, count: int, out: np.ndarray, stride: int
+) -> None:
+    """Write a row for each of a vector of frames from t, with the scores of ``count`` nodes."""
+    for own in range(len(windows.pdfs)):
+        _fill(windows, own, t)
+    transpose(windows.values, column, 0, count, out, stride)
 
 
 def computed(scores: Scores, graphs: Graphs) -> Scores:

@@ -173,7 +173,9 @@ def train_sat(data: TrainingData, source: Source, sizes: Sizes, options: SatOpti
 def refit(model: Model, data: TrainingData, gaussians: int, options: EmOptions) -> Trainer:
     """Grow new Gaussians on this data alone, with the model's tree, features and alignments."""
     frames = Frames(data.dataset, model.pipeline, cached=True)
-    trainer = Trainer(data, frames, replace(model, gmm=model.unadapted or model.gmm), _floors(options))
+    trainer = Trainer(
+        data, frames, replace(model, gmm=model.unadapted or model.gmm), _floors(options)
+    )
     trainer.realign(options.boost_silence)
     if isinstance(options, SatOptions):
         frames.adapt(estimate_adaptation(frames, model, trainer.occupancy, options))

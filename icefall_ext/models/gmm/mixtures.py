@@ -61,7 +61,8 @@ class Gmm:
 
     @cached_property
     def densities(self) -> Densities:
-        arrays = (np.require(a, float, "CW") for a in (self.weights, self.means, self.variances))
+        given = self.weights, self.means, self.variances
+        arrays = (np.require(array, float, ["C", "W"]) for array in given)
         return Densities(self.offsets, *gmm_kernels.densities(*arrays), int(self.sizes.max()))
 
     def score(self, features: Ragged, graphs: Graphs, graph: np.ndarray) -> Scores:

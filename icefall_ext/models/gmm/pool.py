@@ -24,7 +24,7 @@ GOLDEN_RATIO = np.uint32(2654435769)  # times 2³²; its multiples are spread mo
 
 
 def sampled(occupancy: Occupancy, shares: np.ndarray) -> Occupancy:
-    """Keep this share of each pdf's frames, spread evenly, with weights that make up for the rest."""
+    """Keep these shares of the pdfs' frames, spread evenly and weighted to stand for all."""
     frame, pdf, weight = occupancy
     own = shares.astype(np.float32)[pdf]
     places = frame.astype(np.uint32) * GOLDEN_RATIO >> 8

@@ -129,11 +129,12 @@ def build_tree(
     asked = np.vstack([phones, phones, positions])
     keys = np.repeat([LEFT, RIGHT, POSITION], [len(phones), len(phones), len(positions)])
     asking, widths = (asked, keys, floor, float(options.min_leaf_count)), asked.sum(axis=1)
+    least_gain = options.least_gain(statistics.moments[:, 0].sum())
     heap: list[Split] = []
 
     def consider(node: int, rows: np.ndarray) -> None:
         gains = split_gains(statistics.moments, statistics.contexts, rows, *asking)
-        if (gain := gains.max()) > options.split_threshold:
+        if (gain := gains.max()) > least_gain:
             # Of questions that part the data alike the widest is taken, the better to place
             # unseen contexts.
             choice = np.where(gains > gain - 1e-6, widths, -1).argmax()

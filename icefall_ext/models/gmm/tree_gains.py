@@ -21,7 +21,7 @@ def _log_likelihood(moments: np.ndarray, row: int, floor: np.ndarray) -> float:
             product *= max(ratio, 1.0)
             total += min(ratio, 1.0)
         total += np.log(product)
-    return -0.5 * count * total  # type: ignore[no-any-return]
+    return -0.5 * count * total
 
 
 @reducing_kernel

@@ -13,8 +13,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.expansion import expand
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import POSITIONS, Lang
-from icefall_ext.lang.phone_graph import PhoneGraph
-from icefall_ext.lang.phone_graph import JoinedGraphs
+from icefall_ext.lang.phone_graph import JoinedGraphs, PhoneGraph
 from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
@@ -137,7 +136,7 @@ class LatticeFreeMmi(Objective):
         matrices = np.split(scores.detach().cpu().numpy(), np.cumsum(lengths.tolist())[:-1])
 
         def total(search: Search, graph: np.ndarray) -> Tensor:
-            totals, (frames, pdfs, weights), _ = search.forward_backward(
+            totals, (frames, pdfs, weights), *_ = search.forward_backward(
                 Scores.of(search.graphs, graph, matrices)
             )
             gradient = np.zeros(scores.shape, np.float32)
