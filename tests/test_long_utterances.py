@@ -55,7 +55,14 @@ def test_a_frame_keeps_its_likeliest_pdfs_and_its_whole_weight():
 
 
 @pytest.mark.slow
-def test_training_on_the_longest_utterance_takes_under_a_gigabyte(toy):
+@pytest.mark.parametrize(
+    ("script", "flags"),
+    [
+        ("train_mono.sh", "--num-iters 2 --max-iter-inc 1 --realign-iters 1"),
+        ("train_ctc.sh", "--epochs 1 --device cpu"),
+    ],
+)
+def test_training_on_the_longest_utterance_takes_under_a_gigabyte(toy, script, flags):
     rng = np.random.default_rng(0)
     words = rng.choice(list(LEXICON), 40).tolist()
     samples, _ = whistle(words, 1, rng)
@@ -63,13 +70,12 @@ def test_training_on_the_longest_utterance_takes_under_a_gigabyte(toy):
     soundfile.write("long.wav", np.resize(samples, 600 * RATE), RATE)
     write("data/wav.scp", "long long.wav\n")
     write("data/text", f"long {' '.join(words * times)}\n")
-    cli("make-mfcc", "data")
+    cli("make-mfcc" if "mono" in script else "make-fbank", "data")
     # A process's own ru_maxrss would start from that of the process that started it.
     code = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    passes = ["--num-iters", "2", "--max-iter-inc", "1", "--realign-iters", "1"]
-    step = [ROOT / "steps/train_mono.sh", *passes, "data", toy / "lang", "mono"]
+    step = [ROOT / "steps" / script, *flags.split(), "data", toy / "lang", "exp"]
     printed = subprocess.check_output([sys.executable, "-c", code, *step], env=ENVIRONMENT)
     assert int(printed.split()[-1]) * 1024 < 1e9 and b"warning" not in printed

@@ -12,11 +12,13 @@ from icefall_ext import Recognizer
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import AcousticModel
-from icefall_ext.models.neural import training
+from icefall_ext.models.neural import network, training
 from icefall_ext.models.neural.augmentation import SpectralAugmenter
 from icefall_ext.models.neural.checkpoints import Checkpoint
+from icefall_ext.models.neural.long_ctc import ctc_in_blocks
 from icefall_ext.models.neural.objectives import make_objective
 from icefall_ext.models.neural.options import Augmentation
+from icefall_ext.models.neural.shape import Shape
 from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import read_json
@@ -69,6 +71,34 @@ def test_each_way_of_training_learns_the_toy(toy, banks, method, units):
     name, words = next(iter(table("net/decode/hyp.txt").items()))
     samples, rate = soundfile.read(toy / f"test/wav/{name}.wav")
     assert Recognizer("net").recognize(samples, rate) == words.split()
+
+
+@pytest.mark.parametrize("labels", [[], [2], [1, 1, 3, 2, 2, 2, 1] * 9])
+@pytest.mark.parametrize("frames", [256, 300])
+def test_ctc_in_blocks_is_torchs(labels, frames):
+    torch.manual_seed(0)
+    logits, labels = torch.randn(frames, 4, requires_grad=True), torch.tensor(labels, dtype=int)
+    sizes = torch.tensor(frames), torch.tensor(len(labels))
+    theirs = torch.nn.functional.ctc_loss(logits.log_softmax(-1), labels, *sizes, reduction="sum")
+    ours = ctc_in_blocks(logits.log_softmax(-1), labels, 0)
+    assert ours.item() == pytest.approx(theirs.item(), 1e-5)
+    gradients = [torch.autograd.grad(loss, logits)[0] for loss in (ours, theirs)]
+    np.testing.assert_allclose(*gradients, atol=1e-3)
+
+
+@pytest.mark.parametrize(("spectral", "stride"), [(True, 4), (False, 2)])
+def test_windows_change_neither_logits_nor_gradients(spectral, stride, monkeypatch):
+    torch.manual_seed(0)
+    net = network.Network(Shape(8, spectral, stride, 2, 3, channels=4, width=8, blocks=2))
+    inputs = torch.randn(2, 100 * stride, 8), torch.tensor([99, 50]) * stride - 1
+    weights, found = torch.randn(2, 200, 3), []
+    monkeypatch.setattr(network, "MICRO_BATCH_STEPS", 32)
+    for long_steps in (1000, 10):
+        monkeypatch.setattr(network, "LONG_STEPS", long_steps)
+        logits = net(*inputs)
+        found.append([logits, *torch.autograd.grad((logits * weights).sum(), [*net.parameters()])])
+    for whole, windowed in zip(*found, strict=True):
+        torch.testing.assert_close(whole, windowed, atol=1e-4, rtol=1e-4)
 
 
 def test_other_features_at_another_frame_rate(toy):

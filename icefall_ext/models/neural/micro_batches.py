@@ -6,9 +6,10 @@ import numpy as np
 
 from icefall_ext.kernels.ragged import Ragged
 
-MICRO_BATCH_STEPS = (
-    512  # of the network: about 20 s, whose activations stay in the processor's cache
-)
+# Steps of the network: about 20 s, whose activations stay in the processor's cache.
+MICRO_BATCH_STEPS = 512
+# Past about a minute, an utterance's activations are computed twice instead of being kept.
+LONG_STEPS = 1536
 ROUNDING = 4  # steps; torch compiles its kernels anew for each shape
 
 

@@ -6,11 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from icefall_ext.kernels.devices import device_named
+from icefall_ext.models.neural.micro_batches import LONG_STEPS, MICRO_BATCH_STEPS
 from icefall_ext.models.neural.shape import Shape
 
 SPECTRAL_STRIDE = 4
+FRONT_CONTEXT = 3  # steps to each side on which the front's output depends
 KERNEL = 9  # steps of a block's context
 LEVEL_RANGE = 12.0  # nats below an utterance's mean power at which its spectrum is floored
 
@@ -132,10 +135,28 @@ class Network(nn.Module):
         each block.
         """
         inputs = self.front.normalised(features, lengths)
-        states = self.front(
-            inputs if feature_mask is None else inputs * feature_mask[..., None], lengths
-        )
-        states = self.first_norm(states).float()
+        if feature_mask is not None:
+            inputs = inputs * feature_mask[..., None]
+        is_long = torch.is_grad_enabled() and inputs.shape[1] > LONG_STEPS * self.shape.stride
+        logits = self._in_windows if is_long else self._logits
+        return logits(inputs, lengths, dropout_mask)
+
+    def _in_windows(self, inputs: Tensor, lengths: Tensor, dropout_mask: Tensor | None) -> Tensor:
+        """Return the same logits, but keep no activations: the backward pass computes them anew."""
+        stride, subframes = self.shape.stride, self.shape.subframes
+        margin = FRONT_CONTEXT + len(self.blocks) * (KERNEL // 2)
+        parts = []
+        for start in range(0, inputs.shape[1] // stride, MICRO_BATCH_STEPS):
+            first, end = max(start - margin, 0), start + MICRO_BATCH_STEPS + margin
+            window = inputs[:, first * stride : end * stride], lengths - first * stride
+            logits = checkpoint(self._logits, *window, dropout_mask, use_reentrant=False)
+            parts.append(
+                logits[:, (start - first) * subframes :][:, : MICRO_BATCH_STEPS * subframes]
+            )
+        return torch.cat(parts, 1)
+
+    def _logits(self, inputs: Tensor, lengths: Tensor, dropout_mask: Tensor | None) -> Tensor:
+        states = self.first_norm(self.front(inputs, lengths)).float()
         inside = within(lengths, states.shape[1], self.shape.stride)[:, :, None]
         states = states if dropout_mask is None else states * dropout_mask[0]
         for number, block in enumerate(self.blocks, 1):

@@ -19,7 +19,8 @@ from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.alignment import Alignments
 from icefall_ext.models.neural.denominator import PhoneNgram
-from icefall_ext.models.neural.micro_batches import stretched
+from icefall_ext.models.neural.long_ctc import ctc_in_blocks
+from icefall_ext.models.neural.micro_batches import LONG_STEPS, stretched
 from icefall_ext.models.neural.network import within
 from icefall_ext.models.options import DEFAULT_LM_WEIGHT
 from icefall_ext.models.trainer import TrainingData
@@ -101,6 +102,9 @@ class Ctc(Objective):
 
     def loss(self, logits: Tensor, lengths: Tensor, items: np.ndarray) -> Tensor:
         labels = self._labels.take(items)
+        if len(items) == 1 and logits.shape[1] > LONG_STEPS:
+            own = torch.from_numpy(labels.values).to(logits.device)
+            return ctc_in_blocks(logits[0, : lengths[0]].log_softmax(-1), own, self._blank)
         return functional.ctc_loss(
             logits.log_softmax(-1).transpose(0, 1),
             torch.from_numpy(labels.values).to(logits.device),
