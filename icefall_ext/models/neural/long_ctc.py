@@ -12,7 +12,7 @@ BLOCK = 128  # frames whose forward probabilities are held at once
 
 def _forward(row: Tensor, scores: Tensor, states: Tensor) -> Iterator[Tensor]:
     """Yield the states' log forward probabilities at each frame, from those before the first."""
-    skips = functional.pad(torch.where(states[2:] == states[:-2], -torch.inf, 0), (2, 0))
+    skips = functional.pad(torch.where(states[2:] == states[:-2], -torch.inf, 0.0), (2, 0))
     skips = skips[: len(states)].to(row)
     for frame in scores:
         before = functional.pad(row, (2, 0), value=-torch.inf)
