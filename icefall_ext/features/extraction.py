@@ -20,11 +20,13 @@ from icefall_ext.features.options import AudioOptions
 from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
-from icefall_ext.pipeline.forecast import Forecast
+from icefall_ext.pipeline.files import prefetch
 
 BATCH_SAMPLES = 1 << 20
+LARGE_ARCHIVE = 1e9  # bytes, from which the user is told of it
 MANY_UTTERANCES = 16  # in a batch, from which reading them is mostly Python overhead
 _reading = threading.Lock()
 
@@ -64,10 +66,12 @@ class Extraction:
         return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        batches = list(self._batches())
-        forecast = Forecast(len(batches))
-        for features, problems in self._executor.map(self._compute, batches, "features"):
-            forecast.advance(sum(matrix.nbytes for _, matrix in features))
+        computed = self._executor.map(self._compute, list(self._batches()), "features")
+        for number, (features, problems) in enumerate(computed):
+            if features and not number:
+                frames = sum(u.seconds for u in self._utterances) / self.kind.frame_shift
+                if (size := frames * features[0][1].shape[1] * 4) > LARGE_ARCHIVE:
+                    console.say(f"  the features will take about {size / 1e9:.1f} GB")
             self._problems += problems
             yield from features
         loading.refuse_unusable(self._problems)
@@ -83,6 +87,7 @@ class Extraction:
         # reads while the others compute.
         in_turn = len(batch) >= MANY_UTTERANCES and not loading.starts_programs(batch[0].audio)
         with _reading if in_turn else nullcontext():
+            prefetch({u.audio.source for u in batch if u.audio.kind == "file"})
             signals, problems = loading.attempt_each(self._signal, batch)
         if problems:
             return [], problems
