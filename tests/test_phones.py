@@ -39,6 +39,21 @@ def true_phones(data):
     return phones
 
 
+def test_without_tuning_the_default_weights_replace_the_tuned_ones(toy, phone_model):
+    tuning = shutil.copytree(phone_model, Path("model")) / "tuning_phones"
+    data, lang = toy / "train", toy / "lang"
+    cli("tune-phones", "--tune", "false", data, "model/text", lang, "model", tuning)
+    cli("tune-weights", "--tune", "false", data, lang, "model", "tuning")
+    for folder in (tuning, tuning / "loop", Path("tuning")):
+        weights = json.loads((folder / "weights.json").read_text())
+        assert weights == {"lm_weight": 12, "word_penalty": 0}
+        assert not list(folder.glob("*.tsv"))
+    make_index()
+    query = ("model", "index", write_queries()[0])
+    assert "sa.wav\t1\tsa\t" in cli("query", "--method", "dp", *query)
+    assert "--tune true" in refused("query", "--method", "learned", *query)
+
+
 def test_the_audio_chooses_among_pronunciations(toy):
     cli("get-phone-text", toy / "test", toy / "lang", toy / "mono", "phones")
     assert table("phones/text") == true_phones(toy / "test")

@@ -5,10 +5,13 @@ import os
 import pty
 import subprocess
 import threading
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
 from icefall_ext.pipeline.installation import command_of
@@ -145,6 +148,34 @@ def test_progress_bars_appear_on_a_terminal_only():
     subprocess.run(["stty", "cols", "80", "rows", "24"], stdin=terminal, check=True)
     subprocess.run([ROOT / "steps/make_mfcc.sh", "--force", data], stderr=terminal, env=ENVIRONMENT)
     assert b"features:   0%|" in os.read(reader, 10_000)
+
+
+def test_a_long_step_reports_its_progress_in_its_log_and_on_standard_error(monkeypatch, capsys):
+    now, log = [0.0], Path("out/log/long.log")
+    monkeypatch.setattr(console, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(console, "LONGEST_SILENCE", 0.001)
+
+    def await_report(text):
+        for _ in range(20_000):
+            if f"  long in out: {text}\n" in log.read_text():
+                return
+            time.sleep(0.001)
+        pytest.fail(log.read_text())
+
+    with Step("long", Path("out")).running():
+        for fold in console.progress(range(2), 2, "folds"):
+            for number in console.progress(range(10), 10, "passes"):
+                if (fold, number) == (0, 1):
+                    with console.aside("compiling"):
+                        now[0] += 40
+                        await_report("50 s so far, folds 0 of 2, passes 1 of 10, compiling")
+                if (fold, number) == (0, 5):
+                    await_report("90 s so far, folds 0 of 2, passes 5 of 10, about 2 min more")
+                if (fold, number) == (1, 5):
+                    await_report("3 min so far, folds 1 of 2, passes 5 of 10, about 50 s more")
+                now[0] += 10
+    printed = capsys.readouterr()
+    assert "about 50 s more" in printed.err and "so far" not in printed.out
 
 
 def test_settings_win_over_flags_and_sizes_and_say_so(toy):

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,31 @@ def test_a_work_directory_remembers_its_corpus_and_options(recipe):
     assert redone(shell(recipe, "--work-dir", "w")) == []
     assert redone(shell(recipe, "--work-dir", "w", "--count", 4)) == ["data in data/some"]
     assert Path("w/last").exists()
+
+
+def test_a_loop_starts_python_only_if_it_has_work(recipe):
+    loop = "for_each folds utils/subset_data_dir.sh data/all 1 data/{}"
+    lines = [
+        f"  [[ -z $note ]] || rm data/b/text\n  {loop.format('b')} >printed",
+        f"  ICEFALL_EXT_FORCE=$wait {loop.format('c')}\n  wait\n  exit\n  echo",
+    ]
+    edit(recipe, "  echo", "\n".join(lines))
+    calls = Path("calls").absolute()
+    python = f'#!/bin/sh\necho "$4" >>"{calls}"\nexec "{sys.executable}" "$@"\n'
+    write("python", python).chmod(0o755)
+    noting = {**ENVIRONMENT, "ICEFALL_EXT_PYTHON": str(Path("python").absolute())}
+
+    def run(*flags):
+        write(calls, "")
+        printed = shell(recipe, *CORPUS, *flags, env=noting, timeout=100)
+        return printed, (recipe.parent / "printed").read_text(), calls.read_text().count("for_each")
+
+    assert run()[2] == 2
+    printed, redirected, starts = run()
+    assert starts == 0 and redirected == "  data in data/b: up to date\n"
+    assert "data in data/c: up to date" in printed and "data/b" not in printed
+    printed, redirected, starts = run("--note", "remove", "--wait")
+    assert starts == 2 and redone(printed + redirected) == ["data in data/c", "data in data/b"]
 
 
 def test_no_shell_of_an_earlier_stage_runs(recipe):
