@@ -78,8 +78,11 @@ for_all() { _loop for_all "$@"; }
 
 _loop() {
   [[ -z $_current ]] || printf '%s\0' . "$@" "$_end" >>"$ICEFALL_EXT_JOURNAL"
-  [[ " $_idle " == *" ${2:-} "* ]] || _check "$@" || icefall-ext recipe "$@"
+  [[ " $_idle " == *" ${2:-} "* ]] || _check "$@" || command icefall-ext recipe "$@"
 }
+
+# _step PROGRAM ARGUMENT...: make_plan turns each of our programs that run.sh names into a call of this.
+_step() { _check step "$@" || command "$@"; }
 
 # _check WORD...: succeed if the checker finds nothing to do. A subshell cannot reach it.
 _check() {
@@ -106,7 +109,7 @@ _finish() {
 
 # _review IS_SCORING: remove stale scores and name unread conf files, once, and before any results.
 _review() {
-  $_reviewed || _check review "$1" || icefall-ext recipe review "$1"
+  $_reviewed || _check review "$1" || command icefall-ext recipe review "$1"
   _reviewed=true
 }
 

@@ -1,7 +1,7 @@
-"""One process that lives as long as ``run.sh``, and deals with its loops that have nothing to do.
+"""One process that lives as long as ``run.sh``, and deals with its calls that have nothing to do.
 
-Starting Python for each would take most of a re-run. The checker calls a loop's steps itself, and
-gives up at the first that has work. The shell then runs that loop in the ordinary way.
+Starting Python for each would take most of a re-run. The checker calls a line's steps itself, and
+gives up at the first that has work. The shell then runs that line in the ordinary way.
 """
 
 import contextlib

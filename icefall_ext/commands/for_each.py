@@ -25,6 +25,7 @@ from icefall_ext.experiment.stages import JOURNALS, read_journal
 from icefall_ext.experiment.table import write_plan
 from icefall_ext.pipeline.errors import StaleError, UserError
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import append_words
 from icefall_ext.pipeline.installation import command_of
 from icefall_ext.pipeline.jobs import Call, side_by_side
 from icefall_ext.pipeline.step import invocation
@@ -99,6 +100,17 @@ def run_loop(loop: str, arguments: list[str]) -> None:
         raise UserError(f"this failed: {shlex.join(failed.words)}")
     for journal in journals.values():
         journal.with_suffix(".partial").replace(journal)
+
+
+def check_step(words: list[str]) -> None:
+    """Run a plain call in the checker, if the last run of its stage has shown that it is a step."""
+    journal, step = Path(os.environ[JOURNAL]), _as_step(words)
+    is_known = [".", *step] in read_journal(journal.with_suffix(""))
+    if not (is_known and Path.cwd().samefile(journal.parents[2])):
+        raise StaleError("this call is new")
+    os.environ[JOURNAL] = ""
+    run_command(step[0], step[1:])
+    append_words(journal, [".", *step])
 
 
 def _become(call: Call) -> NoReturn:

@@ -13,16 +13,24 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext.commands.arguments import FILES, describe, parse, wants_help
-from icefall_ext.commands.for_each import LOOPS, RECIPE, check_call, current_plan, run_loop
+from icefall_ext.commands.for_each import (
+    LOOPS,
+    RECIPE,
+    check_call,
+    check_step,
+    current_plan,
+    run_loop,
+)
 from icefall_ext.experiment import conf, own_decodes, stages
 from icefall_ext.experiment.options import Options
 from icefall_ext.experiment.plan import Plan
 from icefall_ext.experiment.recipe import Declarations, Recipe
-from icefall_ext.experiment.script import read_stages
+from icefall_ext.experiment.script import read_lines, read_stages
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import lines_of_words
+from icefall_ext.pipeline.installation import command_of
 from icefall_ext.pipeline.options import as_text
 
 LOCK_DESCRIPTOR = 9
@@ -36,6 +44,9 @@ def run_phase(phase: str, *words: str) -> None:
         return
     if phase in LOOPS:
         run_loop(phase, list(words))
+        return
+    if phase == "step":
+        check_step(list(words))
         return
     if phase == "review":
         _review(current_plan(), is_scoring=words[0] == "true")
@@ -107,6 +118,9 @@ def _open(recipe: Recipe, work_dir: WorkDir) -> None:
     stages.check_earlier_stages(plan, work_dir, partial(check_call, plan))
     for number, stage in stages.written_stages(plan).items():
         _assign({f"_headings[{number}]": json.dumps(stages.heading(stage, recipe.variables))})
+    named = set(" ".join(read_lines(Path(recipe.script))).split())
+    for program in ["icefall-ext", *filter(command_of, named)]:
+        print(f'{program}() {{ _step {program} "$@"; }}')
 
 
 def _review(plan: Plan, is_scoring: bool) -> None:

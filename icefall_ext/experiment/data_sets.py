@@ -34,14 +34,14 @@ class DataSets:
             "fold": at.fold,
         }
         usual = {"features"} if values["features"] == self._layout.features else set()
-        path = fill(self._layout.sets or self._layout.pool, usual, **values)
+        path = fill(self._layout.sets or self._layout.pool, *usual, **values)
         if snr == MULTI:
             sources = [self.path(features, at, part, one) for one in self._grid.snrs]
             self.rows["unions"][path] = {"data": path, "sources": sources}
             return path
         if self._layout.sets and part in ("train", *self._tests):
             usual.add("part")
-        source, pool = (fill(p, usual, **values) for p in (self._layout.source, self._layout.pool))
+        source, pool = (fill(p, *usual, **values) for p in (self._layout.source, self._layout.pool))
         if pool != source:
             ending, sharing = self._sharing(at, part, snr)
             pool += ending

@@ -1,8 +1,9 @@
 """The grid of a run: front ends by processes by maskers by training sets by folds."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -93,7 +94,8 @@ class Grid:
         return snr if snr == CLEAN else self.with_masker(snr, noise)
 
 
-def fill(pattern: str, usual: Container[str] = (), **values: str) -> str:
+@cache
+def fill(pattern: str, *usual: str, **values: str) -> str:
     """Put the values into a path of the layout. ``usual`` names those that brackets leave out."""
 
     def optional(match: re.Match[str]) -> str:

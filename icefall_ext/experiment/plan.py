@@ -80,7 +80,7 @@ class Plan:
             usual.add("features")
         return system.given or fill(
             system.exp or self._layout.exp,
-            usual,
+            *usual,
             system=system.name,
             features=features,
             training=self._grid.snr_name(at.training, at.noise),

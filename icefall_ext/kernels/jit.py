@@ -68,7 +68,7 @@ def _kind(value: Any) -> Hashable:
 
 
 def _cache_folders(source: str) -> list[Path]:
-    """Return the places for the kernels of a file, of which the first that can be written counts."""
+    """Return the places for the kernels of a file. The first that can be written counts."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen)]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
@@ -116,7 +116,7 @@ class _Kernel:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        """numba asks for this in a kernel that calls this one, which needs no way in from Python."""
+        """numba asks for this when a kernel calls this one, which needs no way in from Python."""
         import numba
 
         return numba.typeof(self._dispatcher(no_cpython_wrapper=True))

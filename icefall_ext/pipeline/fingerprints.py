@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,26 @@ _AUDIO = {
     *"aiff aifc au snd caf raw pcm 08 zip tar tgz".split(),
     *(f"wv{digit}" for digit in range(10)),
 }
+_parsed = lru_cache(maxsize=64)(json.loads)  # Each of a directory's files leads to its records.
 
 
-def read_record(path: Path) -> Record:
-    """Read a step's record. A missing or damaged one is empty, so that the step runs again."""
+def read_record(path: Path | str) -> Record:
+    """Read a step's record, which must not be altered.
+
+    A missing or damaged one is empty, so that the step runs again.
+    """
     try:
-        record: Record = json.loads(path.read_bytes())
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (called per input)
+            record: Record = _parsed(stream.read())
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
     return record
 
 
 def records_of(directory: Path) -> list[Record]:
-    return [read_record(path) for path in (directory / RECORDS).glob("*.json")]
+    folder = f"{directory}/{RECORDS}"
+    names = os.listdir(folder) if os.path.isdir(folder) else []  # noqa: PTH112, PTH208
+    return [read_record(f"{folder}/{name}") for name in names if name.endswith(".json")]
 
 
 def content_digest(path: Path | str) -> str:

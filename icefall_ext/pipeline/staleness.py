@@ -1,5 +1,6 @@
 """Whether a product is outdated, judged by the records of the steps that led to it."""
 
+from functools import cache
 from pathlib import Path
 
 from icefall_ext.pipeline.errors import UserError
@@ -11,6 +12,7 @@ class Staleness:
 
     def __init__(self, work_dir: Path) -> None:
         self._work_dir = work_dir
+        self._changed = cache(self._find_change)  # Many steps share their inputs.
         self._reasons: dict[tuple[Path, str], str] = {}
         self._records: dict[Path, dict[str, Record]] = {}
 
@@ -36,7 +38,7 @@ class Staleness:
                 self._reasons[directory, step] = next(filter(None, reasons), "")
         return self._reasons[directory, step]
 
-    def _changed(self, name: str, digest: str | None) -> str:
+    def _find_change(self, name: str, digest: str | None) -> str:
         path = self._work_dir / name
         try:
             if input_digest(path) != digest:
