@@ -62,7 +62,9 @@ def test_a_call_from_python_installs_nothing(checkout, monkeypatch):
     monkeypatch.setattr(invocation, "may_install", type(invocation)().may_install)
     monkeypatch.setattr(k2_environment, "ROOT", checkout)
     monkeypatch.setattr(k2_environment, "find_spec", lambda _: None)
-    with pytest.raises(UserError, match=r"needs no_such_module. To install .* run .*local/setup.sh neural"):
+    with pytest.raises(
+        UserError, match=r"needs no_such_module. To install .* run .*local/setup.sh neural"
+    ):
         extras.require_extra("neural", "a network", "no_such_module")
     with pytest.raises(UserError, match="k2 is not installed"):
         k2_environment.require_k2()

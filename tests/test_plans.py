@@ -162,7 +162,7 @@ def test_a_front_ends_file_defines_it_or_gives_it_options(name, text, arguments)
     write(f"r/conf/{name}.conf", text)
     commands = planned(Path("r/run.sh").absolute(), "--features", Path(name).name)
     (words,) = (words for words in commands if words[0] == "steps/make_feats.sh")
-    assert f"conf/{name}.conf" in words[2].split(",") and words[5:-1] == arguments
+    assert f"conf/{name}.conf" in words[2].split(",") and words[7:-1] == arguments
 
 
 @pytest.mark.parametrize(
