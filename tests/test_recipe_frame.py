@@ -66,7 +66,7 @@ def test_a_work_directory_remembers_its_corpus_and_options(recipe):
     assert Path("w/last").exists()
 
 
-def test_a_loop_starts_python_only_if_it_has_work(recipe):
+def test_a_line_starts_python_only_if_it_has_work(recipe):
     loop = "for_each folds utils/subset_data_dir.sh data/all 1 data/{}"
     lines = [
         f"  [[ -z $note ]] || rm data/b/text\n  {loop.format('b')} >printed",
@@ -74,7 +74,7 @@ def test_a_loop_starts_python_only_if_it_has_work(recipe):
     ]
     edit(recipe, "  echo", "\n".join(lines))
     calls = Path("calls").absolute()
-    python = f'#!/bin/sh\necho "$4" >>"{calls}"\nexec "{sys.executable}" "$@"\n'
+    python = f'#!/bin/sh\necho "$3 $4" >>"{calls}"\nexec "{sys.executable}" "$@"\n'
     write("python", python).chmod(0o755)
     noting = {**ENVIRONMENT, "ICEFALL_EXT_PYTHON": str(Path("python").absolute())}
 
@@ -86,6 +86,7 @@ def test_a_loop_starts_python_only_if_it_has_work(recipe):
     assert run()[2] == 2
     printed, redirected, starts = run()
     assert starts == 0 and redirected == "  data in data/b: up to date\n"
+    assert "copy-data-dir" not in calls.read_text() and "data in data/all: up to date" in printed
     assert "data in data/c: up to date" in printed and "data/b" not in printed
     printed, redirected, starts = run("--note", "remove", "--wait")
     assert starts == 2 and redone(printed + redirected) == ["data in data/c", "data in data/b"]

@@ -81,10 +81,8 @@ _loop() {
   [[ " $_idle " == *" ${2:-} "* ]] || _check "$@" || command icefall-ext recipe "$@"
 }
 
-# _step PROGRAM ARGUMENT...: make_plan turns each of our programs that run.sh names into a call of this.
-_step() { _check step "$@" || command "$@"; }
-
 # _check WORD...: succeed if the checker finds nothing to do. A subshell cannot reach it.
+# make_plan wraps a function that tries this around each of our programs that run.sh names.
 _check() {
   [[ $BASHPID == "$$" && -n ${_checker:-} ]] || return 1
   { env -0 && printf '%s\0' "$_end" "$PWD" "$@" "$_end"; } >&"${_checker[1]}"

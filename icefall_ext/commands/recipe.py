@@ -120,7 +120,7 @@ def _open(recipe: Recipe, work_dir: WorkDir) -> None:
         _assign({f"_headings[{number}]": json.dumps(stages.heading(stage, recipe.variables))})
     named = set(" ".join(read_lines(Path(recipe.script))).split())
     for program in ["icefall-ext", *filter(command_of, named)]:
-        print(f'{program}() {{ _step {program} "$@"; }}')
+        print(f'{program}() {{ _check step {program} "$@" || command {program} "$@"; }}')
 
 
 def _review(plan: Plan, is_scoring: bool) -> None:
