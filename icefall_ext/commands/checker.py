@@ -39,7 +39,7 @@ def serve(run: Callable[..., None]) -> None:
         code = ["true"]
         try:
             os.environ.clear()
-            os.environ.update(entry.split("=", 1) for entry in environment)
+            os.environ.update(entry.partition("=")[::2] for entry in environment)
             os.chdir(folder)
             with (
                 contextlib.redirect_stdout(_Echo(code, 1)),
