@@ -63,7 +63,7 @@ def _kind(value: Any) -> Hashable:
     if isinstance(value, tuple):
         return type(value), getattr(value, "_fields", ()), *map(_kind, value)
     if value is None or isinstance(value, (int, float, complex, str, np.number, np.bool_)):
-        return (type(value),)
+        return cast(Hashable, type(value))
     raise TypeError(f"a kernel takes arrays, numbers and tuples of them, not {type(value)}.")
 
 
