@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 
 from icefall_ext.kernels.jit import reducing_kernel
 from icefall_ext.kernels.ragged import Ragged, offsets_of, ranges
@@ -42,20 +41,23 @@ class Analysis:
         energy = np.empty(len(starts), np.float32)
         frames = np.zeros((BLOCK, self.fft_size), np.float32)
         spectra = np.empty((BLOCK, self.fft_size // 2 + 1), np.float32)
+        # numpy's FFT stays in float32 only if it divides by its size, which this undoes exactly.
+        window = self.window * np.float32(self.fft_size)
         for first in range(0, len(starts), BLOCK):
             block = slice(first, first + BLOCK)
             _cut_frames(
                 signals.values,
                 starts[block],
                 positions[block],
-                self.window,
+                window,
                 np.float32(self.preemphasis),
                 self.continuous,
                 self.remove_mean,
                 frames,
                 energy[block],
             )
-            _modulus(scipy.fft.rfft(frames).view(np.float32).ravel(), self.power, spectra.ravel())
+            bins = np.fft.rfft(frames, norm="forward").astype(np.complex64, copy=False)
+            _modulus(bins.view(np.float32).ravel(), self.power, spectra.ravel())
             np.matmul(spectra, bank, out=bands[block])
         return Ragged(bands[: len(starts)], offsets_of(counts)), energy
 
