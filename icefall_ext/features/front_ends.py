@@ -1,18 +1,21 @@
-"""Each front end is a dataclass of its options. This module loads without numpy.
-
-The arithmetic is in an extractor, whose module is imported on first use. Extractors import this
-module only for type checking.
-"""
+"""These are the options of our front ends, by name. This module loads without numpy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.features.encoder_files import weights_digest
+from icefall_ext.features.front_end import (
+    NORMALISATIONS,
+    Dither,
+    Framed,
+    FrameLength,
+    FrameShift,
+    FrontEnd,
+)
 from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
 from icefall_ext.features.options import band_limits
 from icefall_ext.pipeline.options import Limits
@@ -22,9 +25,6 @@ if TYPE_CHECKING:
 
     from icefall_ext.kernels.ragged import Ragged
 
-FrameLength = Annotated[float, "Each frame lasts this many milliseconds.", Limits(1, 1000)]
-FrameShift = Annotated[float, "Frames start this many milliseconds apart.", Limits(1, 1000)]
-Dither = Annotated[float, "Add seeded noise of this RMS, in 16-bit steps.", Limits(0, 1e4)]
 Preemphasis = Annotated[float, "Pre-emphasise by this factor. 0 turns it off.", Limits(0, 1)]
 MelBins = Annotated[int, "Use this many mel bands.", Limits(3, 512)]
 LowFreq = Annotated[float, "The lowest band starts at this frequency in Hz.", Limits(0, 1e6)]
@@ -39,53 +39,6 @@ Stream = Callable[["Ragged"], "np.ndarray"]  # mel powers -> (frames of all item
 _HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
 
 
-class Extractor(Protocol):
-    """An extractor computes a front end's features at one sample rate. Threads share it."""
-
-    frame_shift: int  # samples
-
-    def __call__(self, signals: "Ragged") -> "Ragged":
-        """Turn float32 signals on the 16-bit scale into float32 (frames, dimensions) each."""
-
-
-@dataclass(frozen=True)
-class FrontEnd:
-    name: ClassVar[str]
-    implementation: ClassVar[str]  # its Extractor in this package, as module:class
-    dither: Dither = 0.0
-
-    def extractor(self, rate: int) -> Extractor:
-        """Return the front end for audio at ``rate`` Hz. Only this call imports numpy."""
-        module, name = self.implementation.split(":")
-        extractor: Extractor = getattr(import_module(f"{__package__}.{module}"), name)(self, rate)
-        return extractor
-
-    @property
-    def htk_kind(self) -> str:
-        """Return HTK's parameter kind for the features, or USER if it has none for their layout."""
-        return "USER"
-
-    @property
-    def label(self) -> str:
-        """Return the front end's name in results."""
-        return self.name
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Return all that the features depend on, in a form that JSON can hold."""
-        return asdict(self)
-
-
-@dataclass(frozen=True)
-class Framed(FrontEnd):
-    frame_length: FrameLength = 25.0
-    frame_shift: FrameShift = 10.0
-
-    def framing(self, rate: int, rounding: Callable[[float], int]) -> tuple[int, int]:
-        """Return the frame length and the frame shift in samples."""
-        return rounding(rate * self.frame_length / 1000), rounding(rate * self.frame_shift / 1000)
-
-
 @dataclass(frozen=True)
 class Wi007(FrontEnd):
     """ETSI ES 201 108 gives c1 to c12, and then c0, the log energy or both."""
@@ -97,6 +50,38 @@ class Wi007(FrontEnd):
     @property
     def htk_kind(self) -> str:
         return "MFCC" + _HTK_QUALIFIERS[self.energy]
+
+
+@dataclass(frozen=True)
+class Afe(FrontEnd):
+    """ETSI's Advanced Front-End, ES 202 050, gives c1 to c12, an energy, and their derivatives."""
+
+    name = "afe"
+    implementation = "afe:AfeExtractor"
+    drop_frames: Annotated[bool, "Drop the frames in which no speech is detected."] = False
+    deltas: Annotated[bool, "Append the standard's velocities and accelerations."] = True
+
+    @property
+    def htk_kind(self) -> str:
+        return "MFCC_E_D_A" if self.deltas else "MFCC_E"
+
+    @property
+    def drops_frames(self) -> bool:
+        return self.drop_frames
+
+
+@dataclass(frozen=True)
+class Pncc(Framed):
+    """Power-normalised cepstra (Kim and Stern 2016) start with c0, and have their means removed."""
+
+    name = "pncc"
+    implementation = "pncc:PnccExtractor"
+    frame_length: FrameLength = 25.6
+    low_freq: Annotated[float, "The lowest filter is centred here, in Hz.", Limits(0, 1e6)] = 200.0
+    high_freq: Annotated[
+        float, "The filters end here, in Hz. 0 means 8000, or Nyquist if lower.", Limits(0, 1e6)
+    ] = 0.0
+    num_ceps: Annotated[int, "Keep this many cepstra, counting c0.", Limits(1, 40)] = 13
 
 
 @dataclass(frozen=True)
@@ -315,7 +300,7 @@ class Gabor(MelBands):
 
     @property
     def settings(self) -> dict[str, Any]:
-        settings = {**asdict(self), "filters": [list(one) for one in self.chosen]}
+        settings = {**super().settings, "filters": [list(one) for one in self.chosen]}
         del settings["filter_set"]
         return settings
 
@@ -376,7 +361,7 @@ class Encoder(FrontEnd):
     @property
     def settings(self) -> dict[str, Any]:
         weights = weights_digest(self.model, self.revision)
-        return asdict(self) | ({"digest of the weights": weights} if weights else {})
+        return super().settings | ({"digest of the weights": weights} if weights else {})
 
 
 @dataclass(frozen=True)
@@ -389,7 +374,7 @@ class UserFrontEnd(FrontEnd):
     frame_shift: FrameShift = 10.0
 
     @property
-    def label(self) -> str:
+    def plain_label(self) -> str:
         return f"{self.name}-{self.hook.name}"
 
     @property
@@ -400,7 +385,7 @@ class UserFrontEnd(FrontEnd):
 FRONT_ENDS: dict[str, type[FrontEnd]] = {
     kind.name: kind
     for kind in (
-        Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp,
+        Wi007, Afe, Pncc, Mfcc, Fbank, HtkMfcc, HtkPlp,
         RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, LpcCepstra, Ratemap,
         Gbfb, Sgbfb, LogMel, Gabor, Denoised, Combined, Encoder,
     )
@@ -409,6 +394,9 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
 
 def front_end_named(name: str) -> FrontEnd:
     """Return one of FRONT_ENDS with its defaults, or the user's ``file.py:function`` or command."""
+    plain, _, normalisation = name.rpartition("+")
+    if plain and normalisation in NORMALISATIONS:
+        return replace(front_end_named(plain), normalisation=normalisation)
     if name in FRONT_ENDS:
         return FRONT_ENDS[name]()
     advice = f" The front ends are {', '.join(FRONT_ENDS)}."

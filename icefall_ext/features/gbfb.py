@@ -1,16 +1,14 @@
 """Compute the Gabor filter bank of Schädler et al. (2012), and its separable form (2015)."""
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import count, product, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import erfinv
 
 from icefall_ext.features import spectrum
 from icefall_ext.features.modulation import Templates, centred, hann, placed, without_mean
-from icefall_ext.kernels.jit import reducing_kernel
+from icefall_ext.features.normalisation import equalised
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 
@@ -21,8 +19,6 @@ HALF_WAVES = 3.5
 LONGEST = 40  # frames
 SPECTRAL_SPACING, TEMPORAL_SPACING = 0.3, 0.2
 FULL_SCALE_LEVEL, LOWEST_LEVEL = 130.0, -20.0  # dB
-QUANTILES = 100
-TABLE_STEP = 1 / 64
 Axis = list[tuple[float, np.ndarray]]  # each modulation frequency in radians, and its envelope
 
 
@@ -44,7 +40,7 @@ class FilterBankExtractor:
         levels = logs * np.float32(20 / np.log(10)) + FULL_SCALE_LEVEL
         spectra = bands.with_values(np.clip(levels, LOWEST_LEVEL, FULL_SCALE_LEVEL))
         features = spectra.with_values(self._templates(spectra))
-        return equalised(features) if self._equalise else features
+        return equalised(features, FULL_SCALE_LEVEL) if self._equalise else features
 
 
 def _mel_bank(rate: int, fft_size: int) -> np.ndarray:
@@ -101,61 +97,3 @@ def _separable_templates(bands: int) -> Iterator[np.ndarray]:
         for along, across in product(*(filters(axis, phase) for axis in axes)):
             for band in _subsampled_bands(len(across), bands):
                 yield placed(np.outer(along, across), band, bands)
-
-
-def equalised(features: Ragged) -> Ragged:
-    """Equalise histograms, so that each dimension of each item is Gaussian with variance 1/2."""
-    out = np.zeros_like(features.values)
-    for values, rows in zip(features, features.with_values(out), strict=True):
-        if len(values) > 1:
-            columns = np.ascontiguousarray(values.T)
-            rows[:] = _inverse_erf(_centred_ranks(columns, np.sort(columns))).T
-    return features.with_values(out)
-
-
-def _inverse_erf(x: np.ndarray) -> np.ndarray:
-    """Return erfinv(x) from a table, within 1e-5 of scipy's and several times as fast."""
-    places = np.log((1 - x) * (1 + x)) * np.float32(-1 / TABLE_STEP)
-    whole = places.astype(np.intp)
-    ratios, slopes = _erf_table()
-    return x * (ratios[whole] + (places - np.trunc(places)) * slopes[whole])
-
-
-@cache
-def _erf_table() -> tuple[np.ndarray, np.ndarray]:
-    """Tabulate erfinv(x) / x, which is smooth in -log(1 - x²), and its differences."""
-    x = np.sqrt(-np.expm1(-np.arange(1e-12, 18, TABLE_STEP)))
-    ratios = erfinv(x) / x
-    return ratios.astype(np.float32), np.diff(ratios).astype(np.float32)
-
-
-@reducing_kernel
-def _centred_ranks(columns: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Return each value's rank from -1 to 1, by linear interpolation between the quantiles."""
-    frames = columns.shape[1]
-    shares = np.linspace(0, 1, QUANTILES)
-    places = np.minimum(np.maximum(shares * frames - 0.5, 0), frames - 1)
-    below = np.minimum(places.astype(np.int64), frames - 2)
-    beyond = (places - below).astype(np.float32)
-    ranks = ((2 * shares - 1) * (frames - 1) / (frames + 1)).astype(np.float32)
-    quantiles, targets = np.empty(QUANTILES, np.float32), np.empty(QUANTILES, np.float32)
-    out, limits = np.zeros_like(columns), np.empty(128, np.float32)
-    for d in range(len(columns)):
-        row, values, used = ordered[d], columns[d], 0
-        if row[-1] - row[0] <= 1e-6 * (abs(row[0]) + FULL_SCALE_LEVEL):  # constant but for rounding
-            continue
-        for n in range(QUANTILES):
-            value = row[below[n]] + beyond[n] * (row[below[n] + 1] - row[below[n]])
-            if not used or value > quantiles[used - 1]:
-                quantiles[used], targets[used] = value, ranks[n]
-                used += 1
-        limits[:] = np.inf
-        for n in range(used - 2):
-            limits[n] = quantiles[n + 1]
-        for t in range(frames):
-            k = np.int32(0)
-            for n in range(128):  # in vectors, counting beats a binary search
-                k = np.int32(k + np.int32(limits[n] <= values[t]))
-            share = min((values[t] - quantiles[k]) / (quantiles[k + 1] - quantiles[k]), 1)
-            out[d, t] = targets[k] + share * (targets[k + 1] - targets[k])
-    return out

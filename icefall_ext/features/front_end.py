@@ -1,0 +1,83 @@
+"""A front end is a dataclass of its options. This module loads without numpy.
+
+The arithmetic is in an extractor, whose module is imported on first use. Extractors import their
+options only for type checking.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol
+
+from icefall_ext.pipeline.options import Limits
+
+if TYPE_CHECKING:
+    from icefall_ext.kernels.ragged import Ragged
+
+NORMALISATIONS = ("mva", "heq")
+FrameLength = Annotated[float, "Each frame lasts this many milliseconds.", Limits(1, 1000)]
+FrameShift = Annotated[float, "Frames start this many milliseconds apart.", Limits(1, 1000)]
+Dither = Annotated[float, "Add seeded noise of this RMS, in 16-bit steps.", Limits(0, 1e4)]
+
+
+class Extractor(Protocol):
+    """An extractor computes a front end's features at one sample rate. Threads share it."""
+
+    @property
+    def frame_shift(self) -> float:
+        """Return the distance between frames in samples."""
+
+    def __call__(self, signals: "Ragged") -> "Ragged":
+        """Turn float32 signals on the 16-bit scale into float32 (frames, dimensions) each."""
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    name: ClassVar[str]
+    implementation: ClassVar[str]  # its Extractor in this package, as module:class
+    dither: Dither = 0.0
+    # One of NORMALISATIONS. It is part of the label, as in wi007+mva, and so is no option.
+    normalisation: str = field(default="", kw_only=True)
+
+    def extractor(self, rate: int) -> Extractor:
+        """Return the front end for audio at ``rate`` Hz. Only this call imports numpy."""
+        module, name = self.implementation.split(":")
+        extractor: Extractor = getattr(import_module(f"{__package__}.{module}"), name)(self, rate)
+        if not self.normalisation:
+            return extractor
+        from icefall_ext.features.normalisation import NormalisingExtractor
+
+        return NormalisingExtractor(extractor, self.normalisation)
+
+    @property
+    def htk_kind(self) -> str:
+        """Return HTK's parameter kind for the features, or USER if it has none for their layout."""
+        return "USER"
+
+    @property
+    def drops_frames(self) -> bool:
+        return False
+
+    @property
+    def label(self) -> str:
+        """Return the front end's name in results."""
+        return f"{self.plain_label}+{self.normalisation}".removesuffix("+")
+
+    @property
+    def plain_label(self) -> str:
+        return self.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Return all but the label that the features depend on, in a form that JSON can hold."""
+        return {name: value for name, value in asdict(self).items() if name != "normalisation"}
+
+
+@dataclass(frozen=True)
+class Framed(FrontEnd):
+    frame_length: FrameLength = 25.0
+    frame_shift: FrameShift = 10.0
+
+    def framing(self, rate: int, rounding: Callable[[float], int]) -> tuple[int, int]:
+        """Return the frame length and the frame shift in samples."""
+        return rounding(rate * self.frame_length / 1000), rounding(rate * self.frame_shift / 1000)
