@@ -1,12 +1,10 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.support import SHARED
+from tests.support import SHARED, cli
 from tests.toy import train_toy_ladder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -48,5 +46,6 @@ def toy(tmp_path_factory):
 @pytest.fixture(scope="session")
 def digit_bench(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digit_bench")
-    subprocess.run([sys.executable, SHARED / "tools/make_digit_bench.py", folder], check=True)
+    sources = (SHARED / "data" / name for name in ("an4", "an4_words.ctm", "fsdd", "noise"))
+    assert "this is the corpus of our published" in cli("make-digit-bench", *sources, folder)
     return folder

@@ -13,8 +13,12 @@ from scipy.io import savemat
 from icefall_ext.corpora.consonant_challenge import commands, layout
 from icefall_ext.corpora.consonant_challenge.corpus import URL
 from icefall_ext.corpora.consonant_challenge.files import group_of
+from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.facts import CorpusFacts, mark_stand_in
 from icefall_ext.data.loading import load_samples
+from icefall_ext.data.task_files import write_parts
+from icefall_ext.data.tokens import Token
+from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.lang.dictionary import Dictionary
 from icefall_ext.report.published import read_scores
 from tests.corpus_support import by_id, contents, lines, serving, tone, wav, zipped
@@ -246,3 +250,34 @@ def test_stand_in():
         assert 10 * np.log10(speech / noise) == pytest.approx(int(u.conditions["snr"]), abs=0.05)
     subsets = {score.subset for score in read_scores(Path(layout.__file__).parent)}
     assert subsets == {f"test={u.conditions['test']}" for u in tokens}
+
+
+@pytest.mark.parametrize("cut", ["true", "false"])
+def test_multi_condition_training_has_all_maskers_and_only_the_noise_of_dev(cut):
+    rng, times = np.random.default_rng(0), np.arange(30000) / RATE
+    hum, speech = 0.1 * np.sin(2000 * np.pi * times), rng.normal(0, 0.1, 30000)
+    speech[(times < 0.3) | (times >= 0.7)] = 0
+    soundfile.write("dev.wav", hum + speech, RATE)
+    soundfile.write("train.wav", speech[7500:17500], RATE)
+    recording = Recording("d", "file", "dev.wav", RATE, 30000)
+    token = Token(
+        "dev", Utterance("d", recording, "d", conditions={"noise": "factory"}), (0.3, 0.7)
+    )
+    tokens = [token.cut_to_speech() if cut == "true" else token]
+    for name in "abc":
+        recording = Recording(name, "file", "train.wav", RATE, 10000)
+        tokens.append(Token("train", Utterance(name, recording, name, "aba")))
+    write_parts(tokens, Path("data"))
+    cli("mix-consonant-challenge", "data/train", "data/dev", "data/multi")
+    copies = read_data_dir(Path("data/multi"))
+    noisy = {
+        (name, int(snr) + n) for name, snr in list(layout.SETS.values())[1:] for n in (0, 5, 10)
+    }
+    assert len(copies) == 3 * 7
+    assert {(u.conditions["noise"], int(u.snr)) for u in copies if u.snr != "clean"} == noisy
+    clean = load_samples(copies[0])
+    for u in copies[1:7]:
+        noise = load_samples(u) - clean
+        assert 10 * np.log10(clean.var() / noise.var()) == pytest.approx(int(u.snr), abs=0.05)
+        power = np.abs(np.fft.rfft(noise)) ** 2
+        assert (power[380:420].sum() > 0.98 * power.sum()) == (u.conditions["noise"] == "factory")

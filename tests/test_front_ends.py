@@ -227,7 +227,7 @@ def test_a_users_front_end_rebuilds_when_edited(source, name, data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["mfc"], "The front ends are wi007, mfcc"),
+        (["mfc"], "The front ends are wi007, afe"),
         (["--dither", "0"], "needs a value"),
         (["htk-mfcc", "--high-freq", 9000], "does not have"),
         (["htk-mfcc", "--num-mel-bins", 300], "leaves bands empty"),

@@ -7,8 +7,8 @@ about "AURORA 2: connected digits in noise, trained on clean and on multi-condit
 about "Without --corpus it runs on a synthetic stand-in."
 option systems list baseline,mono,tri1 "Train and score these systems."
 option training some:clean,multi clean,multi "Train on these sets."
-option features code default "Use these front ends. 'default' is each system's usual one."
-option process code "" "Pass all audio through this file.py:function or command."
+option features code default "Use these front ends: names, file.py:function, programs or folders. 'default' is each system's own."
+option process code "" "Pass all audio through this file.py:function or command, or take it from this folder."
 option leaves int 300 "Give the triphone systems at most this many tied states."
 option gaussians int 1500 "Give the triphone systems at most this many Gaussians."
 option filters path "" "Use this table of Gabor filters in place of ours."
@@ -16,7 +16,7 @@ option tandem path "" "Use the tandem network in this folder in place of trainin
 parse_options "$@"
 
 grid source='data/{part}' pool='data/{features}/{part}' sets='' exp='exp/{system}[_{features}]_{training}' \
-  train='train_{training}' lang=data/lang_phones
+  train='train_{training}' lang=data/lang_phones reference=baseline
 front_end gabor,combined --filter-set "$filters"
 words=(lang=data/lang_words tuned=false)
 system baseline usual_features=wi007 "${words[@]}" "The corpus's own baseline: whole words, as HTK trains them."
@@ -92,5 +92,6 @@ if stage 8 "Score and report"; then
     additions=exp/oracle
     for_all tests:denoised icefall-ext compare-errors --settings conf/oracle.conf --quiet exp/oracle "{decode} {gabor.decode}"
   fi
+  for_all scored icefall-ext report-improvement data exp {decode}
   for_all scored steps/report.sh --additions "${additions:-}" data exp {decode}
 fi

@@ -6,12 +6,13 @@
 about "The Consonant Challenge 2008: 24 consonants between vowels, in quiet and in six noises."
 about "Without --corpus or --download it runs on a synthetic stand-in."
 option systems list baseline,mono,tri1 "Train and score these systems."
+option training some:clean,multi clean "Train in quiet, or also in maskers made from the training speech and dev's noise."
 option sets some:test,dev test "Score these sets."
 option channels int 1 "Read the mixtures (1), or the files with noise and speech apart (2)."
 option table path "" "Take the files' sets and labels from this table, where their names do not give them."
 option cut bool true "Cut noisy tokens to their offsets, as the baselines have no model of noise."
-option features code default "Use these front ends. 'default' is each system's usual one."
-option process code "" "Pass all audio through this file.py:function or command."
+option features code default "Use these front ends: names, file.py:function, programs or folders. 'default' is each system's own."
+option process code "" "Pass all audio through this file.py:function or command, or take it from this folder."
 option mixtures int 24 "Give the baselines this many Gaussians per state."
 option leaves int 600 "Give the triphone systems at most this many tied states."
 option gaussians int 6000 "Give the triphone systems at most this many Gaussians."
@@ -21,7 +22,10 @@ parse_options "$@"
 
 corpus_dir=${corpus:-data/standin}
 if [[ -z $corpus ]] && { $download || [[ -d $work_dir/download/challenge ]]; }; then corpus_dir=download/challenge; fi
-grid source='data/{part}' pool='data/{features}/{part}' sets='' exp='exp/{system}[_{features}]' features=htk-mfcc tests="$sets"
+multi=false
+[[ $training != *multi* ]] || multi=true
+grid source='data/{part}' pool='data/{features}/{part}' sets='' exp='exp/{system}[_{features}][_{training}]' \
+  train='train[_{training}]' training=clean features=htk-mfcc tests="$sets"
 system baseline lang=data/lang_baseline "The Challenge's own baseline: 30 monophones on HTK's MFCCs."
 system ratemap features=ratemap lang=data/lang_baseline "The Challenge's second baseline, on auditory ratemaps."
 system gender from=baseline lang=data/lang_baseline "The baseline, with Gaussians for each gender."
@@ -47,7 +51,10 @@ if stage 1 "Write the manifests"; then
   icefall-ext prepare-consonant-challenge --cut "$cut" "$corpus_dir" data
 fi
 
-if stage 2 "Compute HTK's MFCCs, and any other features"; then
+if stage 2 "Add noise for --training multi, and compute HTK's MFCCs and any other features"; then
+  if $multi; then
+    icefall-ext mix-consonant-challenge --settings conf/multi.conf data/train data/dev data/train_multi
+  fi
   for_each copies utils/copy_data_dir.sh {source} {data}
   for_each mixtures steps/process_audio.sh --process {process} --channel sum {source} {data}
   for_each features steps/make_feats.sh --settings {conf} --channel sum {front_end} {data}

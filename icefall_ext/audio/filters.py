@@ -16,8 +16,7 @@ _G712_SECTIONS = [
 
 @cache
 def _mirs_taps() -> np.ndarray:
-    half = 1e-9 * np.loadtxt(Path(__file__).with_name("mirs_taps.tsv"))
-    return np.concatenate([half[:0:-1], half])
+    return np.loadtxt(Path(__file__).with_name("mirs_taps.tsv"), np.float32).astype(np.float64)
 
 
 def g712(samples: np.ndarray) -> np.ndarray:

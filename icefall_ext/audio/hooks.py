@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     import numpy as np
 
 INPUT, OUTPUT = "{in}", "{out}"
+FLOAT, RAW, RAW_LITTLE = "{float}", "{raw}", "{raw-le}"  # further forms of a front end's input
+# For each placeholder, the name of a file, and what makes its content from samples and their rate.
+Encoders = dict[str, tuple[str, Callable[["np.ndarray", int], bytes]]]
 _one_at_a_time = threading.Lock()  # a user's function need not be safe for threads
 _added_folders: list[str] = []  # to sys.path, for what the hooks import
 _imported: set[str] = set()
@@ -107,11 +110,16 @@ class Hook:
         return " ".join(self.digests.values())
 
     def __call__(
-        self, samples: "np.ndarray", rate: int, decode: Callable[[bytes], Any]
+        self,
+        samples: "np.ndarray",
+        rate: int,
+        decode: Callable[[bytes], Any],
+        encoders: Encoders | None = None,
     ) -> "np.ndarray":
         """Run the hook on samples with full scale at 1, and return its result as finite float32.
 
-        ``decode`` turns the output of a command into an array.
+        ``decode`` turns the output of a command into an array. Without ``encoders``, a command's
+        ``{in}`` is a float WAV file.
         """
         import numpy as np
 
@@ -124,7 +132,7 @@ class Hook:
                     # Copied under the lock, as the function may use its array again.
                     result = None if result is None else np.array(result, np.float32)
             else:
-                result = np.asarray(decode(self._run(samples, rate)), np.float32)
+                result = np.asarray(decode(self._run(samples, rate, encoders)), np.float32)
         except UserError:
             raise
         except (Exception, SystemExit) as error:
@@ -141,22 +149,39 @@ class Hook:
         own = [f for f in extract_tb(error.__traceback__) if f.filename in self._named_files]
         return f" in line {own[-1].lineno}" if own else ""
 
-    def _run(self, samples: "np.ndarray", rate: int) -> bytes:
+    def _run(self, samples: "np.ndarray", rate: int, encoders: Encoders | None) -> bytes:
         import subprocess
         import tempfile
 
         from icefall_ext.audio.wav import float_wav
 
         with tempfile.TemporaryDirectory() as folder:
-            source, target = Path(folder, "in.wav"), Path(folder, "out.wav")
+            source, target = Path(folder, "stdin.wav"), Path(folder, "out.wav")
             source.write_bytes(float_wav(samples, rate))
-            words = [w.replace(INPUT, str(source)).replace(OUTPUT, str(target)) for w in self.words]
+            words = [word.replace(OUTPUT, str(target)) for word in self.words]
+            for mark, (name, encode) in (encoders or {INPUT: ("in.wav", float_wav)}).items():
+                if mark in str(self):
+                    Path(folder, name).write_bytes(encode(samples, rate))
+                    words = [word.replace(mark, str(Path(folder, name))) for word in words]
             with source.open("rb") as stream:
                 done = subprocess.run(words, stdin=stream, capture_output=True)
             if done.returncode:
-                reason = done.stderr.decode(errors="replace").strip()[-200:]
+                reason = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
                 raise UserError(f"{self} failed with status {done.returncode}: {reason}")
-            return target.read_bytes() if OUTPUT in str(self) else done.stdout
+            if OUTPUT not in str(self):
+                return done.stdout
+            if not target.exists():
+                raise UserError(f"{self} wrote no file at {OUTPUT}")
+            return target.read_bytes()
+
+
+def as_folder(text: str) -> Path | None:
+    """Return the folder that a value of --features or --process names, which may be quoted."""
+    words = [text]
+    with suppress(ValueError):
+        words += shlex.split(text) if len(shlex.split(text)) == 1 else []
+    found = filter(os.path.isdir, map(os.path.expanduser, words))
+    return next((Path(word).absolute() for word in found), None)
 
 
 def _is_file(word: str) -> bool:

@@ -94,6 +94,7 @@ def get_train_ctm(
 
         with step.running() as out:
             dataset = Dataset.read(data, Executor())
+            dataset.kind.require_all_frames(data, "tell times")
             alignments, words = Alignments.read(ali, dataset)
             write_time_marks(alignments, words, dataset, read_structure(ali)[0], textgrids, out)
             if prefer and prefer.exists():

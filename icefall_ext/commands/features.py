@@ -8,13 +8,19 @@ from typing import Annotated
 
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.data.data_dir import audio_files, read_data_dir
-from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, Mfcc, front_end_named
+from icefall_ext.features.front_ends import (
+    FRONT_ENDS,
+    FeatureFolder,
+    FrontEnd,
+    Mfcc,
+    front_end_named,
+)
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 
 FEATURE_CUTS = "cuts_with_feats.jsonl.gz"
-FRONT_END_HELP = f"Use one of {', '.join(FRONT_ENDS)}, or your own file.py:function or command."
+FRONT_END_HELP = f"Use one of {', '.join(FRONT_ENDS)}, or your file.py:function, command or folder."
 
 
 def make_feats(
@@ -34,13 +40,19 @@ def make_feats(
     if step.is_due():
         from icefall_ext.data.loading import all_files_read
         from icefall_ext.features.extraction import Extraction, write_features
+        from icefall_ext.features.ready import ReadyFeatures
 
         utterances = read_data_dir(data)
         with step.running() as out:
             step.watch(all_files_read(utterances))
-            extraction = Extraction(utterances, front_end, audio, executor)
+            extraction: Extraction | ReadyFeatures
+            if isinstance(front_end, FeatureFolder):
+                extraction = ReadyFeatures(utterances, front_end)
+                step.watch(extraction.paths.values())
+            else:
+                extraction = Extraction(utterances, front_end, audio, executor)
             # Only now are the weights known of an encoder that had to be downloaded.
-            step.set_options([front_end.label, extraction.kind.options, audio, str(archive)])
+            step.set_options([front_end.label, front_end.settings, audio, str(archive)])
             staged = step.staged(archive)
             write_features(extraction, staged, data / archive, out, extraction.origins)
             extraction.kind.write(out)

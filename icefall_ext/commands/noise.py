@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.hooks import Hook, as_folder
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions, Part
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import description_files, is_lhotse, read_data_dir, write_data_dir
@@ -54,6 +54,11 @@ def add_noise(
     recordings = [] if noise in GENERATED else _recordings(noise)
     name = noise_name or (noise if noise in GENERATED else Path(noise).resolve().stem)
     name = re.sub(r"[\s,/]+", "_", name)
+    if as_folder(process):
+        raise UserError(
+            f"--process: the folder {process} cannot hold audio that this step is yet to mix. Give "
+            "a function or a program, or use steps/export_wavs.sh and then steps/process_audio.sh."
+        )
     hook = Hook.parse(process, "--process") if process else None
     is_noisy = snrs != (CLEAN,)
     voices = (masker_data or train_data) if is_noisy and noise in FROM_SPEECH else None
@@ -115,17 +120,32 @@ def _apart(
 def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Channel = "") -> None:
     """Write a data directory whose audio passes through --process whenever it is read.
 
-    The ids, speakers, transcripts and conditions stay exactly as they are.
+    The ids, speakers, transcripts and conditions stay exactly as they are. --process may also be a
+    folder of processed audio that mirrors the corpus.
     """
     if not process:
-        raise UserError("give --process file.py:function, or --process with a command.")
-    hook = Hook.parse(process, "--process")
+        raise UserError("give --process file.py:function, or --process with a command or a folder.")
+    if folder := as_folder(process):
+        _take_audio(folder, data, dest)
+        return
+    hook = Hook.parse(process, "--process", " Nor is it a folder.")
     step = audio_step([data], dest, ["process", hook.identity, channel])
     if step.is_due():
         from icefall_ext.data.noisy_copies import processed_copies
 
         with writing_audio(step, data, hook.files) as (utterances, out):
             write_data_dir(out, processed_copies(utterances, channel, hook.words))
+
+
+def _take_audio(folder: Path, data: Path, dest: Path) -> None:
+    step = audio_step([data], dest, ["folder", str(folder)])
+    if step.is_due():
+        from icefall_ext.data.mirrors import with_audio_from
+
+        with writing_audio(step, data) as (utterances, out):
+            copies = with_audio_from(folder, utterances)
+            step.watch(copy.audio.source for copy in copies)
+            write_data_dir(out, copies)
 
 
 def export_wavs(

@@ -1,5 +1,6 @@
 """These steps train GMMs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,9 @@ def run_training(
 
         with step.running() as out:
             training = TrainingData.read(data, lang, SearchOptions(**vars(search)), executor)
+            if getattr(options, "delta_windows", ()) and training.dataset.kind.has_deltas:
+                console.log("The features hold their own derivatives, so none are added.")
+                options = replace(options, delta_windows=())
             source: Source | Model | None = Model.read(ali) if ali else None
             if ali and isinstance(source, Model) and method != "mmi":
                 source = source, Alignments.read(ali, training.dataset)[0]

@@ -15,6 +15,7 @@ from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes, Weig
 from icefall_ext.decoding.recognition import Decoder, usual_passes
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.extraction import dither
+from icefall_ext.features.front_end import split_normalisation
 from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, front_end_named
 from icefall_ext.features.index import FeatureKind
 from icefall_ext.features.store import HeldFeatures
@@ -165,11 +166,12 @@ def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:
         raise UserError(
             f"{directory} was made on another tool's features. Use steps/decode.sh with those."
         )
-    if not given and kind.front_end not in FRONT_ENDS:
+    if not given and split_normalisation(kind.front_end)[0] not in FRONT_ENDS:
         raise UserError(
             f"{directory} needs your own front end, {kind.front_end}. Give it as --front-end."
         )
-    front_end = front_end_named(given or kind.front_end)
+    method = split_normalisation(kind.front_end)[1]
+    front_end = replace(front_end_named(given or kind.front_end), normalise=method)
     options = {k: v for k, v in kind.options.items() if k in vars(front_end) and k != "hook"}
     front_end = replace(front_end, **options)
     kind.require_same(

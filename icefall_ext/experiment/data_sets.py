@@ -4,9 +4,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from icefall_ext.audio.hooks import as_folder
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH
 from icefall_ext.experiment.grid import MULTI, Condition, fill
+from icefall_ext.experiment.names import is_name
 from icefall_ext.experiment.recipe import Recipe
+from icefall_ext.features.front_end import split_normalisation
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import read_config, split_list
 
 Row = dict[str, Any]  # the value of each placeholder: a word, or a list of words
@@ -66,20 +70,23 @@ class DataSets:
                 ending, share = ("_for_test", "test") if part in self._tests else ("", "train")
         train = f"data/split/{fold}/train"
         if not self._layout.sets:
-            trained = fill(self._layout.train, training=at.training)
+            trained = self._layout.trained_part(at.training)
             train = fill(self._layout.source, part=trained, fold=fold)
             share = "test" if part in self._tests else "train"
         return ending, {"fold": fold, "train": train, "part": share}
 
     def _add_pool(self, row: Row, features: str, at: Condition, snr: str) -> None:
         is_noisy, pool, front_end = snr not in ("", CLEAN), row["data"], self._front_end(features)
+        value = split_normalisation(self._grid.features.get(features, features))[0]
+        if at.process and not is_name(value) and as_folder(value):
+            raise UserError(f"--process cannot change the ready features of {value}. Drop one.")
         row |= {
             "snr": snr,
             "rate": self._rate(front_end["conf"]),
             # The clean speech that all maskers share must not depend on any of them.
             "noise": self._grid.maskers[at.noise] if is_noisy else "speech-shaped",
             "noise_name": at.noise if is_noisy else "",
-            "process": self._grid.processes[at.process],
+            "process": self._grid.processes.get(at.process, ""),
         }
         is_changed = is_noisy or at.process or (snr and self._has_noise_conf)
         self.rows["mixtures" if is_changed else "copies"][pool] = row
@@ -94,10 +101,14 @@ class DataSets:
 
     def _front_end(self, name: str) -> Row:
         """A front end that only its conf file defines is left to that file's ``front_end``."""
+        value, method = split_normalisation(self._grid.features.get(name, name))
+        normalising = [] if method == "none" else ["--normalise", method]
+        name = name.removesuffix(f"-{method}") if normalising else name
         conf = [f"conf/features/{name}.conf"]
         if name not in self._recipe.systems:
             conf.insert(0, f"conf/{name}.conf")
-        arguments = ["--front-end", self._grid.features.get(name, name)]
-        if any((self._recipe.directory / c).exists() for c in conf):
+        arguments = ["--front-end", value]
+        if is_name(value) and any((self._recipe.directory / c).exists() for c in conf):
             arguments = []
-        return {"front_end": self._recipe.front_ends.get(name, arguments), "conf": ",".join(conf)}
+        arguments = self._recipe.front_ends.get(name, arguments)
+        return {"front_end": arguments + normalising, "conf": ",".join(conf)}

@@ -32,9 +32,14 @@ class Layout:
     features: str = "mfcc"  # the usual front end
     train: str = "train"  # the part that systems are trained on
     tests: str = "test"  # the parts that they are tested on
-    training: str = "train"  # its name in the results, if the recipe has no option --training
+    training: str = "train"  # the usual one's name in the results
     folds: str = ""  # their names, if stage 1 does not list them
     phones: str = "false"  # whether phones are recognised; mono chooses their pronunciations
+    reference: str = ""  # the system that runs as it is, beside other --features or a --process
+
+    def trained_part(self, training: str, pattern: str = "") -> str:
+        usual = {"training"} if training == self.training else set()
+        return fill(pattern or self.train, usual, training=training)
 
 
 class Condition(NamedTuple):

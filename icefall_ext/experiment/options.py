@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from icefall_ext.audio.hooks import as_folder
+from icefall_ext.features.front_end import NAMED_FRONT_ENDS, split_normalisation
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Declared, Limits, Seed, convert, read_config
@@ -102,7 +104,7 @@ class Options:
             parts = split_paths(value)
             return ",".join(p if p in keywords.split(",") else _absolute(p) for p in parts)
         if kind == "code":
-            return _with_absolute_files(value)
+            return _with_absolute_files(value, self.directory)
         return value
 
     def preset(self, name: str) -> dict[str, Any]:
@@ -133,8 +135,16 @@ def _absolute(text: str) -> str:
     return str(Path(text).expanduser().absolute()) if _exists(text) else text
 
 
-def _with_absolute_files(code: str) -> str:
-    """Make the files absolute in a list of names, ``file.py:function`` and commands."""
+def _is_ours(word: str, recipe: Path) -> bool:
+    """Tell whether a word means a front end or none, whatever folders of that name there are."""
+    from icefall_ext.features.front_ends import FRONT_ENDS
+
+    is_configured = (recipe / f"conf/features/{word}.conf").exists()
+    return is_configured or word in (*FRONT_ENDS, *NAMED_FRONT_ENDS, "default", "none")
+
+
+def _with_absolute_files(code: str, recipe: Path) -> str:
+    """Make the paths absolute in a list of names, ``file.py:function``, commands and folders."""
 
     def absolute(word: str) -> str:
         script, colon, function = word.rpartition(".py:")
@@ -143,7 +153,12 @@ def _with_absolute_files(code: str) -> str:
         return _absolute(word) if re.search(r"[./]\w", word) else word
 
     def item(text: str) -> str:
-        whole = absolute(text.strip())
+        plain, method = split_normalisation(text.strip())
+        if method != "none":
+            return f"{item(plain)}+{method}"
+        whole = absolute(plain)
+        if as_folder(plain) and not _is_ours(plain, recipe):
+            whole = _absolute(plain)
         if whole != text.strip() or re.search(r"\.py:\w+$", text):
             return whole if ".py:" in whole else shlex.quote(whole)
         try:

@@ -18,8 +18,8 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import split_list
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
-# The command of --process has its own, which may stand in any line.
-_NOT_OURS = ("in", "out")
+# The commands of --features and --process have their own, which may stand in any line.
+_NOT_OURS = ("in", "out", "float", "raw", "raw-le")
 LATE_GROUPS = ("own", "scored", "tuned")  # Their rows depend on what earlier stages leave.
 PRONOUNCER = "mono"  # It chooses among pronunciations, for the references of phone recognition.
 
@@ -38,6 +38,11 @@ class Plan:
             for at in conditions:
                 # A system with a front end of its own runs once, beside the first of --features.
                 if not lineage[-1].features or at.features == conditions[0].features:
+                    self._add(lineage, at)
+        if self._layout.reference and any(c.features != USUAL or c.process for c in conditions):
+            lineage = recipe.lineage(self._layout.reference)
+            for at in (c._replace(features=USUAL, process="") for c in conditions):
+                if self._exp(lineage[-1], at) not in self._models:
                     self._add(lineage, at)
 
     def _add(self, lineage: list[System], at: Condition) -> None:
@@ -72,6 +77,8 @@ class Plan:
 
     def _exp(self, system: System, at: Condition) -> str:
         features, usual = self._features(system, at), {"fold"} if at.fold == "1" else set()
+        if at.training == self._layout.training:
+            usual.add("training")
         source = self.recipe.systems.get(system.source, system)
         is_fixed = system.features and source.features and not source.source
         if at.process:
@@ -88,7 +95,7 @@ class Plan:
         )
 
     def _model(self, system: System, at: Condition) -> Row:
-        part = fill(system.train or self._layout.train, training=at.training)
+        part = self._layout.trained_part(at.training, system.train)
         train = self._data_of(system, at, part, at.training)
         named_by_step = system.features or at.features == USUAL
         label = system.label or ("" if named_by_step else at.features)

@@ -11,14 +11,11 @@ from icefall_ext.experiment.names import name_values
 from icefall_ext.experiment.script import conf_files_in, read_lines
 from icefall_ext.experiment.systems import System, find_systems, keys_of, lineage
 from icefall_ext.experiment.workdir import WorkDir
+from icefall_ext.features.front_end import NAMED_FRONT_ENDS
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import as_text, split_list
 
 Declarations = dict[str, list[list[str]]]  # the words of each line, by the line's first word
-NETWORK_FRONT_ENDS = {
-    "net-fbank": ["--front-end", "fbank", "--num-mel-bins", "40"],
-    "net-encoder": ["--front-end", "encoder"],
-}
 
 
 @dataclass
@@ -39,7 +36,7 @@ class Recipe:
 
         variables = {name: " ".join(words) for name, *words in lines["variable"]}
         options = {name: variables[name] for name in work_dir.values}
-        front_ends = {name: ["--front-end", name] for name in FRONT_ENDS} | NETWORK_FRONT_ENDS
+        front_ends = {name: ["--front-end", name] for name in FRONT_ENDS} | NAMED_FRONT_ENDS
         for names, *arguments in lines["front_end"]:
             front_ends |= {name: ["--front-end", name, *arguments] for name in split_list(names)}
         read_by_steps = {Path(name).stem for name in conf_files_in(read_lines(script))}

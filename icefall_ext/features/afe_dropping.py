@@ -55,7 +55,7 @@ def _tracked(usual: float, value: float, near: float, far: float) -> float:
 
 def speech_frames(fired: np.ndarray) -> np.ndarray:
     """Return whether each frame of one utterance is speech, from its blocks' detectors."""
-    return _with_hangover(fired[DELAY:].any(axis=1))
+    return _with_hangover(fired[DELAY:].sum(axis=1) > 0)
 
 
 @kernel

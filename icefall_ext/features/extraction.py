@@ -18,6 +18,7 @@ from icefall_ext.features.index import INDEX, ORIGINS, FeatureKind
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
+from icefall_ext.features.user import UserExtractor
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
@@ -29,7 +30,10 @@ _reading = threading.Lock()
 
 
 class Extraction:
-    """This applies a front end to utterances. Iterating yields each one's id and features."""
+    """This applies a front end to utterances. Iterating yields each one's id and features.
+
+    The ``kind`` of a user's front end is complete only after that.
+    """
 
     def __init__(
         self,
@@ -63,12 +67,18 @@ class Extraction:
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         sizes = [int(utterance.seconds * self._rate) for utterance in self._utterances]
         batches = [self._utterances[r.start : r.stop] for r in split_by_size(sizes, BATCH_SAMPLES)]
-        forecast = Forecast(len(batches))
+        forecast, frames = Forecast(len(batches)), []
+        plain = getattr(self._extractor, "plain", self._extractor)
+        if isinstance(plain, UserExtractor) and not self._executor.is_local:
+            self._compute(self._utterances[:1])  # What the workers learn of its files stays there.
         for features, problems in self._executor.map(self._compute, batches, "features"):
             forecast.advance(sum(matrix.nbytes for _, matrix in features))
             self._problems += problems
+            frames += [len(matrix) for _, matrix in features]
             yield from features
         loading.refuse_unusable(self._problems)
+        if isinstance(plain, UserExtractor):
+            self.kind = plain.described(self.kind, [u.seconds for u in self._utterances], frames)
 
     def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
         # Threads that read short files side by side spend their time handing over the GIL. So one

@@ -1,23 +1,24 @@
 """These are the options of our front ends, by name. This module loads without numpy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NoReturn
 
-from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.hooks import Hook, as_folder
 from icefall_ext.features.encoder_files import weights_digest
 from icefall_ext.features.front_end import (
-    NORMALISATIONS,
     Dither,
     Framed,
     FrameLength,
     FrameShift,
     FrontEnd,
+    split_normalisation,
 )
 from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
 from icefall_ext.features.options import band_limits
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ Cepstra = Annotated[int, "Keep this many cepstra, counting c0.", Limits(1, 512)]
 Lifter = Annotated[float, "Use a sine lifter of this length. 0 turns it off.", Limits(0, 1e3)]
 UsePower = Annotated[bool, "Sum powers instead of magnitudes (USEPOWER)."]
 LpcOrder = Annotated[int, "Give the all-pole model this many poles.", Limits(1, 100)]
+HasDeltas = Annotated[bool, "The features hold their own derivatives, so models add none."]
 Stream = Callable[["Ragged"], "np.ndarray"]  # mel powers -> (frames of all items, dimensions)
 _HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
 
@@ -64,10 +66,6 @@ class Afe(FrontEnd):
     @property
     def htk_kind(self) -> str:
         return "MFCC_E_D_A" if self.deltas else "MFCC_E"
-
-    @property
-    def drops_frames(self) -> bool:
-        return self.drop_frames
 
 
 @dataclass(frozen=True)
@@ -371,7 +369,9 @@ class UserFrontEnd(FrontEnd):
     name = "user"
     implementation = "user:UserExtractor"
     hook: Hook = field(kw_only=True)
-    frame_shift: FrameShift = 10.0
+    frame_shift: FrameShift = 10.0  # unless its HTK files state one
+    has_deltas: HasDeltas = False
+    drop_frames: Annotated[bool, "Accept that it drops half of the frames or more."] = False
 
     @property
     def plain_label(self) -> str:
@@ -379,7 +379,25 @@ class UserFrontEnd(FrontEnd):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"dither": self.dither, "frame_shift": self.frame_shift, **self.hook.digests}
+        flags = {name: True for name in ("has_deltas", "drop_frames") if getattr(self, name)}
+        return {"dither": self.dither, "frame_shift": self.frame_shift} | flags | self.hook.digests
+
+
+@dataclass(frozen=True)
+class FeatureFolder(FrontEnd):
+    """The features lie ready in a folder of HTK files that mirrors the corpus."""
+
+    name = "user-files"
+    folder: Path = field(kw_only=True)
+    dither: Dither = field(default=0.0, kw_only=True)  # and so no option
+    has_deltas: HasDeltas = False
+
+    def extractor(self, rate: int) -> NoReturn:
+        raise UserError(f"{self.folder} has no features of new audio. Give the program that does.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"folder": str(self.folder), "has_deltas": self.has_deltas}
 
 
 FRONT_ENDS: dict[str, type[FrontEnd]] = {
@@ -393,11 +411,11 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
 
 
 def front_end_named(name: str) -> FrontEnd:
-    """Return one of FRONT_ENDS with its defaults, or the user's ``file.py:function`` or command."""
-    plain, _, normalisation = name.rpartition("+")
-    if plain and normalisation in NORMALISATIONS:
-        return replace(front_end_named(plain), normalisation=normalisation)
+    """Return one of FRONT_ENDS with its defaults, or the user's function, command or folder."""
+    name, method = split_normalisation(name)
     if name in FRONT_ENDS:
-        return FRONT_ENDS[name]()
-    advice = f" The front ends are {', '.join(FRONT_ENDS)}."
-    return UserFrontEnd(hook=Hook.parse(name, "--front-end", advice))
+        return FRONT_ENDS[name](normalise=method)
+    if folder := as_folder(name):
+        return FeatureFolder(normalise=method, folder=folder)
+    advice = f" Nor is it a folder. The front ends are {', '.join(FRONT_ENDS)}."
+    return UserFrontEnd(normalise=method, hook=Hook.parse(name, "--front-end", advice))

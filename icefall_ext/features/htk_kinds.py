@@ -36,6 +36,11 @@ def with_deltas(kind: str, orders: int) -> str:
     return kind_name(kind_code("_".join([kind, *"DAT"[:orders]])))
 
 
+def with_own_deltas(kind: str) -> str:
+    """Return the kind of features that hold derivatives, whether or not their files say so."""
+    return kind if "_D" in kind else with_deltas(kind, 1)
+
+
 def _parts(kind: str) -> tuple[str, set[str]]:
     """Return the base kind, and the qualifiers that concern the values and not their storage."""
     base, *qualifiers = kind.split("_")
@@ -71,7 +76,9 @@ def conversion(stored: str, model: str) -> Conversion:
 
 def is_known(front_end: str, kind: str) -> bool:
     """Tell whether a kind says what features are. USER does not, except from our front ends."""
-    return kind != "USER" or not (front_end == "external" or front_end.startswith("user-"))
+    return not kind.startswith("USER") or not (
+        front_end == "external" or front_end.startswith("user-")
+    )
 
 
 def require_same_kind(

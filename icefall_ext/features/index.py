@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,21 @@ class FeatureKind:
 
     def write(self, data: Path) -> None:
         write_json(data / DESCRIPTION, {"format_version": FORMAT_VERSION, **asdict(self)})
+
+    @property
+    def has_deltas(self) -> bool:
+        return "_D" in self.htk_kind
+
+    def with_dropping(self, drops: bool) -> "FeatureKind":
+        return replace(self, options={**self.options, "drop_frames": True}) if drops else self
+
+    def require_all_frames(self, data: Path, purpose: str) -> None:
+        """Refuse features with dropped frames, whose numbers say nothing of their times."""
+        if self.options.get("drop_frames"):
+            raise UserError(
+                f"frames were dropped from the features of {data}, so we cannot {purpose}. "
+                "Use a front end that keeps them all."
+            )
 
     def require_same(self, other: "FeatureKind", ours: object, theirs: object) -> None:
         """Refuse features of another kind. ``ours`` and ``theirs`` name both in the message."""

@@ -33,7 +33,9 @@ class NormalisingExtractor:
 
 
 def normalised(features: Ragged, method: str) -> Ragged:
-    """Apply ``mva`` or ``heq``."""
+    """Apply ``mva``, ``heq`` or ``none``."""
+    if method == "none":
+        return features
     if method == "heq":
         return equalised(features)
     standard = normalise(features, moments_of(features), variance=True)

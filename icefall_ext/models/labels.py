@@ -41,6 +41,7 @@ def read_segments(ctm: Path, dataset: Dataset) -> list[Segment]:
 
     A noisy or speed-perturbed copy takes its source's labels.
     """
+    dataset.kind.require_all_frames(dataset.directory, f"use the times of {ctm}")
     places = defaultdict(list)
     for place, utterance in enumerate(dataset.utterances):
         places[to_nfc(utterance.id)].append((place, 0.0, 1.0))

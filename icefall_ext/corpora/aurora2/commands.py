@@ -1,16 +1,21 @@
-"""Stages 0 and 1 for AURORA 2."""
+"""The commands of the AURORA 2 recipe, and the one that makes DigitBench."""
 
 from functools import partial
 from pathlib import Path
+from typing import Annotated, Literal
 
 from icefall_ext.corpora import stages
 from icefall_ext.corpora.aurora2.inventory import INVENTORY, read_inventory, write_inventory
 from icefall_ext.corpora.definition import built_in
 from icefall_ext.corpora.source import location
+from icefall_ext.data.facts import FACTS, CorpusFacts
 from icefall_ext.data.task_files import write_parts
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Seed
 from icefall_ext.pipeline.step import Step
+from icefall_ext.scoring.options import COUNTS, LABELS
 
 AURORA2 = built_in("aurora2")
 
@@ -34,3 +39,45 @@ def prepare_aurora2(corpus: Path, data: Path) -> None:
     if step.is_due():
         with step.running() as out:
             write_parts(read_inventory(corpus.resolve(), data), out)
+
+
+def report_improvement(data: Path, exp: Path, *decode_dirs: Path, seed: Seed = 0) -> None:
+    """Write <exp>/improvement.tsv and improvement.tex, if the baseline is among the scores.
+
+    <data> is the folder with corpus.json.
+    """
+    inputs = [data / FACTS, *(path / name for path in decode_dirs for name in (COUNTS, LABELS))]
+    step = Step("improvement", exp, inputs, seed)
+    if step.is_due():
+        from icefall_ext.corpora.aurora2.improvement import improvements, write_improvements
+        from icefall_ext.report.results import of_first_unit, read_results
+
+        with step.running() as out:
+            if found := improvements(of_first_unit(read_results(decode_dirs)), seed):
+                write_improvements(found, CorpusFacts.read(data), out)
+
+
+def make_digit_bench(
+    an4: Path,
+    word_times: Path,
+    fsdd: Path,
+    noise: Path,
+    corpus: Path,
+    *,
+    size: Annotated[Literal["tiny", "small", "full"], "Make it tiny, small or full."] = "small",
+) -> None:
+    """Write DigitBench, a corpus of real digits in real noise in AURORA 2's layout.
+
+    <word_times> is a CTM file of AN4's words. <noise> is a folder with the recordings train,
+    babble, boat, bike, cafe, city, dishes and rain.
+    """
+    from icefall_ext.corpora.aurora2.digit_bench import CHECKSUMS, Sources, write_digit_bench
+
+    sources = Sources.find(an4, existing([word_times])[0], fsdd, noise)
+    step = Step("digit_bench", corpus, [word_times], [size, sources.files])
+    if step.is_due():
+        with step.running() as out:
+            step.watch(sources.files)
+            checksum = write_digit_bench(sources, size, out)
+        verdict = "is" if checksum == CHECKSUMS.get(size) else "is not"
+        console.say(f"  Checksum {checksum}: this {verdict} the corpus of our published figures.")
