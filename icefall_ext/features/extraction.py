@@ -21,11 +21,12 @@ from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
 from icefall_ext.features.user import UserExtractor
 from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
-from icefall_ext.pipeline.forecast import Forecast
 
 BATCH_SAMPLES = 1 << 20
+LARGE_ARCHIVE = 1e9  # bytes, from which the user is told of it
 MANY_UTTERANCES = 16  # in a batch, from which reading them is mostly Python overhead
 _reading = threading.Lock()
 
@@ -68,19 +69,23 @@ class Extraction:
         return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        batches = list(self._batches())
-        forecast, frames = Forecast(len(batches)), []
+        batches, frames = list(self._batches()), []
+        seconds = [utterance.seconds for batch in batches for utterance in batch]
         plain = getattr(self._extractor, "plain", self._extractor)
         if isinstance(plain, UserExtractor) and not self._executor.is_local:
             self._compute(self._utterances[:1])  # What the workers learn of its files stays there.
-        for features, problems in self._executor.map(self._compute, batches, "features"):
-            forecast.advance(sum(matrix.nbytes for _, matrix in features))
+        computed = self._executor.map(self._compute, batches, "features")
+        for number, (features, problems) in enumerate(computed):
+            if features and not number:
+                share = max(sum(seconds[: len(features)]), 1e-3) / max(sum(seconds), 1e-3)
+                size = sum(matrix.nbytes for _, matrix in features) / share
+                if size > LARGE_ARCHIVE:
+                    console.say(f"  the features will take about {size / 1e9:.1f} GB")
             self._problems += problems
             frames += [len(matrix) for _, matrix in features]
             yield from features
         loading.refuse_unusable(self._problems)
         if isinstance(plain, UserExtractor):
-            seconds = [utterance.seconds for batch in batches for utterance in batch]
             self.kind = plain.described(self.kind, seconds, frames)
 
     def _batches(self) -> Iterator[list[Utterance]]:
