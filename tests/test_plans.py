@@ -129,7 +129,7 @@ def test_front_ends_with_one_file_name_are_told_apart():
     ("recipe", "flags", "models"),
     [
         ("aurora2", "--features wi007,htk-plp", "baseline_multi baseline_htk-plp_multi"),
-        ("aurora2", "--process ./aid.sh", "baseline_wi007+aid_multi"),
+        ("aurora2", "--process ./aid.sh", "baseline_wi007+aid_multi baseline_multi"),
         ("consonant_challenge", "--features default,fbank", "baseline baseline_fbank"),
         ("an4", "--features mfcc,fbank", "mono mono_fbank"),
         ("an4", "--process none,enhance.py:wiener", "mono mono_mfcc+wiener"),

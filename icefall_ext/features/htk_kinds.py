@@ -76,7 +76,7 @@ def conversion(stored: str, model: str) -> Conversion:
 
 def is_known(front_end: str, kind: str) -> bool:
     """Tell whether a kind says what features are. USER does not, except from our front ends."""
-    return not kind.startswith("USER") or not (
+    return kind != "USER" or not (
         front_end == "external" or front_end.startswith("user-")
     )
 
