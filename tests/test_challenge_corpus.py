@@ -270,11 +270,8 @@ def test_multi_condition_training_has_all_maskers_and_only_the_noise_of_dev(cut)
     write_parts(tokens, Path("data"))
     cli("mix-consonant-challenge", "data/train", "data/dev", "data/multi")
     copies = read_data_dir(Path("data/multi"))
-    noisy = {
-        (name, int(snr) + n) for name, snr in list(layout.SETS.values())[1:] for n in (0, 5, 10)
-    }
     assert len(copies) == 3 * 7
-    assert {(u.conditions["noise"], int(u.snr)) for u in copies if u.snr != "clean"} == noisy
+    assert {(u.conditions.get("noise", "none"), u.snr) for u in copies} == {*layout.SETS.values()}
     clean = load_samples(copies[0])
     for u in copies[1:7]:
         noise = load_samples(u) - clean

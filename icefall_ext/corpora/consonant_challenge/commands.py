@@ -9,7 +9,6 @@ from icefall_ext.corpora.consonant_challenge.corpus import URL
 from icefall_ext.corpora.consonant_challenge.language import write_challenge
 from icefall_ext.corpora.definition import built_in
 from icefall_ext.data.data_dir import description_files, read_data_dir, write_data_dir
-from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 
@@ -71,24 +70,13 @@ def prepare_consonant_challenge(
     stages.write_manifests(CHALLENGE, corpus, data, write, [cut, known_vowels])
 
 
-def mix_consonant_challenge(
-    train: Path,
-    dev: Path,
-    dest: Path,
-    *,
-    snr_steps: Annotated[
-        tuple[float, ...], "Mix a token one of these many dB above the set's SNR.", Limits(-50, 50)
-    ] = (0.0, 5.0, 10.0),
-    seed: Seed = 0,
-) -> None:
+def mix_consonant_challenge(train: Path, dev: Path, dest: Path, *, seed: Seed = 0) -> None:
     """Write the training tokens in quiet and in each of the six kinds of masker, as <dest>.
 
     Five maskers are made from the speech of <train>. The factory noise is cut from <dev>.
     """
-    if not snr_steps:
-        raise UserError("--snr-steps needs at least one value.")
     inputs = [*description_files(train), *description_files(dev)]
-    step = Step("audio", dest, inputs, [snr_steps, seed])
+    step = Step("audio", dest, inputs, seed)
     if step.is_due():
         from icefall_ext.corpora.consonant_challenge.multi import multi_condition
         from icefall_ext.data.loading import all_files_read, probe_all, refuse_unusable
@@ -97,4 +85,4 @@ def mix_consonant_challenge(
         with step.running() as out:
             step.watch(all_files_read(tokens + noisy))
             refuse_unusable(probe_all(tokens + noisy))
-            write_data_dir(out, multi_condition(tokens, noisy, snr_steps, seed, (out, dest)))
+            write_data_dir(out, multi_condition(tokens, noisy, seed, (out, dest)))

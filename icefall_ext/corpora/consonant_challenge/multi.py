@@ -1,6 +1,5 @@
 """Make a multi-condition training set in the Challenge's kinds of masker, without its test sets."""
 
-import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -31,17 +30,13 @@ MARGIN, FADE, SHORTEST = 0.03, 0.01, 0.1  # seconds: from the speech, of a joint
 
 
 def multi_condition(
-    train: Sequence[Utterance],
-    dev: Sequence[Utterance],
-    steps: Sequence[float],
-    seed: int,
-    folders: tuple[Path, Path],
+    train: Sequence[Utterance], dev: Sequence[Utterance], seed: int, folders: tuple[Path, Path]
 ) -> list[Utterance]:
-    """Return each token in quiet and in each masker, some of ``steps`` dB above its set's SNR.
+    """Return each token in quiet and in each masker, at the SNR of that masker's set.
 
     The maskers are written into the first of ``folders``, which will move to the second.
     """
-    copies, rng, rate = list(train), random.Random(seed), train[0].audio.rate
+    copies, rate = list(train), train[0].audio.rate
     speakers = {utterance.speaker for utterance in train}
     for name, snr in (SETS[number] for number in SETS if number > 1):
         kind, talkers = FROM_SPEECH.get(name, ("", 1))
@@ -50,10 +45,8 @@ def multi_condition(
         out.mkdir(parents=True)
         maker = Maskers(rate, options, "all", out, dest)
         maskers = maker.generated(kind, train, speakers) if kind else _factory(dev, maker)
-        order = rng.sample(train, len(train))
-        for turn, step in enumerate(steps if maskers else ()):
-            mixing = NoisyCopies(name, {rate: maskers}, [f"{float(snr) + step:g}"], options, ())
-            copies += mixing.of(order[turn :: len(steps)])
+        if maskers:
+            copies += NoisyCopies(name, {rate: maskers}, [snr], options, ()).of(train)
     return sorted(copies, key=lambda copy: copy.id)
 
 
