@@ -53,7 +53,7 @@ fi
 
 if stage 2 "Add noise for --training multi, and compute HTK's MFCCs and any other features"; then
   if $multi; then
-    icefall-ext mix-consonant-challenge data/train data/dev data/train_multi
+    icefall-ext mix-consonant-challenge --settings conf/multi.conf data/train data/dev data/train_multi
   fi
   for_each copies utils/copy_data_dir.sh {source} {data}
   for_each mixtures steps/process_audio.sh --process {process} --channel sum {source} {data}

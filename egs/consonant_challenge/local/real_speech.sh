@@ -14,12 +14,14 @@ cd -- "$4"
 
 if [[ $task == vowels ]]; then
   conf=$ICEFALL_EXT_ROOT/egs/hillenbrand/conf leaves=200 gaussians=1500
+  cmvn=speaker snr_steps=0,1,3 # chosen on held-out training talkers
   icefall-ext check-hillenbrand "$corpus" data
   icefall-ext prepare-hillenbrand "$corpus" data
   prepare_lang.sh data/local/dict "" data/tmp data/lang
 else
   # Monophones find the letters in AN4's utterances, and each becomes a token.
   conf=$ICEFALL_EXT_ROOT/egs/consonant_challenge/conf leaves=600 gaussians=6000
+  cmvn=utterance snr_steps=0
   icefall-ext check-an4 "$corpus" an4
   icefall-ext prepare-an4 "$corpus" an4
   prepare_lang.sh an4/local/dict "<UNK>" data/tmp data/lang
@@ -44,7 +46,7 @@ make_grammar.sh --closed-sets data/local/closed_sets.tsv data/lang
 # As in the Challenge, the factory noise for training lies around the tokens of a development set.
 subset_data_dir.sh data/train 192 data/some
 add_noise.sh --noise "$factory" --noise-name factory --part train --snr-rule overlap --onsets 0.2 --tail 0.3 data/some data/dev
-icefall-ext mix-consonant-challenge data/train data/dev data/train_multi
+icefall-ext mix-consonant-challenge --snr-steps $snr_steps data/train data/dev data/train_multi
 copy_data_dir.sh data/train data/train_clean
 
 # The test's maskers are made from the test talkers, and from the other half of the recording.
@@ -65,7 +67,7 @@ for training in clean multi; do
   train=data/train_$training mono=exp/mono_$training tri1=exp/tri1_$training
   train_mono.sh --settings "$conf/mono.conf" $train data/lang $mono
   align_si.sh $train data/lang $mono ${mono}_ali
-  train_deltas.sh --settings "$conf/tri1.conf" $leaves $gaussians $train data/lang ${mono}_ali $tri1
+  train_deltas.sh --settings "$conf/tri1.conf" --cmvn $cmvn $leaves $gaussians $train data/lang ${mono}_ali $tri1
   mkgraph.sh data/lang $tri1 $tri1/graph
   for test in quiet noisy; do
     decode.sh $tri1/graph data/$test $tri1/decode_$test

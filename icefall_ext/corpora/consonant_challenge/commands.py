@@ -16,6 +16,9 @@ CHALLENGE = built_in("consonant_challenge")
 Channels = Annotated[
     int, "Give 1 for the mixtures, or 2 for files with noise and speech apart.", Limits(1, 2)
 ]
+SnrSteps = Annotated[
+    tuple[float, ...], "Mix a copy at each of so many dB above the sets' SNRs.", Limits(-50, 50)
+]
 
 
 def synthesise_consonant_challenge(corpus: Path, *, seed: Seed = 0) -> None:
@@ -70,13 +73,15 @@ def prepare_consonant_challenge(
     stages.write_manifests(CHALLENGE, corpus, data, write, [cut, known_vowels])
 
 
-def mix_consonant_challenge(train: Path, dev: Path, dest: Path, *, seed: Seed = 0) -> None:
+def mix_consonant_challenge(
+    train: Path, dev: Path, dest: Path, *, snr_steps: SnrSteps = (0.0,), seed: Seed = 0
+) -> None:
     """Write the training tokens in quiet and in each of the six kinds of masker, as <dest>.
 
     Five maskers are made from the speech of <train>. The factory noise is cut from <dev>.
     """
     inputs = [*description_files(train), *description_files(dev)]
-    step = Step("audio", dest, inputs, seed)
+    step = Step("audio", dest, inputs, [snr_steps, seed])
     if step.is_due():
         from icefall_ext.corpora.consonant_challenge.multi import multi_condition
         from icefall_ext.data.loading import all_files_read, probe_all, refuse_unusable
@@ -85,4 +90,4 @@ def mix_consonant_challenge(train: Path, dev: Path, dest: Path, *, seed: Seed = 
         with step.running() as out:
             step.watch(all_files_read(tokens + noisy))
             refuse_unusable(probe_all(tokens + noisy))
-            write_data_dir(out, multi_condition(tokens, noisy, seed, (out, dest)))
+            write_data_dir(out, multi_condition(tokens, noisy, snr_steps, seed, (out, dest)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -30,18 +30,24 @@ MARGIN, FADE, SHORTEST = 0.03, 0.01, 0.1  # seconds: from the speech, of a joint
 
 
 def multi_condition(
-    train: Sequence[Utterance], dev: Sequence[Utterance], seed: int, folders: tuple[Path, Path]
+    train: Sequence[Utterance],
+    dev: Sequence[Utterance],
+    steps: Sequence[float],
+    seed: int,
+    folders: tuple[Path, Path],
 ) -> list[Utterance]:
-    """Return each token in quiet and in each masker, at the SNR of that masker's set.
+    """Return each token in quiet and in each masker, at each of ``steps`` dB above its set's SNR.
 
     The maskers are written into the first of ``folders``, which will move to the second.
     """
     copies, rate = list(train), train[0].audio.rate
     speakers = {utterance.speaker for utterance in train}
-    for name, snr in (SETS[number] for number in SETS if number > 1):
+    noisy_sets = [SETS[number] for number in SETS if number > 1]
+    for (turn, step), (name, usual) in product(enumerate(dict.fromkeys(steps)), noisy_sets):
+        snr = f"{float(usual) + step:g}"
         kind, talkers = FROM_SPEECH.get(name, ("", 1))
-        options = MixingOptions("overlap", talkers=talkers, channel="sum", seed=seed)
-        out, dest = (folder / FOLDER / name for folder in folders)
+        options = MixingOptions("overlap", talkers=talkers, channel="sum", seed=seed + turn)
+        out, dest = (folder / FOLDER / f"{name}_{snr}" for folder in folders)
         out.mkdir(parents=True)
         maker = Maskers(rate, options, "all", out, dest)
         maskers = maker.generated(kind, train, speakers) if kind else _factory(dev, maker)
