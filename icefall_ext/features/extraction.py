@@ -24,6 +24,7 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor, split_by_size
+from icefall_ext.pipeline.files import prefetch
 
 BATCH_SAMPLES = 1 << 20
 LARGE_ARCHIVE = 1e9  # bytes, from which the user is told of it
@@ -77,8 +78,7 @@ class Extraction:
         computed = self._executor.map(self._compute, batches, "features")
         for number, (features, problems) in enumerate(computed):
             if features and not number:
-                share = max(sum(seconds[: len(features)]), 1e-3) / max(sum(seconds), 1e-3)
-                size = sum(matrix.nbytes for _, matrix in features) / share
+                size = sum(seconds) / self.kind.frame_shift * features[0][1].shape[1] * 4
                 if size > LARGE_ARCHIVE:
                     console.say(f"  the features will take about {size / 1e9:.1f} GB")
             self._problems += problems
@@ -99,6 +99,7 @@ class Extraction:
         # reads while the others compute.
         in_turn = len(batch) >= MANY_UTTERANCES and not loading.starts_programs(batch[0].audio)
         with _reading if in_turn else nullcontext():
+            prefetch({u.audio.source for u in batch if u.audio.kind == "file"})
             signals, problems = loading.attempt_each(self._signal, batch)
         if problems:
             return [], problems
