@@ -21,6 +21,7 @@ from icefall_ext.kernels import simd
 from icefall_ext.kernels.jit import LANES, inlined, kernel
 from icefall_ext.lang.graph import IMPOSSIBLE, Graphs
 from icefall_ext.search.types import Scores
+from icefall_ext.search.windows import Windows, score_at, windows_on
 
 NEVER = np.float32(IMPOSSIBLE)
 POSSIBLE = np.float32(IMPOSSIBLE / 2)
@@ -79,8 +80,7 @@ class Beam(NamedTuple):
     """This holds what one utterance's rows are computed from under a beam, and its checkpoints."""
 
     outgoing: Outgoing
-    scores: np.ndarray
-    stride: int
+    windows: Windows
     summing: bool
     width: float  # in nats
     max_active: int
@@ -112,7 +112,7 @@ def _combine(a: np.float32, b: np.float32, summing: bool) -> np.float32:
 
 
 @kernel
-def _with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
+def with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
     if needed <= len(array):
         return array
     larger = np.empty(2 * needed, array.dtype)
@@ -124,8 +124,7 @@ def _with_room(array: np.ndarray, used: int, needed: int) -> np.ndarray:
 @kernel
 def _exact_forward(
     graph: Graph,
-    scores: np.ndarray,
-    stride: int,
+    windows: Windows,
     frames: int,
     summing: bool,
     hmm_beam: float,
@@ -155,12 +154,9 @@ def _exact_forward(
         else:
             ends[count, 0], ends[count, 1], weights[count] = source[arc], target[arc], weight[arc]
             count += 1
-    address = np.empty(emitting, np.uint64)
-    for node in range(emitting):
-        address[node] = graph.column[node] * stride
 
     rows[origin + graph.start] = 0
-    total, begins, needed = 0.0, graph.begins, graph.needed
+    total, begins, needed, column = 0.0, graph.begins, graph.needed, graph.column
     low, high = 0, emitting  # the emitting nodes that may be alive
     for t in range(frames + 1):
         now = origin + t * width
@@ -205,7 +201,7 @@ def _exact_forward(
                 best = np.float32(0)
             total += best
             for node in range(low, high):
-                rows[u64(now + node)] += scores[address[u64(node)] + u64(t - 1)] - best
+                rows[u64(now + node)] += score_at(windows, column[u64(node)], t - 1) - best
         for node in range(emitting, len(first_arc) - 1):
             score = rows[u64(now + node)]
             for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
@@ -224,11 +220,10 @@ def _raised_cutoff(
 ) -> np.float32:
     """Estimate from a histogram the score that only ``most`` tokens reach."""
     bins = np.zeros(256, np.int64)
-    step = max((best - cutoff) / 255, 1e-6)
+    step = np.float32(max((best - cutoff) / 255, 1e-6))
     for score in scores:
-        if score >= cutoff:
-            bins[u64((best - score) / step)] += 1
-    for k in range(256):
+        bins[u64(np.int32(min((best - score) / step, np.float32(255))))] += 1
+    for k in range(255):
         most -= bins[k]
         if most < 0:
             return np.float32(best - max(k, 1) * step)
@@ -248,18 +243,20 @@ def _beam_forward(
 
     ``rows`` has room for two rows, and holds NEVER before and after the call.
     """
-    outgoing, scores, stride, summing, beam, max_active, most_tokens, cutoffs, earlier = search
+    outgoing, windows, summing, beam, max_active, most_tokens, cutoffs, earlier = search
     emitting, width, frames = graph.emitting, len(graph.final), len(cutoffs) - 1
     first, target, weight, column = outgoing.first, outgoing.target, outgoing.weight, graph.column
     waiting = np.zeros(width // 64 + 2, np.uint64)  # a bit for each null node that was reached
     waiting[-1] = 1  # and one that ends the scan
+    reached, count = np.empty(emitting + 1, np.uint32), 0  # the next row's emitting nodes
     offsets, nodes, values = tokens
     used, total, checkpoint = offsets[start], 0.0, max(start - 1, 0)
     cutoff = cutoffs[start - 1] if start else np.float32(-beam)
     if not start:
         rows[graph.start] = 0
         waiting[graph.start >> 6] = u64(1) << u64(graph.start & 63)
-    for t in range(start, stop):
+    # The row before ``start`` is there already, and only passes its tokens on.
+    for t in range(checkpoint, stop):
         if t > checkpoint + 1 and used - offsets[checkpoint + 1] > most_tokens:
             # The last row becomes a checkpoint, and takes the place of the block that it ends.
             used = kept = offsets[checkpoint + 1]
@@ -268,46 +265,27 @@ def _beam_forward(
                 used += 1
             offsets[t - 1], offsets[t] = kept, used
             earlier[t - 1], checkpoint = checkpoint, t - 1
-        nodes = _with_room(nodes, used, used + width)
-        values = _with_room(values, used, used + width)
-        row_start = used
-        if t:
-            for token in range(offsets[t - 1], row_start):
-                node, score = nodes[u64(token)], values[u64(token)]
-                ahead = nodes[u64(min(token + AHEAD, row_start - 1))]
-                simd.prefetch(rows, ahead)
-                simd.prefetch(column, ahead)
-                simd.prefetch(target, first[u32(ahead)])
-                simd.prefetch(weight, first[u32(ahead)])
-                # Null nodes fan out into words, most of which the grammar alone rules out.
-                least = cutoff if node >= emitting else NEVER
-                for arc in range(first[u32(node)], first[u32(node + 1)]):
-                    to = u32(target[u64(arc)])
-                    if to >= emitting:
-                        break
-                    value = simd.maximum(score + weight[u64(arc)], POSSIBLE)
-                    if value >= least:
-                        nodes[u64(used)] = to
-                        used += rows[to] == NEVER
-                        rows[to] = _combine(rows[to], value, summing)
+        if t >= start and used + width > len(nodes):
+            nodes = with_room(nodes, used, used + max(width, 4096))
+            values = with_room(values, used, used + max(width, 4096))
+        token = offsets[t]
+        if t >= max(start, 1):
             best = NEVER
-            for token in range(row_start, used):
-                to = u32(nodes[u64(token)])
-                values[u64(token)] = rows[to] + scores[u64(column[to] * stride + t - 1)]
-                rows[to] = NEVER
-                best = simd.maximum(best, values[u64(token)])
+            for k in range(count):
+                to = reached[u64(k)]
+                values[u64(used + k)] = score = rows[to] + score_at(windows, column[to], t - 1)
+                rows[to], best = NEVER, simd.maximum(best, score)
             cutoff = np.float32(max(best - beam, POSSIBLE / 2))
-            if used - row_start > max_active:
-                cutoff = _raised_cutoff(values[row_start:used], cutoff, best, max_active)
-            reached, used = used, row_start
-            for token in range(row_start, reached):
-                score = values[u64(token)]
-                nodes[u64(used)], values[u64(used)] = nodes[u64(token)], score - best
+            if count > max_active:
+                cutoff = _raised_cutoff(values[used : used + count], cutoff, best, max_active)
+            for k in range(count):
+                score = values[u64(token + k)]
+                nodes[u64(used)], values[u64(used)] = reached[u64(k)], score - best
                 used += score >= cutoff
-            total += best
-            cutoff -= best
+            total, cutoff, count = total + best, cutoff - best, 0
+        to_null = -NEVER if t < start else POSSIBLE / np.float32(2) if t == frames else cutoff
         # Null nodes join the row in their order, each once all arcs into it have been followed.
-        token, word = row_start, emitting >> 6
+        word = emitting >> 6
         while True:
             if token == used:
                 while not waiting[u64(word)]:
@@ -316,31 +294,36 @@ def _beam_forward(
                     break
                 bits = waiting[u64(word)]
                 waiting[u64(word)] = bits & (bits - u64(1))
-                node = 64 * word + simd.lowest_bit(bits)
-                nodes[u64(used)], values[u64(used)] = node, rows[u64(node)]
-                rows[u64(node)] = NEVER
+                null = 64 * word + simd.lowest_bit(bits)
+                nodes[u64(used)], values[u64(used)] = null, rows[u64(null)]
+                rows[u64(null)] = NEVER
                 used += 1
-            node, score = nodes[u64(token)], values[u64(token)]
+            node, score = u32(nodes[u64(token)]), values[u64(token)]
             if token + 2 * AHEAD < used:
                 simd.prefetch(first, nodes[u64(token + 2 * AHEAD)])
-                simd.prefetch(target, first[u32(nodes[u64(token + AHEAD)])])
-                simd.prefetch(weight, first[u32(nodes[u64(token + AHEAD)])])
+                ahead = first[u32(nodes[u64(token + AHEAD)])]
+                simd.prefetch(target, ahead)
+                simd.prefetch(weight, ahead)
             token += 1
-            for arc in range(first[u32(node + 1)] - 1, first[u32(node)] - 1, -1):
-                to = u32(target[u64(arc)])
-                if to < emitting:
-                    break
-                value = score + weight[u64(arc)]
-                if value >= cutoff or (t == frames and value > POSSIBLE):
-                    rows[to] = _combine(rows[to], value, summing)
-                    simd.prefetch(first, to)
-                    waiting[to >> u32(6)] |= u64(1) << u64(to & u32(63))
+            # Null nodes fan out into words, most of which the grammar alone rules out.
+            to_emitting = cutoff if node >= emitting else POSSIBLE
+            # This loop has no branches, as the processor could not predict them.
+            for arc in range(first[node], first[u64(node) + u64(1)]):
+                to, value = u32(target[u64(arc)]), score + weight[u64(arc)]
+                emits, old = to < emitting, rows[to]
+                taken = value >= simd.select(emits, to_emitting, to_null)
+                rows[to] = _combine(old, simd.select(taken, value, NEVER), summing)
+                reached[u64(count)] = to
+                count += emits & taken & (old == NEVER)
+                waiting[to >> u32(6)] |= u64(taken & (not emits)) << u64(to & u32(63))
         offsets[t + 1], cutoffs[t] = used, cutoff
+    for k in range(count):
+        rows[reached[u64(k)]] = NEVER
     return Trellis(total, rows, 0, width, offsets, nodes, values)
 
 
 @kernel
-def _restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None:
+def restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None:
     """Compute the rows before the checkpoint t again, where they lay. Later rows are lost."""
     for index in range(2 * trellis.width):
         trellis.rows[index] = NEVER
@@ -349,7 +332,7 @@ def _restore_block(graph: Graph, search: Beam, trellis: Trellis, t: int) -> None
 
 
 @kernel
-def _spread(trellis: Trellis, t: int) -> int:
+def spread(trellis: Trellis, t: int) -> int:
     """Write the tokens of row t over those of row t + 2, and return where that row starts."""
     offsets, base = trellis.token_offsets, (t & 1) * trellis.width
     if t + 3 < len(offsets):
@@ -361,7 +344,7 @@ def _spread(trellis: Trellis, t: int) -> int:
 
 
 @kernel
-def _gather(trellis: Trellis) -> None:
+def gather(trellis: Trellis) -> None:
     """Reset the rows that can still be spread: the last, or after a backward pass the first."""
     offsets = trellis.token_offsets
     for t in (0, 1, len(offsets) - 2):
@@ -391,7 +374,7 @@ def forward(
         hmm_beam.begins[low:high],
         hmm_beam.needed[low:high],
     )
-    values, stride = scores.values[scores.starts[item] :], scores.strides[item]
+    windows = windows_on(graphs, scores, item)
     frames = scores.frame_offsets[item + 1] - scores.frame_offsets[item]
     leaving = Outgoing(outgoing.first[low : high + 1], outgoing.target, outgoing.weight)
     cutoffs, earlier = np.empty(frames + 1, np.float32), np.empty(frames + 1, np.int64)
@@ -400,17 +383,15 @@ def forward(
     while True:
         for t in range(frames + 1):
             earlier[t] = -1
-        search = Beam(
-            leaving, values, stride, summing, beam, max_active, most_tokens, cutoffs, earlier
-        )
+        search = Beam(leaving, windows, summing, beam, max_active, most_tokens, cutoffs, earlier)
         if beam:
             room = (np.zeros(frames + 2, np.int64), nodes, token_scores)
             trellis = _beam_forward(graph, search, beam_rows, room, np.int64(0), frames + 1)
             nodes, token_scores = trellis.token_nodes, trellis.token_scores
-            last = _spread(trellis, frames)
+            last = spread(trellis, frames)
         else:
             width = hmm_beam.widths[attempt] if attempt < len(hmm_beam.widths) else 0.0
-            trellis = _exact_forward(graph, values, stride, frames, summing, width, exact_rows)
+            trellis = _exact_forward(graph, windows, frames, summing, width, exact_rows)
             last = trellis.origin + frames * trellis.width
         best, end = POSSIBLE / 2, -1
         tokens = trellis.token_offsets
@@ -421,7 +402,7 @@ def forward(
         attempt += 1
         if end >= 0 or attempt > (2 if beam else len(hmm_beam.widths)):
             return graph, search, trellis, last, end
-        _gather(trellis)
+        gather(trellis)
         beam, max_active = beam * (4 if attempt == 1 else 1e6), max_active * 2
 
 
@@ -443,9 +424,9 @@ def viterbi(
             while t or node != graph.start:
                 if node < graph.emitting:
                     if beams[item] and search.earlier[t] >= 0:
-                        _restore_block(graph, search, trellis, t)
+                        restore_block(graph, search, trellis, t)
                     t -= 1
-                    row = _spread(trellis, t) if beams[item] else row - trellis.width
+                    row = spread(trellis, t) if beams[item] else row - trellis.width
                 best, chosen = -np.float32(np.inf), 0
                 for arc in range(first_arc[u64(node)], first_arc[u64(node + 1)]):
                     value = rows[u64(row + source[u64(arc)])] + weight[u64(arc)]
@@ -458,7 +439,7 @@ def viterbi(
                 early, late = offsets[item] + k, used - 1 - k
                 arcs[early], arcs[late] = arcs[late], arcs[early]
         offsets[item + 1] = used
-        _gather(trellis)
+        gather(trellis)
     return totals, arcs[:used].copy(), offsets
 
 
@@ -551,9 +532,9 @@ def _backward(
             if not t:
                 return trellis.total + ending, used
             if pruned and search.earlier[t] >= 0:
-                _restore_block(graph, search, trellis, t)
+                restore_block(graph, search, trellis, t)
             t -= 1
-            row = _spread(trellis, t) if pruned else row - trellis.width
+            row = spread(trellis, t) if pruned else row - trellis.width
             row_mass = np.float32(0)
             for k in range(count):
                 row_mass += mass[u32(active[u64(k)])]
@@ -620,8 +601,8 @@ def forward_backward(
                 for pdf in graph.pdf:
                     num_pdfs = max(num_pdfs, pdf + 1)
             most, sums = used + 1 + entries, np.zeros(num_pdfs, np.float32)
-            where, pdfs = _with_room(where, used, most), _with_room(pdfs, used, most)
-            weights = _with_room(weights, used, most)
+            where, pdfs = with_room(where, used, most), with_room(pdfs, used, most)
+            weights = with_room(weights, used, most)
             totals[item], used = _backward(
                 graph,
                 search,
@@ -635,5 +616,5 @@ def forward_backward(
                 (where, pdfs, weights),
                 used,
             )
-        _gather(trellis)
+        gather(trellis)
     return totals, where[:used], pdfs[:used], weights[:used], counts
