@@ -39,8 +39,8 @@ class Layout:
     reference: str = ""  # the system that runs as it is, beside other --features or a --process
 
     def trained_part(self, training: str, pattern: str = "") -> str:
-        usual = {"training"} if training == self.training else set()
-        return fill(pattern or self.train, usual, training=training)
+        usual = ("training",) if training == self.training else ()
+        return fill(pattern or self.train, *usual, training=training)
 
 
 class Condition(NamedTuple):
