@@ -126,6 +126,7 @@ def test_enhanced_audio_keeps_its_rate_and_length(size, rate, cause, data):
     assert cause in refused("process-audio", "--process", "enhanced", data, "out")
 
 
+@pytest.mark.slow
 def test_the_recipe_adds_the_baseline_and_tells_folders_from_front_ends():
     for name in ("mine", "afe", "enhanced"):
         Path(name).mkdir()

@@ -76,9 +76,7 @@ def conversion(stored: str, model: str) -> Conversion:
 
 def is_known(front_end: str, kind: str) -> bool:
     """Tell whether a kind says what features are. USER does not, except from our front ends."""
-    return kind != "USER" or not (
-        front_end == "external" or front_end.startswith("user-")
-    )
+    return kind != "USER" or not (front_end == "external" or front_end.startswith("user-"))
 
 
 def require_same_kind(
