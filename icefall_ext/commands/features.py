@@ -10,14 +10,21 @@ from icefall_ext.audio.hooks import files_read_by_hooks
 from icefall_ext.commands.inputs import dataset_files
 from icefall_ext.data.data_dir import audio_files, read_data_dir
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.features.front_ends import FRONT_ENDS, Encoder, FrontEnd, Mfcc, front_end_named
+from icefall_ext.features.front_ends import (
+    FRONT_ENDS,
+    Encoder,
+    FeatureFolder,
+    FrontEnd,
+    Mfcc,
+    front_end_named,
+)
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import Step
 
 FEATURE_CUTS = "cuts_with_feats.jsonl.gz"
-FRONT_END_HELP = f"Use one of {', '.join(FRONT_ENDS)}, or your own file.py:function or command."
+FRONT_END_HELP = f"Use one of {', '.join(FRONT_ENDS)}, or your file.py:function, command or folder."
 APART_HELP = "Never batch two speakers, so that no speaker's audio affects another's rounding."
 
 
@@ -40,14 +47,21 @@ def make_feats(
     if step.is_due():
         from icefall_ext.data.loading import all_files_read
         from icefall_ext.features.extraction import Extraction, write_features
+        from icefall_ext.features.ready import ReadyFeatures
 
         utterances = read_data_dir(data)
         _require_true_snrs(data, utterances, front_end, audio.sample_frequency)
         with step.running() as out:
-            step.watch(watched := list(all_files_read(utterances)))
-            extraction = Extraction(utterances, front_end, audio, executor, speakers_apart)
+            watched = list(all_files_read(utterances))
+            extraction: Extraction | ReadyFeatures
+            if isinstance(front_end, FeatureFolder):
+                extraction = ReadyFeatures(utterances, front_end)
+                watched += extraction.paths.values()
+            else:
+                extraction = Extraction(utterances, front_end, audio, executor, speakers_apart)
+            step.watch(watched)
             # Only now are the weights known of an encoder that had to be downloaded.
-            step.set_options([front_end.label, extraction.kind.options, *options])
+            step.set_options([front_end.label, front_end.settings, *options])
             staged = step.staged(archive)
             write_features(extraction, staged, data / archive, out, extraction.origins)
             extraction.kind.write(out)

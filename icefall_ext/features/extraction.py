@@ -19,6 +19,7 @@ from icefall_ext.features.index import INDEX, ORIGINS, FeatureKind
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.features.origins import audio_origins, matrix_digest
 from icefall_ext.features.store import FeatureStore, write_archive
+from icefall_ext.features.user import UserExtractor
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -32,7 +33,10 @@ _reading = threading.Lock()
 
 
 class Extraction:
-    """This applies a front end to utterances. Iterating yields each one's id and features."""
+    """This applies a front end to utterances. Iterating yields each one's id and features.
+
+    The ``kind`` of a user's front end is complete only after that.
+    """
 
     def __init__(
         self,
@@ -66,15 +70,23 @@ class Extraction:
         return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
-        computed = self._executor.map(self._compute, list(self._batches()), "features")
+        batches, frames = list(self._batches()), []
+        seconds = [utterance.seconds for batch in batches for utterance in batch]
+        plain = getattr(self._extractor, "plain", self._extractor)
+        if isinstance(plain, UserExtractor) and not self._executor.is_local:
+            self._compute(self._utterances[:1])  # What the workers learn of its files stays there.
+        computed = self._executor.map(self._compute, batches, "features")
         for number, (features, problems) in enumerate(computed):
             if features and not number:
-                frames = sum(u.seconds for u in self._utterances) / self.kind.frame_shift
-                if (size := frames * features[0][1].shape[1] * 4) > LARGE_ARCHIVE:
+                size = sum(seconds) / self.kind.frame_shift * features[0][1].shape[1] * 4
+                if size > LARGE_ARCHIVE:
                     console.say(f"  the features will take about {size / 1e9:.1f} GB")
             self._problems += problems
+            frames += [len(matrix) for _, matrix in features]
             yield from features
         loading.refuse_unusable(self._problems)
+        if isinstance(plain, UserExtractor):
+            self.kind = plain.described(self.kind, seconds, frames)
 
     def _batches(self) -> Iterator[list[Utterance]]:
         # BLAS rounds a frame's products by the frame's place in its batch.

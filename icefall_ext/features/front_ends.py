@@ -1,20 +1,24 @@
-"""Each front end is a dataclass of its options. This module loads without numpy.
-
-The arithmetic is in an extractor, whose module is imported on first use. Extractors import this
-module only for type checking.
-"""
+"""These are the options of our front ends, by name. This module loads without numpy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NoReturn
 
-from icefall_ext.audio.hooks import Hook
+from icefall_ext.audio.hooks import Hook, as_folder
 from icefall_ext.features.encoder_files import weights_digest
+from icefall_ext.features.front_end import (
+    Dither,
+    Framed,
+    FrameLength,
+    FrameShift,
+    FrontEnd,
+    split_normalisation,
+)
 from icefall_ext.features.gabor_set import BANDS, SHIPPED, GaborFilter, read_filters
 from icefall_ext.features.options import band_limits
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
 if TYPE_CHECKING:
@@ -22,9 +26,6 @@ if TYPE_CHECKING:
 
     from icefall_ext.kernels.ragged import Ragged
 
-FrameLength = Annotated[float, "Each frame lasts this many milliseconds.", Limits(1, 1000)]
-FrameShift = Annotated[float, "Frames start this many milliseconds apart.", Limits(1, 1000)]
-Dither = Annotated[float, "Add seeded noise of this RMS, in 16-bit steps.", Limits(0, 1e4)]
 Preemphasis = Annotated[float, "Pre-emphasise by this factor. 0 turns it off.", Limits(0, 1)]
 MelBins = Annotated[int, "Use this many mel bands.", Limits(3, 512)]
 LowFreq = Annotated[float, "The lowest band starts at this frequency in Hz.", Limits(0, 1e6)]
@@ -35,55 +36,9 @@ Cepstra = Annotated[int, "Keep this many cepstra, counting c0.", Limits(1, 512)]
 Lifter = Annotated[float, "Use a sine lifter of this length. 0 turns it off.", Limits(0, 1e3)]
 UsePower = Annotated[bool, "Sum powers instead of magnitudes (USEPOWER)."]
 LpcOrder = Annotated[int, "Give the all-pole model this many poles.", Limits(1, 100)]
+HasDeltas = Annotated[bool, "The features hold their own derivatives, so models add none."]
 Stream = Callable[["Ragged"], "np.ndarray"]  # mel powers -> (frames of all items, dimensions)
 _HTK_QUALIFIERS = {"none": "", "log": "_E", "c0": "_0", "both": "_E_0"}
-
-
-class Extractor(Protocol):
-    """An extractor computes a front end's features at one sample rate. Threads share it."""
-
-    frame_shift: int  # samples
-
-    def __call__(self, signals: "Ragged") -> "Ragged":
-        """Turn float32 signals on the 16-bit scale into float32 (frames, dimensions) each."""
-
-
-@dataclass(frozen=True)
-class FrontEnd:
-    name: ClassVar[str]
-    implementation: ClassVar[str]  # its Extractor in this package, as module:class
-    dither: Dither = 0.0
-
-    def extractor(self, rate: int) -> Extractor:
-        """Return the front end for audio at ``rate`` Hz. Only this call imports numpy."""
-        module, name = self.implementation.split(":")
-        extractor: Extractor = getattr(import_module(f"{__package__}.{module}"), name)(self, rate)
-        return extractor
-
-    @property
-    def htk_kind(self) -> str:
-        """Return HTK's parameter kind for the features, or USER if it has none for their layout."""
-        return "USER"
-
-    @property
-    def label(self) -> str:
-        """Return the front end's name in results."""
-        return self.name
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Return all that the features depend on, in a form that JSON can hold."""
-        return asdict(self)
-
-
-@dataclass(frozen=True)
-class Framed(FrontEnd):
-    frame_length: FrameLength = 25.0
-    frame_shift: FrameShift = 10.0
-
-    def framing(self, rate: int, rounding: Callable[[float], int]) -> tuple[int, int]:
-        """Return the frame length and the frame shift in samples."""
-        return rounding(rate * self.frame_length / 1000), rounding(rate * self.frame_shift / 1000)
 
 
 @dataclass(frozen=True)
@@ -97,6 +52,34 @@ class Wi007(FrontEnd):
     @property
     def htk_kind(self) -> str:
         return "MFCC" + _HTK_QUALIFIERS[self.energy]
+
+
+@dataclass(frozen=True)
+class Afe(FrontEnd):
+    """ETSI's Advanced Front-End, ES 202 050, gives c1 to c12, an energy, and their derivatives."""
+
+    name = "afe"
+    implementation = "afe:AfeExtractor"
+    drop_frames: Annotated[bool, "Drop the frames in which no speech is detected."] = False
+    deltas: Annotated[bool, "Append the standard's velocities and accelerations."] = True
+
+    @property
+    def htk_kind(self) -> str:
+        return "MFCC_E_D_A" if self.deltas else "MFCC_E"
+
+
+@dataclass(frozen=True)
+class Pncc(Framed):
+    """Power-normalised cepstra (Kim and Stern 2016) start with c0, and have their means removed."""
+
+    name = "pncc"
+    implementation = "pncc:PnccExtractor"
+    frame_length: FrameLength = 25.6
+    low_freq: Annotated[float, "The lowest filter is centred here, in Hz.", Limits(0, 1e6)] = 200.0
+    high_freq: Annotated[
+        float, "The filters end here, in Hz. 0 means 8000, or Nyquist if lower.", Limits(0, 1e6)
+    ] = 0.0
+    num_ceps: Annotated[int, "Keep this many cepstra, counting c0.", Limits(1, 40)] = 13
 
 
 @dataclass(frozen=True)
@@ -315,7 +298,7 @@ class Gabor(MelBands):
 
     @property
     def settings(self) -> dict[str, Any]:
-        settings = {**asdict(self), "filters": [list(one) for one in self.chosen]}
+        settings = {**super().settings, "filters": [list(one) for one in self.chosen]}
         del settings["filter_set"]
         return settings
 
@@ -376,7 +359,7 @@ class Encoder(FrontEnd):
     @property
     def settings(self) -> dict[str, Any]:
         weights = weights_digest(self.model, self.revision)
-        return asdict(self) | ({"digest of the weights": weights} if weights else {})
+        return super().settings | ({"digest of the weights": weights} if weights else {})
 
 
 @dataclass(frozen=True)
@@ -386,21 +369,41 @@ class UserFrontEnd(FrontEnd):
     name = "user"
     implementation = "user:UserExtractor"
     hook: Hook = field(kw_only=True)
-    frame_shift: FrameShift = 10.0
+    frame_shift: FrameShift = 10.0  # unless its HTK files state one
+    has_deltas: HasDeltas = False
+    drop_frames: Annotated[bool, "Accept that it drops half of the frames or more."] = False
 
     @property
-    def label(self) -> str:
+    def plain_label(self) -> str:
         return f"{self.name}-{self.hook.name}"
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"dither": self.dither, "frame_shift": self.frame_shift, **self.hook.digests}
+        flags = {name: True for name in ("has_deltas", "drop_frames") if getattr(self, name)}
+        return {"dither": self.dither, "frame_shift": self.frame_shift} | flags | self.hook.digests
+
+
+@dataclass(frozen=True)
+class FeatureFolder(FrontEnd):
+    """The features lie ready in a folder of HTK files that mirrors the corpus."""
+
+    name = "user-files"
+    folder: Path = field(kw_only=True)
+    dither: Dither = field(default=0.0, kw_only=True)  # and so no option
+    has_deltas: HasDeltas = False
+
+    def extractor(self, rate: int) -> NoReturn:
+        raise UserError(f"{self.folder} has no features of new audio. Give the program that does.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"folder": str(self.folder), "has_deltas": self.has_deltas}
 
 
 FRONT_ENDS: dict[str, type[FrontEnd]] = {
     kind.name: kind
     for kind in (
-        Wi007, Mfcc, Fbank, HtkMfcc, HtkPlp,
+        Wi007, Afe, Pncc, Mfcc, Fbank, HtkMfcc, HtkPlp,
         RastamatMfcc, RastamatPlp, BarkPlp, RastaPlp, LpcCepstra, Ratemap,
         Gbfb, Sgbfb, LogMel, Gabor, Denoised, Combined, Encoder,
     )
@@ -408,8 +411,11 @@ FRONT_ENDS: dict[str, type[FrontEnd]] = {
 
 
 def front_end_named(name: str) -> FrontEnd:
-    """Return one of FRONT_ENDS with its defaults, or the user's ``file.py:function`` or command."""
+    """Return one of FRONT_ENDS with its defaults, or the user's function, command or folder."""
+    name, method = split_normalisation(name)
     if name in FRONT_ENDS:
-        return FRONT_ENDS[name]()
-    advice = f" The front ends are {', '.join(FRONT_ENDS)}."
-    return UserFrontEnd(hook=Hook.parse(name, "--front-end", advice))
+        return FRONT_ENDS[name](normalise=method)
+    if folder := as_folder(name):
+        return FeatureFolder(normalise=method, folder=folder)
+    advice = f" Nor is it a folder. The front ends are {', '.join(FRONT_ENDS)}."
+    return UserFrontEnd(normalise=method, hook=Hook.parse(name, "--front-end", advice))

@@ -36,6 +36,11 @@ def with_deltas(kind: str, orders: int) -> str:
     return kind_name(kind_code("_".join([kind, *"DAT"[:orders]])))
 
 
+def with_own_deltas(kind: str) -> str:
+    """Return the kind of features that hold derivatives, whether or not their files say so."""
+    return kind if "_D" in kind else with_deltas(kind, 1)
+
+
 def _parts(kind: str) -> tuple[str, set[str]]:
     """Return the base kind, and the qualifiers that concern the values and not their storage."""
     base, *qualifiers = kind.split("_")
