@@ -123,11 +123,11 @@ def our_seconds(lines: list[str], work: Path) -> float:
 
 
 def compile_kernels(planned: list[Job], work: Path) -> None:
-    """Run our side on a few utterances. Compiling is part of installing, as it is for Kaldi."""
+    """Run our side on part of the data. Compiling is part of installing, as it is for Kaldi."""
     small = work / "small"
     for folder in ("data/local", "kaldi/conf"):
         shutil.copytree(work / folder, small / folder, dirs_exist_ok=True)
-    for part, count in (("train", 60), ("test", 3)):
+    for part, count in (("train", 400), ("test", 3)):
         ours("utils/subset_data_dir.sh", work / "data" / part, count, small / "data" / part)
     our_seconds([line for _, _, mine in planned for line in mine], small)
 

@@ -81,7 +81,7 @@ def tune_weights(
 ) -> None:
     """Choose the language model weight and insertion penalty on held-out training speakers.
 
-    A GMM is trained again without those speakers. A network has held them out from the start.
+    A GMM's Gaussians are grown again without them. A network has held them out from the start.
     """
     if tune:
         run_tuning(data, None, lang, model, tuning, options, decoding, search, executor)

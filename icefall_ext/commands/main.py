@@ -8,7 +8,6 @@ import sys
 from icefall_ext import __version__
 from icefall_ext.commands.dispatch import die_with_parent, errors_reported, function_of, run_command
 from icefall_ext.commands.table import COMMANDS
-from icefall_ext.pipeline.bytecode import cache_dataclass_methods
 from icefall_ext.pipeline.step import invocation
 
 
@@ -18,7 +17,6 @@ def main() -> None:
         os.environ[variable] = "1"
     # Manifests make millions of small objects without cycles; collecting would triple the time.
     gc.set_threshold(1_000_000)
-    cache_dataclass_methods()
     if sys.platform == "linux":
         _reuse_freed_memory(ctypes.CDLL(None))
     if "ICEFALL_EXT_RECIPE" in os.environ:

@@ -21,6 +21,7 @@ from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.stages import refit, require_repeatable
 from icefall_ext.models.options import TuningOptions
 from icefall_ext.models.trainer import TrainingData
+from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 
@@ -48,7 +49,8 @@ def cross_validation_runs(
     if len(names := data.dataset.speakers[1]) < 2:
         raise UserError("tuning needs two training speakers. Give the decoder --lm-weight instead.")
     shuffled = [names[k] for k in np.argsort(rng.permutation(len(names)))]
-    for fold in speaker_folds(shuffled, options.folds)[: options.runs]:
+    folds = speaker_folds(shuffled, options.folds)[: options.runs]
+    for fold in progress(folds, len(folds), "cross-validation"):
         mask = np.array(held_out_mask(data.dataset.utterances, set(fold)))
         training = data.subset(~mask)
         yield refit(model, training), training, data.subset(mask)

@@ -30,9 +30,10 @@ from icefall_ext.pipeline.console import progress
 
 Source = tuple[Model, Alignments]  # alignments, and the model that made them
 Sizes = tuple[int, int]  # most leaves and Gaussians
-FRAMES_PER_GAUSSIAN = 150  # in the sample that all but the last passes of Viterbi training read
-FULL_PASSES = 2
-REFITTING_ITERATIONS = 14
+# Viterbi training reads a sample with this many times --min-count frames for each Gaussian to come,
+# and all frames only in its last passes.
+SAMPLED_COUNTS, FULL_PASSES = 2, 2
+REFITTING_ITERATIONS = 11
 
 
 def _floors(options: EmOptions) -> Floors:
@@ -53,7 +54,8 @@ def _iterate(
     iterations = range(first, options.num_iters)
     if len(iterations) > FULL_PASSES:
         shares = np.maximum(trainer.pdf_counts, 1) ** options.power
-        trainer.sample(FRAMES_PER_GAUSSIAN * np.maximum(gaussians * shares / shares.sum(), 1))
+        frames_each = SAMPLED_COUNTS * max(options.min_count, EmOptions.min_count)
+        trainer.sample(frames_each * np.maximum(gaussians * shares / shares.sum(), 1))
     for iteration in progress(iterations, len(iterations), "training"):
         before_alignment(iteration)
         if options.training == "baum-welch":

@@ -14,6 +14,7 @@ from icefall_ext.search.interface import Occupancy, Scores
 SMALLEST_VARIANCE = 1e-6
 SMALLEST_WEIGHT = 1e-5
 SPLIT_DEVIATIONS = 0.2
+MOST_ABOVE_SHARE = 1.3
 
 
 def sum_moments(features: np.ndarray, occupancy: Occupancy, count: int) -> np.ndarray:
@@ -182,8 +183,10 @@ def allocate_gaussians(
 
     They add up to at most ``total``, but no pdf gets fewer than are present.
     """
-    most = np.maximum(occupancy // frames_each, present)
     shares = np.maximum(occupancy, 1) ** power
+    # Or silence would get hundreds that the other pdfs have too few frames for, and slow all down.
+    fair = np.ceil(MOST_ABOVE_SHARE * total * shares / shares.sum())
+    most = np.maximum(np.minimum(occupancy // frames_each, fair), present)
     low, high = 0.0, float(total)
     for _ in range(40):
         middle = (low + high) / 2

@@ -13,7 +13,7 @@ from icefall_ext.models.trainer import Trainer
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy
 
-MLLT_FRAMES = 100_000  # of speech, which are ample for one square matrix
+MLLT_FRAMES = 50_000  # of speech, which are ample for one square matrix
 
 
 def weigh_silence(occupancy: Occupancy, silence: np.ndarray, weight: float) -> Occupancy:
