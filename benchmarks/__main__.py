@@ -28,6 +28,7 @@ BENCHMARKS = {
     "htk": ("HERest", ["aurora2", "htk"]),
     "kaldi:an4": ("gmm-est", ["kaldi_s5", "an4", "kaldi/an4"]),
     "kaldi:task": ("gmm-est", ["kaldi_s5", "task", "kaldi/task"]),
+    "scale": ("", ["kaldi/task"]),
     "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
     "recipes": ("", ["recipes"]),
     "shapes": ("", ["an4", "shapes"]),
@@ -49,8 +50,9 @@ def main() -> None:
         lacking = [flag_of(a) for a in arguments if a in INPUTS and not given[a]]
         if program and not shutil.which(program):
             lacking.append(f"{program} on PATH")
-        if name == "large_vocabulary" and not (given["work_dir"] / "kaldi/an4").is_dir():
-            lacking.append("the models of the benchmark kaldi:an4")
+        for needed in (a for a in arguments if a.startswith("kaldi/") and "kaldi:" not in name):
+            if not (given["work_dir"] / needed).is_dir():
+                lacking.append(f"the benchmark {needed.replace('/', ':')}")
         print(f"\n{name}: skipped, as it needs {', '.join(lacking)}" if lacking else f"\n{name}")
         sys.stdout.flush()
         paths = [given[a] if a in INPUTS else given["work_dir"] / a for a in arguments]

@@ -25,6 +25,7 @@ TRAINING = {
     "tri2": "train_lda_mllt",
     "tri3": "train_sat",
 }
+TASK_CEILINGS, AN4_CEILINGS = "2000 15000", "1800 9000"  # leaves and Gaussians
 Job = tuple[str, list[str], list[str]]  # its name, Kaldi's commands and ours
 
 
@@ -67,7 +68,7 @@ def prepare(corpus: Path, work: Path, kaldi: Path) -> str:
         (side / "data/local/lm.arpa.gz").write_bytes(packed)
     (kaldi / "local").mkdir()
     (kaldi / "local/score.sh").symlink_to("../steps/scoring/score_kaldi_wer.sh")
-    return "2000 15000" if is_task else "1800 9000"
+    return TASK_CEILINGS if is_task else AN4_CEILINGS
 
 
 def jobs(ceilings: str) -> Iterator[Job]:

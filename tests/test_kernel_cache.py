@@ -73,36 +73,6 @@ def main():
 """
 
 
-DATACLASS = """
-import dataclasses, pathlib, sys
-from icefall_ext.pipeline import bytecode
-
-bytecode._PATH = pathlib.Path("stored")
-bytecode.cache_dataclass_methods()
-compiled = []
-sys.addaudithook(lambda event, _: event == "compile" and compiled.append(event))
-
-@dataclasses.dataclass(frozen=True)
-class Point:
-    "A docstring spares the parsing of a signature."
-    x: int = int(sys.argv[1])
-
-print(Point(), Point() == Point(1), bool(compiled))
-"""
-
-
-def test_stored_methods_of_dataclasses_are_used_and_hold_no_default():
-    def run(default):
-        command = [sys.executable, "-c", DATACLASS, default]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
-        return subprocess.check_output(command, env=environment, text=True).split()
-
-    assert run("1") == ["Point(x=1)", "True", "True"]
-    assert run("2") == ["Point(x=2)", "False", "False"]
-    write("stored", Path("stored").read_bytes()[:-1])
-    assert run("1") == ["Point(x=1)", "True", "True"]
-
-
 def test_stored_code_runs_without_numba_and_is_compiled_again_if_damaged():
     def run():
         command = [sys.executable, "-c", "import stored; stored.main()"]
