@@ -18,6 +18,7 @@ from icefall_ext.pipeline import k2_environment
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.windows import computed
 from tests.support import cli, rows, shell, table, write
 
 
@@ -126,7 +127,8 @@ def test_exports_decode_as_icefall_does(toy):
     cli("export-icefall", "--model", toy / "tri1", toy / "lang", "hmm")
     native = decoder(toy, "tri1")
     shard, pdfs = native.frames.shards[0], native.graph.graphs.pdfs
-    scores = native.scores(shard, native.frames[shard], native.model.gmm).rows(0)
+    scores = native.scores(shard, native.frames[shard], native.model.gmm)
+    scores = computed(scores, native.graph.graphs).rows(0)
     dense = np.full((scores.shape[1], native.model.tree.num_pdfs), -1e4)
     dense[:, pdfs] = scores.T
     assert (

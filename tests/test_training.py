@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,12 @@ from praatio import textgrid
 
 from icefall_ext import Recognizer
 from icefall_ext.decoding import cross_validation
+from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.options import Weights
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features import dataset
 from icefall_ext.features.dataset import Dataset
+from icefall_ext.features.store import HeldFeatures
 from icefall_ext.lang.tree import LEAF, POSITION
 from icefall_ext.models import aligner
 from icefall_ext.models.gmm.model import Model
@@ -21,6 +25,7 @@ from icefall_ext.models.labels import read_segments
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import invocation
+from icefall_ext.search.options import SearchOptions
 from tests.support import cli, redone, refused, rows, table, wer, write
 from tests.toy import QUICK, write_toy_data
 
@@ -189,21 +194,20 @@ def test_gender_dependent_models_tell_the_gender(toy):
 
 
 def test_adaptation_undoes_a_distortion_of_the_features(toy):
-    from icefall_ext.features.extraction import write_features
-    from icefall_ext.features.store import FeatureStore
+    model, graph = read_model_and_graph(toy / "tri1", toy / "tri1/graph")
+    near = Dataset.read(toy / "test", Executor(1))
+    stored = near.stored(range(len(near.utterances)))
+    distorted = stored.with_values(stored.values * np.float32(0.95))
+    far = replace(near, store=HeldFeatures(distorted, near.kind))
+    decoders = [Decoder(model, graph, dataset, SearchOptions()) for dataset in (near, far)]
 
-    shutil.copytree(toy / "test", "far", ignore=shutil.ignore_patterns(".steps"))
-    ids = list(table("far/text"))
-    stored = FeatureStore(Path("far"), ids).read(range(len(ids)))
-    distorted = stored.with_values(stored.values * np.float32(0.8))
-    write_features(
-        zip(ids, distorted, strict=True), Path("far/x.ark"), Path("far/x.ark"), Path("far")
-    )
-    plain = decode(toy, toy / "tri1", data="far")
-    adapted = decode(
-        toy, toy / "tri1", "--fmllr-prior", 20, command="decode-fmllr", data="far", out="adapted"
-    )
-    assert adapted < plain
+    def lost_likelihood():
+        return np.subtract(*(own.recognise(Weights())[0].totals.sum() for own in decoders))
+
+    before = lost_likelihood()
+    for decoder in decoders:
+        decoder.adapt(Weights(), FmllrOptions(fmllr_prior=20, silence_weight=1))
+    assert abs(lost_likelihood()) < 0.3 * before
 
 
 def test_weights_come_from_speakers_that_were_held_out_of_training(toy, monkeypatch):

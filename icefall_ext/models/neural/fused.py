@@ -3,7 +3,7 @@
 On minutes of speech the two make different errors, and the sum of their scores makes fewer.
 """
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class FusedModel(NetworkModel):
             raise UserError("the network must be trained on fbank, and the GMM on mfcc.")
         differing = [
             name
-            for name in asdict(KaldiSpectrum())
+            for name in KaldiSpectrum().settings
             if name != "dither" and bands.options[name] != cepstra.options[name]
         ]
         if bands.sample_rate != cepstra.sample_rate:
