@@ -22,6 +22,7 @@ from icefall_ext.models.templates.phonemes import word_span
 from icefall_ext.models.templates.regions import Regions, TargetCongruence
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search.options import SearchOptions
+from icefall_ext.search.windows import computed
 from tests.support import ROOT, cli, redone, refused, rows, table, wer, write
 
 
@@ -201,7 +202,8 @@ def test_a_fused_model_scores_as_its_network_and_gmm_together(work):
     def scores(name, data):
         model, graph = read_model_and_graph(Path(name), Path("fused/graph"))
         decoder = Decoder(model, graph, Dataset.read(Path(data), Executor()), SearchOptions())
-        return decoder.scores(range(3), decoder.frames[range(3)], decoder.scorers()[""]).rows(2)
+        found = decoder.scores(range(3), decoder.frames[range(3)], decoder.scorers()[""])
+        return computed(found, graph.graphs).rows(2)
 
     expected = scores("nnet", "fbank") + 0.25 * AlignedStates.scale * scores("gmm", "mfcc")
     assert scores("fused", "fbank") == pytest.approx(expected, abs=0.01)

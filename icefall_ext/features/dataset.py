@@ -172,8 +172,7 @@ class Frames:
 
 
 def sums_of(parts: Iterator[Sequence[np.ndarray | float]]) -> list[np.ndarray]:
-    """Return the sums of the parts' values, in the arrays of the first part."""
-    sums = [np.asarray(value, np.float64) for value in next(parts)]
+    sums = [np.array(value, np.float64) for value in next(parts)]
     for values in parts:
         for total, value in zip(sums, values, strict=True):
             total += value

@@ -22,7 +22,7 @@ def weighted_scatters(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
         packed += weights[block].T @ products[: len(block)]
     place = np.empty((dim, dim), int)
     place[rows, columns] = place[columns, rows] = np.arange(len(rows))
-    return packed[:, place].astype(np.float64)
+    return packed.take(place, axis=1).astype(np.float64)
 
 
 @reducing_kernel
@@ -43,7 +43,9 @@ def optimise_rows(quadratic: np.ndarray, linear: np.ndarray, count: float) -> np
     W is (D, D), or (D, D + 1) with an offset after the square part A. ``quadratic`` holds the G_i
     and ``linear`` the k_i.
     """
-    return _sweep(np.linalg.inv(quadratic), np.ascontiguousarray(linear), count)
+    # The order of a kernel's sums follows the arrays' layout, which a cluster does not keep.
+    inverses, linear = map(np.ascontiguousarray, (np.linalg.inv(quadratic), linear))
+    return _sweep(inverses, linear, float(count))
 
 
 @reducing_kernel
