@@ -113,7 +113,7 @@ def test_the_same_results_with_any_jobs_and_on_dask_with_a_worker_killed(schedul
     assert len(scheduler.nthreads()) == 2
     assert products("dask") == products("nj1")
 
-    shell(*command, "dask", "--systems=mono", "--snrs=10,clean", "--stop-stage=4")
+    shell(*command, "dask", "--systems=mono", "--snrs=10,clean", "--stop-stage=4", "--nj=2")
     assert "--cmd=run.pl" in Path("dask/exp/mono_mfcc_10/log/model.log").read_text()
     assert products("dask").items() > products("nj1").items()
 

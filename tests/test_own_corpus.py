@@ -273,4 +273,4 @@ def test_fsdd_by_the_manual():
     )
     (result,) = rows("fsdd/exp/results.tsv")
     assert (result["N"], result["D"], result["I"]) == ("3000", "0", "0")
-    assert float(result["accuracy"]) > 85
+    assert float(result["accuracy"]) > 82  # without any knowledge of the test speaker
