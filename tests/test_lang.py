@@ -88,7 +88,10 @@ def test_a_loop_keeps_homophones_and_prefixes_apart():
     expected = {
         " ".join(w): -(len(w) + 1) * math.log(6) for w in strings if sum(map(sizes.get, w)) <= 4
     }
-    assert language(lang) == pytest.approx(expected, abs=1e-3)
+    found = language(lang)
+    assert found == pytest.approx(expected, abs=1e-3)
+    first, second, third = (found[word] for word in lang.words if word in ("to", "two", "too"))
+    assert first > second > third
 
 
 def test_a_closed_set_holds_its_lines_and_nothing_else():

@@ -17,6 +17,8 @@ from icefall_ext.pipeline.files import write_lines
 
 Fst = Any  # kaldifst.StdVectorFst
 FstArc = tuple[int, int, int, int, float]  # source, target, input, output, cost
+# Of two homophones that the grammar likes equally, the first in the lexicon wins, and not rounding.
+HOMOPHONE_COST = 2e-4
 # A ConstFst's file starts with a magic number, its type, its arcs' type and its version.
 # Flags, properties and the start state follow, and then the numbers of states and of arcs.
 _SIGNATURE = struct.pack("=ii5si8si", 2125659606, 5, b"const", 8, b"standard", 2)
@@ -163,6 +165,17 @@ def _is_deterministic(grammar: Fst) -> bool:
     return bool(arcs["input"].all() and np.diff(pairs).all())
 
 
+def _earlier_homophones(lang: Lang) -> np.ndarray:
+    """Return, by word id, how many words before it in the lexicon can sound the same."""
+    seen: Counter[tuple[int, ...]] = Counter()
+    counts = np.zeros(len(lang.words))
+    for word, ways in enumerate(lang.pronunciations):
+        own = {tuple(units) for _, units in ways}
+        counts[word] = max((seen[units] for units in own), default=0)
+        seen.update(own)
+    return counts
+
+
 def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
     kaldifst.arcsort(grammar, "ilabel")
     composed = kaldifst.compose(lexicon, grammar)
@@ -176,9 +189,10 @@ def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
     spoken = set(lang.word_ids.values()) - {lang.word_ids[word] for word in lang.silent_words}
     unit = np.where(arcs["input"] < first_disambiguator(lang), arcs["input"] - 1, EPSILON)
     word = np.where(np.isin(arcs["output"], list(spoken)), arcs["output"], 0)
+    weight = -arcs["cost"] - HOMOPHONE_COST * _earlier_homophones(lang)[word]
     ends = np.flatnonzero(np.isfinite(final))
     return PhoneGraph(
         len(final),
-        arc_table(source, arcs["target"], unit, word, -arcs["cost"], 0, 0),
+        arc_table(source, arcs["target"], unit, word, weight, 0, 0),
         dict(zip(ends.tolist(), (-final[ends]).tolist(), strict=True)),
     )
