@@ -31,6 +31,7 @@ system gabor from=tandem features=gabor "${words[@]}" "Gabor features through a 
 system gabor-direct features=gabor "${words[@]}" "Gabor features without a network."
 system denoised features=denoised "${words[@]}" "Denoised cepstra, with MMI training."
 system combined from=tandem features=combined "${words[@]}" "The tandem features and the denoised cepstra together."
+system vts features=mfcc "${words[@]}" "Whole words that adapt to each utterance's noise and channel (VTS)."
 system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
 make_plan
 
@@ -78,6 +79,8 @@ if stage 6 "Train the robust systems, networks, and the systems of local/systems
   for_each gabor-direct steps/train_words.sh --settings {conf} conf/baseline.schedule {train} {lang} {exp}
   for_each denoised steps/train_words.sh --settings {conf} conf/baseline.schedule {train} {lang} {exp}_ml
   for_each denoised steps/train_mmi.sh --settings conf/mmi.conf {train} {lang} {exp}_ml {exp}
+  for_each vts steps/train_words.sh --settings {conf} conf/baseline.schedule {train} {lang} {exp}_plain
+  for_each vts steps/train_vts.sh --settings conf/train_vts.conf {train} {exp}_plain {exp}
   for_each scripts {script} {train} {lang} {exp} {conf} {from} {from.train}
 fi
 

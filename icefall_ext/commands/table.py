@@ -15,7 +15,7 @@ _BY_MODULE = {
     "commands.features": "make-feats make-mfcc make-fbank make-wi007 compute-cmvn-stats",
     "commands.lang": "prepare-lang make-grammar format-lm mkgraph respell-lang",
     "commands.training": "train-words train-mono train-deltas "
-    "train-lda-mllt train-sat train-gender train-mmi",
+    "train-lda-mllt train-sat train-gender train-mmi train-vts",
     "commands.alignment": "align-si align-fmllr get-train-ctm",
     "commands.networks": "train-nnet train-ctc train-lfmmi fuse-models",
     "commands.htk": "import-htk export-htk import-htk-feats export-htk-feats",

@@ -4,7 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from icefall_ext.commands.inputs import alignment_files, require_apart, training_inputs
+from icefall_ext.commands.inputs import (
+    alignment_files,
+    dataset_files,
+    require_apart,
+    training_inputs,
+)
 from icefall_ext.commands.unused import say_unused
 from icefall_ext.lang.options import grammar_files
 from icefall_ext.models.options import (
@@ -15,14 +20,15 @@ from icefall_ext.models.options import (
     MonoOptions,
     SatOptions,
     VariantOptions,
+    VtsOptions,
     WordOptions,
     model_files,
     tandem_files,
 )
-from icefall_ext.models.unaligned import warn_of_unaligned
+from icefall_ext.models.unaligned import UNALIGNED, unaligned_in, warn_of_unaligned
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import numbered_fields
+from icefall_ext.pipeline.files import numbered_fields, write_lines
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import BeamOptions, SearchOptions
 
@@ -183,3 +189,29 @@ def train_mmi(
 ) -> None:
     """Train the model in <src> further by boosted MMI, against all of the grammar in <lang>."""
     run_training("mmi", data, lang, src, exp, [], options, search, executor)
+
+
+def train_vts(
+    data: Path,
+    src: Path,
+    exp: Path,
+    *,
+    options: VtsOptions = VtsOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Make the GMM in <src> adapt to each utterance's noise and channel, by a vector Taylor series.
+
+    It must be trained on the clean MFCCs of <data>, with c0 and without normalisation.
+    """
+    require_apart(exp, src)
+    step = Step("model", exp, [*dataset_files(data), *model_files(src)], ["vts", options])
+    if step.is_due():
+        from icefall_ext.features.dataset import Dataset
+        from icefall_ext.models.gmm.model import Model
+        from icefall_ext.models.gmm.vts import VtsModel
+
+        with step.running() as out:
+            source, dataset = Model.read(src), Dataset.read(data, executor)
+            dataset.require_kind(source.features, source.stored_dim, src)
+            VtsModel.of(source, dataset, options).write(out)
+            write_lines(out / UNALIGNED, sorted(unaligned_in(src)))

@@ -25,6 +25,7 @@ from icefall_ext.search.interface import Scores
 # Where each kind's class is. A module loads only for its own models, as some need torch.
 KINDS = {
     "gmm": ("gmm.model", "Model"),
+    "vts": ("gmm.vts", "VtsModel"),
     "discrete": ("discrete.model", "DiscreteModel"),
     "network": ("neural.model", "NetworkModel"),
     "fused": ("neural.fused", "FusedModel"),

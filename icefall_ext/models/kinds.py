@@ -8,7 +8,7 @@ from icefall_ext.pipeline.files import read_json
 
 
 def kind_of(model: Path) -> str:
-    """Return gmm, discrete, network, fused or templates, or '' if the directory holds no model."""
+    """Return gmm, vts, discrete, network, fused or templates, or '' if there is no model."""
     if (model / "model.json").is_file():
         return str(read_json(model / "model.json").get("kind", ""))
     return TEMPLATES if files_of(model, TEMPLATES)[0].is_file() else ""

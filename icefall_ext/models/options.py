@@ -165,6 +165,19 @@ class MmiOptions:
     tau: Annotated[float, "Use this many frames for I-smoothing.", Limits(0, 1e6)] = 50.0
 
 
+@dataclass(frozen=True)
+class VtsOptions:
+    exponent: Annotated[
+        float,
+        "Let speech and noise add in their powers to this: 0.5 adds magnitudes.",
+        Limits(0.1, 2),
+    ] = 0.5
+    num_iters: Annotated[int, "Estimate each noise in this many iterations.", Limits(0, 100)] = 3
+    gaussians: Annotated[
+        int, "Estimate it with a mixture of this many Gaussians.", Limits(2, 4096)
+    ] = 64
+
+
 Parts = Annotated[int, "Split each label into this many classes, in time.", Limits(1, 20)]
 
 

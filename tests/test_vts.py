@@ -1,0 +1,49 @@
+"""Adaptation by a vector Taylor series, on synthetic whistles."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from icefall_ext.features.dataset import Dataset, Frames
+from icefall_ext.kernels.ragged import Ragged
+from icefall_ext.models.acoustic import AcousticModel
+from icefall_ext.models.gmm.vts import Distortion
+from icefall_ext.pipeline.executor import Executor
+from tests.support import cli, refused
+from tests.toy import QUICK
+
+
+@pytest.fixture
+def model(toy):
+    cli("copy-data-dir", toy / "train", "train")
+    cli("make-mfcc", "--use-energy", "false", "train")
+    cli("train-mono", *QUICK, "--totgauss", 40, "--cmvn", "none", "train", toy / "lang", "gmm")
+    cli("train-vts", "--gaussians", 16, "train", "gmm", "vts")
+    return AcousticModel.read(Path("vts"))
+
+
+def test_the_jacobian_is_that_of_the_means_and_silence_changes_nothing(model):
+    gmm, variances = model.gmm, np.ones((1, 13, 3), "f")
+    noise, channel = gmm.means[:1, :13].astype("f"), np.zeros((1, 13), "f")
+    means, _, by_noise = model._distorted(gmm, Distortion(noise, channel, variances))
+    step = np.eye(13, dtype="f")[[4]] / 10
+    moved = model._distorted(gmm, Distortion(noise + step, channel, variances))[0]
+    np.testing.assert_allclose(10 * (moved - means)[..., 0], by_noise[..., 4], atol=0.02)
+    noise[0, 0] -= 500
+    means, spread, _ = model._distorted(gmm, Distortion(noise, channel, variances))
+    np.testing.assert_allclose(means[0].swapaxes(1, 2).reshape(-1, 39), gmm.means, atol=1e-3)
+    np.testing.assert_allclose(spread[0].swapaxes(1, 2).reshape(-1, 39), gmm.variances, rtol=1e-3)
+
+
+def test_each_utterance_is_estimated_alone_however_short(model):
+    frames = Frames(Dataset.read(Path("train"), Executor(1)), model.pipeline)[range(2)]
+    together = model.distortion(Ragged.of([frames[0], frames[1][:1], frames[1][:0]]))
+    alone = model.distortion(frames.part(range(1)))
+    for batch, single in zip(together, alone, strict=True):
+        assert np.isfinite(batch).all()
+        np.testing.assert_allclose(batch[0], single[0], rtol=1e-2, atol=1e-2)
+
+
+def test_models_that_the_series_does_not_describe_are_refused(toy):
+    assert "--use-energy false" in refused("train-vts", toy / "train", toy / "mono", "vts")
