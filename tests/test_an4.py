@@ -36,3 +36,10 @@ def test_the_ladder_reaches_kaldis_accuracy():
     write(lexicon, lexicon.read_text() + "YES(2) Y AE S\n")
     steps = redone(shell(RUN, "--work-dir", "w", "--stop-stage", 4))
     assert "model in exp/mono" in steps and not any("features" in step for step in steps)
+
+
+@pytest.mark.slow
+@pytest.mark.shared
+def test_the_lombard_recipe_cuts_its_words_from_an4():
+    shell(ROOT / "egs/lombard/run.sh", "--corpus", SHARED / "data/an4", "--work-dir", ".", "--stop-stage", 1)
+    assert len(list(Path("data").rglob("*.wav"))) > 3000

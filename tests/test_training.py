@@ -16,6 +16,7 @@ from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
 from icefall_ext.decoding.recognition import Decoder
 from icefall_ext.features import dataset
+from icefall_ext.decoding.tuning import cautious_minimum
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.store import HeldFeatures
 from icefall_ext.lang.tree import LEAF, POSITION
@@ -208,6 +209,13 @@ def test_adaptation_undoes_a_distortion_of_the_features(toy):
     for decoder in decoders:
         decoder.adapt(Weights(), FmllrOptions(fmllr_prior=20, silence_weight=1))
     assert abs(lost_likelihood()) < 0.3 * before
+
+
+def test_a_few_lucky_words_do_not_choose_an_extreme_weight():
+    errors = np.full((7, 3), 8)
+    errors[0, 0] = 6
+    assert cautious_minimum(errors) == 10
+    assert cautious_minimum(100 * errors) == 0
 
 
 def test_weights_come_from_speakers_that_were_held_out_of_training(toy, monkeypatch):

@@ -49,7 +49,7 @@ class GridSearch:
         rates = error_rate(counts)
         for weights, rate in zip(self.grid, rates, strict=True):
             console.log(f"{self._label}{weights}: {rate:.2f}% errors")
-        best = _smoothed_minimum(counts[:, 1:].sum(axis=1).reshape(self._rows, -1))
+        best = cautious_minimum(counts[:, 1:].sum(axis=1).reshape(self._rows, -1))
         facts = {rate_key: float(rates[best]), count_key: int(counts[best, 0])}
         out.mkdir(exist_ok=True)
         write_json(
@@ -58,13 +58,19 @@ class GridSearch:
         return best, float(rates[best])
 
 
-def _smoothed_minimum(errors: np.ndarray) -> int:
-    """Return the flat index with the fewest errors around it, as one count alone is noisy."""
+def cautious_minimum(errors: np.ndarray) -> int:
+    """Return the flat index nearest the grid's middle whose errors are not clearly too many.
+
+    Each count is averaged with its neighbours'. A few lucky words must not lead to an extreme
+    setting, which would fail on other speech, so half a standard error counts as a tie.
+    """
     table = np.pad(errors, 1, mode="edge").astype(float)
-    table = table[:-2] + 2 * table[1:-1] + table[2:]
-    table = table[:, :-2] + 2 * table[:, 1:-1] + table[:, 2:]
-    tied = np.flatnonzero(table == table.min())
-    return int(tied[len(tied) // 2])
+    table = (table[:-2] + 2 * table[1:-1] + table[2:]) / 4
+    table = (table[:, :-2] + 2 * table[:, 1:-1] + table[:, 2:]) / 4
+    rows, columns = np.indices(table.shape)
+    distance = np.hypot(rows - (len(table) - 1) / 2, columns - (table.shape[1] - 1) / 2)
+    distance[table > table.min() + np.sqrt(table.min()) / 2] = np.inf
+    return int(np.lexsort((table.ravel(), distance.ravel()))[0])
 
 
 def tune_for_words(

@@ -3,6 +3,7 @@
 set -euo pipefail
 speakers=$1 an4=$2 words=$3 data=data/an4 exp=exp/an4
 
+icefall-ext check-an4 "$an4" $data
 icefall-ext prepare-an4 "$an4" $data
 utils/combine_data.sh $data/all $data/train $data/test
 steps/make_feats.sh --use-energy false $data/all
