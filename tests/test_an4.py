@@ -38,8 +38,7 @@ def test_the_ladder_reaches_kaldis_accuracy():
     assert "model in exp/mono" in steps and not any("features" in step for step in steps)
 
 
-@pytest.mark.slow
-@pytest.mark.shared
 def test_the_lombard_recipe_cuts_its_words_from_an4():
-    shell(ROOT / "egs/lombard/run.sh", "--corpus", SHARED / "data/an4", "--work-dir", ".", "--stop-stage", 1)
+    corpus = SHARED / "data/an4"
+    shell("egs/lombard/run.sh", "--corpus", corpus, "--work-dir", ".", "--stop-stage", 0)
     assert len(list(Path("data").rglob("*.wav"))) > 3000
