@@ -231,13 +231,13 @@ def test_a_new_recipe_with_noise_a_bigram_and_the_users_own_front_end():
     run = Path("my recipe/run.sh").absolute()
     write("my recipe/conf/mono.conf", "num_iters=12\nmax_iter_inc=8\ntotgauss=60\n")
     write("mine.py", FRONT_END)
-    options = ("--features", "mine.py:bands", "--snrs", "-5,clean", "--training", "clean,multi")
+    options = ("--features", "mine.py:bands", "--snrs", "0,clean", "--training", "clean,multi")
     shell(run, "--corpus", corpus, "--grammar", "bigram", "--by", "gender", *options)
     accuracy = {
         (r["train"], r["snr"]): float(r["accuracy"]) for r in rows("my recipe/exp/results.tsv")
     }
     assert len(accuracy) == 4 and accuracy["clean", "clean"] > 90
-    assert accuracy["clean", "-5"] < accuracy["multi", "-5"]
+    assert accuracy["clean", "0"] < accuracy["multi", "0"]
     assert {path: path.stat().st_mtime_ns for path in corpus.rglob("*")} == before
 
     model, wav = "my recipe/exp/mono_mine.py-bands_clean", corpus / "wav/spk00-0.wav"
