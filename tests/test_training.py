@@ -15,8 +15,8 @@ from icefall_ext.decoding import cross_validation
 from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
 from icefall_ext.decoding.recognition import Decoder
-from icefall_ext.features import dataset
 from icefall_ext.decoding.tuning import cautious_minimum
+from icefall_ext.features import dataset
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.features.store import HeldFeatures
 from icefall_ext.lang.tree import LEAF, POSITION
