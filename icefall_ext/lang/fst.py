@@ -134,7 +134,8 @@ def write_lexicon_files(lang: Lang, directory: Path) -> None:
 def compose_lexicon(lang: Lang, grammars: Iterable[Fst]) -> list[PhoneGraph]:
     """Return the phone graph (LG) of each grammar. Silent words leave no label in it."""
     lexicon = _lexicon(lang, disambiguated=True)
-    return [_compose(lang, lexicon, grammar) for grammar in grammars]
+    word_costs = HOMOPHONE_COST * _earlier_homophones(lang)
+    return [_compose(lang, lexicon, grammar, word_costs) for grammar in grammars]
 
 
 def _as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -176,7 +177,7 @@ def _earlier_homophones(lang: Lang) -> np.ndarray:
     return counts
 
 
-def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
+def _compose(lang: Lang, lexicon: Fst, grammar: Fst, word_costs: np.ndarray) -> PhoneGraph:
     kaldifst.arcsort(grammar, "ilabel")
     composed = kaldifst.compose(lexicon, grammar)
     if not composed.num_states:
@@ -189,7 +190,7 @@ def _compose(lang: Lang, lexicon: Fst, grammar: Fst) -> PhoneGraph:
     spoken = set(lang.word_ids.values()) - {lang.word_ids[word] for word in lang.silent_words}
     unit = np.where(arcs["input"] < first_disambiguator(lang), arcs["input"] - 1, EPSILON)
     word = np.where(np.isin(arcs["output"], list(spoken)), arcs["output"], 0)
-    weight = -arcs["cost"] - HOMOPHONE_COST * _earlier_homophones(lang)[word]
+    weight = -arcs["cost"] - word_costs[word]
     ends = np.flatnonzero(np.isfinite(final))
     return PhoneGraph(
         len(final),

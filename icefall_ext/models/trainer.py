@@ -11,7 +11,12 @@ from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.aligner import Aligner, by_transition
-from icefall_ext.models.gmm.mixtures import GaussianMoments, sum_moments, unpack_moments
+from icefall_ext.models.gmm.mixtures import (
+    GaussianMoments,
+    every_frame,
+    sum_moments,
+    unpack_moments,
+)
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.pool import Pool
 from icefall_ext.pipeline import console
@@ -72,9 +77,7 @@ class Floors:
 def global_moments(frames: Frames) -> np.ndarray:
     def work(shard: range) -> list[np.ndarray]:
         values = frames[shard].values
-        count = len(values)
-        every = Occupancy(np.arange(count, dtype="i"), np.zeros(count, "i"), np.ones(count, "f"))
-        return [sum_moments(values, every, 1)[0]]
+        return [sum_moments(values, every_frame(np.zeros(len(values), int)), 1)[0]]
 
     return frames.total(work)[0]
 

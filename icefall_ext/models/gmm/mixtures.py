@@ -17,6 +17,12 @@ SPLIT_DEVIATIONS = 0.2
 MOST_ABOVE_SHARE = 1.3
 
 
+def every_frame(columns: np.ndarray) -> Occupancy:
+    """Return the occupancy that puts each frame wholly in its column."""
+    count = len(columns)
+    return Occupancy(np.arange(count, dtype="i"), columns.astype("i"), np.ones(count, "f"))
+
+
 def sum_moments(features: np.ndarray, occupancy: Occupancy, count: int) -> np.ndarray:
     """Return each column's occupancy, weighted sum and sum of squares, as (count, 1 + 2 dim)."""
     return gmm_kernels.sum_moments(features, *occupancy, count)

@@ -15,7 +15,7 @@ from icefall_ext.features.front_ends import Mfcc
 from icefall_ext.kernels.ragged import Ragged, row_ids
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.acoustic import AcousticModel, Arrays
-from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, unpack_moments
+from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, every_frame, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.pool import Pool
 from icefall_ext.models.options import VtsOptions
@@ -93,8 +93,7 @@ class VtsModel(AcousticModel):
         spread = _stacked(self.speech.weights @ self.speech.variances, cepstra)
         found = start = self._first_estimate(features, spread)
         # Each utterance is one pdf, whose Gaussians are those of speech under its distortion.
-        owner = row_ids(features.offsets).astype("i")
-        every = Occupancy(np.arange(len(owner), dtype="i"), owner, np.ones(len(owner), "f"))
+        every = every_frame(row_ids(features.offsets))
         offsets, weights = size * np.arange(count + 1), np.tile(self.speech.weights, count)
         for _ in range(self.iterations):
             means, variances, by_noise = self._distorted(self.speech, found)
@@ -189,7 +188,7 @@ def _one_mixture(frames: Frames, size: int) -> Gmm:
 
     def every(shard: range) -> Occupancy:
         count = frames.dataset.lengths[shard.start : shard.stop].sum()
-        return Occupancy(np.arange(count, dtype="i"), np.zeros(count, "i"), np.ones(count, "f"))
+        return every_frame(np.zeros(count, int))
 
     whole = global_moments(frames)
     pool = Pool(frames, every, np.array([min(FRAMES_PER_GAUSSIAN * size / whole[0], 1)]))
