@@ -131,7 +131,7 @@ class _Kernel:
 
     def _code(self, kinds: Hashable, arguments: tuple[Any, ...]) -> MachineCode:
         """Read the machine code for these arguments from the cache, or compile and store it."""
-        identity = self._source, self.py_func.__code__.co_firstlineno, self, self._options, kinds
+        identity = self.__module__, self.py_func.__code__.co_firstlineno, self, self._options, kinds
         name = f"{self.py_func.__name__}.{joint_digest([repr(identity), toolchain()])}.kernel"
         paths = [folder / name for folder in _cache_folders(self._source)]
         for path in paths:
