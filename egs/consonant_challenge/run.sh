@@ -34,7 +34,7 @@ system tri1 from=mono "Triphones on features with deltas."
 system tri2 from=tri1 "Triphones on spliced features, with LDA and MLLT."
 system tri3 from=tri2 "Triphones adapted to each speaker by fMLLR."
 system trigender from=tri1 "The triphones of tri1, with Gaussians for each gender."
-system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
+system vts,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
 make_plan
 
 if stage 0 "Fetch and check the corpus"; then

@@ -38,7 +38,7 @@ system gabor from=tandem features=gabor lang=data/lang_baseline "Gabor features 
 system gabor-direct features=gabor lang=data/lang_baseline "Gabor features without a network."
 system denoised features=denoised lang=data/lang_baseline "Denoised cepstra, with MMI training."
 system combined from=tandem features=combined lang=data/lang_baseline "The tandem features and the denoised cepstra together."
-system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
+system vts,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
 make_plan
 
 if stage 0 "Check the corpus"; then

@@ -201,7 +201,7 @@ def train_vts(
 ) -> None:
     """Make the GMM in <src> adapt to each utterance's noise and channel, by a vector Taylor series.
 
-    It must be trained on the clean MFCCs of <data>, with c0 and without normalisation.
+    It must be trained on the clean MFCCs of <data>, with c0 and with --norm-vars false.
     """
     require_apart(exp, src)
     step = Step("model", exp, [*dataset_files(data), *model_files(src)], ["vts", options])

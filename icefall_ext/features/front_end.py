@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Recipes know these options of steps/make_feats.sh by name, besides the front ends themselves.
 NAMED_FRONT_ENDS = {
     "afe-drop": ["--front-end", "afe", "--drop-frames", "true"],
+    "mfcc-c0": ["--front-end", "mfcc", "--use-energy", "false"],
     "net-fbank": ["--front-end", "fbank", "--num-mel-bins", "40"],
     "net-encoder": ["--front-end", "encoder"],
 }

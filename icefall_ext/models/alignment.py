@@ -14,6 +14,7 @@ from icefall_ext.lang.topology import Topology
 from icefall_ext.lang.tree import Tree, edge_context
 from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
+from icefall_ext.models.gmm.whole_word import with_fillers
 from icefall_ext.models.options import FmllrOptions
 from icefall_ext.models.trainer import TrainingData, require_some_aligned
 from icefall_ext.models.unaligned import UNALIGNED
@@ -136,7 +137,7 @@ def align(
     data: TrainingData, model: Model, boost_silence: float = 1.0, fmllr: FmllrOptions | None = None
 ) -> Alignments:
     """Align the transcripts. With ``fmllr``, a first pass estimates the speakers' transforms."""
-    aligner, topology = data.aligner(model), model.topology
+    aligner, topology = with_fillers(data, model).aligner(model), model.topology
     frames = Frames(data.dataset, model.pipeline)
     gmm = (model.unadapted or model.gmm).boosted(model.silence_pdfs, boost_silence)
 

@@ -176,6 +176,18 @@ class VtsOptions:
     gaussians: Annotated[
         int, "Estimate it with a mixture of this many Gaussians.", Limits(2, 4096)
     ] = 64
+    edge_frames: Annotated[
+        int,
+        "Start from the noise in this many frames at each end, which must be pauses. "
+        "With 0, start from the quietest frames.",
+        Limits(0, 1000),
+    ] = 0
+    variance_scale: Annotated[
+        float, "Scale the noise's estimated variances by this.", Limits(0.1, 10)
+    ] = 0.75
+    boost_silence: Annotated[
+        float, "Scale silence's likelihood by this, against insertions.", Limits(0.01, 100)
+    ] = 1.0
 
 
 Parts = Annotated[int, "Split each label into this many classes, in time.", Limits(1, 20)]

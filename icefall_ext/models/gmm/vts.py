@@ -24,8 +24,11 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy, Scores
 from icefall_ext.search.windows import computed
 
-EDGE_FRAMES = 20  # at each end of an utterance, which give the first estimate of its noise
+QUIET_SHARE = 0.1  # of an utterance's frames, which give the first estimate of its noise
+CENTRING_PASSES = 2  # for the first estimate of the channel; more would push speech under the noise
 PRIOR_FRAMES = 50.0  # that hold each estimate near its start
+# model.json holds these. A model that lacks one was made with the value here.
+SETTINGS = {"exponent": 0.5, "iterations": 3, "edge_frames": 20, "variance_scale": 1.0}
 FRAMES_PER_GAUSSIAN, PASSES_PER_SPLIT = 1000, 4  # in training the mixture of all speech
 GAUSSIANS_AT_ONCE = 4000  # whose Jacobians stay in the cache
 
@@ -48,6 +51,8 @@ class VtsModel(AcousticModel):
     basis: np.ndarray  # (bands, cepstra): from log mel powers to the cepstra
     exponent: float  # speech and noise add in their powers to this
     iterations: int
+    edge_frames: int  # of pause at each end of an utterance, or 0 if it may have none
+    variance_scale: float  # of the noise's estimated variances
 
     @classmethod
     def of(cls, source: Model, dataset: Dataset, options: VtsOptions) -> "VtsModel":
@@ -57,14 +62,22 @@ class VtsModel(AcousticModel):
         if kind.front_end != Mfcc.name or kind.options["use_energy"]:
             raise UserError("VTS needs a GMM on the front end mfcc, with --use-energy false.")
         is_projected = pipeline.matrix is not None or pipeline.tandem or any(pipeline.splice)
-        if pipeline.cmvn != "none" or is_projected or source.unadapted or source.variants:
-            raise UserError("VTS needs one GMM on the cepstra and their deltas, with --cmvn none.")
+        if pipeline.norm_vars or is_projected or source.unadapted or source.variants:
+            raise UserError("VTS needs one GMM on cepstra and deltas, with --norm-vars false.")
         own = {field.name: getattr(source, field.name) for field in fields(AcousticModel)}
         own["history"] = []  # its training cannot be repeated
         speech = _one_mixture(Frames(dataset, pipeline, cached=True), options.gaussians)
         basis = cepstral_basis(Mfcc(**kind.options))
-        settings = {"exponent": options.exponent, "iterations": options.num_iters}
-        return cls(**own, gmm=source.gmm, speech=speech, basis=basis, **settings)  # type: ignore[arg-type]
+        return cls(
+            **own,
+            gmm=source.gmm.boosted(source.silence_pdfs, options.boost_silence),
+            speech=speech,
+            basis=basis,
+            exponent=options.exponent,
+            iterations=options.num_iters,
+            edge_frames=options.edge_frames,
+            variance_scale=options.variance_scale,
+        )
 
     @property
     def dim(self) -> int:
@@ -108,7 +121,7 @@ class VtsModel(AcousticModel):
             weighted = (both * (frames / variances)[..., :1]).reshape(count, -1, 2 * cepstra)
             weighted, both = weighted.swapaxes(1, 2), both.reshape(count, -1, 2 * cepstra)
             prior = np.tile(PRIOR_FRAMES / spread[:, 0], 2)
-            moved = np.hstack([found.noise - start.noise, found.channel])
+            moved = np.hstack([found.noise - start.noise, found.channel - start.channel])
             slopes = weighted @ gaps[..., 0].reshape(count, -1, 1) - (prior * moved)[..., None]
             steps = np.linalg.solve(weighted @ both + np.diag(prior), slopes)[..., 0].astype("f")
 
@@ -124,18 +137,29 @@ class VtsModel(AcousticModel):
                 found.channel + steps[:, cepstra:],
                 found.variances * had / (expected + PRIOR_FRAMES),
             )
-        return found
+        return found._replace(variances=found.variances * np.float32(self.variance_scale))
 
     def _first_estimate(self, features: Ragged, spread: np.ndarray) -> Distortion:
-        cepstra, noise, variances = self.basis.shape[1], [], []
+        """Take each utterance's noise from its edges, or else from its quietest frames."""
+        cepstra, edge, noise, variances = self.basis.shape[1], self.edge_frames, [], []
         for frames in features:
-            edges = np.vstack([frames[:EDGE_FRAMES], frames[-EDGE_FRAMES:]])
-            edges = _stacked(edges if len(edges) else self.speech.means, cepstra)
-            noise.append(edges[..., 0].mean(axis=0))
-            edges[..., 0] -= noise[-1]
-            total = np.square(edges).sum(axis=0) + PRIOR_FRAMES * spread
-            variances.append(total / (len(edges) + PRIOR_FRAMES))
-        return Distortion(np.array(noise), np.zeros_like(noise), np.array(variances))
+            frames = frames if len(frames) else self.speech.means
+            quiet = np.argsort(frames[:, 0])[: 1 + int(QUIET_SHARE * len(frames))]
+            pauses = np.vstack([frames[:edge], frames[-edge:]]) if edge else frames[quiet]
+            pauses = _stacked(pauses, cepstra)
+            noise.append(pauses[..., 0].mean(axis=0))
+            pauses[..., 0] -= noise[-1]
+            total = np.square(pauses).sum(axis=0) + PRIOR_FRAMES * spread
+            variances.append(total / (len(pauses) + PRIOR_FRAMES))
+        found = Distortion(np.array(noise), np.zeros_like(noise), np.array(variances))
+        return found if self.pipeline.cmvn == "none" else self._centred(found)
+
+    def _centred(self, by: Distortion) -> Distortion:
+        """Move the channel so that distorted speech has the mean 0, as normalised features do."""
+        for _ in range(CENTRING_PASSES):
+            means = self._distorted(self.speech, by)[0][..., 0]
+            by = by._replace(channel=by.channel - self.speech.weights.astype("f") @ means)
+        return by
 
     def _distorted(self, gmm: Gmm, by: Distortion) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the means and variances, as (utterances, Gaussians, cepstra, orders).
@@ -163,13 +187,13 @@ class VtsModel(AcousticModel):
 
     def own_parts(self) -> tuple[dict[str, Any], Arrays]:
         arrays = {"basis": self.basis, **self.gmm.to_arrays("gmm")}
-        settings = {"exponent": self.exponent, "iterations": self.iterations}
+        settings = {name: getattr(self, name) for name in SETTINGS}
         return settings, arrays | self.speech.to_arrays("speech")
 
     @classmethod
     def own_fields(cls, stored: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         mixtures = {name: Gmm.from_arrays(arrays, name) for name in ("gmm", "speech")}
-        settings = {name: stored[name] for name in ("exponent", "iterations")}
+        settings = {name: stored.get(name, value) for name, value in SETTINGS.items()}
         return mixtures | settings | {"basis": arrays["basis"]}
 
 

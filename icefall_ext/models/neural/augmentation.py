@@ -58,9 +58,11 @@ class SpectralAugmenter:
         self._options, self._kind = options, kind
         bank, rate = Fbank(**kind.options), kind.sample_rate
         self._shift, self._bands = kind.frame_shift, bank.num_mel_bins
-        hiss = np.random.default_rng(0).normal(0, 1000, WHITE_SECONDS * rate)
-        white = np.exp(bank.extractor(rate)(Ragged.of([hiss])).values)
+        hiss = np.random.default_rng(0).normal(0, 1000, (2, WHITE_SECONDS * rate))
+        white, other, both = map(np.exp, bank.extractor(rate)(Ragged.of([*hiss, hiss.sum(0)])))
         self._white = white / white.mean(axis=0)
+        # Twice the cosine of the phase between two unrelated sounds, as each band averages it.
+        self._phases = np.maximum((both - white - other) / np.sqrt(white * other), -1.99)
         powers = [_unit(np.exp(matrix)) for matrix in speech]
         # Played backwards, the talkers of the babble say no word of the task.
         self._speech = np.concatenate(powers)[::-1].copy()
@@ -87,7 +89,9 @@ class SpectralAugmenter:
             snrs = rng.uniform(options.least_snr, options.most_snr, len(items))
             levels = np.array([power[item, : lengths[item]].mean() for item in items])
             gains = (levels / 10 ** (snrs / 10)).astype(np.float32)
-            power[items] += _unit(noise * self._response(rng, len(items), 4)) * gains[:, None, None]
+            noise = _unit(noise * self._response(rng, len(items), 4)) * gains[:, None, None]
+            phases = _stretches(rng, self._phases, len(items), frames)
+            power[items] += noise + phases * np.sqrt(power[items]) * np.sqrt(noise)
         return np.asarray(np.log(power * self._response(rng, batch, options.colour)))
 
     def _response(self, rng: Rng, batch: int, decibels: float, knots: int = 4) -> np.ndarray:
