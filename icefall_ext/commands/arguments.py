@@ -10,6 +10,8 @@ from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
+from icefall_ext.commands.kaldi_options import CONFIG
+from icefall_ext.commands.translation import Placed, Rules, Translation
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import (
     SYSTEM_PREFIX,
@@ -39,13 +41,13 @@ def wants_help(arguments: Sequence[str]) -> bool:
 
 
 def _scan(
-    arguments: Sequence[str], switches: Container[str] = ()
-) -> tuple[dict[str, tuple[str | None, str]], list[str]]:
+    arguments: Sequence[str], switches: Container[str] = (), kaldi: Rules | None = None
+) -> tuple[Placed, list[str]]:
     """Return each option's text (None if it lacks one) and place, and the positional arguments."""
-    texts: dict[str, tuple[str | None, str]] = {}
-    configured: dict[str, tuple[str, str]] = {}
-    settings: dict[str, tuple[str, str]] = {}
-    positionals = []
+    texts: Placed = {}
+    configured: Placed = {}
+    settings: Placed = {}
+    positionals, kaldi = [], kaldi or {}
     rest = list(arguments)
     while rest:
         argument = rest.pop(0)
@@ -58,9 +60,11 @@ def _scan(
             value: str | None = attached
         elif name in switches and following.lower() not in ("true", "false"):
             value = "true"
+        elif name in kaldi and name.endswith("_opts") and rest:
+            value = rest.pop(0)  # It is a string of further options.
         else:
             value = None if following.startswith("--") else rest.pop(0)
-        if name == "config" and value is not None:
+        if (name == "config" or kaldi.get(name) is CONFIG) and value is not None:
             configured |= read_config(convert(value, Path, flag))
         elif name == "settings" and value is not None:
             for path in filter(Path.is_file, map(Path, value.split(","))):
@@ -68,18 +72,26 @@ def _scan(
         else:
             texts[name] = (value, flag)
     settings = {n: line for n, line in settings.items() if not n.startswith(SYSTEM_PREFIX)}
-    invocation.notes = [
+    ours = Translation(kaldi, configured, texts, settings)
+    configured, texts, settings = ours(configured), ours(texts), ours(settings)
+    invocation.notes = ours.notes + [
         f"{where} sets {flag_of(name)} {text}, in place of {texts[name][0]}."
         for name, (text, where) in settings.items()
         if texts.get(name, (None,))[0] not in (None, "", text)
     ]
-    return {**configured, **texts, **settings}, positionals
+    return {**ours.implied, **configured, **texts, **settings}, positionals
 
 
-def parse(arguments: Sequence[str], declared: Declared) -> tuple[dict[str, Any], list[str]]:
-    """Return the values of the options that were given, and the positional arguments."""
+def parse(
+    arguments: Sequence[str], declared: Declared, kaldi: Rules | None = None
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the values of the options that were given, and the positional arguments.
+
+    ``kaldi`` has the rules for the further options of Kaldi's script of the same name.
+    """
     switches = [name for name, (_, default) in declared.items() if isinstance(default, bool)]
-    texts, positionals = _scan(arguments, switches)
+    switches += [name for name, rule in (kaldi or {}).items() if getattr(rule, "is_switch", False)]
+    texts, positionals = _scan(arguments, switches, kaldi)
     values = {}
     for name, (text, where) in texts.items():
         _require_known(name, where, declared | FILES if where.startswith("--") else declared)

@@ -1,7 +1,9 @@
 """These utilities copy, convert, subset, combine, validate and fix data directories."""
 
 import shutil
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +15,7 @@ from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.index import DESCRIPTION, INDEX, FeatureKind
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
+from icefall_ext.pipeline.files import numbered_lines
 from icefall_ext.pipeline.options import Limits, Seed, convert
 from icefall_ext.pipeline.step import Step, invocation
 
@@ -45,14 +48,51 @@ def _write(
     selection.carry_features(sources, utterances, out)
 
 
-def copy_data_dir(data: Path, dest: Path) -> None:
+def copy_data_dir(
+    data: Path,
+    dest: Path,
+    *,
+    utt_prefix: Annotated[str, "Put this before each utterance's id."] = "",
+    utt_suffix: Annotated[str, "Put this after each utterance's id."] = "",
+    spk_prefix: Annotated[str, "Put this before each speaker's id."] = "",
+    spk_suffix: Annotated[str, "Put this after each speaker's id."] = "",
+) -> None:
     """Copy a data directory. Its features, if any, are shared and not copied."""
-    step = _derived_step([data], dest, "copy")
-    if step.is_due():
-        with step.running() as out:
+    affixes = [utt_prefix, utt_suffix, spk_prefix, spk_suffix]
+    if any(map(str.isspace, "".join(affixes))):
+        raise UserError("a prefix or a suffix cannot hold a space, as an id cannot.")
+    step = _derived_step([data], dest, affixes if any(affixes) else "copy")
+    if not step.is_due():
+        return
+    with step.running() as out:
+        if not any(affixes):
             for path in [*_files(data), data / "spk2utt", data / kaldi_dir.DESCRIBED_COMMANDS]:
                 if path.exists():
                     shutil.copyfile(path, out / path.name)
+            return
+        utterances = read_data_dir(data)
+        selection.carry_features([data], utterances, out)
+        for path in filter(Path.exists, (out / name for name in selection.PER_UTTERANCE)):
+            lines = kaldi_dir.read_table(path, []).items()
+            kaldi_dir.write_table(path, {utt_prefix + n + utt_suffix: line for n, line in lines})
+        renamed = [
+            replace(
+                u, id=utt_prefix + u.id + utt_suffix, speaker=spk_prefix + u.speaker + spk_suffix
+            )
+            for u in utterances
+        ]
+        write_data_dir(out, sorted(renamed, key=lambda u: u.id), is_lhotse(data))
+
+
+def utt2spk_to_spk2utt(utt2spk: Path | None = None) -> None:
+    """Print each speaker with their utterances, from a file or from standard input."""
+    spoken: dict[str, list[str]] = {}
+    path = utt2spk or Path("/dev/stdin")
+    for number, line in numbered_lines(path):
+        if len(fields := line.split()) != 2:
+            raise UserError(f"{path}:{number}: expected an utterance and its speaker.")
+        spoken.setdefault(fields[1], []).append(fields[0])
+    sys.stdout.writelines(f"{speaker} {' '.join(names)}\n" for speaker, names in spoken.items())
 
 
 def export_data_dir(data: Path, dest: Path, *, format: Format = "kaldi") -> None:

@@ -1,5 +1,6 @@
 """These steps tune the decoder's weights, and decode."""
 
+import os
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -7,14 +8,24 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from icefall_ext.audio.options import Channel
 from icefall_ext.commands import scoring
-from icefall_ext.commands.inputs import training_inputs
+from icefall_ext.commands.inputs import require_apart, training_inputs
 from icefall_ext.commands.isolated_words import ModelDir, SkipScoring, decode_templates
+from icefall_ext.commands.kaldi_options import DECODING
+from icefall_ext.commands.translation import Translation
 from icefall_ext.commands.unused import say_unused
 from icefall_ext.data.data_dir import description_files
-from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes, Weights
+from icefall_ext.decoding.options import (
+    REMEMBERED,
+    SEARCH,
+    TRANSFORMS,
+    DecodeOptions,
+    DecodingFmllr,
+    Passes,
+    Weights,
+)
 from icefall_ext.features.index import feature_files
 from icefall_ext.lang.options import grammar_files, graph_files
-from icefall_ext.models.kinds import history_of, is_speaker_adapted, kind_of
+from icefall_ext.models.kinds import history_of, is_speaker_adapted, kind_of, model_after
 from icefall_ext.models.options import (
     WEIGHTS,
     FmllrChanges,
@@ -27,7 +38,7 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
-from icefall_ext.pipeline.options import convert, read_config
+from icefall_ext.pipeline.options import Limits, convert, read_config
 from icefall_ext.pipeline.step import Step, invocation
 from icefall_ext.search.options import BeamOptions, SearchOptions, require_engine
 
@@ -40,8 +51,9 @@ OwnFrontEnd = Annotated[str, "Name your own front end, if the model was trained 
 DecodeSettings = Annotated[
     str, "Search and adapt as steps/decode.sh does with these files as its --settings."
 ]
+Iteration = Annotated[int, "Use the model after this iteration of MMI.", Limits(0, 1000)]
 Tune = Annotated[bool, "Search for the best weights. With false, write the default ones."]
-T = TypeVar("T", SearchOptions, FmllrChanges)
+T = TypeVar("T", SearchOptions, DecodingFmllr)
 
 
 def _adaptation(model: Path, adapt: str, changes: FmllrChanges) -> FmllrOptions | None:
@@ -51,19 +63,21 @@ def _adaptation(model: Path, adapt: str, changes: FmllrChanges) -> FmllrOptions 
 
 def _passes_of(settings: str, model: Path, search: BeamOptions) -> Passes:
     """Return how steps/decode.sh searches and adapts, given these files as its --settings."""
-    lines: dict[str, tuple[str, str]] = {}
+    given: dict[str, tuple[str, str]] = {}
     for path in filter(Path.is_file, map(Path, settings.split(","))):
-        lines |= read_config(path)
+        given |= read_config(path)
+    lines = Translation(DECODING, given)(given)
 
     def value(name: str, annotation: Any, default: Any) -> Any:
-        return convert(lines[name][0], annotation, lines[name][1]) if name in lines else default
+        text, where = lines.get(name, (None, ""))
+        return default if text is None else convert(text, annotation, where)
 
     def configured(given: T) -> T:
         values = {f.name: value(f.name, f.type, getattr(given, f.name)) for f in fields(given)}
         return replace(given, **values)
 
     beams = configured(SearchOptions(**vars(search)))
-    fmllr = _adaptation(model, value("adapt", Adapt, "auto"), configured(FmllrChanges()))
+    fmllr = _adaptation(model, value("adapt", Adapt, "auto"), configured(DecodingFmllr()))
     return Passes(SearchOptions(beams.beam, beams.max_active), fmllr)  # The engines agree.
 
 
@@ -147,9 +161,10 @@ def decode(
     decode_dir: Path,
     *,
     model: ModelDir = None,
+    iteration: Iteration = 0,
     options: DecodeOptions = DecodeOptions(),
     adapt: Adapt = "auto",
-    fmllr: FmllrChanges = FmllrChanges(),
+    fmllr: DecodingFmllr = DecodingFmllr(),
     remember: Annotated[bool, "Store these options in the model, for 'recognize' to use."] = False,
     skip_scoring: SkipScoring = False,
     search: SearchOptions = SearchOptions(),
@@ -160,6 +175,8 @@ def decode(
     A speaker-adapted model is decoded with fMLLR. Word templates need no <graph> and no weights.
     """
     model = model or decode_dir.absolute().parent
+    model = model_after(iteration, model) if iteration else model
+    require_apart(decode_dir, options.transforms)
     if kind_of(model) == TEMPLATES:
         if adapt == "true":
             raise UserError("word templates cannot adapt to speakers. Use --adapt auto.")
@@ -175,13 +192,27 @@ def decode(
         say_unused("without --engine k2", options, "lattice_beam")
         say_unused("without --engine k2", search, "device")
     history, adaptation = history_of(model), _adaptation(model, adapt, fmllr)
-    if not adaptation:
+    if options.transforms:
+        if kind_of(model) not in ("gmm", ""):
+            raise UserError(f"{model} holds no GMM, so it cannot take fMLLR transforms.")
+        adaptation = None
+        say_unused(f"beside the transforms of {options.transforms}", fmllr)
+    elif not adaptation:
         say_unused(f"on {model}, which is decoded without fMLLR", fmllr)
-    if adaptation or not history or history[-1]["method"] != "variants":
+    if not options.oracle:
+        say_unused(
+            "without --oracle",
+            options,
+            "oracle_min_weight",
+            "oracle_max_weight",
+            "oracle_penalties",
+        )
+    if adaptation or options.transforms or not history or history[-1]["method"] != "variants":
         say_unused(f"on {model}, which is decoded with one set of states", options, "variant")
     inputs = [*graph_files(graph), *model_files(model), *feature_files(data)]
     inputs += [path for path in description_files(data) if path.name != "text"]
     inputs += [options.weights / WEIGHTS] if options.weights else []
+    inputs += [options.transforms / TRANSFORMS] if options.transforms else []
     step = Step("hypotheses", decode_dir, inputs, [options, adaptation, search])
     if step.is_due():
         require_engine(search)
@@ -189,6 +220,14 @@ def decode(
 
         with step.running() as out:
             decode_into(out, graph, data, model, options, adaptation, search, executor)
+            lm_weight, penalty = options.chosen_weights()
+            used: dict[str, Any] = {"model": os.path.relpath(model.resolve(), decode_dir.resolve())}
+            used |= {
+                "lm_weight": lm_weight,
+                "word_ins_penalty": penalty,
+                "variant": options.variant,
+            }
+            write_json(out / SEARCH, {**used, "search": vars(search)})
             Step("scores", decode_dir).discard()
     if remember and not invocation.only_checks:
         # No step reads this file, and it is replaced atomically, so decodes may run side by side.
@@ -199,6 +238,8 @@ def decode(
         scoring.score(data, graph, decode_dir)
 
 
+decode_si = partial(decode, adapt="false")
+decode_si.__doc__ = "Recognise and score as steps/decode.sh does, but estimate no fMLLR transforms."
 decode_fmllr = partial(decode, adapt="true")
 decode_fmllr.__doc__ = "Recognise and score as steps/decode.sh does, but adapt any GMM by fMLLR."
 

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import inspect
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Annotated
 
 from icefall_ext.commands.arguments import FILES, Signature, describe, parse, wants_help
+from icefall_ext.commands.kaldi_options import FRONT_ENDS, KALDI_OPTIONS
 from icefall_ext.commands.table import COMMANDS
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.installation import ROOT
@@ -71,10 +73,12 @@ def run_command(name: str, arguments: list[str]) -> None:
         for option in ("nj", "cmd", "seed", "engine", "force")
         if option in declared and (value := os.environ.get(f"ICEFALL_EXT_{option.upper()}"))
     ]
-    has_file = any(word.startswith(("--config", "--settings")) for word in arguments)
+    has_file = any(re.match("--((mfcc|fbank)[-_])?config|--settings", word) for word in arguments)
     if not has_file and Path(DEFAULT_CONFIGS.get(name, "")).is_file():
         inherited.append(f"--config={DEFAULT_CONFIGS[name]}")
-    values, positionals = parse([*inherited, *arguments], declared | signature.settable)
+    front_end = getattr(signature.groups.get("front_end"), "name", "")
+    kaldi = FRONT_ENDS.get(front_end) or KALDI_OPTIONS.get(name)
+    values, positionals = parse([*inherited, *arguments], declared | signature.settable, kaldi)
     invocation.command = [str(ROOT / "utils/icefall-ext"), name, *inherited, *arguments]
     invocation.force = values.pop("force", False)
     if journal := os.environ.get(JOURNAL):

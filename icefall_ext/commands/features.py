@@ -8,6 +8,7 @@ from typing import Annotated
 
 from icefall_ext.audio.hooks import files_read_by_hooks
 from icefall_ext.commands.inputs import dataset_files
+from icefall_ext.commands.kaldi_options import NO_VTLN
 from icefall_ext.data.data_dir import audio_files, read_data_dir
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.features.front_ends import (
@@ -129,6 +130,8 @@ def _command_for(name: str, description: str) -> Callable[..., None]:
         audio: AudioOptions = AudioOptions(),
         executor: Executor = Executor(),
     ) -> None:
+        for path in filter(Path.exists, (data / "spk2warp", data / "utt2warp")):
+            raise UserError(f"Kaldi would apply {path}. {NO_VTLN}")
         make_feats(data, log_dir, feat_dir, front_end=front_end, audio=audio, executor=executor)
 
     command.__doc__ = description

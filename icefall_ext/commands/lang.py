@@ -20,7 +20,7 @@ from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.extras import require_extra
-from icefall_ext.pipeline.files import write_json
+from icefall_ext.pipeline.files import numbered_fields, write_json
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 
@@ -100,14 +100,44 @@ def make_grammar(
 def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:
     """Copy a lang directory, with an ARPA model as its grammar. <lexicon> is not used."""
     if lang.resolve() != out_lang.resolve():
-        names = ("words.txt", "phones.txt", "L.fst", "L_disambig.fst")
-        files = [*lang_files(lang), *(lang / name for name in names)]
-        step = Step("lang", out_lang, files)
-        if step.is_due():
-            with step.running() as out:
-                for path in files:
-                    shutil.copyfile(path, out / path.name)
+        copy_lang(lang, out_lang)
     make_grammar(out_lang, arpa=arpa)
+
+
+def copy_lang(lang: Path, out_lang: Path) -> None:
+    """Copy a lang directory without its grammar."""
+    names = ("words.txt", "phones.txt", "L.fst", "L_disambig.fst")
+    files = [*lang_files(lang), *(lang / name for name in names)]
+    step = Step("lang", out_lang, files)
+    if step.is_due():
+        with step.running() as out:
+            for path in files:
+                shutil.copyfile(path, out / path.name)
+
+
+def make_denlats(data: Path, lang: Path, src: Path, denlats: Path) -> None:
+    """Write <denlats>/lang, with a unigram grammar of the transcripts, for steps/train_mmi.sh.
+
+    That step sums over all paths through it, so no lattices are made and <src> is not used.
+    """
+    require_apart(denlats / "lang", lang)
+    copy_lang(lang, denlats / "lang")
+    make_grammar(denlats / "lang", order=1, text=data)
+
+
+def validate_lang(lang: Path) -> None:
+    """Check that a lang directory can be read, and that its words and any grammar fit it."""
+    from icefall_ext.lang.fst import word_symbols
+    from icefall_ext.lang.grammar import read_grammars
+    from icefall_ext.lang.lang_dir import Lang
+
+    words = Lang.read(lang)
+    listed = [fields for _, fields in numbered_fields(lang / "words.txt")]
+    if listed != [[word, str(number)] for number, word in word_symbols(words).items()]:
+        raise UserError(f"{lang / 'words.txt'} is not its lexicon's. Run utils/prepare_lang.sh.")
+    if any(map(Path.exists, grammar_files(lang))):
+        read_grammars(lang, words)
+    console.say(f"  {lang} is valid: {len(words.word_ids)} words")
 
 
 def mkgraph(lang: Path, model: Path, graph: Path) -> None:

@@ -10,16 +10,19 @@ _BY_MODULE = {
     "commands.corpus": "check-corpus prepare-corpus",
     "commands.folds": "make-folds",
     "commands.data": "validate-data-dir fix-data-dir copy-data-dir "
-    "subset-data-dir combine-data export-data-dir",
+    "subset-data-dir combine-data export-data-dir utt2spk-to-spk2utt",
     "commands.noise": "add-noise process-audio export-wavs perturb-data-dir-speed",
     "commands.features": "make-feats make-mfcc make-fbank make-wi007 compute-cmvn-stats",
-    "commands.lang": "prepare-lang make-grammar format-lm mkgraph respell-lang",
+    "commands.lang": "prepare-lang make-grammar format-lm mkgraph respell-lang "
+    "validate-lang make-denlats",
+    "commands.pron_probs": "get-prons dict-dir-add-pronprobs",
+    "commands.rescoring": "build-const-arpa-lm lmrescore lmrescore-const-arpa",
     "commands.training": "train-words train-mono train-deltas "
     "train-lda-mllt train-sat train-gender train-mmi train-vts",
     "commands.alignment": "align-si align-fmllr get-train-ctm",
     "commands.networks": "train-nnet train-ctc train-lfmmi fuse-models",
     "commands.htk": "import-htk export-htk import-htk-feats export-htk-feats",
-    "commands.decoding": "tune-weights recognize decode decode-fmllr",
+    "commands.decoding": "tune-weights recognize decode decode-si decode-fmllr",
     "commands.tandem": "select-gabor-filters draw-gabor-filters train-tandem",
     "commands.oracle": "compare-errors",
     "commands.isolated_words": "train-discrete train-phonemes train-templates decode-templates",

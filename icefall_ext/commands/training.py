@@ -11,7 +11,8 @@ from icefall_ext.commands.inputs import (
     training_inputs,
 )
 from icefall_ext.commands.unused import say_unused
-from icefall_ext.lang.options import grammar_files
+from icefall_ext.lang.options import grammar_files, lang_files
+from icefall_ext.models.kinds import iteration_dir
 from icefall_ext.models.options import (
     Count,
     DeltasOptions,
@@ -27,8 +28,10 @@ from icefall_ext.models.options import (
 )
 from icefall_ext.models.unaligned import UNALIGNED, unaligned_in, warn_of_unaligned
 from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import numbered_fields, write_lines
+from icefall_ext.pipeline.fingerprints import input_digest
 from icefall_ext.pipeline.step import Step
 from icefall_ext.search.options import BeamOptions, SearchOptions
 
@@ -60,8 +63,7 @@ def run_training(
     step = Step("model", exp, inputs, [method, arguments, options, search])
     if step.is_due():
         from icefall_ext.models.acoustic import training_stage
-        from icefall_ext.models.alignment import Alignments
-        from icefall_ext.models.directories import write_trained
+        from icefall_ext.models.directories import read_alignments, write_trained
         from icefall_ext.models.gmm.ladder import Source
         from icefall_ext.models.gmm.model import Model
         from icefall_ext.models.gmm.stages import train_stage
@@ -74,11 +76,14 @@ def run_training(
                 options = replace(options, delta_windows=())
             source: Source | Model | None = Model.read(ali) if ali else None
             if ali and isinstance(source, Model) and method != "mmi":
-                source = source, Alignments.read(ali, training.dataset)[0]
+                source = source, read_alignments(ali, source, training)[0]
             trainer = train_stage(training_stage(method, options, *arguments), training, source)
             write_trained(
                 trainer.model, trainer.log_likelihoods, trainer.aligned, training.dataset, out
             )
+            for number, earlier in enumerate(trainer.earlier, 1):
+                iteration_dir(out, number).mkdir()
+                earlier.write(iteration_dir(out, number))
             console.log(f"reached {trainer.model.size}")
     warn_of_unaligned(exp)
 
@@ -181,13 +186,23 @@ def train_mmi(
     data: Path,
     lang: Path,
     src: Path,
-    exp: Path,
-    *,
+    *denlats_and_exp: Path,
     options: MmiOptions = MmiOptions(),
     search: BeamOptions = BeamOptions(),
     executor: Executor = Executor(),
 ) -> None:
-    """Train the model in <src> further by boosted MMI, against all of the grammar in <lang>."""
+    """Train the model in <src> further by boosted MMI, against all paths of a grammar.
+
+    The arguments are <data> <lang> <src> [<denlats>] <exp>. The grammar is that of <lang>, or the
+    one that steps/make_denlats.sh wrote into <denlats>.
+    """
+    if len(denlats_and_exp) not in (1, 2):
+        raise UserError("give <data> <lang> <src> [<denlats>] <exp>.")
+    *denlats, exp = denlats_and_exp
+    if denlats:
+        given, lang = lang, denlats[0] / "lang"
+        if [*map(input_digest, lang_files(given))] != [*map(input_digest, lang_files(lang))]:
+            raise UserError(f"{denlats[0]} was not made from {given}. Run steps/make_denlats.sh.")
     run_training("mmi", data, lang, src, exp, [], options, search, executor)
 
 

@@ -157,7 +157,8 @@ def _decoding_options(directory: Path, model: AcousticModel) -> tuple[Weights, P
     stored, fmllr = read_json(path), None
     if stored["adapt"] == "true" or (stored["adapt"] == "auto" and model.is_speaker_adapted):
         fields = tuple(stored["adapt_by"])
-        fmllr = FmllrOptions(fields, stored["fmllr_prior"], stored["silence_weight"])
+        pruning = {name: stored.get(name, 0) for name in ("adapt_beam", "adapt_max_active")}
+        fmllr = FmllrOptions(fields, stored["fmllr_prior"], stored["silence_weight"], **pruning)
     return Weights.read(path), Passes(SearchOptions(stored["beam"], stored["max_active"]), fmllr)
 
 

@@ -1,13 +1,13 @@
 """This module decodes a data directory, and writes the files of a decode directory."""
 
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from icefall_ext.data.kaldi_dir import write_table
-from icefall_ext.decoding.options import DecodeOptions, Weights
+from icefall_ext.decoding.options import DecodeOptions
 from icefall_ext.decoding.recognition import Decoder
+from icefall_ext.decoding.stored_transforms import read_transforms, write_transforms
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.models.acoustic import AcousticModel
@@ -17,8 +17,6 @@ from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.search.options import SearchOptions
-
-KALDI_SWEEP = [Weights(*pair) for pair in product(range(7, 18), (0.0, 0.5, 1.0))]
 
 
 def read_model_and_graph(model_dir: Path, graph_dir: Path) -> tuple[AcousticModel, DecodingGraph]:
@@ -50,12 +48,15 @@ def decode_into(
         write_table(path, dict(zip(ids, map(" ".join, hypotheses), strict=True)))
 
     decoder = Decoder(model, graph, dataset, search, options.variant == "known")
-    if fmllr:
+    if options.transforms:
+        decoder.frames.adapt(read_transforms(options.transforms, decoder.frames))
+    elif fmllr:
         decoder.adapt(weights, fmllr)
+    write_transforms(decoder.frames, out)
     found, variants = decoder.recognise(weights)
     write(out / HYPOTHESES, found.spelled(graph.words))
     if options.oracle:
-        for setting, hypotheses in zip(KALDI_SWEEP, decoder.sweep(KALDI_SWEEP), strict=True):
+        for setting, hypotheses in zip(options.sweep, decoder.sweep(options.sweep), strict=True):
             write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
     if len(names := np.array(list(decoder.scorers()))) > 1:
         write_table(out / "utt2variant", dict(zip(ids, names[variants], strict=True)))

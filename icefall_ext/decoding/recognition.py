@@ -72,17 +72,18 @@ class Decoder:
             decoder.adapt(weights, replace(fmllr, adapt_by=tuple(known)))
         return decoder
 
-    def search(self, weights: Weights, roughly: bool = False) -> Search:
-        """Return the search for these weights. A rough one prunes harder, for a first pass."""
+    def search(self, weights: Weights, adapting: FmllrOptions | None = None) -> Search:
+        """Return the search for these weights. One that estimates fMLLR prunes harder."""
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
         largest = LARGEST_EXACT_GRAPH if self.graph.closed_sets else LARGEST_EXACT_GRAMMAR
         large = np.diff(graphs.node_offsets).max() > largest
         beam = self.options.beam or (DECODING_BEAM if large else 0.0)
+        active = self.options.max_active or MOST_ACTIVE_IN_DECODING
+        if adapting:
+            beam = adapting.adapt_beam or beam * ROUGH_BEAM
+            active = adapting.adapt_max_active or math.ceil(active * ROUGH_ACTIVE)
         # A heavier grammar needs a wider beam, or words would be pruned as they begin.
         beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
-        active = self.options.max_active or MOST_ACTIVE_IN_DECODING
-        if roughly:
-            beam, active = beam * ROUGH_BEAM, math.ceil(active * ROUGH_ACTIVE)
         return make_search(graphs, replace(self.options, beam=beam, max_active=active))
 
     def scorers(self) -> dict[str, Scorer]:
@@ -93,7 +94,7 @@ class Decoder:
 
     def adapt(self, weights: Weights, options: FmllrOptions) -> None:
         """Estimate fMLLR transforms from the decoder's own hypotheses, in two passes."""
-        model, search = self.model, self.search(weights, roughly=True)
+        model, search = self.model, self.search(weights, options)
         if not isinstance(model, Model):
             raise UserError(f"a {model.kind} model cannot adapt to speakers. Use --adapt auto.")
 

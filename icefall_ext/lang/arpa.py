@@ -86,3 +86,13 @@ def arpa_lines(sections: Sections) -> Iterator[str]:
         for row in sections.get(order, ()):
             yield row.rpartition(" ")[0] if order == orders[-1] < row.count(" ") else row
     yield from ("", "\\end\\")
+
+
+def declared_ngrams(path: Path) -> int:
+    """Return the number of n-grams that an ARPA file's header states, without reading the rest."""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
+            header = stream.read(1 << 16)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UserError(f"{path} is not a whole gzip file.") from None
+    return sum(map(int, re.findall(rb"(?m)^\s*ngram +\d+ *= *(\d{1,18})", header)))

@@ -1,7 +1,7 @@
 """This module holds the options of training and tuning. It loads without numpy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -116,6 +116,9 @@ class FmllrOptions:
     adapt_by: Annotated[tuple[str, ...], "Group fMLLR transforms by these fields."] = ("speaker",)
     fmllr_prior: Annotated[float, "Give fMLLR a prior of this many frames.", Limits(1, 1e9)] = 40.0
     silence_weight: Annotated[float, "Weight silence frames by this in fMLLR.", Limits(0, 1)] = 0.0
+    # How a decoder prunes the passes that estimate the transforms. With 0, it chooses.
+    adapt_beam: float = field(default=0.0, kw_only=True)
+    adapt_max_active: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ class Trainer:
         self.aligned = np.ones(len(data.transcripts), bool)
         self.pdf_counts = np.zeros(model.tree.num_pdfs)  # frames in the last pass
         self.log_likelihoods: list[float] = []  # per frame, before each update
+        self.earlier: list[Model] = []  # after each iteration but the last, if they are to be kept
         self.fixed: dict[range, Occupancy] = {}  # by shard; empty for Baum-Welch
         self._most_frames = np.full(model.tree.num_pdfs, np.inf)
         self._pool: Pool | None = None

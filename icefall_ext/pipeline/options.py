@@ -87,7 +87,8 @@ def read_config(path: Path) -> dict[str, tuple[str, str]]:
             continue
         match = re.fullmatch(r"(?:--)?([A-Za-z][\w-]*)(?:\s*=\s*|\s+|$)(.*)", line)
         try:
-            words = shlex.split(re.sub(r"(^|\s)#[^'\"]*$|\s# .*", "", match[2])) if match else None
+            value = re.sub(r"(^|\s)#[^'\"]*$|\s# .*", "", match[2]) if match else ""
+            words = shlex.split(re.sub(r"(?<!\\);\s*$", "", value))  # Kaldi's files are shell code.
         except ValueError:
             words = None
         if match is None or words is None:

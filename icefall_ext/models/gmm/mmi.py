@@ -11,11 +11,12 @@ from icefall_ext.features.dataset import Frames, sums_of
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.graph_dir import DecodingGraph
-from icefall_ext.models.acoustic import Scoring, shard_frames_for
+from icefall_ext.models.acoustic import Scoring, shard_frames_for, training_stage
+from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.mixtures import Gmm, sum_moments, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.whole_word import with_fillers
-from icefall_ext.models.options import MmiOptions
+from icefall_ext.models.options import FmllrChanges, MmiOptions
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
@@ -48,13 +49,19 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
     """Update means and variances. No variance falls below the model's least in its dimension."""
     scale = options.acoustic_scale
     data.dataset.require_kind(model.features, model.stored_dim, "the model to start from")
-    if model.unadapted or model.variants:
-        raise UserError("MMI starts from a model without speaker adaptation or variants.")
+    if model.variants:
+        raise UserError("MMI starts from a model without variants, such as those of genders.")
     graph = DecodingGraph.compile(data.lang, data.lang_dir, model.topology, model.tree)
     graph_of = graph.graph_of(data.dataset.utterances)
     frames = Frames(data.dataset, model.pipeline, shard_frames_for(graph.graphs), cached=True)
-    trainer = Trainer(with_fillers(data, model), frames, model, Floors(0, 0, 0))
+    first_pass = replace(model, gmm=model.unadapted or model.gmm)
+    trainer = Trainer(with_fillers(data, model), frames, first_pass, Floors(0, 0, 0))
     trainer.realign()
+    if model.is_speaker_adapted:
+        fmllr = FmllrChanges().for_model(model.history)
+        frames.adapt(estimate_adaptation(frames, model, trainer.occupancy, fmllr))
+        trainer.model = model
+        trainer.realign()
     topology = replace(model.topology, matrices=tuple(m**scale for m in model.topology.matrices))
     den_search = NativeSearch(
         graph.graphs.weighted(topology.probabilities, options.lm_weight * scale), data.search
@@ -89,6 +96,9 @@ def train_mmi(data: TrainingData, model: Model, options: MmiOptions) -> Trainer:
         )
         prior = own * (options.tau / np.maximum(own[:, :1], options.tau + 1))
         gmm = extended_update(gmm, num + prior, den, model.gmm.variances.min(axis=0))
+        if number < options.num_iters:
+            stage = training_stage("mmi", replace(options, num_iters=number))
+            trainer.earlier.append(replace(model, gmm=gmm, history=[*model.history, stage]))
     trainer.model = replace(model, gmm=gmm)
     return trainer
 
