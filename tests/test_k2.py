@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,8 @@ def icefall_decode(folder, log_probabilities):
     import k2
     import torch
 
-    graph = k2.create_fsa_vec([k2.Fsa.from_dict(torch.load(Path(folder, "HLG.pt")))])
+    stored = torch.load(Path(folder, "HLG.pt"), weights_only=False)
+    graph = k2.create_fsa_vec([k2.Fsa.from_dict(stored)])
     frames = torch.tensor(log_probabilities, dtype=torch.float32)[None]
     dense = k2.DenseFsaVec(frames, torch.tensor([[0, 0, frames.shape[1]]], dtype=torch.int32))
     best = k2.shortest_path(k2.intersect_dense_pruned(graph, dense, 500, 8, 30, 10000), True)
@@ -147,7 +149,9 @@ def test_exports_decode_as_icefall_does(toy):
     ],
 )
 def test_a_recipe_moves_to_k2s_environment_and_finds_the_same_words(recipe, options):
-    plain = {name: value for name, value in os.environ.items() if name != "ICEFALL_EXT_PYTHON"}
+    plain = dict(os.environ)
+    if plain.get("ICEFALL_EXT_PYTHON") != sys.executable:  # or else the user's own k2 is on trial
+        plain.pop("ICEFALL_EXT_PYTHON", None)
     run = (f"egs/{recipe}/run.sh", "--work-dir", ".", "--stop-stage", 7, *options.split())
     shell(*run, env=plain)
     native = {path: table(path) for path in Path("exp").glob("*/decode*/hyp.txt")}

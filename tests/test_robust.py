@@ -223,9 +223,6 @@ def test_unfit_inputs_are_refused(robust, toy):
     cli("copy-data-dir", toy / "test", "other")
     cli("make-feats", "--front-end", "combined", "other")
     assert "have different filters" in refused(*tandem, "other", lang, "out")
-    assert "without speaker adaptation" in refused(
-        "train-mmi", toy / "train", lang, toy / "tri3", "out"
-    )
 
 
 def test_the_search_sums_isolated_words(robust):

@@ -71,6 +71,6 @@ def dict_dir_add_pronprobs(
             write_lines(out / "lexiconp.txt", lines)
             if others:
                 console.warn(
-                    f"{dest} gets no probabilities of silence for each word, as it does in Kaldi. "
+                    f"unlike in Kaldi, {dest} gets no probabilities of silence for each word. "
                     "Optional silence has one probability after all words, --sil-prob."
                 )
