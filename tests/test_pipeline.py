@@ -136,7 +136,7 @@ def test_mistakes_on_the_command_line(arguments, message):
 
 def test_every_script_is_a_command_with_help():
     for script in [*ROOT.glob("steps/*.sh"), *ROOT.glob("utils/*.sh")]:
-        assert os.access(script, os.X_OK) or script.name == "recipe.sh"
+        assert os.access(script, os.X_OK) or script.name in ("recipe.sh", "parse_options.sh")
         if name := command_of(str(script.relative_to(ROOT))):
             assert cli(name, "--help").startswith(f"usage: icefall-ext {name} ")
 

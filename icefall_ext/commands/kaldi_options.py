@@ -70,6 +70,7 @@ THREADS = _ignored("num_threads parallel_opts max_fmllr_jobs", "--nj gives the n
 _RESAMPLE = Same(
     lambda text, _: {"resample": "true"} if _is_true(text) else {},
     implied={"sample_frequency": "16000"},
+    is_switch=True,
 )
 _OWN_FRONT_END = "Compute such features with Kaldi, and train on its feats.scp."
 NO_VTLN = f"There is no VTLN. steps/train_sat.sh adapts to speakers by fMLLR. {_OWN_FRONT_END}"
@@ -100,7 +101,7 @@ FRONT_ENDS: dict[str, Rules] = {
     "fbank": {
         **SPECTRUM,
         "fbank_config": CONFIG,
-        "htk_compat": Same(_htk_order),
+        "htk_compat": Same(_htk_order, is_switch=True),
         "use_log_fbank": Refused(_OWN_FRONT_END, ("true",)),
         "use_power": Refused(_OWN_FRONT_END, ("true",)),
     },

@@ -21,6 +21,7 @@ class Same:
 
     ours: str | Callable[[str, Texts], Texts]
     implied: Texts = field(default_factory=dict)
+    is_switch: bool = False
 
 
 @dataclass(frozen=True)
