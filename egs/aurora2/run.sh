@@ -88,6 +88,7 @@ if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decod
   for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
   for_each tuned steps/tune_weights.sh --tune "$tune" --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
   for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring --weights {weights} {exp}/graph {test} {decode}
+  for_each outside steps/decode_outside.sh --settings {conf} --skip-scoring --train {train} {recogniser} {lang} {test} {decode}
 fi
 
 if stage 8 "Score and report"; then

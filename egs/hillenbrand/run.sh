@@ -79,6 +79,7 @@ fi
 if stage 7 "Compile the graphs and decode"; then
   for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
   for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring {exp}/graph {test} {decode}
+  for_each outside steps/decode_outside.sh --settings {conf} --skip-scoring --train {train} {recogniser} {lang} {test} {decode}
 fi
 
 if stage 8 "Score, analyse and report"; then

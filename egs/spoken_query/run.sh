@@ -94,13 +94,17 @@ if stage 7 "Tune on held-out talkers, recognise phones, and search the index"; t
     {exp}/graph_phones_loop {test} {phone_decode}_loop
   for_each phone_tests steps/retrieve.sh --settings conf/retrieve.conf --system {system} --methods "$methods" --train {train} \
     data/index {test} {exp} {exp}/retrieval
+  for_each outside steps/decode_outside.sh --settings {conf} --skip-scoring --vocabulary data/local/terms.txt \
+    {recogniser} {lang} {test} {decode}
+  for_each outside icefall-ext rank-terms --system {system} {test} {decode} {exp}/retrieval
 fi
 
 if stage 8 "Score and report"; then
   for_each phone_tests steps/score.sh {labels} --unit phone {test_phones} {exp}/graph_phones {phone_decode}
   for_each phone_tests steps/score.sh {labels} --unit phone {test_phones} {exp}/graph_phones_loop {phone_decode}_loop
+  for_each outside steps/score.sh {labels} {test} {exp}/graph {decode}
   for_each own steps/score.sh {labels} {test} {exp}/graph {decode}
   [[ ! -f conf/merge.txt ]] || merge=conf/merge.txt
-  for_all phone_tests icefall-ext report-queries --merge "${merge:-}" data exp {decode} {exp}/retrieval
+  for_all planned icefall-ext report-queries --merge "${merge:-}" data exp {phone_decode} {exp}/retrieval
   for_all scored steps/report.sh --additions exp/sections data exp {decode}
 fi

@@ -12,7 +12,7 @@ from functools import lru_cache
 from importlib import invalidate_caches, machinery
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from icefall_ext.pipeline.code import edit_mark, local_imports
 from icefall_ext.pipeline.errors import UserError
@@ -21,6 +21,7 @@ from icefall_ext.pipeline.fingerprints import content_digest, contents_digest
 if TYPE_CHECKING:
     import numpy as np
 
+T = TypeVar("T")
 INPUT, OUTPUT = "{in}", "{out}"
 FLOAT, RAW, RAW_LITTLE = "{float}", "{raw}", "{raw-le}"  # further forms of a front end's input
 # For each placeholder, the name of a file, and what makes its content from samples and their rate.
@@ -166,25 +167,32 @@ class Hook:
         """
         import numpy as np
 
-        try:
-            if function := self._function:
-                path, name = function
-                with _one_at_a_time, _opened.recording():
-                    version = tuple(map(edit_mark, self.files))
-                    result = _load(path, name, version)(samples, rate)
-                    # Copied under the lock, as the function may use its array again.
-                    result = None if result is None else np.array(result, np.float32)
-            else:
+        if self._function:
+            result = self.call(lambda found: np.array(found, np.float32), samples, rate)
+        else:
+            with self._errors_named():
                 result = np.asarray(decode(self._run(samples, rate, encoders)), np.float32)
+        if not np.isfinite(result).all():
+            raise UserError(f"{self} gave values that are not finite numbers")
+        return result
+
+    def call(self, copy: Callable[[Any], T], *arguments: Any) -> T:
+        """Call the function, and copy its result before another call can reuse its array."""
+        assert self._function is not None
+        with self._errors_named(), _one_at_a_time, _opened.recording():
+            result = _load(*self._function, tuple(map(edit_mark, self.files)))(*arguments)
+            if result is None:
+                raise UserError(f"{self} returned nothing")
+            return copy(result)
+
+    @contextmanager
+    def _errors_named(self) -> Iterator[None]:
+        try:
+            yield
         except UserError:
             raise
         except (Exception, SystemExit) as error:
             raise UserError(f"{self} failed{self._line(error)}: {error!r}") from None
-        if result is None:
-            raise UserError(f"{self} returned nothing")
-        if not np.isfinite(result).all():
-            raise UserError(f"{self} gave values that are not finite numbers")
-        return result
 
     def _line(self, error: BaseException) -> str:
         from traceback import extract_tb

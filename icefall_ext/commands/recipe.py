@@ -104,6 +104,13 @@ def _check(plan: Plan, work_dir: WorkDir) -> None:
     last = max(stages.active_stages(plan), default=0)
     if work_dir.values["stage"] > last:
         raise UserError(f"--stage: the last stage is {last}.")
+    lines = " ".join(read_lines(Path(plan.recipe.script)))
+    if plan.rows("outside") and "{recogniser}" not in lines:
+        raise UserError(
+            "this run.sh has no line for outside recognisers. Add this one to its stage 7:\n"
+            "  for_each outside steps/decode_outside.sh --settings {conf} --skip-scoring "
+            "--train {train} {recogniser} {lang} {test} {decode}"
+        )
     conf.refuse_options_in_noise_conf(plan.recipe)
     for name in conf.never_read(plan.recipe):
         console.warn(f"nothing reads {name}: no step, system or front end has that name.")
@@ -124,7 +131,7 @@ def _open(recipe: Recipe, work_dir: WorkDir) -> None:
 
 
 def _review(plan: Plan, is_scoring: bool) -> None:
-    fresh = {row["decode"] for row in plan.rows("tests")} if is_scoring else set()
+    fresh = {row["decode"] for row in plan.rows("planned")} if is_scoring else set()
     own_decodes.discard_stale_scores(Path(plan.recipe.work_dir), fresh)
     if is_scoring and (unread := conf.not_read(plan)):
         names = ", ".join(name.removeprefix("conf/") for name in unread)

@@ -15,6 +15,7 @@ from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.retrieval.options import (
@@ -26,6 +27,7 @@ from icefall_ext.retrieval.options import (
     index_files,
     phone_recogniser_files,
 )
+from icefall_ext.scoring.options import ALTERNATIVES
 
 
 def make_index(
@@ -118,6 +120,31 @@ def retrieve(
             trained = {w for u in read_data_dir(train, True) for w in u.words} if train else None
             found = ranker.rank(dataset, LISTED)
             write_ranks(out, system, len(terms), dataset.utterances, trained, found)
+
+
+def rank_terms(
+    data: Path,
+    decode_dir: Path,
+    dest: Path,
+    *,
+    system: Annotated[str, "Name the system. The default is SYSTEM of exp/SYSTEM_TRAIN."] = "",
+) -> None:
+    """Write <dest>/ranks.tsv from the scores of steps/decode_outside.sh --vocabulary TERMS."""
+    system = system or names_of(decode_dir.absolute().parent)[0]
+    inputs = [*description_files(data), *existing([decode_dir / ALTERNATIVES])]
+    step = Step("ranks", dest, inputs, system)
+    if step.is_due():
+        from icefall_ext.retrieval.index import best_first
+        from icefall_ext.retrieval.ranking import Hit
+        from icefall_ext.retrieval.rates import write_ranks
+        from icefall_ext.scoring.alternatives import AlternativeScores
+
+        with step.running() as out:
+            utterances = read_data_dir(data, need_text=True)
+            found = AlternativeScores.read(decode_dir / ALTERNATIVES)
+            terms, scores = found.alternatives, found.rows([u.id for u in utterances])
+            hits = [[Hit(terms[k], row[k]) for k in best_first(row, LISTED)] for row in scores]
+            write_ranks(out, system, len(terms), utterances, None, {"likelihood": hits})
 
 
 def report_queries(

@@ -5,8 +5,10 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 from icefall_ext.data.data_dir import description_files, read_data_dir
+from icefall_ext.lang.options import CLOSED_SETS, lang_files
 from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.step import Step, invocation
@@ -20,13 +22,21 @@ def names_of(model: Path) -> tuple[str, str]:
 
 
 def score(
-    data: Path, graph: Path, decode_dir: Path, *, options: ScoreOptions = ScoreOptions()
+    data: Path,
+    graph: Path,
+    decode_dir: Path,
+    *,
+    lang: Annotated[
+        Path | None, "Normalise a hyp.txt made elsewhere, and take its closed sets from here."
+    ] = None,
+    options: ScoreOptions = ScoreOptions(),
 ) -> None:
     """Score <decode_dir>/hyp.txt against the transcripts. <graph> is not used."""
     if invocation.only_checks:
         return
     inputs = [*description_files(data), decode_dir / HYPOTHESES, decode_dir / DECODE_FACTS]
     inputs += sorted(decode_dir.glob("oracle/hyp_*.txt"))
+    inputs += [*lang_files(lang), lang / CLOSED_SETS] if lang else []
     system, train = names_of(decode_dir.absolute().parent)
     options = replace(
         options,
@@ -41,7 +51,7 @@ def score(
 
         with step.running() as out:
             utterances = sorted(read_data_dir(data, need_text=True), key=lambda u: u.id)
-            score_decode_dir(utterances, decode_dir, way, options, out)
+            score_decode_dir(utterances, decode_dir, way, options, out, lang)
 
 
 def best_wer() -> None:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from icefall_ext.audio.hooks import as_folder
 from icefall_ext.experiment.options import split_paths
 from icefall_ext.experiment.workdir import Settings
 from icefall_ext.features.front_end import split_normalisation
+from icefall_ext.outside.options import HUB
 from icefall_ext.pipeline.errors import UserError
 
 NO_PROCESS = "none"
@@ -41,6 +42,15 @@ def name_values(option: str, text: str, work_dir: Path, settings: Settings) -> d
     return named
 
 
+def name_recogniser(value: str, work_dir: Path, settings: Settings, taken: Container[str]) -> str:
+    """Return the name of an outside recogniser: its model's or its function's, if that is free."""
+    known, key = settings.names.setdefault("systems", {}), value.replace(f"{work_dir}/", "")
+    if key not in known or known[key] in taken:
+        free = (n for n in _candidates("systems", value) if n not in taken)
+        known[key] = next(name for name in free if name not in known.values())
+    return known[key]
+
+
 def is_name(front_end: str) -> bool:
     """Tell a front end's name from the user's function, command or folder."""
     return not re.search(r"[/\s]|\.py:", front_end)
@@ -59,8 +69,13 @@ def _candidates(option: str, value: str) -> Iterator[str]:
             (path, name), prefix = _folder_or_program(option, plain), "user-"
             name = f"{name}+{method}".removesuffix("+none")
         name = re.sub(r"[^A-Za-z0-9.-]", "-", name)
+    elif value.startswith(HUB):
+        path = Path(value.removeprefix(HUB))
+        name = re.sub(r"[^\w.-]", "-", path.name)
     elif re.fullmatch(_FUNCTION, value):
         name = value.rpartition(":")[2]
+        if option == "systems":
+            path = path.with_suffix("") / name  # The second candidate then bears the file's name.
     else:
         path, name = _folder_or_program(option, value)
     yield prefix + name

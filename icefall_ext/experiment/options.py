@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from icefall_ext.audio.hooks import as_folder
 from icefall_ext.features.front_end import NAMED_FRONT_ENDS, split_normalisation
+from icefall_ext.outside.options import HUB, is_outside, located
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.options import Declared, Limits, Seed, convert, read_config
@@ -66,6 +67,9 @@ class Options:
             one: Any = Literal[tuple(choices.split(","))]
             annotation = one if kind == "one" else tuple[one, ...]
             text += f" Choose {kind} of {{{choices}}}."
+        elif name == "systems":
+            annotation = str  # A list would be split at the spaces in a path.
+            text += " hf:ORG/MODEL and file.py:function name outside recognisers."
         elif kind in TYPES:
             annotation = TYPES[kind]
         else:
@@ -96,6 +100,8 @@ class Options:
 
     def _checked_value(self, name: str, value: Any) -> Any:
         kind, _, keywords = self.types.get(name, "").partition(":")
+        if name == "systems":
+            value = tuple(located(s) if is_outside(s) else s for s in split_systems(value))
         if value == ():
             raise UserError(f"--{name} is empty. See --help for the choices.")
         if isinstance(value, tuple):
@@ -117,6 +123,15 @@ class Options:
         lines, known = read_config(presets[name]), self.declared
         refuse([f"{lines[n][1]}: {n}" for n in lines if n not in known], "unknown options:")
         return {n: convert(text, known[n][0], where) for n, (text, where) in lines.items()}
+
+
+def split_systems(text: str) -> list[str]:
+    """Split --systems at commas, and at spaces other than those in the path of a recogniser."""
+    systems = []
+    for item in map(str.strip, text.split(",")):
+        path = item.removeprefix(HUB) if item.startswith(HUB) else item.rpartition(":")[0]
+        systems += [item] if is_outside(item) and _exists(path) else item.split()
+    return systems
 
 
 def split_paths(text: str) -> list[str]:

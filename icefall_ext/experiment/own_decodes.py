@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from icefall_ext.experiment.data_sets import Row
+from icefall_ext.models.options import DECODE_FACTS
+from icefall_ext.outside.options import FEATURES, TRAINING
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.files import numbered_lines, read_json, replace_bytes
 from icefall_ext.pipeline.fingerprints import RECORDS, read_record
@@ -55,22 +57,33 @@ def own_decodes(work_dir: Path, tests: list[Row], trained: list[Row]) -> list[Ro
     return rows
 
 
+def _condition(row: Row) -> str:
+    """Return the end of a planned model's name, such as '_mfcc_5'."""
+    return Path(row["exp"]).name.removeprefix(row["system"])
+
+
+def _ending(model: str, row: Row) -> str:
+    """Return the end of a folder's name that is a row's condition or its fold, or else ''."""
+    return next(filter(model.endswith, (_condition(row), f"_{row['fold']}", "")))
+
+
 def _row(work_dir: Path, decode: Path, tests: list[Row], trained: list[Row]) -> Row | None:
     scores = work_dir / decode / "scores.json"
     stored = read_json(scores) if scores.exists() else {}
     inputs = read_record(work_dir / decode / RECORDS / "hypotheses.json").get("inputs", [])
     found = [work_dir / decode / stored["data"]] if stored else []
     found += [work_dir / Path(path).parent for path, _ in inputs if path.endswith("feats.scp")]
-    found += [work_dir / r["test"] for r in tests if decode.name == f"decode_{r['test_name']}"]
+    named = [row for row in tests if decode.name == f"decode_{row['test_name']}"]
+    # Folds and front ends share the names of their tests, and the folder's ending tells them apart.
+    named.sort(key=lambda row: -len(_ending(decode.parent.name, row)))
+    found += [work_dir / row["test"] for row in named]
     if not (found := [data.resolve() for data in found if data.is_dir()]):
         return None
     model = decode.parent.name
     alike = [row for row in tests if (work_dir / row["test"]).resolve() == found[0]]
-    # The planned model's name ends in its condition, as "_mfcc_5" does, and so may this one's.
-    endings = [Path(row["exp"]).name.removeprefix(row["system"]) for row in alike]
-    matching = [pair for pair in zip(endings, alike, strict=True) if model.endswith(pair[0])]
-    ending, like = matching[0] if matching else ("", alike[0] if alike else {})
-    name = model.removesuffix(ending)
+    matching = [row for row in alike if model.endswith(_condition(row)) and "recogniser" not in row]
+    like = next(iter(matching + alike), {})
+    name = model.removesuffix(_ending(model, like) if like else "")
     is_planned_model = any(row["exp"] == str(decode.parent) for row in trained)
     if is_planned_model or decode.name not in ("decode", f"decode_{found[0].name}"):
         variant = decode.name.removeprefix("decode").replace(f"_{found[0].name}", "")
@@ -78,8 +91,12 @@ def _row(work_dir: Path, decode: Path, tests: list[Row], trained: list[Row]) -> 
     if stored.get("system", "") not in ("", model.partition("_")[0]):
         name = stored["system"]
     labels = list(like.get("labels", []))
-    if not matching:
+    if like and not (work_dir / decode / DECODE_FACTS).exists():  # It was made elsewhere.
+        features, train = stored.get("features", FEATURES), stored.get("train", TRAINING)
+        labels += [f"--lang={like['lang']}", f"--features={features}", f"--train={train}"]
+    elif not matching:
         labels.append(f"--train={stored.get('train', '')}")
+        labels += ["--features="] if "recogniser" in like else []
     labels += [f"--system={name}", f"--unit={stored.get('unit', 'word')}"]
     paths = {"test": str(found[0]), "exp": str(decode.parent), "decode": str(decode)}
     return {"system": name, **paths, "phone_decode": "", "labels": labels}

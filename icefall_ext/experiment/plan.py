@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -11,9 +12,10 @@ from icefall_ext.experiment.data_sets import DataSets, Row
 from icefall_ext.experiment.grid import USUAL, Condition, fill
 from icefall_ext.experiment.own_decodes import own_decodes
 from icefall_ext.experiment.recipe import Recipe
-from icefall_ext.experiment.systems import System
+from icefall_ext.experiment.systems import OUTSIDE, System
 from icefall_ext.lang.options import CLOSED_SETS
 from icefall_ext.models.kinds import is_speaker_adapted
+from icefall_ext.outside.options import FEATURES, TRAINING
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import split_list
 
@@ -32,9 +34,13 @@ class Plan:
         self._trained: dict[str, Row] = {}  # by model directory, each after its source
         self._models: dict[str, Row] = {}  # those that --systems names
         self._tests: list[Row] = []
+        self._outside: dict[str, Row] = {}  # by decode directory
         conditions = list(self._grid.conditions(self._work_dir))
         for name in recipe.chosen:
             lineage = recipe.lineage(name)
+            if lineage[-1].recogniser:
+                self._add_outside(lineage[-1], conditions)
+                continue
             for at in conditions:
                 # A system with a front end of its own runs once, beside the first of --features.
                 if not lineage[-1].features or at.features == conditions[0].features:
@@ -65,6 +71,29 @@ class Plan:
                 name = Path(str(self._value(test, f"{PRONOUNCER}.{column}"))).name
                 test[f"{column}_phones"] = f"{self._exp(helpers[-1], at)}/phones_{name}"
             model["train_phones"] = test["train_phones"]
+
+    def _add_outside(self, system: System, conditions: list[Condition]) -> None:
+        """It takes each test once, with the audio of the first front end, and is never trained.
+
+        Its ``train`` is the training set at the test's SNR, on which its bias is measured.
+        """
+        first = conditions[0]
+        usual = (
+            c for c in conditions if c.features == first.features and c.training == first.training
+        )
+        for at, snr, part in product(
+            usual, self._grid.snrs or [""], split_list(self._layout.tests)
+        ):
+            at = at._replace(training=snr or at.training)
+            exp = f"exp/{system.name}+{at.process}".removesuffix("+")
+            exp += "" if at.fold == "1" else f"_{at.fold}"
+            labels = [f"--features={FEATURES}", f"--train={TRAINING}"]
+            model = self._model(replace(system, exp=exp), at)
+            model["labels"] = [f"--system={system.name}", *labels, f"--process={at.process}"]
+            model |= {"recogniser": system.recogniser, "_has_phones": False}
+            row = self._test(model, part, snr)
+            row["decode"] = f"{exp}/decode_{row['test_name']}"
+            self._outside[row["decode"]] = row
 
     def _features(self, system: System, at: Condition) -> str:
         """Return the front end of a condition, which a system's own replaces in its data."""
@@ -176,6 +205,8 @@ class Plan:
             "models": models,
             "tuned": [row for row in models if row["weights"]],
             "tests": self._tests,
+            OUTSIDE: list(self._outside.values()),
+            "planned": [*self._tests, *self._outside.values()],
             "phone_models": [row for row in models if row["_has_phones"]],
             "phone_tests": [row for row in self._tests if row["_has_phones"]],
         }
@@ -193,8 +224,9 @@ class Plan:
             known = ", ".join([*self.recipe.systems, *self.groups, "own", "scored"])
             raise UserError(f"run.sh: for_each: '{min(unknown)}' is not one of {known}.")
         if group in ("own", "scored"):
-            rows = own_decodes(self._work_dir, self._tests, self.groups["trained"])
-            rows = self._tests + rows if group == "scored" else rows
+            planned = self.groups["planned"]
+            rows = own_decodes(self._work_dir, planned, self.groups["trained"])
+            rows = planned + rows if group == "scored" else rows
         else:
             rows = self.groups[group]
         return [r for r in rows if not kinds or {r.get("kind"), r.get("system")} & set(kinds)]

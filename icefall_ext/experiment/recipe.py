@@ -7,11 +7,13 @@ from pathlib import Path
 
 from icefall_ext.audio.options import CLEAN, GENERATED
 from icefall_ext.experiment.grid import Grid, Layout
-from icefall_ext.experiment.names import name_values
+from icefall_ext.experiment.names import name_recogniser, name_values
+from icefall_ext.experiment.options import split_systems
 from icefall_ext.experiment.script import conf_files_in, read_lines
-from icefall_ext.experiment.systems import System, find_systems, keys_of, lineage
+from icefall_ext.experiment.systems import OUTSIDE, System, find_systems, keys_of, lineage
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.features.front_end import NAMED_FRONT_ENDS
+from icefall_ext.outside.options import is_outside, located
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import as_text, split_list
 
@@ -43,7 +45,13 @@ class Recipe:
         other_conf = {*read_by_steps, *front_ends}
         systems = find_systems(script.parent, lines["system"], other_conf)
         grid = _grid(lines["grid"], options, work_dir)
-        chosen = split_list(options.get("systems", ""))
+        chosen = split_systems(options.get("systems", ""))
+        for place, value in enumerate(chosen):
+            if is_outside(value):
+                taken = {*other_conf, *(n for n, s in systems.items() if s.recogniser != value)}
+                name = name_recogniser(located(value), work_dir.path, work_dir.settings, taken)
+                conf = ["conf/outside.conf", f"conf/{name}.conf"]
+                systems[name], chosen[place] = System(name, OUTSIDE, conf, recogniser=value), name
         return cls(str(script), str(work_dir.path), grid, systems, chosen, front_ends, variables)
 
     def to_json(self) -> str:
@@ -70,7 +78,8 @@ class Recipe:
         if name not in self.offered:
             raise UserError(
                 f"--systems: '{name}' is not one of {', '.join(self.offered)}. To add a system, "
-                f"write local/systems/{name}.sh, or conf/{name}.conf with system_like=SYSTEM."
+                f"write local/systems/{name}.sh, or conf/{name}.conf with system_like=SYSTEM. "
+                "A recogniser from elsewhere is hf:ORG/MODEL or file.py:function."
             )
         return lineage(name, self.systems, self.directory)
 

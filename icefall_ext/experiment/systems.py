@@ -16,6 +16,9 @@ from icefall_ext.pipeline.files import numbered_lines
 from icefall_ext.pipeline.installation import ROOT
 from icefall_ext.pipeline.options import SYSTEM_PREFIX, convert, read_config, split_list
 
+OUTSIDE = (
+    "outside"  # the kind of a recogniser built elsewhere, and the group of its rows in the plan
+)
 NAME = r"[A-Za-z0-9][\w.-]*"
 KEYS = "about from features usual_features label lang train exp script given tuned helper".split()
 
@@ -39,6 +42,7 @@ class System:
     given: str = ""  # a ready model, in place of training one
     tuned: bool = True  # whether its decoder's weights are tuned
     helper: bool = False  # whether it only serves to train others
+    recogniser: str = ""  # hf:ORG/MODEL or file.py:function, for one that was built elsewhere
 
     def with_keys(self, keys: dict[str, str], where: str) -> "System":
         changes = {}

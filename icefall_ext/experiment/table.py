@@ -11,7 +11,7 @@ COLUMNS = ("system", "fold", "train", "lang", "from", "exp", "test", "decode")
 
 def write_plan(plan: Plan) -> None:
     """Write a row for each test, and for each model that only serves to train others."""
-    work_dir, tests = Path(plan.recipe.work_dir), plan.rows("tests")
+    work_dir, tests = Path(plan.recipe.work_dir), plan.rows("planned")
     tested = {row["exp"] for row in tests}
     rows = [*(row for row in plan.rows("trained") if row["exp"] not in tested), *tests]
     cells = ([row.get(column, "") for column in COLUMNS] for row in rows)

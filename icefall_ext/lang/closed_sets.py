@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from icefall_ext.lang.options import CLOSED_SETS
 from icefall_ext.pipeline.errors import UserError
-from icefall_ext.pipeline.files import numbered_fields
+from icefall_ext.pipeline.files import numbered_fields, read_json
 from icefall_ext.pipeline.tables import read_rows
 
 ClosedSets = dict[str, dict[str, str]]  # set -> alternative -> response
@@ -33,6 +34,11 @@ def read_list(path: Path) -> list[Alternative]:
     if not found:
         raise UserError(f"{path} has no alternatives.")
     return found
+
+
+def stored_sets(lang: Path) -> ClosedSets:
+    """Return a lang directory's closed sets, or none if it has another grammar."""
+    return dict(read_json(lang / CLOSED_SETS)) if (lang / CLOSED_SETS).exists() else {}
 
 
 def grouped(alternatives: Iterable[Alternative]) -> ClosedSets:

@@ -10,6 +10,7 @@ from icefall_ext.analysis.reading import read_trials
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.facts import LISTENERS, STAND_IN, CorpusFacts
 from icefall_ext.models.unaligned import UNALIGNED, unaligned_in
+from icefall_ext.outside.options import TRAINING
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
@@ -56,6 +57,7 @@ def write_report(
     if corpus.published_counts and not any(result.process for result in results):
         published = published_listeners(published_folder(data), preset)
     notes = [*corpus.notes, *_unaligned(decode_dirs), *_join_trials(files, corpus, published, out)]
+    notes += _untraceable(results)
     own = [table for part in read_additions(additions) if part.printed for table in part.tables]
     lines = [line for table in tables + own for line in ["", *as_text(table)]][1:] + notes
     if corpus.synthetic:
@@ -72,6 +74,14 @@ def _unaligned(decode_dirs: Sequence[Path]) -> list[str]:
     if not listed:
         return []
     return [f"Training utterances that could not be aligned are left out ({UNALIGNED}): {listed}."]
+
+
+def _untraceable(results: Sequence[Result]) -> list[str]:
+    """Return a note on the recognisers that were built elsewhere, if there are any."""
+    if not (systems := list(dict.fromkeys(r.system for r in results if r.train == TRAINING))):
+        return []
+    subject = f"{' and '.join(systems)} {'were' if systems[1:] else 'was'}"
+    return [f"We cannot know what {subject} trained on. That may include the test recordings."]
 
 
 def _references(data: Path, preset: str) -> References:

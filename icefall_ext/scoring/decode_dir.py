@@ -9,13 +9,16 @@ import numpy as np
 from icefall_ext.data.data_dir import groups_of
 from icefall_ext.data.kaldi_dir import read_table
 from icefall_ext.data.utterance import Utterance, file_name
+from icefall_ext.lang.closed_sets import ClosedSets, stored_sets
+from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES
 from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError, listing, refuse
 from icefall_ext.pipeline.files import read_json, to_nfc, write_json, write_lines
 from icefall_ext.scoring.counts import Counts, Key, pooled_error_rate
 from icefall_ext.scoring.edits import Edits
 from icefall_ext.scoring.listings import Listings, wer_line
+from icefall_ext.scoring.normalisation import AlternativeMatcher, Normaliser
 from icefall_ext.scoring.options import LABELS, PER_UTT, WORST, ScoreOptions
 from icefall_ext.scoring.trials import (
     MASKER,
@@ -76,8 +79,54 @@ def _worst(keys: Sequence[Key], edits: Edits, each: int = 8) -> dict[str, list[A
     return worst
 
 
+def _normalised(
+    hypotheses: Sequence[Sequence[str]],
+    utterances: Sequence[Utterance],
+    closed_sets: ClosedSets,
+    silent_words: Sequence[str],
+) -> list[list[str]]:
+    """Write free text as the references are written. Outside its closed set it is no answer."""
+    pairs = list(zip(map(" ".join, hypotheses), utterances, strict=True))
+    if not closed_sets:
+        normalise = Normaliser({*silent_words, *(word for u in utterances for word in u.words)})
+        return [normalise(text, utterance.words) for text, utterance in pairs]
+
+    def spoken(text: str) -> str:
+        return " ".join(word for word in text.split() if word not in silent_words)
+
+    matchers = {name: AlternativeMatcher(map(spoken, own)) for name, own in closed_sets.items()}
+    only = next(iter(matchers)) if len(matchers) == 1 else None
+    found, strays = [], []
+    for text, utterance in pairs:
+        name = only or utterance.conditions.get("closed_set", "")
+        found.append(matchers[name](spoken(text)).split() if name in matchers else [])
+        if text and not found[-1]:
+            strays.append(f"{utterance.id}: {text}")
+    if strays:
+        console.warn(
+            f"{len(strays)} of {len(pairs)} answers are outside their closed set, "
+            f"and count as no answer:{listing(strays, 3)}"
+        )
+    return found
+
+
+def _facts(decode: Path, lang: Path | None) -> dict[str, Any]:
+    """Return what the decoder noted. Hypotheses made elsewhere take that from the lang."""
+    if (decode / DECODE_FACTS).exists():
+        return dict(read_json(decode / DECODE_FACTS))
+    if lang is None:
+        return {}
+    silent = Lang.read(lang).silent_words
+    return {"is_text": True, "silent_words": silent, "closed_sets": stored_sets(lang)}
+
+
 def score_decode_dir(
-    utterances: Sequence[Utterance], decode: Path, data: str, options: ScoreOptions, out: Path
+    utterances: Sequence[Utterance],
+    decode: Path,
+    data: str,
+    options: ScoreOptions,
+    out: Path,
+    lang: Path | None = None,
 ) -> None:
     """Write the counts, labels and listings of a decode directory into ``out``.
 
@@ -86,7 +135,7 @@ def score_decode_dir(
     """
     if not (decode / HYPOTHESES).is_file():
         raise UserError(f"{decode} has no hyp.txt. Run steps/decode.sh.")
-    facts = read_json(decode / DECODE_FACTS) if (decode / DECODE_FACTS).exists() else {}
+    facts = _facts(decode, lang if options.unit == "word" else None)
     silent, closed_sets = facts.get("silent_words", []), facts.get("closed_sets", {})
     if list(closed_sets) == ["all"] and (
         new := {" ".join(u.words) for u in utterances if u.words} - set(closed_sets["all"])
@@ -100,6 +149,8 @@ def score_decode_dir(
 
     def edits_in(path: Path, trials_path: Path | None = None) -> Edits:
         hypotheses = read_hypotheses(path, utterances)
+        if facts.get("is_text"):
+            hypotheses = _normalised(hypotheses, utterances, closed_sets, silent)
         if not closed_sets:
             return edits_of(utterances, hypotheses, silent, options.costs)
         presented, responses = closed_set_answers(utterances, hypotheses, closed_sets, silent)

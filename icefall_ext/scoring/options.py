@@ -9,6 +9,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.options import Limits, Seed
 
+ALTERNATIVES = "alternatives.npz"
 COUNTS = "counts.tsv"
 LABELS = "scores.json"
 SERIES = ("noise", "process")  # the labels that only some results have
