@@ -10,6 +10,7 @@ from tests.support import ROOT
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = [*MANUAL, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("egs/*/RESULTS.md"))]
 SCRIPTS = sorted(p for name in ("steps", "utils", "local") for p in (ROOT / name).glob("*.sh"))
+SCRIPTS += sorted(ROOT.glob("utils/*.pl"))  # These are shell too, under Kaldi's names.
 
 
 def read(path: Path) -> str:
@@ -29,7 +30,7 @@ def links(page: Path) -> list[tuple[Path, str]]:
 
 
 def words(paths: list[Path]) -> set[str]:
-    return {word for path in paths for word in re.findall(r"[\w-]+(?:\.sh\b)?", read(path))}
+    return {word for path in paths for word in re.findall(r"[\w-]+(?:\.sh\b|\.pl\b)?", read(path))}
 
 
 def test_links_and_anchors_resolve():

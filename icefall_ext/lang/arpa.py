@@ -1,12 +1,15 @@
 """Read and check ARPA n-gram files, because kaldilm ends the process on a malformed one."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
@@ -90,9 +93,11 @@ def arpa_lines(sections: Sections) -> Iterator[str]:
 
 def declared_ngrams(path: Path) -> int:
     """Return the number of n-grams that an ARPA file's header states, without reading the rest."""
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-            header = stream.read(1 << 16)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UserError(f"{path} is not a whole gzip file.") from None
+    unpackers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    with path.open("rb") as stream:
+        try:
+            text = unpackers[path.suffix](stream) if path.suffix in unpackers else stream
+            header = text.read(1 << 16)
+        except (EOFError, OSError, zlib.error, lzma.LZMAError):
+            raise UserError(f"{path} is not a whole {path.suffix} file.") from None
     return sum(map(int, re.findall(rb"(?m)^\s*ngram +\d+ *= *(\d{1,18})", header)))
