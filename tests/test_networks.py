@@ -224,7 +224,10 @@ def test_added_noise_has_the_snr_that_was_asked_for(banks):
         clean, np.full(30, len(speech[0])), rng
     )
     added = np.exp(noisy).mean(axis=(1, 2)) / np.exp(clean).mean() - 1
-    np.testing.assert_allclose(-10 * np.log10(added), 6, atol=0.01)
+    # As between real sounds, the phases add or cancel a little.
+    np.testing.assert_allclose(-10 * np.log10(added), 6, atol=1)
+    assert -10 * np.log10(added.mean()) == pytest.approx(6, abs=0.15)
+    assert (noisy < clean).any()
     assert noisy.dtype == np.float32
 
 

@@ -28,7 +28,7 @@ from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import invocation
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, redone, refused, rows, table, wer, write
-from tests.toy import QUICK, write_toy_data
+from tests.toy import LEXICON, QUICK, write_toy_data
 
 
 def decode(toy, model, *options, command="decode", data=None, out="decode"):
@@ -101,6 +101,20 @@ def test_baum_welch_never_loses_likelihood(toy):
     assert decode(toy, "soft") < 5
 
 
+def test_whole_words_are_aligned_with_the_pauses_of_their_schedule(toy):
+    write("dict/lexicon.txt", "".join(f"{w} {w}\n" for w in (*LEXICON, "sil")))
+    write("dict/silence_phones.txt", "sil\n")
+    cli("prepare-lang", "dict", "", "tmp", "lang")
+    schedule = write("schedule", "boundary sil\ntrain 6\n")
+    cli("train-words", schedule, toy / "train", "lang", "words")
+    cli("align-si", toy / "train", "lang", "words", "ali")
+    cli("get-train-ctm", "--textgrids", "false", toy / "train", "lang", "ali")
+    marks = map(str.split, Path("ali/ctm").read_text().splitlines())
+    words = [fields for fields in marks if fields[4] != "sil"]
+    assert {fields[4] for fields in words} == set(LEXICON)
+    assert min(float(fields[2]) for fields in words) > 0.08  # 0.15 s of silence come first
+
+
 def test_models_depend_neither_on_jobs_nor_on_caches(toy, monkeypatch):
     monkeypatch.setattr(dataset.Frames.__init__, "__defaults__", (1500, False))
     arguments = (*QUICK, 40, 100, toy / "train", toy / "lang", toy / "tri2_ali")
@@ -122,7 +136,8 @@ def test_alignments_find_the_true_phones(toy):
         np.median([abs(float(a[2]) - float(b[2])) for a, b in zip(truth, found, strict=True)])
         < 0.035
     )
-    words = [line.split() for line in Path("ali/ctm").read_text().splitlines()]
+    marks = map(str.split, Path("ali/ctm").read_text().splitlines())
+    words = [fields for fields in marks if fields[4] != "sil"]
     assert [mark[4] for mark in words] == " ".join(table(toy / "test/text").values()).split()
     grid = textgrid.openTextgrid("ali/textgrids/spk20-0.TextGrid", includeEmptyIntervals=False)
     first = grid.getTier("words").entries[0]

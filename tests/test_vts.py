@@ -4,14 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.gmm.vts import Distortion
 from icefall_ext.pipeline.executor import Executor
-from tests.support import cli, refused
-from tests.toy import QUICK
+from icefall_ext.pipeline.files import read_json, write_json
+from tests.support import cli, refused, wer
+from tests.toy import QUICK, RATE, write_toy_data
 
 
 @pytest.fixture
@@ -43,6 +45,30 @@ def test_each_utterance_is_estimated_alone_however_short(model):
     for batch, single in zip(together, alone, strict=True):
         assert np.isfinite(batch).all()
         np.testing.assert_allclose(batch[0], single[0], rtol=1e-2, atol=1e-2)
+
+
+def test_normalised_models_adapt_to_noise_in_quiet_audio_without_pauses(toy):
+    test, rng = write_toy_data("test", range(20, 26), 5), np.random.default_rng(0)
+    for path in test.glob("wav/*"):
+        speech = soundfile.read(path)[0][800:-800]
+        soundfile.write(path, (speech + rng.normal(0, 0.15, len(speech))) / 20, RATE)
+    cli("copy-data-dir", toy / "train", "train")
+    for data in ("train", test):
+        cli("make-mfcc", "--use-energy", "false", data)
+    cli("train-mono", *QUICK, "--totgauss", 40, "train", toy / "lang", "gmm")
+    cli("train-vts", "--gaussians", 16, "train", "gmm", "vts")
+    cli("mkgraph", toy / "lang", "gmm", "gmm/graph")
+    for name in ("gmm", "vts"):
+        cli("decode", "gmm/graph", test, f"{name}/decode")
+    assert wer("vts/decode") < wer("gmm/decode") / 2
+
+
+def test_a_model_stored_without_the_later_settings_keeps_its_behaviour(model):
+    stored = read_json(Path("vts/model.json"))
+    del stored["edge_frames"], stored["variance_scale"]
+    write_json(Path("vts/model.json"), stored)
+    earlier = AcousticModel.read(Path("vts"))
+    assert (earlier.edge_frames, earlier.variance_scale) == (20, 1)
 
 
 def test_models_that_the_series_does_not_describe_are_refused(toy):

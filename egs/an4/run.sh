@@ -20,7 +20,7 @@ system mono "Monophones from a flat start."
 system tri1 from=mono "Triphones on features with deltas."
 system tri2 from=tri1 "Triphones on spliced features, with LDA and MLLT."
 system tri3 from=tri2 "Triphones adapted to each speaker by fMLLR."
-system vts,best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
+system best,ctc,ctc-word,ctc-bpe,lfmmi,pretrained script='steps/systems/{system}.sh'
 make_plan
 
 if stage 0 "Fetch and check the corpus"; then

@@ -5,5 +5,5 @@ system_tuned=false
 set -euo pipefail
 train=$1 lang=$2 exp=$3 conf=$4
 
-steps/train_mono.sh --settings "$conf" "$train" "$lang" "${exp}_plain"
+steps/train_mono.sh --settings "conf/mono.conf,$conf" "$train" "$lang" "${exp}_plain"
 steps/train_vts.sh --settings conf/train_vts.conf "$train" "${exp}_plain" "$exp"
