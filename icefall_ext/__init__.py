@@ -11,6 +11,9 @@ def __getattr__(name: str) -> object:
         "Recognizer": "decoding.api",
         "Retriever": "retrieval.api",
         "UserError": "pipeline.errors",
+        "prepare_aurora2": "corpora.lhotse_recipes",
+        "prepare_consonant_challenge": "corpora.lhotse_recipes",
+        "prepare_ollo": "corpora.lhotse_recipes",
     }
     if name not in homes:
         raise AttributeError(f"module 'icefall_ext' has no attribute '{name}'")

@@ -9,9 +9,10 @@ import pytest
 import soundfile
 
 from icefall_ext.data import kaldi_dir
-from icefall_ext.data.cuts import read_cuts, read_recordings_and_supervisions
+from icefall_ext.data.cuts import from_supervisions, read_cuts
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.loading import load_samples
+from icefall_ext.data.manifests import entries
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.features.deltas import add_deltas
 from icefall_ext.features.htk import read_htk
@@ -145,16 +146,16 @@ def test_a_supervision_gets_its_own_channel_and_times(sources, channel):
     cut = {"id": "c", "start": 0.25, "duration": 0.75, "channel": [c for s in sources for c in s]}
     cut |= {"recording": recording, "supervisions": [supervision | {"start": 0.25}]}
     pair = write("r", json.dumps(recording)), write("s", json.dumps(supervision | {"start": 0.5}))
-    found = read_cuts(write("c", json.dumps(cut))) + read_recordings_and_supervisions(*pair)
+    found = read_cuts(write("c", json.dumps(cut))) + from_supervisions(*map(entries, pair))
     assert [load_samples(u).tolist() for u in found] == [tone(1)[4000:6000].tolist()] * 2
 
 
-@pytest.mark.parametrize("channel", [3, [0, 1], [0, 2]])
+@pytest.mark.parametrize("channel", [3, [0, 3]])
 def test_channels_that_no_source_holds_are_refused(channel):
     supervision = {"id": "s", "recording_id": "r", "start": 0, "duration": 1, "channel": channel}
     recordings = write("r", json.dumps(recording_of([0], [1, 2])))
     with pytest.raises(UserError, match=r"s:1: the speech is on the channels"):
-        read_recordings_and_supervisions(recordings, write("s", json.dumps(supervision)))
+        from_supervisions(entries(recordings), entries(write("s", json.dumps(supervision))))
 
 
 @pytest.fixture

@@ -18,8 +18,9 @@ import numpy as np
 import pytest
 
 from icefall_ext.data.ctm import read_ctm
-from icefall_ext.data.cuts import as_cut, read_cuts, read_recordings_and_supervisions
+from icefall_ext.data.cuts import as_cut, from_supervisions, read_cuts
 from icefall_ext.data.data_dir import read_data_dir, write_data_dir
+from icefall_ext.data.manifests import entries
 from icefall_ext.features.htk import read_htk
 from icefall_ext.features.htk_kinds import conversion, static_kind
 from icefall_ext.features.store import FeatureStore
@@ -190,7 +191,7 @@ PARSERS = {
     "topology": (topology, {"f": "hmm 3 0.5 a b\narc 1 3 0.2 <silence>\ntie 2 a 2 b # c\n"}),
     "cuts": (lambda: rewritten(read_cuts(Path("f"))), {"f": json.dumps(CUT)}),
     "supervisions": (
-        lambda: rewritten(read_recordings_and_supervisions(Path("r"), Path("s"))),
+        lambda: rewritten(from_supervisions(entries(Path("r")), entries(Path("s")))),
         {"r": json.dumps(RECORDING), "s": json.dumps(SUPERVISION)},
     ),
     "csv": (table, {"f": 'file,text,snr\na,"x, ""y""",5\nb,"two\nlines","-6,2"\n'}),

@@ -3,11 +3,17 @@
 . "$(dirname -- "$0")/path.sh"
 . "$ICEFALL_EXT_ROOT/utils/recipe.sh"
 
-about "A recipe for your own corpus. --corpus takes Kaldi data directories (train/, test/), lhotse manifests,"
-about "or a folder of audio with a table of file, text and speaker. For another layout, write local/corpus.py."
+about "A recipe for your own corpus. --corpus takes Kaldi data directories, lhotse manifests, audio with a table of file,"
+about "text and speaker, and the layouts of docs/new_corpus.md. For another, give --lhotse-recipe or write local/corpus.py."
 option systems list mono "Train and score these systems."
 option table path "" "Read this table of the corpus, if it is not the only one in its folder."
+option audio_root path "" "Count relative paths of audio from this folder."
+option lhotse_recipe text "" "Read the corpus with lhotse's function prepare_NAME."
+option lhotse_options text "" "Give that function these arguments, as in 'languages=de splits=train,test'."
+option normalise one:auto,true,false auto "Remove capitals and punctuation from the transcripts. auto does so for prose."
 option lexicon path "" "Read this lexicon, if it is not lexicon.txt in the corpus."
+option strip_stress bool false "Remove the stress marks from the lexicon's phones."
+option espeak text "" "Let eSpeak NG pronounce the words that no lexicon has, in this language, such as de or en-us."
 option units one:auto,words,letters auto "Model these units, if there is no lexicon."
 option grammar path:auto,closed,loop,bigram,trigram auto "Decode with closed, loop, bigram, trigram or an ARPA file."
 option split text auto "Split the speakers as given, into speakers (a fifth are tested), loso, or this many folds."
@@ -23,12 +29,14 @@ option snr_rule one:speech,file,overlap,p56 speech "Measure the SNR in this way.
 option process code "" "Pass the stimuli through this file.py:function or command."
 option leaves int 1000 "Give the triphone systems at most this many tied states."
 option gaussians int 8000 "Give the triphone systems at most this many Gaussians."
-option tune bool true "Tune the decoder's weights on held-out speakers. With false, use the default ones."
+option tune bool true "Tune the decoder's weights on dev or on held-out speakers. With false, use the default ones."
 option phones bool false "Also recognise and score phones."
 option listeners path "" "In a closed set, compare with the listeners' trials, votes or confusions in these files."
 parse_options "$@"
 
 reading=(--table "$table" --lexicon "$lexicon" --units "$units" --grammar "$grammar" --channel "$channel" --rate "$rate")
+reading+=(--audio-root "$audio_root" --lhotse-recipe "$lhotse_recipe" --lhotse-options "$lhotse_options")
+reading+=(--normalise "$normalise" --strip-stress "$strip_stress" --espeak "$espeak")
 [[ ! -f $recipe/local/corpus.py ]] || reading+=(--reader local/corpus.py)
 audio=(--channel "$channel")
 ((rate == 0)) || audio+=(--sample-frequency "$rate" --resample true)
@@ -64,6 +72,7 @@ fi
 if stage 3 "Make the lexicon and the grammar of each fold"; then
   for_each folds utils/prepare_lang.sh --settings conf/lang.conf data/split/{fold}/local/dict "<UNK>" data/tmp data/lang/{fold}
   for_each folds utils/make_grammar.sh --config data/split/{fold}/local/grammar.conf --text data/split/{fold}/train data/lang/{fold}
+  for_each folds icefall-ext measure-perplexity data/split/{fold}/test data/lang/{fold}
 fi
 
 if stage 4 "Train from a flat start"; then
@@ -84,9 +93,10 @@ if stage 6 "Train networks, and the systems of local/systems/"; then
   for_each scripts {script} {train} {lang} {exp} {conf} {from} {from.train}
 fi
 
-if stage 7 "Compile the graphs, tune the weights on held-out speakers, and decode"; then
+if stage 7 "Compile the graphs, tune the weights on dev or on held-out speakers, and decode"; then
   for_each models utils/mkgraph.sh {lang} {exp} {exp}/graph
-  for_each tuned steps/tune_weights.sh --tune "$tune" --settings conf/tuning.conf --decoding {conf} {train} {lang} {exp} {weights}
+  for_each tuned steps/tune_weights.sh --tune "$tune" --settings conf/tuning.conf --decoding {conf} --dev {dev} \
+    {train} {lang} {exp} {weights}
   for_each tests steps/decode.sh --settings {conf} --remember --skip-scoring --weights {weights} {exp}/graph {test} {decode}
 fi
 

@@ -43,6 +43,7 @@ fi
 if stage 3 "Make the lexicon and the flat unigram grammar"; then
   utils/prepare_lang.sh --settings conf/lang.conf data/local/dict "<UNK>" data/local/lang data/lang
   utils/make_grammar.sh --arpa data/local/lm.arpa data/lang
+  icefall-ext measure-perplexity data/test data/lang
 fi
 
 if stage 4 "Train monophones from a flat start"; then

@@ -27,21 +27,34 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
     p56      the speech's active power and all of the noise's, both through G.712, as in FaNT
 
     The first three hold after ``filter``. FaNT's ignores it. With ``centred``, a DC offset is
-    removed from the noise, and does not count as speech.
+    removed from the noise, and does not count as speech. A ``gain`` replaces the measurement.
     """
+    padded, running, margin = _aligned(speech, noise, settings)
+    masker = filtered(running, settings.rate, settings.filter)[margin:-margin]
+    gain = settings.gain or noise_gain(speech, noise, settings)
+    return filtered(padded, settings.rate, settings.filter), masker * gain
+
+
+def _aligned(
+    speech: np.ndarray, noise: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the padded speech, its noise, and the samples by which that is longer at each end."""
+    count = settings.onset + len(speech) + settings.tail
+    padded = np.zeros(count, np.result_type(speech, np.float32))
+    padded[settings.onset : settings.onset + len(speech)] = speech
+    margin = round(MEMORY * settings.rate)  # so that the filters have settled
+    running = looped(noise, settings.noise_start - margin, count + 2 * margin)
+    return padded, running - running.mean() if settings.centred else running, margin
+
+
+def noise_gain(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> float:
+    """Return the factor for the noise that gives the SNR, by the rules that ``mix`` lists."""
     rate, rule, onset = settings.rate, settings.rule, settings.onset
     assert settings.snr is not None
-    count, margin = onset + len(speech) + settings.tail, round(MEMORY * rate)
-    padded = np.zeros(count, np.result_type(speech, np.float32))
-    padded[onset : onset + len(speech)] = speech
-    # With a margin, so that the filters have settled.
-    running = looped(noise, settings.noise_start - margin, count + 2 * margin)
-    target = measured = filtered(padded, rate, settings.filter)
+    padded, running, margin = _aligned(speech, noise, settings)
+    count = len(padded)
     if settings.centred:
-        running, padded = running - running.mean(), padded.copy()
         padded[onset : onset + len(speech)] -= speech.mean()
-        measured = filtered(padded, rate, settings.filter)
-    masker = filtered(running, rate, settings.filter)[margin:-margin]
     if rule == "p56":
         speech_power = active_power(filtered(padded, rate, "g712"), rate)
         noise_power = power(filtered(running, rate, "g712")[margin:-margin])
@@ -51,8 +64,9 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
         else:
             spans = [{"file": (-onset, count - onset), "overlap": (0, len(speech))}[rule]]
         spans = [(onset + start, onset + end) for start, end in spans]
-        speech_power, noise_power = power(measured, spans), power(masker, spans)
+        speech_power = power(filtered(padded, rate, settings.filter), spans)
+        noise_power = power(filtered(running, rate, settings.filter)[margin:-margin], spans)
     if not (speech_power and noise_power):
         silent = "noise" if speech_power else "speech"
         raise UserError(f"the {silent} is silent by the rule '{rule}', so no gain gives the SNR")
-    return target, masker * (speech_power / noise_power / 10 ** (settings.snr / 10)) ** 0.5
+    return float((speech_power / noise_power / 10 ** (settings.snr / 10)) ** 0.5)

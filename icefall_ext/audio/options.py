@@ -57,6 +57,11 @@ class Settings(NamedTuple):
     # Where the speech is converted to ``rate``, these are its own, and ``first`` counts in them.
     source_rate: int = 0
     source_size: int = 0
+    gain: float = 0.0  # of the noise, as measured for ``snr``; 0 measures it on each reading
+    # A mixed cut of lhotse's states the size of the speech's whole recording, and of the noise's.
+    source_length: int = 0
+    source_channels: int = 0
+    noise_length: int = 0
 
     @property
     def length(self) -> int:

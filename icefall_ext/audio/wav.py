@@ -29,6 +29,12 @@ def pcm_wav(samples: np.ndarray, rate: int) -> bytes:
     return stream.getvalue()
 
 
+def scaled_pcm_wav(samples: np.ndarray, rate: int) -> bytes:
+    """Round to 16 bits. What would overload is scaled down whole, which keeps its SNR."""
+    steps = samples * (32768.0 / max(np.abs(samples).max() * 32768.0 / 32767, 1))
+    return pcm_wav(np.round(steps).astype(np.int16), rate)
+
+
 def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
     """Write samples with full scale at 1 as a 16-bit WAV file, with rounding."""
     path.parent.mkdir(parents=True, exist_ok=True)

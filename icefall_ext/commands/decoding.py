@@ -74,6 +74,7 @@ def tune_weights(
     tuning: Path,
     *,
     tune: Tune = True,
+    dev: Annotated[Path | None, "Tune on this data, and not on held-out training speakers."] = None,
     options: TuningOptions = TuningOptions(),
     decoding: DecodeSettings = "",
     search: BeamOptions = BeamOptions(),
@@ -84,7 +85,7 @@ def tune_weights(
     A GMM's Gaussians are grown again without them. A network has held them out from the start.
     """
     if tune:
-        run_tuning(data, None, lang, model, tuning, options, decoding, search, executor)
+        run_tuning(data, None, lang, model, tuning, options, decoding, search, executor, dev)
     else:
         write_default_weights(tuning, ["."])
 
@@ -110,6 +111,7 @@ def run_tuning(
     decoding: str,
     search: BeamOptions,
     executor: Executor,
+    dev: Path | None = None,
 ) -> None:
     """Tune the weights for the phones of ``phone_data`` if it is given, and else for words."""
     if kind_of(model) == TEMPLATES:
@@ -117,7 +119,10 @@ def run_tuning(
         return
     grammar = description_files(phone_data) if phone_data else grammar_files(lang)
     inputs = [*training_inputs(data, lang), *grammar, *model_files(model)]
-    if kind_of(model) in ("network", "fused"):
+    if dev:
+        inputs += training_inputs(dev, lang)
+        say_unused("with --dev", options, "folds", "runs", "max_hours")
+    elif kind_of(model) in ("network", "fused"):
         say_unused("on a network", options, "folds", "runs", "max_hours")
     passes = _passes_of(decoding, model, search)
     step = Step("weights", tuning, inputs, [options, search, passes])
@@ -132,7 +137,8 @@ def run_tuning(
             if phone_data:
                 tune_for_phones(trained, training, phone_data, options, passes, out)
             else:
-                tune_for_words(trained, training, options, passes, out)
+                given = read_data_for(trained, model, dev, lang, search, executor) if dev else None
+                tune_for_words(trained, training, options, passes, out, given)
 
 
 def say_skipped(reason: str) -> None:

@@ -73,8 +73,8 @@ def make_feats(
 
     step = Step("feature_cuts", data, dataset_files(data), None, log_dir)
     if step.is_due():
-        from icefall_ext.data.cuts import write_cuts
         from icefall_ext.data.loading import probe_all
+        from icefall_ext.data.manifests import write_manifest
         from icefall_ext.features.extraction import cuts_with_features
         from icefall_ext.features.store import FeatureStore
 
@@ -82,7 +82,7 @@ def make_feats(
         with step.running() as out:
             probe_all(utterances)
             store = FeatureStore(data, [u.id for u in utterances], [])  # The audio is checked.
-            write_cuts(out / FEATURE_CUTS, cuts_with_features(utterances, store))
+            write_manifest(out / FEATURE_CUTS, cuts_with_features(utterances, store))
 
 
 def _require_true_snrs(

@@ -56,7 +56,7 @@ def make_grammar(
     closed_set: Annotated[Path | None, "Allow exactly one of the lines of this file."] = None,
     closed_sets: Annotated[Path | None, "Read a table of closed_set, word and response."] = None,
     fst: Annotated[Path | None, "Read an acceptor in OpenFst's text form."] = None,
-    arpa: Annotated[Path | None, "Read an ARPA n-gram model, gzipped or not."] = None,
+    arpa: Annotated[Path | None, "Read an ARPA n-gram model, compressed or not."] = None,
     order: Annotated[int, "Estimate an n-gram model of this order.", Limits(0, 5)] = 0,
     text: Annotated[
         Path | None, "With --order, estimate from this data directory's transcripts."
@@ -95,6 +95,17 @@ def make_grammar(
             else:
                 made = grammar.word_loop(words)
             grammar.write_grammar(made, words, out / GRAMMAR)
+
+
+def measure_perplexity(data: Path, lang: Path) -> None:
+    """Write <lang>/perplexity.tsv, with the grammar's perplexity and unknown words on <data>."""
+    inputs = [*description_files(data), *lang_files(lang), *grammar_files(lang)]
+    step = Step("perplexity", lang, inputs, data.resolve().name)
+    if step.is_due():
+        from icefall_ext.lang.perplexity import write_perplexities
+
+        with step.running() as out:
+            write_perplexities(read_data_dir(data, need_text=True), data.resolve().name, lang, out)
 
 
 def format_lm(lang: Path, arpa: Path, lexicon: Path, out_lang: Path) -> None:

@@ -16,6 +16,7 @@ from icefall_ext.data.data_dir import (
     read_data_dir,
     write_data_dir,
 )
+from icefall_ext.data.file_tree import AUDIO_SUFFIXES
 from icefall_ext.data.selection import copies_of
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
@@ -25,13 +26,15 @@ from icefall_ext.pipeline.fingerprints import RECORDS, read_record, stamp
 from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
 NOISE_HELP = f"The noise is one of {', '.join(GENERATED)}, or a file or folder of recordings."
 PART_HELP = "Use the part of the noise for train or test, or all. auto goes by the name of <data>."
 TRAIN_HELP = "Give these utterances the noise for training, and all others that for the test."
 PARTS_BY_NAME: dict[str, Part] = {"train": "train", "dev": "train", "test": "test", "eval": "test"}
 UNKNOWN = "unknown"  # the part of data whose name tells none, which gets all of the noise
 Process = Annotated[str, "Pass each utterance through this file.py:function or command."]
+Store = Annotated[
+    bool, "Write the audio that lhotse cannot mix itself. false saves the disk space."
+]
 
 
 def add_noise(
@@ -45,10 +48,11 @@ def add_noise(
     part: Annotated[Literal["auto", "train", "test", "all"], PART_HELP] = "auto",
     noise_name: Annotated[str, "Call the noise this in ids and in the condition 'noise'."] = "",
     process: Process = "",
+    store: Store = True,
     mixing: MixingOptions = MixingOptions(),
     executor: Executor = Executor(),
 ) -> None:
-    """Write a data directory of noisy copies. They are mixed in memory whenever they are read.
+    """Write a data directory of noisy copies. Speech and noise are added whenever they are read.
 
     Training and test data get different stretches of the noise. A noise that is made from speech
     takes that of --masker-data, or else of --train-data, or else of <data>.
@@ -76,12 +80,14 @@ def add_noise(
     kind = [[path.name, stamp(path)] for path in recordings] or noise
     is_unknown = is_noisy and not training and part == "auto" and whole_part == "all"
     shares = [bool(voices), "both" if training else UNKNOWN if is_unknown else whole_part]
-    step = audio_step(sources, dest, [kind, name, snrs, shares, mixing, hook and hook.identity])
+    options = [kind, name, snrs, shares, mixing, hook and hook.identity, store]
+    step = audio_step(sources, dest, options)
     if not step.is_due():
         return
     from icefall_ext.data.loading import all_files_read
     from icefall_ext.data.maskers import Maskers
     from icefall_ext.data.noisy_copies import NoisyCopies
+    from icefall_ext.data.stimuli import WavFolder
 
     speech = read_data_dir(voices) if voices else []
     watched = [*all_files_read(speech), *(str(path.resolve()) for path in recordings)]
@@ -102,7 +108,8 @@ def add_noise(
                     maskers[rate] = maker.recorded(recordings)
                 else:
                     maskers[rate] = maker.generated(noise, speech or own, speakers)
-            copies += NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ()).of(own)
+            copier = NoisyCopies(name, maskers, snrs, mixing, hook.words if hook else ())
+            copies += copier.of(own, WavFolder(out, dest) if store else None, executor)
         write_data_dir(out, sorted(copies, key=lambda copy: copy.id))
 
 
@@ -153,8 +160,16 @@ def _apart(
     return {part: own for part, own in parts.items() if own}, usable
 
 
-def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Channel = "") -> None:
-    """Write a data directory whose audio passes through --process whenever it is read.
+def process_audio(
+    data: Path,
+    dest: Path,
+    *,
+    process: Process = "",
+    channel: Channel = "",
+    store: Store = True,
+    executor: Executor = Executor(),
+) -> None:
+    """Write a data directory whose audio has passed through --process.
 
     The ids, speakers, transcripts and conditions stay exactly as they are. --process may also be a
     folder of processed audio that mirrors the corpus.
@@ -165,12 +180,16 @@ def process_audio(data: Path, dest: Path, *, process: Process = "", channel: Cha
         _take_audio(folder, data, dest)
         return
     hook = Hook.parse(process, "--process", " Nor is it a folder.")
-    step = audio_step([data], dest, ["process", hook.identity, channel])
+    step = audio_step([data], dest, ["process", hook.identity, channel, store])
     if step.is_due():
-        from icefall_ext.data.noisy_copies import processed_copies
+        from icefall_ext.data.noisy_copies import processed_copies, with_stored_audio
+        from icefall_ext.data.stimuli import WavFolder
 
         with writing_audio(step, data, hook.files) as (utterances, out):
-            write_data_dir(out, processed_copies(utterances, channel, hook.words))
+            copies = processed_copies(utterances, channel, hook.words)
+            if store:
+                copies = with_stored_audio(copies, WavFolder(out, dest), executor)
+            write_data_dir(out, copies)
 
 
 def _take_audio(folder: Path, data: Path, dest: Path) -> None:

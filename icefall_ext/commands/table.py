@@ -13,7 +13,7 @@ _BY_MODULE = {
     "subset-data-dir combine-data export-data-dir",
     "commands.noise": "add-noise process-audio export-wavs perturb-data-dir-speed",
     "commands.features": "make-feats make-mfcc make-fbank make-wi007 compute-cmvn-stats",
-    "commands.lang": "prepare-lang make-grammar format-lm mkgraph respell-lang",
+    "commands.lang": "prepare-lang make-grammar measure-perplexity format-lm mkgraph respell-lang",
     "commands.training": "train-words train-mono train-deltas "
     "train-lda-mllt train-sat train-gender train-mmi train-vts",
     "commands.alignment": "align-si align-fmllr get-train-ctm",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from icefall_ext.data.facts import STAND_IN_MARK
 from icefall_ext.data.file_tree import UNPACKED, FileTree, unpack_all
+from icefall_ext.data.parts import part_of
 from icefall_ext.data.tokens import Token, recording_id, segment_id
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.pipeline.errors import UserError
@@ -90,8 +91,8 @@ class Source:
         path, speaker = str(self.root / file), "_".join(to_nfc(str(speaker)).split())
         if not isinstance(text, str) or not speaker:
             raise ValueError(f"{file} needs its words as one string, and a speaker's name.")
-        if split not in ("train", "test", "all"):
-            raise ValueError(f"split is '{split}', and must be train or test.")
+        if split != "all" and not part_of(str(split)):
+            raise ValueError(f"split is '{split}', and must be train, dev or test.")
         if start < 0 or (end is not None and end <= start):
             raise ValueError(f"the segment of {file} from {start} to {end} s is empty.")
         name = recording_id(path.removeprefix(f"{self.data.resolve() / UNPACKED}/"), self.root)

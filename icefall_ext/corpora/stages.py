@@ -59,6 +59,12 @@ def make_stand_in(
             mark_stand_in(out, corpus.title or corpus.name)
 
 
+def inventory_step(
+    path: Path, data: Path, record: Mapping[str, Any], inputs: Sequence[Path]
+) -> Step:
+    return Step("inventory", data, inputs, {"corpus": location(path), **record})
+
+
 def take_inventory(
     corpus: Corpus,
     path: Path,
@@ -73,8 +79,7 @@ def take_inventory(
     This writes <data>/corpus.json, and the list of tokens or else what ``write`` writes.
     ``options`` go to the corpus's ``read``, and the step records ``record`` for them.
     """
-    record = {"options": None} if record is None else record
-    step = Step("inventory", data, inputs, {"corpus": location(path), **record})
+    step = inventory_step(path, data, {"options": None} if record is None else record, inputs)
     if step.is_due():
         if not path.exists():
             raise UserError(f"{path} does not exist.")

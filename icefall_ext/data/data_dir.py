@@ -62,9 +62,10 @@ def read_data_dir(directory: Path, need_text: bool = False) -> list[Utterance]:
 def write_data_dir(directory: Path, utterances: Sequence[Utterance], lhotse: bool = True) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     if lhotse:
-        from icefall_ext.data.cuts import as_cut, write_cuts
+        from icefall_ext.data.cuts import as_cut
+        from icefall_ext.data.manifests import write_manifest
 
-        write_cuts(directory / CUTS, map(as_cut, utterances))
+        write_manifest(directory / CUTS, map(as_cut, utterances))
     else:
         kaldi_dir.write_kaldi_dir(directory, utterances)
 

@@ -1,6 +1,7 @@
-"""Speech from eSpeak NG's library, which a wheel provides."""
+"""Speech and pronunciations from eSpeak NG's library, which a wheel provides."""
 
 import ctypes
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ CHATTER = (
 _SYNCHRONOUS, _DONT_EXIT = 2, 0x8000
 _RATE, _VOLUME, _PITCH, _RANGE = 1, 2, 3, 4
 _UTF8, _PHONEMES = 1, 0x100
+_IPA_WITH_SPACES = 2 | ord(" ") << 8
 _END_OF_EVENTS, _PHONEME_EVENT = 0, 7
 _CALLBACK = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p
@@ -89,6 +91,29 @@ class Synthesiser:
             raise RuntimeError(f"eSpeak NG could not say {text!r}")
         samples = np.trim_zeros(np.frombuffer(b"".join(self._pieces), np.int16)) / 32768
         return np.asarray(soxr.resample(samples, self._rate, rate))
+
+    def speaks(self, language: str) -> bool:
+        """Switch to a language, such as de or en-us, and tell whether there is a voice for it."""
+        if not re.fullmatch(r"[A-Za-z][\w-]{0,30}", language):
+            return False
+        name = ctypes.c_char_p(language.lower().encode())
+        # A voice is known by its file's name, or else by the language in its properties.
+        wanted = (ctypes.c_void_p * 8)(None, ctypes.cast(name, ctypes.c_void_p))
+        library = self._library
+        return not (
+            library.espeak_SetVoiceByName(name) and library.espeak_SetVoiceByProperties(wanted)
+        )
+
+    def phonemes(self, text: str) -> list[str]:
+        """Return the phonemes of a text in IPA, each with its stress, in the present language."""
+        translate = self._library.espeak_TextToPhonemes
+        translate.restype = ctypes.c_char_p
+        encoded, clauses = text.encode(), []
+        rest = ctypes.c_char_p(encoded)
+        while ctypes.cast(rest, ctypes.c_void_p).value:
+            clauses.append(translate(ctypes.byref(rest), _UTF8, _IPA_WITH_SPACES) or b"")
+        # A word that it takes for foreign comes with marks such as (en).
+        return re.sub(r"\([\w-]+\)", " ", b" ".join(clauses).decode(errors="ignore")).split()
 
     def phoneme_starts(self) -> np.ndarray:
         """Return the seconds at which the phonemes start in what ``say`` last returned."""

@@ -1,27 +1,37 @@
-"""Load an utterance's samples from a file, a command or a mixture."""
+"""Load an utterance's samples from a file, a command, a mixture or lhotse."""
 
 import io
 import os
-import re
 import shlex
-import subprocess
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from icefall_ext.audio.filters import MEMORY, filtered, fitted, resampled
 from icefall_ext.audio.hooks import Hook
-from icefall_ext.audio.mixing import mix
+from icefall_ext.audio.mixing import mix, noise_gain
+from icefall_ext.data.audio_files import files_named, opened, true_length
+from icefall_ext.data.lhotse_audio import load_span, sources_in
+from icefall_ext.data.sources import archive_entry
 from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Recording, Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.pipeline.fingerprints import stamp
+from icefall_ext.pipeline.fingerprints import (
+    MISSING,
+    RECORDS,
+    read_record,
+    stamp,
+    watched_files,
+    watched_files_changed,
+)
 
 T = TypeVar("T")
 FULL_SCALE = 32768.0
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as Kaldi allows
 LENGTH_TOLERANCE = 0.1  # seconds: a hook that works in blocks drops or adds a little at the end
+MP3_SLACK = 0.5  # seconds: lhotse's manifests have an MP3's estimated length, and it pads to that
 NOISE_BUDGET = 1 << 25  # samples kept in memory; noises beyond it are read piece by piece
 _noises: dict[tuple[object, ...], np.ndarray] = {}  # by path, stamp, rate and span
 
@@ -29,75 +39,75 @@ _noises: dict[tuple[object, ...], np.ndarray] = {}  # by path, stamp, rate and s
 def files_read(recording: Recording) -> list[str]:
     """Return the files that hold the audio. For a command, these are its words that name a file."""
     if recording.kind == "file":
-        return [recording.source]
+        return [entry[0] if (entry := archive_entry(recording.source)) else recording.source]
     if mixture := recording.mixture:
         hook = Hook(mixture.process).files if mixture.process else []
         return [*files_read(mixture.source), *filter(None, [mixture.noise]), *hook]
-    words = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s|;<>()]+)""", recording.source)
-    return list(filter(os.path.isfile, map("".join, words)))
+    if recording.cut:
+        parts = (Recording("", s["type"], s["source"]) for s in sources_in(recording.cut))
+        return [path for part in parts for path in files_read(part)]
+    return files_named(recording.source)
+
+
+def change_sources(utterances: Iterable[Utterance], change: Callable[[str, str], str]) -> None:
+    """Replace each path and command of the audio by ``change(kind, source)``, in place."""
+    recordings = {id(u.recording): u.recording for u in utterances if u.recording}.values()
+    for source in {id(s): s for r in recordings if r.cut for s in sources_in(r.cut)}.values():
+        if source["type"] in ("file", "command"):
+            source["source"] = change(source["type"], source["source"])
+    for recording in recordings:
+        if recording.cut:
+            recording.source = next(sources_in(recording.cut))["source"]
+        elif not recording.mixture:
+            recording.source = change(recording.kind, recording.source)
 
 
 def anchor_paths(utterances: Iterable[Utterance]) -> None:
     """Make the recordings independent of the current directory, which cluster workers lack."""
     here = os.getcwd()  # noqa: PTH109
-    for recording in {id(u.recording): u.recording for u in utterances if u.recording}.values():
-        if recording.kind == "file":
-            recording.source = os.path.join(here, recording.source)  # noqa: PTH118
-        elif recording.kind == "command":
-            recording.source = f"cd {shlex.quote(here)} && {recording.source}"
+
+    def anchored(kind: str, source: str) -> str:
+        if kind == "file":
+            return os.path.join(here, source)  # noqa: PTH118
+        return f"cd {shlex.quote(here)} && {source}"
+
+    change_sources(utterances, anchored)
 
 
-def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
-    return (path for u in utterances if u.recording for path in files_read(u.recording))
+def all_files_read(utterances: Sequence[Utterance]) -> Iterator[str]:
+    """Yield the files that the audio depends on, also those that a stored mixture's hook read."""
+    yield from (path for u in utterances if u.recording for path in files_read(u.recording))
+    for record in _by_store(utterances):
+        yield from watched_files(record)
+
+
+def _by_store(utterances: Iterable[Utterance]) -> dict[Path, list[Recording]]:
+    """Return the stored mixtures by the record of the step that wrote their files."""
+    found = defaultdict(list)
+    for utterance in utterances:
+        recording = utterance.recording
+        while recording and (mixture := recording.mixture):
+            if mixture.stored:
+                found[mixture.stored.rsplit("/", 2)[0]].append(recording)
+            recording = mixture.source
+    return {Path(folder, RECORDS, "audio.json"): own for folder, own in found.items()}
+
+
+def _forget_outdated_stores(utterances: Iterable[Utterance]) -> None:
+    """Have mixtures computed again if their files are gone, or older than their parts."""
+    for record, recordings in _by_store(utterances).items():
+        is_outdated = watched_files_changed(record, read_record(record))
+        for recording in recordings:
+            assert recording.mixture is not None
+            if is_outdated or stamp(recording.mixture.stored) == MISSING:
+                recording.mixture = recording.mixture._replace(stored="")
 
 
 def starts_programs(recording: Recording) -> bool:
     """Tell whether reading a recording may start other programs."""
     if mixture := recording.mixture:
-        return bool(mixture.process) or starts_programs(mixture.source)
-    return recording.kind == "command"
-
-
-@contextmanager
-def opened(recording: Recording) -> Iterator[Any]:
-    """Open a file with a header, or a command's output, as a ``soundfile.SoundFile``."""
-    import soundfile
-
-    try:
-        if recording.kind == "command":
-            done = subprocess.run(
-                recording.source, shell=True, capture_output=True, stdin=subprocess.DEVNULL
-            )
-            if done.returncode:
-                reason = done.stderr.decode(errors="replace").strip()[-200:]
-                raise UserError(f"'{recording.source}' failed: {reason}")
-            stream: Any = io.BytesIO(done.stdout)
-        else:
-            stream = open(recording.source, "rb")  # noqa: PTH123, SIM115
-        source = stream if recording.kind == "command" else stream.fileno()
-        with stream, soundfile.SoundFile(source, closefd=False) as sound:
-            if recording.kind == "file":
-                _require_whole(sound, recording.source)
-            yield sound
-    except soundfile.LibsndfileError as error:
-        raise UserError(f"{recording.source}: not readable audio ({error.error_string})") from None
-    except OSError as error:
-        raise UserError(f"{recording.source}: {error.strerror}") from None
-
-
-def _require_whole(sound: Any, name: str) -> None:
-    """Refuse a truncated file, which libsndfile would read as far as it goes."""
-    if sound.format == "NIST":
-        with open(name, "rb") as stream:  # noqa: PTH123
-            stated = re.search(rb"sample_count -i (\d+)", stream.read(1024))
-        if stated and int(stated[1]) > sound.frames:
-            raise UserError(f"{name}: truncated, with {sound.frames} of {int(stated[1])} samples")
-    sizes = re.search(
-        r"^ ?(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE
-    )
-    streamed = 0x7FFF0000  # programs that write to a pipe put a huge size in the header
-    if sizes and int(sizes[2]) < int(sizes[1]) < streamed:
-        raise UserError(f"{name}: truncated, with {sizes[2]} of {sizes[1]} bytes. Copy it again")
+        return not mixture.stored and (bool(mixture.process) or starts_programs(mixture.source))
+    return recording.kind != "file"
 
 
 def probe(recording: Recording) -> None:
@@ -105,7 +115,10 @@ def probe(recording: Recording) -> None:
     if recording.rate:
         return
     with opened(recording) as sound:
-        recording.num_samples, recording.num_channels = sound.frames, sound.channels
+        recording.num_samples, recording.num_channels = (
+            true_length(sound, recording),
+            sound.channels,
+        )
         recording.rate = sound.samplerate
 
 
@@ -137,6 +150,7 @@ def probe_all(utterances: Sequence[Utterance], check: bool = False) -> list[str]
         if check:
             load_samples(utterance, "sum")
 
+    _forget_outdated_stores(utterances)
     return attempt_each(inspect, utterances)[1]
 
 
@@ -162,18 +176,9 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
     elif mixture := recording.mixture:
         samples = mixed(mixture)[span.start : span.stop] * np.float32(FULL_SCALE)
     else:
-        with opened(recording) as sound:
-            if sound.samplerate != recording.rate:
-                raise UserError(
-                    f"{recording.source} is at {sound.samplerate} Hz, "
-                    f"but its manifest says {recording.rate} Hz"
-                )
-            if span.start:
-                sound.seek(min(span.start, sound.frames))
-            is_plain = sound.subtype == "PCM_16"  # Its integers are on the right scale already.
-            channels = sound.read(len(span), "int16" if is_plain else "float32", always_2d=True)
-        choice = channel if utterance.channel is None else str(utterance.channel)
-        samples = _mono(channels, choice, recording.source)
+        channels = load_span(recording, span) if recording.cut else _read_span(recording, span)
+        is_plain = channels.dtype == np.int16  # Its integers are on the right scale already.
+        samples = _mono(channels, chosen_channel(utterance, channel), recording.source)
         samples = samples.astype(np.float32) if is_plain else samples * np.float32(FULL_SCALE)
         if not (is_plain or np.isfinite(samples).all()):
             raise UserError(f"{recording.source}: has samples that are not finite numbers")
@@ -182,9 +187,38 @@ def load_samples(utterance: Utterance, channel: str = "") -> np.ndarray:
     return samples
 
 
+def _read_span(recording: Recording, span: range) -> np.ndarray:
+    """Return (samples, channels) of a file or a command, as int16 if they are stored so."""
+    with opened(recording, is_segment=len(span) < recording.num_samples) as sound:
+        if sound.samplerate != recording.rate:
+            raise UserError(
+                f"{recording.source} is at {sound.samplerate} Hz, "
+                f"but its manifest says {recording.rate} Hz"
+            )
+        if span.start:
+            sound.seek(min(span.start, sound.frames))
+        subtype = sound.subtype
+        channels: np.ndarray = sound.read(
+            len(span), "int16" if subtype == "PCM_16" else "float32", always_2d=True
+        )
+    lacking = len(span) - len(channels)
+    if subtype.startswith("MPEG") and len(channels) and 0 < lacking <= MP3_SLACK * recording.rate:
+        return np.pad(channels, ((0, lacking), (0, 0)), "reflect")
+    return channels
+
+
+def measured_gain(speech: np.ndarray, mixture: Mixture) -> float:
+    """Return the noise's gain for a mixture's speech, whose DC offset does not count."""
+    noise, start = _noise_around(mixture)
+    return noise_gain(speech - speech.mean(), noise, mixture.settings._replace(noise_start=start))
+
+
 def mixed(mixture: Mixture) -> np.ndarray:
-    """Compute a mixture's samples as float32, with full scale at 1."""
+    """Return a mixture's samples as float32, with full scale at 1."""
     settings = mixture.settings
+    if mixture.stored:
+        stored = Recording("", "file", mixture.stored, settings.rate, settings.length)
+        return _read_span(stored, range(settings.length))[:, 0]
     samples = load_samples(mixture.speech, settings.channel) / np.float32(FULL_SCALE)
     if settings.source_rate:
         samples = fitted(resampled(samples, settings.source_rate, settings.rate), settings.size)
@@ -262,12 +296,19 @@ def sample_span(utterance: Utterance) -> range:
     return range(start, end)
 
 
+def chosen_channel(utterance: Utterance, channel: str) -> str:
+    """Return the utterance's own channel, or else the one that the user gave."""
+    return channel if utterance.channel is None else str(utterance.channel)
+
+
+def require_channel(count: int, choice: str, name: str) -> None:
+    """Refuse a choice that does not make one channel out of ``count``."""
+    if count > 1 and choice != "sum" and not (choice.isdecimal() and int(choice) < count):
+        raise UserError(f"{name}: has {count} channels. Give --channel 0 to {count - 1}, or sum")
+
+
 def _mono(channels: np.ndarray, choice: str, name: str) -> np.ndarray:
-    count = channels.shape[1]
+    require_channel(count := channels.shape[1], choice, name)
     if count == 1:
         return channels[:, 0]
-    if choice == "sum":
-        return channels.sum(axis=1)
-    if not choice.isdecimal() or int(choice) >= count:
-        raise UserError(f"{name}: has {count} channels. Give --channel 0 to {count - 1}, or sum")
-    return channels[:, int(choice)]
+    return channels.sum(axis=1) if choice == "sum" else channels[:, int(choice)]

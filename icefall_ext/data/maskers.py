@@ -13,7 +13,8 @@ from icefall_ext.audio import noise
 from icefall_ext.audio.filters import resampled
 from icefall_ext.audio.options import MixingOptions, Part
 from icefall_ext.audio.wav import float_wav
-from icefall_ext.data.loading import load_samples, opened
+from icefall_ext.data.audio_files import opened
+from icefall_ext.data.loading import load_samples
 from icefall_ext.data.selection import by_speaker
 from icefall_ext.data.speeds import SPEED
 from icefall_ext.data.utterance import Recording, Utterance
@@ -25,6 +26,7 @@ COMPETING_TALKERS = 8  # voices from which each utterance draws one
 STEPS_PER_SECOND = 100  # the resolution at which silence in a noise is known
 STEPS_PER_BLOCK = 4096
 SILENCE = 1e-4  # of a noise's mean power
+LARGEST_OFFSET = 1e-3  # of a noise's power, up to which its DC offset stays: 0.004 dB
 LONGEST_PAUSE = 30  # steps: a shorter silence belongs to an interrupted or fluctuating noise
 LONGEST_FADE = 5  # steps of silence that may stay at either end
 
@@ -91,12 +93,13 @@ class Maskers:
         ]
 
     def _recording(self, number: int, path: Path) -> Masker:
-        """Copy a file only if it has another rate, several channels, or silence to cut out."""
+        """Copy a file only if it has another rate, several channels, an offset or silence."""
         name = str(path.resolve())
         with opened(Recording("", "file", name)) as sound:
             rate, size = sound.samplerate, step_size(sound.samplerate)
             blocks = sound.blocks(STEPS_PER_BLOCK * size, dtype="float32", always_2d=True)
-            powers = np.concatenate([[], *(_step_powers(block[:, 0], rate) for block in blocks)])
+            measured = [(_step_powers(b[:, 0], rate), b[:, 0].sum(dtype=float)) for b in blocks]
+            powers = np.concatenate([[], *(own for own, _ in measured)])
             if not np.isfinite(powers).all():
                 raise UserError(f"{path} has samples that are not finite numbers.")
             if not powers.any():
@@ -104,7 +107,9 @@ class Maskers:
             kept = _outside_pauses(sounding := _sounding(powers))
             if kept.sum() < STEPS_PER_SECOND / 10:
                 raise UserError(f"{path} has under 0.1 s of sound. Give a longer noise.")
-            if kept.all() and (rate, sound.channels) == (self.rate, 1):
+            offset = sum(total for _, total in measured) / sound.frames
+            is_centred = offset**2 < LARGEST_OFFSET * powers.mean()
+            if kept.all() and is_centred and (rate, sound.channels) == (self.rate, 1):
                 return Masker(name, name, range(sound.frames), sounding)
             sound.seek(0)
             first = sound.read(dtype="float32", always_2d=True)[:, 0]
@@ -199,6 +204,7 @@ class Maskers:
 
     def _write(self, name: str, samples: np.ndarray, speakers: Sequence[str] = ()) -> Masker:
         """Write a masker with its peak at half of full scale, so that it can be listened to."""
+        samples = samples - samples.mean()
         file = f"{FOLDER}/{name}_{self.rate}.wav"
         (self.out / FOLDER).mkdir(exist_ok=True)
         (self.out / file).write_bytes(float_wav(samples / (2 * np.abs(samples).max()), self.rate))

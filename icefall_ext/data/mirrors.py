@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from icefall_ext.data.byte_order import byte_orders
 from icefall_ext.data.file_tree import FileTree
 from icefall_ext.data.loading import LENGTH_TOLERANCE, attempt_each, probe
 from icefall_ext.data.utterance import Recording, Utterance
@@ -89,8 +88,6 @@ def _recording(original: Recording, path: str) -> Recording:
         probe(recording := Recording(original.id, "file", path))
         return recording
     count = len(content) // 2
-    # Read the wrong way, the low byte becomes the high one, and the signal is far louder.
-    big, little = (np.abs(np.frombuffer(content, o, count) * 1.0).sum() for o in (">i2", "<i2"))
-    recording = Recording(original.id, "file", path, original.rate, count)
-    recording.byte_order = "big" if big <= little else "little"
-    return recording
+    if not (orders := byte_orders([content[: 2 * count] or bytes(2)])):
+        raise UserError(f"{path} is not 16-bit audio in either byte order")
+    return Recording(original.id, "file", path, original.rate, count, byte_order=orders[0])

@@ -16,10 +16,13 @@ from icefall_ext.data import loading
 from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, mixed
 from icefall_ext.data.maskers import Masker, step_size
 from icefall_ext.data.speech_times import copy_number, format_spans, parse_spans
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Utterance
-from icefall_ext.pipeline.console import progress
+from icefall_ext.data.stimuli import WavFolder, write_audio
+from icefall_ext.data.utterance import LONGEST_UTTERANCE, Mixture, Recording, Utterance
+from icefall_ext.pipeline.console import progress, say
 from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.executor import Executor
 
+LARGE_FOLDER = 1e9  # bytes of stored audio, from which the user is told of it
 DRAWS = 100  # attempts to draw a piece of noise that is not silent
 LEAST_COVER = (
     0.75  # A piece sounds during the speech at least so much, relative to its whole noise.
@@ -37,7 +40,7 @@ def unmixed(
     source, span = utterance.audio, loading.sample_span(utterance)
     if source.kind == "file" and not source.source.startswith("/"):
         source = replace(source, source=str(Path(source.source).absolute()))
-    channel = channel if utterance.channel is None else str(utterance.channel)
+    channel = loading.chosen_channel(utterance, channel)
     settings = Settings(source.rate, span.start, len(span), channel, filter)
     if rate not in (0, source.rate):
         size = max(round(len(span) * rate / source.rate), 1)
@@ -45,6 +48,30 @@ def unmixed(
             rate=rate, size=size, source_rate=source.rate, source_size=len(span)
         )
     return Mixture(source, settings, "", process)
+
+
+def with_stored_audio(
+    copies: Sequence[Utterance],
+    folder: WavFolder,
+    executor: Executor,
+    staged: Mapping[str, str] | None = None,
+) -> list[Utterance]:
+    """Return the copies, after writing the samples of the mixtures that lhotse cannot compute.
+
+    ``staged`` says where each noise file lies until the step has ended.
+    """
+    mixtures = {u.id: m for u in copies if (m := u.audio.mixture) and not (m.is_sum or m.stored)}
+    if (size := 4 * sum(m.settings.length for m in mixtures.values())) > LARGE_FOLDER:
+        say(f"  the audio will take {size / 1e9:.1f} GB. With --store false it is not written")
+    readable = [
+        Utterance(name, m._replace(noise=(staged or {}).get(m.noise, m.noise)).recording(name), "")
+        for name, m in mixtures.items()
+    ]
+    stored = {
+        u.id: mixtures[u.id]._replace(stored=u.audio.source).recording(u.id)
+        for u, _ in (write_audio(readable, "", folder, executor) if readable else ())
+    }
+    return [replace(u, recording=stored[u.id]) if u.id in stored else u for u in copies]
 
 
 def processed_copies(
@@ -68,8 +95,19 @@ class NoisyCopies:
     options: MixingOptions
     process: tuple[str, ...]
 
-    def of(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        """Return a copy of each utterance for each SNR, sorted by id. The audio must be probed."""
+    def of(
+        self,
+        utterances: Sequence[Utterance],
+        folder: WavFolder | None = None,
+        executor: Executor = Executor(),
+    ) -> list[Utterance]:
+        """Return a copy of each utterance for each SNR, sorted by id. The audio must be probed.
+
+        The copies that lhotse cannot mix are written into ``folder``, if there is one.
+        """
+        maskers = [masker for own in self.maskers.values() for masker in own]
+        self._staged = {m.path: str(Path(m.current_path).absolute()) for m in maskers}
+        self._lengths: dict[str, int] = {}  # by path
         self._choices: dict[tuple[int, str], tuple[list[Masker], list[int]]] = {}
         self._shares: dict[str, float] = {}  # by path
         self._turns: Counter[str | None] = Counter()  # utterances so far, by transcript
@@ -78,9 +116,9 @@ class NoisyCopies:
         refuse(problems, f"noise cannot be added to {len(problems)} utterances:")
         if self.process and (mixture := groups[0][0].audio.mixture):
             # A faulty hook should stop this step, and not a later one.
-            staged = {m.path: m.current_path for ms in self.maskers.values() for m in ms}
-            mixed(mixture._replace(noise=staged.get(mixture.noise, "")))
-        return sorted(chain.from_iterable(groups), key=lambda copy: copy.id)
+            mixed(mixture._replace(noise=self._staged.get(mixture.noise, "")))
+        copies = sorted(chain.from_iterable(groups), key=lambda copy: copy.id)
+        return with_stored_audio(copies, folder, executor, self._staged) if folder else copies
 
     def _name(self, utterance: Utterance, snr: str) -> str:
         return f"{utterance.id}-{self.noise}-{snr if snr == CLEAN else f'snr{snr}'}"
@@ -110,11 +148,24 @@ class NoisyCopies:
                 )
                 masker, start = self._draw(settings, utterance.speaker, spans, rng)
                 used = masker.span.start, masker.span.stop
-                settings = settings._replace(noise_start=start, noise_span=used, centred=True)
+                settings = settings._replace(noise_start=start, noise_span=used)
+                staged = clean._replace(settings=settings, noise=self._staged[masker.path])
+                settings = settings._replace(
+                    gain=loading.measured_gain(samples / FULL_SCALE, staged),
+                    source_length=utterance.audio.num_samples,
+                    source_channels=utterance.audio.num_channels,
+                    noise_length=self._length(staged.noise),
+                )
                 mixture = clean._replace(settings=settings, noise=masker.path)
             copies.append(self._copy(utterance, snr, mixture, spans))
         self._turns[utterance.text] += 1
         return copies
+
+    def _length(self, path: str) -> int:
+        if path not in self._lengths:
+            loading.probe(noise := Recording("", "file", path))
+            self._lengths[path] = noise.num_samples
+        return self._lengths[path]
 
     def _require_speech(self, samples: np.ndarray, rate: int, spans: list[Span]) -> None:
         if self.options.snr_rule == "p56":
@@ -190,6 +241,7 @@ class NoisyCopies:
             conditions["onset"] = f"{onset:.5f}"
         copy = replace(utterance, id=name, recording=mixture.source, conditions=conditions)
         is_changed = snr != CLEAN or settings.filter != "none" or settings.source_rate
-        if is_changed or self.process or self.options.channel:
+        has_choice = mixture.source.num_channels > 1
+        if is_changed or self.process or (has_choice and settings.channel == "sum"):
             return copy.with_audio(mixture.recording(name))
-        return copy
+        return replace(copy, channel=int(settings.channel)) if has_choice else copy

@@ -95,14 +95,14 @@ def copies_of(originals: Sequence[Utterance], utterances: Sequence[Utterance]) -
 
 def combined(parts: Sequence[Sequence[Utterance]], union: bool) -> list[Utterance]:
     """Join lists of utterances. With ``union``, one that is in several lists is taken once."""
-    from icefall_ext.data.sources import shell_command
+    from icefall_ext.data.sources import describe
 
     utterances = [utterance for part in parts for utterance in part]
     if union:
         first = {utterance.id: utterance for utterance in reversed(utterances)}
         utterances = [u for u in utterances if first[u.id] is u or first[u.id] != u]
     refuse(repeated(utterance.id for utterance in utterances), "these ids are in two directories:")
-    sources = {(u.recording.id, shell_command(u.recording)) for u in utterances if u.recording}
+    sources = {(u.recording.id, str(describe(u.recording))) for u in utterances if u.recording}
     refuse(repeated(name for name, _ in sources), "these ids name two different recordings:")
     if len({(u.recording is None, u.text is None) for u in utterances}) > 1:
         raise UserError("only some of the directories have audio, or transcripts.")

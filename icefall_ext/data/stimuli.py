@@ -22,7 +22,7 @@ class WavFolder:
         self, out: Path, dest: Path, encode: Callable[[np.ndarray, int], bytes] = float_wav
     ) -> None:
         self._out, self._dest, self._encode = out.resolve(), dest.resolve(), encode
-        (out / FOLDER).mkdir()
+        (out / FOLDER).mkdir(exist_ok=True)
 
     def add(self, utterance: Utterance, samples: np.ndarray, rate: int) -> Utterance:
         """Write samples with full scale at 1, and return the utterance with them as its audio."""
@@ -42,6 +42,15 @@ def write_stimuli(
     utterances: Sequence[Utterance], channel: str, folder: WavFolder, executor: Executor
 ) -> list[Utterance]:
     """Write the utterances into the folder, and return them with those files as their audio."""
+    written, peaks = zip(*write_audio(utterances, channel, folder, executor), strict=True)
+    warn_if_loud(peaks, "They are not clipped, but a player will clip them at the same volume.")
+    return list(written)
+
+
+def write_audio(
+    utterances: Sequence[Utterance], channel: str, folder: WavFolder, executor: Executor
+) -> list[tuple[Utterance, float]]:
+    """Write each utterance's file. Return it with that as its audio, and its largest sample."""
 
     def write(utterance: Utterance) -> tuple[Utterance, float]:
         samples = load_samples(utterance, channel) / FULL_SCALE
@@ -51,6 +60,4 @@ def write_stimuli(
         loading.anchor_paths(utterances)
     results = list(executor.map(lambda u: attempt_each(write, [u]), utterances, "writing"))
     refuse_unusable([problem for _, problems in results for problem in problems])
-    written, peaks = zip(*(done[0] for done, _ in results), strict=True)
-    warn_if_loud(peaks, "They are not clipped, but a player will clip them at the same volume.")
-    return list(written)
+    return [done[0] for done, _ in results]

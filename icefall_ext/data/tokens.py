@@ -15,6 +15,7 @@ from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import to_nfc
 
 INVENTORY = "inventory.jsonl"
+_SEPARATORS = re.compile(r"[\s/]+")
 
 
 @dataclass(slots=True)
@@ -60,7 +61,7 @@ def utterances_by_part(tokens: Iterable[Token]) -> dict[str, list[Utterance]]:
 
 def recording_id(path: str, corpus: Path) -> str:
     """Return an id for an audio file, made from its path within the corpus."""
-    name = re.sub(r"[\s/]+", "_", to_nfc(path).removeprefix(f"{to_nfc(str(corpus))}/"))
+    name = _SEPARATORS.sub("_", to_nfc(path).removeprefix(f"{to_nfc(str(corpus))}/"))
     return name.removesuffix(".wav").strip("._")
 
 

@@ -1,7 +1,7 @@
 """An utterance holds the fields of a lhotse cut that the steps use, and needs no lhotse."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from icefall_ext.audio.options import CLEAN, Settings
 from icefall_ext.pipeline.errors import UserError
@@ -14,19 +14,20 @@ LONGEST_UTTERANCE = 600.0  # seconds
 
 @dataclass(slots=True)
 class Recording:
-    """The audio comes from a file, from a shell command of the user's, or from a mixture.
+    """The audio comes from a file, a shell command of the user's, a mixture, or lhotse.
 
     A Kaldi directory states no rate or length. Those are 0 until the audio has been probed.
     """
 
     id: str
-    kind: Literal["file", "command", "mixture"]
-    source: str  # the path or the command; for a mixture, that of its speech
+    kind: Literal["file", "command", "mixture", "lhotse"]
+    source: str  # the path or the command; for a mixture or a cut, that of its first part
     rate: int = 0
     num_samples: int = 0
     num_channels: int = 1
     byte_order: ByteOrder | None = None  # set only for a headerless file of 16-bit samples
     mixture: "Mixture | None" = None
+    cut: dict[str, Any] | None = None  # what lhotse computes the samples from
 
 
 @dataclass(slots=True)
@@ -40,6 +41,7 @@ class Utterance:
     channel: int | None = None
     gender: str | None = None
     conditions: dict[str, str] = field(default_factory=dict)
+    spelling: str | None = None  # the words of ``text`` as they were before its normalisation
 
     @property
     def words(self) -> list[str]:
@@ -76,13 +78,14 @@ class Utterance:
 class Mixture(NamedTuple):
     """A segment of a recording goes through added noise, a filter and a hook, each optional.
 
-    Its samples are computed whenever it is read.
+    Its samples are computed whenever it is read, unless they are stored.
     """
 
     source: Recording
     settings: Settings
     noise: str = ""  # the path of a mono file at the mixture's rate
     process: tuple[str, ...] = ()  # the words of a Hook
+    stored: str = ""  # the path of a WAV file with the result
 
     @property
     def speech(self) -> Utterance:
@@ -90,10 +93,22 @@ class Mixture(NamedTuple):
         settings = self.settings
         rate, first = settings.source_rate or settings.rate, settings.first
         size = settings.source_size or settings.size
-        source = replace(
-            self.source, rate=rate, num_samples=self.source.num_samples or first + size
-        )
+        length = self.source.num_samples or settings.source_length or first + size
+        channels = settings.source_channels or self.source.num_channels
+        source = replace(self.source, rate=rate, num_samples=length, num_channels=channels)
         return Utterance("", source, "", start=first / rate, duration=size / rate)
+
+    @property
+    def is_sum(self) -> bool:
+        """Tell whether it is the sum of two pieces of audio, as a mixed cut of lhotse's is."""
+        settings, source = self.settings, self.source
+        if not settings.gain or self.process or settings.filter != "none" or settings.source_rate:
+            return False
+        begin, end = settings.noise_span
+        is_looped = settings.noise_start + settings.length > end - begin
+        is_one_channel = settings.source_channels == 1 or settings.channel.isdecimal()
+        is_mixed = (source.mixture and source.mixture.is_sum) or "tracks" in (source.cut or ())
+        return is_one_channel and not (is_looped or is_mixed)
 
     def recording(self, name: str) -> Recording:
         rate, length = self.settings.rate, self.settings.length

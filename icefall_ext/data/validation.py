@@ -7,19 +7,26 @@ from functools import partial
 
 import numpy as np
 
+from icefall_ext.data import loading
 from icefall_ext.data.loading import FULL_SCALE, attempt_each, load_samples, probe_all
+from icefall_ext.data.selection import evenly
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.executor import Executor
 
 CLIPPED_SHARE = 0.01
 SHORTEST = 0.05  # seconds; about three frames
 BATCH = 256
+MOST_MP3S = 200  # that are decoded. Decoding all would take as long as computing their features.
 
 
 def check_utterances(
     utterances: Sequence[Utterance], channel: str, rate: int, executor: Executor
 ) -> tuple[list[str], list[str]]:
     """Return the problems in the audio and transcripts, and the doubts that do not stop a run."""
+    # Probing an MP3 walks through its frames, which finds a damaged file without decoding it.
+    walked = [
+        u for u in utterances if (r := u.recording) and not r.rate and r.source[-4:] == ".mp3"
+    ]
     unusable, doubtful = probe_all(utterances), list[str]()
     readable = [u for u in utterances if u.recording and u.recording.rate]
     if readable and not rate:
@@ -29,6 +36,10 @@ def check_utterances(
             for u in readable
             if (own := u.audio.rate) != usual
         ]
+    spared = set(map(id, walked)) - set(map(id, evenly(walked, MOST_MP3S)))
+    undecoded = [u for u in readable if id(u) in spared]
+    unusable += attempt_each(partial(_check_layout, channel), undecoded)[1]
+    readable = [u for u in readable if id(u) not in spared]
     batches = [readable[first : first + BATCH] for first in range(0, len(readable), BATCH)]
     check_batch = partial(attempt_each, partial(_doubt, channel))
     for found, faults in executor.map(check_batch, batches, "checking"):
@@ -36,6 +47,13 @@ def check_utterances(
         doubtful += filter(None, found)
     problems, doubts = _check_transcripts(utterances)
     return unusable + problems, doubtful + doubts
+
+
+def _check_layout(channel: str, utterance: Utterance) -> None:
+    loading.sample_span(utterance)
+    audio = utterance.audio
+    choice = loading.chosen_channel(utterance, channel)
+    loading.require_channel(audio.num_channels, choice, audio.source)
 
 
 def _doubt(channel: str, utterance: Utterance) -> str:
@@ -54,7 +72,7 @@ def _check_transcripts(utterances: Sequence[Utterance]) -> tuple[list[str], list
     problems = [
         f"{name}: {count} utterances have this id" for name, count in repeated.items() if count > 1
     ]
-    problems += [f"{u.id}: has no transcript" for u in utterances if not u.words]
+    problems += [f"{u.id}: has no transcript" for u in utterances if u.text is None]
     # One person under two names could end up on both sides of a split.
     problems += [
         f"the speakers {names} look like one. Spell them alike, or plainly differently"

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.data.cuts import DAMAGE, read_manifest, write_cuts
+from icefall_ext.data import manifests
 from icefall_ext.data.migration import migrated
 from icefall_ext.data.sources import describe, from_description, shell_command
 from icefall_ext.data.utterance import Recording
@@ -26,7 +26,9 @@ def read_entries(entries: Mapping[str, str], path: Path) -> dict[str, Audio]:
     """Return the audio by id. A command that ``path`` does not describe is run as it is."""
     described = {}
     if path.exists():
-        described = dict(read_manifest(path, lambda line, _: [(line["command"], line)]))
+        described = dict(
+            manifests.converted(manifests.entries(path), lambda line, _: [(line["command"], line)])
+        )
     found = {}
     for name, entry in entries.items():
         command = entry[:-1].strip()
@@ -39,7 +41,7 @@ def read_entries(entries: Mapping[str, str], path: Path) -> dict[str, Audio]:
                 found[name] = Audio(from_description(whole, line["audio"]), channel)
             else:
                 found[name] = Audio(migrated(name, command))
-        except DAMAGE as error:
+        except manifests.DAMAGE as error:
             raise UserError(
                 f"{path.with_name('wav.scp')}: the command for '{name}', or its line in "
                 f"{path.name}, is damaged ({error!r}). Write the directory again."
@@ -70,5 +72,5 @@ def as_entries(audio: Mapping[str, Audio], path: Path) -> dict[str, object]:
             described.append({"command": command, "audio": describe(recording)})
         entries[name] = f"{command} |"
     if described:
-        write_cuts(path, described)
+        manifests.write_manifest(path, described)
     return entries

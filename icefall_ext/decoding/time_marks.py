@@ -35,6 +35,20 @@ def _time_marks(
     return [mark for mark in spoken if mark.end > mark.start], phones
 
 
+def as_spelled(marks: list[Segment], words: list[str], spelled: list[str]) -> list[Segment]:
+    """Give the aligned words the spelling that they had before their normalisation."""
+    if len(marks) == len(spelled):
+        return [mark._replace(phone=word) for mark, word in zip(marks, spelled, strict=True)]
+    pairs = zip(words, spelled, strict=False)  # Words of silence may stand between the others.
+    known = set(words)
+    return [
+        m._replace(phone=next((s for w, s in pairs if w == m.phone), m.phone))
+        if m.phone in known
+        else m
+        for m in marks
+    ]
+
+
 def _write_textgrid(path: Path, words: Sequence[Segment], phones: Sequence[Segment]) -> None:
     from praatio import textgrid
 
@@ -57,6 +71,10 @@ def write_time_marks(
         for utterance, segments in zip(dataset.utterances, alignments.segments, strict=True)
         if segments[:, 0].any()
     }
+    for utterance in dataset.utterances:
+        spelled = (utterance.spelling or "").split()
+        if spelled and (spoken := marks.get(utterance.id, [[]])[0]):
+            spoken[:] = as_spelled(spoken, utterance.words, spelled)
     for tier, file in enumerate(("ctm", "phones.ctm")):
         write_ctm(out / file, ((name, marks[name][tier]) for name in sorted(marks)))
     if textgrids:

@@ -74,19 +74,24 @@ def cautious_minimum(errors: np.ndarray) -> int:
 
 
 def tune_for_words(
-    model: AcousticModel, data: TrainingData, options: TuningOptions, passes: Passes, out: Path
+    model: AcousticModel,
+    data: TrainingData,
+    options: TuningOptions,
+    passes: Passes,
+    out: Path,
+    dev: TrainingData | None = None,
 ) -> None:
     """Write the best weights for the grammar of the data's lang directory into ``out``."""
     search = GridSearch(options)
-    for run_model, training, held_out in cross_validation_runs(model, data, options):
+    runs = [(model, data, dev)] if dev else cross_validation_runs(model, data, options)
+    for run_model, training, held_out in runs:
         hyps = decode_words(run_model, training, held_out, search.grid, passes)
         utterances = held_out.dataset.utterances
         search.add(held_out, [edits_of(utterances, hyp, data.lang.silent_words) for hyp in hyps])
     best, rate = search.write_best(out, "held_out_wer", "held_out_words")
     weight, penalty = search.grid[best]
-    console.say(
-        f"  weight {weight:g} and penalty {penalty:g} give {rate:.1f}% errors on held-out speakers"
-    )
+    tested = dev.dataset.directory if dev else "held-out speakers"
+    console.say(f"  weight {weight:g} and penalty {penalty:g} give {rate:.1f}% errors on {tested}")
 
 
 def tune_for_phones(

@@ -6,6 +6,7 @@ from typing import Any
 
 from icefall_ext.audio.hooks import as_folder
 from icefall_ext.audio.options import CLEAN, FROM_SPEECH
+from icefall_ext.data.data_dir import CUTS
 from icefall_ext.experiment.grid import MULTI, Condition, fill
 from icefall_ext.experiment.names import is_name
 from icefall_ext.experiment.recipe import Recipe
@@ -54,6 +55,23 @@ class DataSets:
         if self._layout.sets:
             like = f"data/split/{at.fold}/{part if part in self._tests else 'train'}"
             self.rows["subsets"][path] = {"data": path, "source": pool, "like": like}
+        return path
+
+    def dev_path(self, features: str, at: Condition, snr: str) -> str:
+        """Return a fold's development set, with the training set's noise, or else ''."""
+        source = f"data/split/{at.fold}/dev"
+        if not (self._layout.sets and Path(self._recipe.work_dir, source, CUTS).exists()):
+            return ""
+        name = f"{features}+{at.process}" if at.process else features
+        values = {"part": "dev", "snr": self._grid.snr_name(snr, at.noise), "fold": at.fold}
+        usual = ["features"] if name == self._layout.features else []
+        path = fill(self._layout.sets, *usual, features=name, **values)
+        if snr == MULTI:
+            sources = [self.dev_path(features, at, one) for one in self._grid.snrs]
+            self.rows["unions"][path] = {"data": path, "sources": sources}
+        else:
+            sharing = {"fold": at.fold, "train": f"data/split/{at.fold}/train", "part": "train"}
+            self._add_pool({"data": path, "source": source, **sharing}, features, at, snr)
         return path
 
     def _sharing(self, at: Condition, part: str, snr: str) -> tuple[str, Row]:

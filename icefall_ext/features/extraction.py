@@ -10,7 +10,7 @@ import numpy as np
 
 from icefall_ext.audio.filters import resampled
 from icefall_ext.data import loading
-from icefall_ext.data.cuts import Cut, as_cut
+from icefall_ext.data.cuts import Cut, as_cut, without_audio
 from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.data.selection import by_speaker
 from icefall_ext.data.utterance import Utterance
@@ -150,26 +150,29 @@ def write_features(
 def cuts_with_features(utterances: Sequence[Utterance], store: FeatureStore) -> Iterator[Cut]:
     """Yield lhotse cuts that point to the stored features.
 
-    lhotse expects a frame for every shift, so each cut ends with its last frame's shift.
+    lhotse expects a frame for every shift, so each cut ends with its last frame's shift. It would
+    mix a mixed cut's features from those of its tracks, so such a cut goes without its audio.
     """
     lengths = store.lengths.tolist()
     for utterance, entry, frames in zip(utterances, store.entries, lengths, strict=True):
         if frames:
-            cut = as_cut(utterance)
-            duration = min(round(frames * store.kind.frame_shift, 8), cut["duration"])
+            cut, shift = as_cut(utterance), store.kind.frame_shift
+            cut = without_audio(cut, utterance) if "tracks" in cut else cut
+            duration = min(round(frames * shift, 8), cut["duration"])
+            frames = min(frames, int(round(duration / shift, 6) + 0.5))
             cut["duration"] = cut["supervisions"][0]["duration"] = duration
             cut["features"] = {
                 "type": store.kind.front_end,
                 "num_frames": frames,
                 "num_features": store.dim,
-                "frame_shift": store.kind.frame_shift,
+                "frame_shift": shift,
                 "sampling_rate": store.kind.sample_rate,
                 "start": cut["start"],
                 "duration": duration,
                 "storage_type": "kaldiio",
                 "storage_path": entry,
                 "storage_key": utterance.id,
-                "recording_id": cut["recording"]["id"],
+                "recording_id": cut["supervisions"][0]["recording_id"],
                 "channels": cut["channel"],
             }
             yield cut

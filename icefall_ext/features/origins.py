@@ -70,7 +70,7 @@ def _end(utterance: Utterance, length: float) -> float:
 
 
 def _described(recording: Recording) -> str:
-    return orjson.dumps(describe(recording)).decode()
+    return orjson.dumps(describe(recording, with_stored=False)).decode()
 
 
 def _files_digest(utterance: Utterance, of_file: Callable[[str], str]) -> str:

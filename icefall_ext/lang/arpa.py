@@ -1,11 +1,14 @@
 """Read and check ARPA n-gram files, because kaldilm ends the process on a malformed one."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from icefall_ext.pipeline import console
@@ -13,6 +16,11 @@ from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.files import decode_text, parse_number, to_nfc
 
 Sections = Mapping[int, Collection[str]]  # by order, its lines, with one space between fields
+DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+}
 
 
 def read_arpa(path: Path, vocabulary: set[str]) -> Sections:
@@ -52,12 +60,20 @@ def read_arpa(path: Path, vocabulary: set[str]) -> Sections:
     return {order: rows.values() for order, rows in sections.items()}
 
 
+def unigrams(path: Path) -> set[str]:
+    """Return the words of a model."""
+    lines = dropwhile(["\\1-grams:"].__ne__, (fields for _, fields in _lines(path) if fields))
+    next(lines, None)
+    return {fields[1] for fields in takewhile(lambda fields: len(fields) > 1, lines)}
+
+
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     content = path.read_bytes()
     try:
-        content = gzip.decompress(content) if path.suffix == ".gz" else content
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UserError(f"{path} is not a whole gzip file.") from None
+        content = DECOMPRESSORS.get(path.suffix, bytes)(content)
+    except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError):
+        kind = {".gz": "gzip", ".bz2": "bzip2"}.get(path.suffix, "xz")
+        raise UserError(f"{path} is not a whole {kind} file.") from None
     content = to_nfc(decode_text(content, path)).encode()
     return enumerate(map(str.split, io.TextIOWrapper(io.BytesIO(content), "utf-8")), 1)
 

@@ -5,13 +5,14 @@ import shutil
 import statistics
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from icefall_ext.data.task_files import write_dictionary
 from icefall_ext.data.utterance import Utterance
+from icefall_ext.lang.arpa import DECOMPRESSORS, unigrams
 from icefall_ext.lang.dictionary import RESERVED_WORDS, Dictionary, Entry, read_lexicon
 from icefall_ext.lang.options import REQUEST
 from icefall_ext.pipeline import console
@@ -21,6 +22,8 @@ from icefall_ext.pipeline.files import read_json, write_json, write_lines
 OOV, SILENCE = "<UNK>", "SIL"
 SILENCES = ("SIL", "sil", "SPN", "spn", "NSN", "sp")
 MOST_WHOLE_WORDS, FEWEST_EXAMPLES = 100, 10
+LARGEST_LOOP = 1000  # words, beyond which a loop is no default: it would find little
+MOST_LISTED = 50
 SECONDS_PER_STATE = 0.045
 ORDERS = {"bigram": 2, "trigram": 3}
 GRAMMARS = ("closed", "loop", *ORDERS)
@@ -67,20 +70,32 @@ def choose_language(
     grammar: str,
     problems: list[str],
     test: Sequence[Utterance] = (),
+    entries: list[Entry] | None = None,
+    espeak: str = "",
 ) -> Language:
-    """Choose phones, whole words or letters, and a grammar. Add any faults to ``problems``."""
+    """Choose phones, whole words or letters, and a grammar. Add any faults to ``problems``.
+
+    ``entries`` are the lexicon's, if it has been read. ``espeak`` is a language of eSpeak NG.
+    """
     utterances = [*train, *test]
     counts = Counter(word for utterance in utterances for word in utterance.words)
     reserved = [word for word in RESERVED_WORDS if word in counts]
     problems += [f"'{word}' is reserved, and cannot be in a transcript" for word in reserved]
-    if grammar == "auto":
-        grammar = "closed" if all(len(u.words) <= 1 for u in utterances) else "loop"
+    if entries is None:
+        entries = given_entries(lexicon, problems) if lexicon and units == "auto" else []
+    if grammar == "auto" and all(len(u.words) == 1 for u in utterances):
+        grammar = "closed"
+    elif grammar == "auto":
+        size = len({entry.word for entry in entries} or {w for u in train for w in u.words})
+        grammar = "bigram" if size > LARGEST_LOOP else "loop"
     if grammar not in GRAMMARS and not Path(grammar).is_file():
         problems.append(f"--grammar: '{grammar}' is no file, nor closed, loop, bigram or trigram")
-    entries, notes = [], []
+    notes, guessed = [], []
     if lexicon and units == "auto":
-        entries = _read_entries(lexicon, problems)
         notes.append(f"The models are the phones of {lexicon.name}.")
+    if espeak:
+        entries, guessed = _with_espeak(entries, counts.keys(), grammar, espeak, notes)
+    if lexicon and units == "auto":
         known = {OOV, *(entry.word for entry in entries)}
         missing = [
             f"{w} ({n} times)" for w, n in counts.most_common() if entries and w not in known
@@ -88,15 +103,37 @@ def choose_language(
         if grammar == "closed" or len(missing) == len(counts):
             problems += [f"{lexicon} lacks {word}" for word in missing]
         elif missing:
-            notes.append(
-                f"These words are not in the lexicon, and count as errors: {', '.join(missing)}."
-            )
+            more = f" and {len(missing) - MOST_LISTED} more" if missing[MOST_LISTED:] else ""
+            listed = ", ".join(missing[:MOST_LISTED]) + more
+            notes.append(f"These words are not in the lexicon, and count as errors: {listed}.")
     chosen = _for_training_set(train, test, entries, units, grammar)
     request = {"lexicon": bool(entries), "units": units, "grammar": grammar, "notes": chosen.notes}
+    request |= {"guessed": guessed} if guessed else {}
     notes += chosen.notes
     if lexicon and units != "auto":
         notes.insert(-1, f"{lexicon.name} is not used, because of --units {units}.")
     return replace(chosen, notes=notes, request=request)
+
+
+def _with_espeak(
+    entries: list[Entry], spoken: Collection[str], grammar: str, language: str, notes: list[str]
+) -> tuple[list[Entry], list[str]]:
+    """Pronounce the words that the lexicon lacks, an ARPA model's too.
+
+    Return all entries, and the words that have one only because a transcript has them.
+    """
+    from icefall_ext.lang.espeak_lexicon import pronounce
+
+    is_arpa = grammar not in GRAMMARS and Path(grammar).is_file()
+    modelled = unigrams(Path(grammar)) if is_arpa else set()
+    lacking = {*spoken, *modelled} - {OOV, *RESERVED_WORDS, *(entry.word for entry in entries)}
+    if added := pronounce(sorted(lacking), language, entries):
+        phones = "converted to the lexicon's phones" if entries else "in its own phones"
+        notes.append(
+            f"The pronunciations of {len(added)} words are model-labelled, by eSpeak NG for "
+            f"{language}, {phones}."
+        )
+    return sorted([*entries, *added]), [e.word for e in added if e.word not in modelled]
 
 
 def write_fold_languages(
@@ -114,7 +151,10 @@ def write_fold_languages(
     entries = Dictionary.read(local / "dict").entries if request["lexicon"] else []
     grammar, noted = request["grammar"], defaultdict(list)
     for fold, (train, test) in folds.items():
-        language = _for_training_set(train, test, entries, request["units"], grammar)
+        # A word must not enter the lexicon, and so the grammar, because the test set has it.
+        unseen = set(request.get("guessed", ())) - {word for u in train for word in u.words}
+        own_entries = [e for e in entries if grammar == "closed" or e.word not in unseen]
+        language = _for_training_set(train, test, own_entries, request["units"], grammar)
         if grammar not in GRAMMARS:
             language = replace(language, grammar=str(local / _arpa_name(grammar)))
         language.write(out / fold / "local", final / fold / "local")
@@ -144,7 +184,7 @@ def _for_training_set(
     """
     entries, states, notes = (lexicon, 3, []) if lexicon else _spelling(train, units)
     trained, known = {" ".join(u.words) for u in train}, {entry.word for entry in entries}
-    sentences = trained | {" ".join(u.words) for u in test if known.issuperset(u.words)}
+    sentences = trained | {" ".join(u.words) for u in test if u.words and known >= {*u.words}}
     names = {"closed": f"a closed set of {len(sentences)}", "loop": "a loop of all words"}
     names |= {order: f"a {order} model of the training transcripts" for order in ORDERS}
     notes.append(f"The grammar is {names.get(grammar, Path(grammar).name)}.")
@@ -173,7 +213,7 @@ def _spelling(train: Sequence[Utterance], units: str) -> tuple[list[Entry], int,
 
 
 def _arpa_name(path: str) -> str:
-    return "lm.arpa.gz" if path.endswith(".gz") else "lm.arpa"
+    return "lm.arpa" + (suffix if (suffix := Path(path).suffix) in DECOMPRESSORS else "")
 
 
 def _letters(word: str) -> tuple[str, ...]:
@@ -194,9 +234,10 @@ def _spelled_alike(entries: list[Entry]) -> list[str]:
     return [f"Only the grammar can tell these words apart: {shown}."] if groups else []
 
 
-def _read_entries(lexicon: Path, problems: list[str]) -> list[Entry]:
+def given_entries(lexicon: Path, problems: list[str], strip_stress: bool = False) -> list[Entry]:
+    """Return a lexicon's entries, or else add its faults to ``problems``."""
     try:
-        return read_lexicon(lexicon)
+        return read_lexicon(lexicon, strip_stress=strip_stress)
     except UserError as error:
         problems.append(str(error))
         return []

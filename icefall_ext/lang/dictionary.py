@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from icefall_ext.lang.pronunciations import Line, lexicon_lines
+from icefall_ext.lang.pronunciations import Line, lexicon_lines, without_stress
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
 from icefall_ext.pipeline.files import numbered_fields, parse_number
@@ -22,9 +22,13 @@ class Entry(NamedTuple):
     phones: tuple[str, ...]
 
 
-def read_lexicon(path: Path, phones: set[str] | None = None) -> list[Entry]:
+def read_lexicon(
+    path: Path, phones: set[str] | None = None, strip_stress: bool = False
+) -> list[Entry]:
     """Return the entries of a user's lexicon, sorted by word, and say what in it has no effect."""
     lines = list(lexicon_lines(path, phones or ()))
+    if strip_stress:
+        lines = [line._replace(phones=without_stress(line.phones)) for line in lines]
     entries = _entries(lines, path, phones)
     if any(line.numbers[1:] for line in lines):
         console.warn(

@@ -1,7 +1,8 @@
 """Read pronouncing dictionaries as Kaldi, CMUdict, Sphinx, HTK and the MFA publish them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,19 +28,30 @@ def _is_comment_mark(word: str) -> bool:
     return word.startswith(";;;") or not word.strip("#")
 
 
+def _fields(path: Path) -> list[Fields]:
+    """Return the lines' fields. CMUdict's releases up to 0.7b are in Latin-1."""
+    content = path.read_bytes()
+    if content.startswith(b";;; # CMUdict") and b"D\xc9J\xc0" in content:
+        lines = enumerate(content.decode("latin-1").split("\n"), 1)
+        return [(f"{path}:{number}", line.split()) for number, line in lines if line.strip()]
+    return list(numbered_fields(path))
+
+
 def lexicon_lines(path: Path, phones: Collection[str] = ()) -> Iterator[Line]:
     """Yield a lexicon's entries, without comments and without the marks of variants.
 
     A line is ``WORD [OUTPUT] PROBABILITIES PHONE... # COMMENT``, and needs only the word and the
     phones. ``read(2)`` is a variant if ``read`` is there too. What ``phones`` lists is a phone.
     """
-    lines = _without_comments(list(numbered_fields(path)), phones)
+    lines = _without_comments(_fields(path), phones)
     words = {fields[0] for _, fields in lines}
     is_weighted = path.name.startswith("lexiconp")
     one_is_number = "1" not in phones and _is_one_a_probability(lines)
     for where, (word, *rest) in lines:
         if word[-1] == ")" and (plain := _VARIANT.sub("", word)) in words:
             word = plain
+        if word in ("<s>", "</s>") and [p.lower() for p in rest if p != "[]"] == ["sil"]:
+            continue  # Sphinx and HTK list the ends of a sentence as words.
         output = word
         numbers: list[str] = []
         # Units may be in brackets too, but then all of a word's are.
@@ -91,6 +103,17 @@ def _count_numbers(fields: list[str], at_least_one: bool) -> int:
     return [*is_fraction, False].index(False)
 
 
+def without_stress(phones: Iterable[str]) -> list[str]:
+    """Remove ARPAbet's digits 0 to 2 after a phone, and the marks of IPA and SAMPA before one."""
+    return [bare for phone in phones if (bare := _unstressed(phone))]
+
+
+@cache
+def _unstressed(phone: str) -> str:
+    phone = re.sub("[\u02c8\u02cc]", "", phone).lstrip("\"%'")
+    return re.sub(r"(?<=[A-Za-z])[012]$", "", phone)
+
+
 def read_pronunciations(path: Path, strip_stress: bool = False) -> Pronunciations:
     """Return each word's pronunciations, to look words up. Probabilities are passed over."""
     found: Pronunciations = {}
@@ -98,7 +121,7 @@ def read_pronunciations(path: Path, strip_stress: bool = False) -> Pronunciation
     for where, word, _, _, phones in lexicon_lines(path):
         if not phones:
             problems.append(f"{where}: '{word}' has no phones. Put spaces or a tab before each")
-        spoken = tuple([p.rstrip("012") or p for p in phones] if strip_stress else phones)
+        spoken = tuple(without_stress(phones) if strip_stress else phones)
         own = found.setdefault(_VARIANT.sub("", word) if ")" in word else word, [])
         if spoken not in own:
             own.append(spoken)

@@ -8,7 +8,8 @@ import scipy
 from icefall_ext.audio.filters import resampled
 from icefall_ext.audio.levels import power
 from icefall_ext.audio.noise import icra1_like
-from icefall_ext.data.loading import FULL_SCALE, load_samples, opened
+from icefall_ext.data.audio_files import opened
+from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.listening.options import PlaybackOptions
 from icefall_ext.pipeline.errors import UserError

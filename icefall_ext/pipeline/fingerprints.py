@@ -86,10 +86,14 @@ def joint_digest(marks: Iterable[str]) -> str:
     return xxhash.xxh3_128_hexdigest(" ".join(marks).encode())
 
 
+def watched_files(record_path: Path) -> list[str]:
+    listing = record_path.with_suffix(".watched")
+    return os.fsdecode(listing.read_bytes() if listing.exists() else b"").split("\0")[:-1]
+
+
 def watched_files_changed(record_path: Path, record: Record) -> bool:
     """Tell whether a file has changed that a step discovered as it worked."""
-    listing = record_path.with_suffix(".watched")
-    paths = os.fsdecode(listing.read_bytes() if listing.exists() else b"").split("\0")[:-1]
+    paths = watched_files(record_path)
     now = joint_digest(map(fingerprint if "version" in record else stamp, paths))
     return bool(record.get("watched", now) != now)
 

@@ -134,6 +134,10 @@ class Step:
         self._require_may_work()
         return True
 
+    def is_current(self) -> bool:
+        """Tell whether the step is up to date, without saying so and whatever --force asks."""
+        return not self._reason_to_run()
+
     def _require_may_work(self) -> None:
         if not invocation.may_work:
             raise StaleError(f"{self._label} has to run")

@@ -47,11 +47,16 @@ def column_name(heading: str) -> str:
 
 
 def read_rows(
-    path: Path, required: Sequence[str], noted: list[str] | None = None, symbols: bool = False
+    path: Path,
+    required: Sequence[str],
+    noted: list[str] | None = None,
+    symbols: bool = False,
+    may_be_empty: Sequence[str] = (),
 ) -> list[Row]:
     """Read the rows below the header, which is the first row that names all required columns.
 
-    Those columns must be filled in every row. Empty rows and repeats of the header are skipped.
+    Those columns must be filled in every row, but for ``may_be_empty``. Empty rows and repeats of
+    the header are skipped.
     Faulty rows are an error, or with ``noted`` are added to that and left out.
     With ``symbols``, headings after the required ones stay as they are written.
     """
@@ -80,7 +85,7 @@ def read_rows(
                 f"{row.where}: {len(cells)} cells under {len(header)} headings. "
                 f"Put quotes around a value with {delimiter!r} in it"
             )
-        elif empty := [name for name in required if not row[name]]:
+        elif empty := [name for name in required if not row[name] and name not in may_be_empty]:
             problems.append(f"{row.where}: no {' and no '.join(empty)}")
         else:
             rows.append(row)

@@ -58,9 +58,12 @@ def read_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[st
 def _test_names(utterances: Sequence[Utterance], options: ScoreOptions) -> list[str]:
     if not options.by:
         return [utterance.conditions.get("test", options.test) for utterance in utterances]
-    groups_of(utterances, options.by)  # refuses a missing condition
+    for name in options.by:
+        if not any(utterance.field(name) for utterance in utterances):
+            groups_of(utterances, [name])  # refuses a condition that no utterance has
     return [
-        "/".join(str(u.field(name)).replace("/", "_") for name in options.by) for u in utterances
+        "/".join((u.field(name) or "none").replace("/", "_") for name in options.by)
+        for u in utterances
     ]
 
 

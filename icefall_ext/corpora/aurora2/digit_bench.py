@@ -16,9 +16,9 @@ from scipy import signal
 
 from icefall_ext.audio.filters import g712, mirs
 from icefall_ext.corpora.aurora2.layout import DIGITS, RATE, TEST_SNRS, TRAINING_SNRS, folder_name
+from icefall_ext.data.audio_files import opened
 from icefall_ext.data.ctm import read_ctm
 from icefall_ext.data.file_tree import FileTree
-from icefall_ext.data.loading import opened
 from icefall_ext.data.utterance import Recording
 from icefall_ext.pipeline.console import progress
 from icefall_ext.pipeline.errors import UserError, refuse

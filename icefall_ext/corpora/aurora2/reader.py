@@ -5,20 +5,18 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
 from icefall_ext.corpora.aurora2.inventory import token_of
 from icefall_ext.corpora.aurora2.layout import FOLDERS, RATE
 from icefall_ext.corpora.source import Source
+from icefall_ext.data.byte_order import byte_orders, middle_of
 from icefall_ext.data.facts import shared_speaker_notes
 from icefall_ext.data.tokens import Token
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, ByteOrder
+from icefall_ext.data.utterance import LONGEST_UTTERANCE
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing, refuse
 from icefall_ext.pipeline.files import prefetch
 
 NAME = re.compile(r"([FM][A-Z]{2})_([1-9OZ]+)[AB]")
-PROBED_SAMPLES = 1024
 PUBLISHED_TRAINING_STRINGS = 8440
 PUBLISHED_TEST_STRINGS = 1001
 PUBLISHED_TEST_WORDS = 13159
@@ -92,7 +90,7 @@ def _scan(folder: str, directory: Path, problems: list[str]) -> list[Token]:
             excerpts.append(excerpt)
         except (UserError, OSError) as error:
             problems.append(f"{path}: {getattr(error, 'strerror', error)}")
-    if (orders := _byte_orders(excerpts)) is None:
+    if (orders := byte_orders(excerpts)) is None:
         problems.append(f"{directory}: not 16-bit audio in either byte order")
     for token, order in zip(tokens, orders or [], strict=False):
         token.recording.byte_order = order
@@ -100,7 +98,7 @@ def _scan(folder: str, directory: Path, problems: list[str]) -> list[Token]:
 
 
 def _probe(path: str, name: str) -> tuple[int, bytes]:
-    """Return a file's number of samples, and PROBED_SAMPLES samples from its middle as bytes."""
+    """Return a file's number of samples, and some from its middle as bytes."""
     if not NAME.fullmatch(name[:-3].upper()):
         raise UserError("the name is not like FAK_3Z82A.08, so it gives no transcript")
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
@@ -111,28 +109,7 @@ def _probe(path: str, name: str) -> tuple[int, bytes]:
             raise UserError(f"longer than the limit of {LONGEST_UTTERANCE:.0f} s")
         if stream.read(4) in (b"RIFF", b"NIST", b"fLaC"):
             raise UserError("has a header, where AURORA 2's files have none")
-        middle = 2 * max(0, size // 4 - PROBED_SAMPLES // 2)
-        excerpt = os.pread(stream.fileno(), 2 * PROBED_SAMPLES, middle)
-    return size // 2, excerpt.ljust(2 * PROBED_SAMPLES, b"\0")
-
-
-def _byte_orders(excerpts: list[bytes]) -> list[ByteOrder] | None:
-    """Return each excerpt's byte order, or None if most are not audio in either order.
-
-    Read the wrong way, the low byte becomes the high one, and the signal is far louder. A file
-    that gives no sign, such as digital silence, goes with the rest of its folder.
-    """
-    content = b"".join(excerpts)
-    big, little = (
-        np.abs(np.frombuffer(content, order), dtype=np.float32).reshape(-1, PROBED_SAMPLES).mean(1)
-        for order in (">i2", "<i2")
-    )
-    votes = (1.3 * big < little).astype(int) - (1.3 * little < big)
-    noise_both_ways = (votes == 0) & (big > 8192)
-    if 2 * noise_both_ways.sum() > len(excerpts):
-        return None
-    votes[votes == 0] = 1 if votes.sum() >= 0 else -1
-    return ["big" if vote > 0 else "little" for vote in votes]
+        return size // 2, middle_of(stream.fileno(), size)
 
 
 def compare_counts(source: Source, tokens: list[Token]) -> None:

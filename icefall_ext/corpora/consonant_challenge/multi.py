@@ -14,6 +14,7 @@ from icefall_ext.data.loading import FULL_SCALE, load_samples
 from icefall_ext.data.maskers import FOLDER, Masker, Maskers
 from icefall_ext.data.noisy_copies import NoisyCopies
 from icefall_ext.data.speech_times import parse_spans
+from icefall_ext.data.stimuli import WavFolder
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console
 
@@ -52,7 +53,8 @@ def multi_condition(
         maker = Maskers(rate, options, "all", out, dest)
         maskers = maker.generated(kind, train, speakers) if kind else _factory(dev, maker)
         if maskers:
-            copies += NoisyCopies(name, {rate: maskers}, [snr], options, ()).of(train)
+            copier = NoisyCopies(name, {rate: maskers}, [snr], options, ())
+            copies += copier.of(train, WavFolder(*folders))
     return sorted(copies, key=lambda copy: copy.id)
 
 
