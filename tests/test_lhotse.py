@@ -2,6 +2,7 @@
 
 import gzip
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +40,10 @@ def two_sources():
 
     left, right = cut_of("a"), cut_of("b")
     right.recording.sources[0].channels = [1]
-    recording = left.recording.copy_with(
-        sources=left.recording.sources + right.recording.sources, channel_ids=[0, 1]
+    recording = replace(
+        left.recording, sources=left.recording.sources + right.recording.sources, channel_ids=[0, 1]
     )
-    labels = [left.supervisions[0].copy_with(channel=[0, 1])]
+    labels = [replace(left.supervisions[0], channel=[0, 1])]
     return MultiCut("a", 0, 1.0, [0, 1], labels, recording=recording)
 
 

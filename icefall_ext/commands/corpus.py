@@ -199,7 +199,10 @@ def _read_sets(source: Source, reader: str, reading: Reading) -> Sets:
     if len(given := [name for name, value in ways.items() if value]) > 1:
         raise UserError(f"{given[1]} has no effect, as {given[0]} reads the corpus. Remove one.")
     if reader:
-        return utterances_by_part(_run_reader(source, Path(reader)))
+        sets = utterances_by_part(_run_reader(source, Path(reader)))
+        if "all" in sets and len(sets) > 1:
+            source.problems.append("only some utterances have a split. Give all one, or none")
+        return sets
     table, root = (Path(p).resolve() if p else None for p in (reading.table, reading.audio_root))
     if root and not root.is_dir():
         raise UserError(f"--audio-root: {root} is not a folder.")

@@ -74,8 +74,9 @@ def anchor_paths(utterances: Iterable[Utterance]) -> None:
     change_sources(utterances, anchored)
 
 
-def all_files_read(utterances: Sequence[Utterance]) -> Iterator[str]:
+def all_files_read(utterances: Iterable[Utterance]) -> Iterator[str]:
     """Yield the files that the audio depends on, also those that a stored mixture's hook read."""
+    utterances = list(utterances)
     yield from (path for u in utterances if u.recording for path in files_read(u.recording))
     for record in _by_store(utterances):
         yield from watched_files(record)

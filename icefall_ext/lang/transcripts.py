@@ -11,7 +11,7 @@ from icefall_ext.pipeline.files import to_nfc
 PROSE_SHARE = 0.1  # of the transcripts, from which a corpus counts as prose
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"  # kana and Han
 _STOPS = ".,!?;\u2026\u3002\uff0c\uff01\uff1f\u0964\u0965\u061f\u060c\u06d4\u0589\u1362"
-_PROSE = re.compile(rf"\w\W?\w\W{{0,2}}[{_STOPS}]\W*$|[^\s,], |[{_UNSPACED}]{{4}}")
+_PROSE = re.compile(rf"\S\S[{_STOPS}]\W{{0,2}}$|[^\s,], |[{_UNSPACED}]{{4}}")
 _TAG = re.compile(r"<[^<>]+>|\[[^][]+\]")
 _APOSTROPHES = str.maketrans("\u2019\u2018`\u00b4", "''''")
 _SPOKEN = "%&@#"  # Unicode counts these as punctuation.
@@ -48,8 +48,9 @@ class Normaliser:
 
     def _words(self, token: str) -> list[tuple[str, str]]:
         """Return each word with the part of the token that it stands for."""
-        if token in self._lexicon:
-            return [(token, token)]
+        # A lexicon that has "in." for inches has "in" too, which is likelier before a full stop.
+        if word := self._known(token.rstrip(_STOPS)) or self._known(token):
+            return [(word, token)]
         if (tag := _TAG.match(token)) and not any(map(str.isalnum, token[tag.end() :])):
             return [(self._known(tag[0]) or tag[0], token)]
         plain = token.translate(_APOSTROPHES)
