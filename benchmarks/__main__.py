@@ -32,6 +32,7 @@ BENCHMARKS = {
     "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
     "recipes": ("", ["recipes"]),
     "shapes": ("", ["an4", "shapes"]),
+    "corpora": ("", ["an4", "corpora"]),
     "front_ends": ("", ["front_ends"]),
     "report": ("", ["report"]),
     "queries": ("", ["spoken_query", "cmudict"]),

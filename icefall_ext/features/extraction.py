@@ -96,8 +96,9 @@ class Extraction:
 
     def _compute(self, batch: list[Utterance]) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
         # Threads that read short files side by side spend their time handing over the GIL. So one
-        # reads while the others compute.
+        # reads while the others compute. Lossy files are slow to decode, which needs no GIL.
         in_turn = len(batch) >= MANY_UTTERANCES and not loading.starts_programs(batch[0].audio)
+        in_turn &= not batch[0].audio.source.lower().endswith((".mp3", ".ogg", ".opus"))
         with _reading if in_turn else nullcontext():
             prefetch({u.audio.source for u in batch if u.audio.kind == "file"})
             signals, problems = loading.attempt_each(self._signal, batch)
