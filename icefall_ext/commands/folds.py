@@ -8,7 +8,7 @@ from typing import Annotated
 from icefall_ext.data.data_dir import CUTS, read_data_dir, write_data_dir
 from icefall_ext.data.facts import FACTS, LISTENERS, CorpusFacts
 from icefall_ext.data.folds import apart, split_notes, tested_speakers
-from icefall_ext.data.parts import PARTS
+from icefall_ext.data.parts import PARTS, part_of
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.options import REQUEST
 from icefall_ext.pipeline.errors import UserError
@@ -73,8 +73,9 @@ def make_folds(
                 shutil.copyfile(data / LISTENERS, out / LISTENERS)
         else:
             everyone = sorted((u for part in parts for u in part), key=lambda u: u.id)
-            for utterance in everyone if has_sets else ():
-                utterance.conditions.pop("test", None)
+            for utterance in everyone:
+                if has_sets and part_of(utterance.conditions.get("test", "")):
+                    del utterance.conditions["test"]  # The corpus's own sets are dissolved.
             folds = {
                 fold: apart(everyone, set(tested))
                 for fold, tested in tested_speakers(everyone, split, seed).items()

@@ -72,9 +72,7 @@ def from_supervisions(recordings: Placed, supervisions: Placed) -> list[Utteranc
 
 def _utterances(cut: Cut, where: str) -> Iterator[_Found]:
     parts = list(leaves(cut))
-    if not all("recording" in part or "feat_value" in part for _, part in parts) or not any(
-        "recording" in part for _, part in parts
-    ):
+    if {"recording" in part for _, part in parts if "feat_value" not in part} != {True}:
         raise UserError(f"{where}: the cut has no audio. Give cuts that have their recordings.")
     mixed = _mixed_recording(cut, parts[0][1]) if "tracks" in cut else None
     length = mixed.num_samples / mixed.rate if mixed else cut["duration"]
@@ -114,12 +112,40 @@ def _utterances(cut: Cut, where: str) -> Iterator[_Found]:
 
 def _mixed_recording(cut: Cut, first: Cut) -> Recording:
     """Return our own mixture if the cut is still as we wrote it, and else lhotse's audio."""
-    name, bare = "_".join(cut["id"].split()), without_labels(cut)
-    audio = (first.get("custom") or {}).get(AUDIO)
-    mixture = from_description(name, audio).mixture if audio else None
-    if mixture and mixture.is_sum and _as_mixed_cut(name, mixture) == bare:
-        return mixture.recording(name)
-    return as_recording(name, bare | {"id": "mixed", "type": "MixedCut"})
+    name, audio = "_".join(cut["id"].split()), (first.get("custom") or {}).get(AUDIO)
+    ours = from_description(name, audio) if audio else None
+    if ours and ours.mixture and ours.mixture.is_sum and _is_as_written(cut, ours.mixture):
+        return ours
+    return as_recording(name, without_labels(cut) | {"id": "mixed", "type": "MixedCut"})
+
+
+def _is_as_written(cut: Cut, mixture: Mixture) -> bool:
+    """Tell whether a mixed cut has just the tracks of ``_as_mixed_cut``, which is slower."""
+    settings, source, rate = mixture.settings, mixture.source, mixture.settings.rate
+    if source.kind != "file" or _is_derived(source):
+        return _as_mixed_cut(cut["id"], mixture) == without_labels(cut)
+    start = settings.noise_span[0] + settings.noise_start
+    wanted = [
+        (settings.onset, settings.first, settings.size, source.source, None),
+        (0, start, settings.length, mixture.noise, _scaled(settings.gain)),
+    ]
+    found = [
+        (
+            round(track["offset"] * rate),
+            round(part["start"] * rate),
+            round(part["duration"] * rate),
+            part["recording"]["sources"][0]["source"],
+            part["recording"].get("transforms"),
+        )
+        if "recording" in (part := track["cut"]) and not track.keys() & {"snr", "mute"}
+        else None
+        for track in cut["tracks"]
+    ]
+    return found == wanted and not cut.get("transforms")
+
+
+def _scaled(gain: float) -> list[Cut]:
+    return [{"name": "Volume", "kwargs": {"factor": gain}}]
 
 
 def _audio(
@@ -299,7 +325,7 @@ def _as_mixed_cut(name: str, mixture: Mixture) -> Cut:
     whole = Recording(f"{name}-noise", "file", mixture.noise, rate, settings.noise_length)
     piece = Utterance(whole.id, whole, "", start=first / rate, duration=settings.length / rate)
     noise = _as_data_cut(piece)
-    noise["recording"]["transforms"] = [{"name": "Volume", "kwargs": {"factor": settings.gain}}]
+    noise["recording"]["transforms"] = _scaled(settings.gain)
     tracks = [
         {"cut": _as_data_cut(speech), "type": "MonoCut", "offset": settings.onset / rate},
         {"cut": noise, "type": "MonoCut", "offset": 0.0, "tag": "noise"},

@@ -9,8 +9,8 @@ from icefall_ext.data.utterance import Utterance
 Sets = dict[str, list[Utterance]]  # by the corpus's name for each, which may be empty
 PARTS = ("train", "dev", "test")
 _WORDS = re.compile(
-    r"(?<![a-z])(?:(?P<train>train)|(?P<test>test|eval)"
-    r"|(?P<dev>dev(?:el|elopment)?|val(?:id|idation)?)(?![a-z]))"
+    r"(?<![a-z])(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing|[a-z])?|eval(?:uation)?)"
+    r"|(?P<dev>dev(?:el|elopment)?|val(?:id|idation)?))(?:set|data)?(?![a-z])"
 )
 
 

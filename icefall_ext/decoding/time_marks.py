@@ -39,14 +39,11 @@ def as_spelled(marks: list[Segment], words: list[str], spelled: list[str]) -> li
     """Give the aligned words the spelling that they had before their normalisation."""
     if len(marks) == len(spelled):
         return [mark._replace(phone=word) for mark, word in zip(marks, spelled, strict=True)]
-    pairs = zip(words, spelled, strict=False)  # Words of silence may stand between the others.
-    known = set(words)
-    return [
-        m._replace(phone=next((s for w, s in pairs if w == m.phone), m.phone))
-        if m.phone in known
-        else m
-        for m in marks
-    ]
+    # Words of silence stand between the others, or a word is missing.
+    pairs, known = zip(words, spelled, strict=True), set(words)
+    names = (mark.phone for mark in marks)
+    found = (next((s for w, s in pairs if w == n), n) if n in known else n for n in names)
+    return [mark._replace(phone=word) for mark, word in zip(marks, found, strict=True)]
 
 
 def _write_textgrid(path: Path, words: Sequence[Segment], phones: Sequence[Segment]) -> None:
@@ -73,7 +70,7 @@ def write_time_marks(
     }
     for utterance in dataset.utterances:
         spelled = (utterance.spelling or "").split()
-        if spelled and (spoken := marks.get(utterance.id, [[]])[0]):
+        if len(spelled) == len(utterance.words) and (spoken := marks.get(utterance.id, [[]])[0]):
             spoken[:] = as_spelled(spoken, utterance.words, spelled)
     for tier, file in enumerate(("ctm", "phones.ctm")):
         write_ctm(out / file, ((name, marks[name][tier]) for name in sorted(marks)))

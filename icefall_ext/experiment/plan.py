@@ -60,8 +60,8 @@ class Plan:
                     raise UserError(f"two systems would share {row['exp']}. Rename {system.name}.")
         model = self._models.setdefault(row["exp"], {**row, **self._decoding(row), "tests": []})
         system, snr = lineage[-1], at.training if self._grid.snrs else ""
-        dev = self._data.dev_path(system.features or self._features(system, at), at, snr)
-        model.setdefault("dev", dev)
+        features = system.features or self._features(system, at)
+        model.setdefault("dev", model["weights"] and self._data.dev_path(features, at, snr))
         sets = product(split_list(self._layout.tests), self._grid.test_snrs(at.training))
         tests = [self._test(model | {"_at": at, "labels": row["labels"]}, *one) for one in sets]
         # A model of clean speech serves all maskers.

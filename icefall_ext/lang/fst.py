@@ -138,7 +138,7 @@ def compose_lexicon(lang: Lang, grammars: Iterable[Fst]) -> list[PhoneGraph]:
     return [_compose(lang, lexicon, grammar, word_costs) for grammar in grammars]
 
 
-def _as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each state's final cost, each arc's source, and the arcs. The start becomes state 0.
 
     They are read from the end of a ConstFst's file, as no call gives them all at once.
@@ -161,7 +161,7 @@ def _as_arrays(fst: Fst) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _is_deterministic(grammar: Fst) -> bool:
-    _, source, arcs = _as_arrays(grammar)
+    _, source, arcs = as_arrays(grammar)
     pairs = np.sort(source << 32 | arcs["input"])
     return bool(arcs["input"].all() and np.diff(pairs).all())
 
@@ -186,7 +186,7 @@ def _compose(lang: Lang, lexicon: Fst, grammar: Fst, word_costs: np.ndarray) -> 
         kaldifst.determinize_star(composed, delta=1e-5)
         if composed.num_states <= LARGEST_MINIMISED:
             kaldifst.minimize_encoded(composed, delta=1e-5)
-    final, source, arcs = _as_arrays(composed)
+    final, source, arcs = as_arrays(composed)
     spoken = set(lang.word_ids.values()) - {lang.word_ids[word] for word in lang.silent_words}
     unit = np.where(arcs["input"] < first_disambiguator(lang), arcs["input"] - 1, EPSILON)
     word = np.where(np.isin(arcs["output"], list(spoken)), arcs["output"], 0)

@@ -5,15 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from icefall_ext.data.utterance import Utterance
-from icefall_ext.lang.fst import Fst, fst_arcs
+from icefall_ext.lang.fst import Fst, as_arrays
 from icefall_ext.lang.grammar import read_grammars
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.tables import write_rows
 
 COLUMNS = ("test", "utterances", "words", "unknown", "unknown_percent", "rejected", "perplexity")
-END = -1  # the label of a sentence's end
+END, UNKNOWN = -1, -2  # the labels of a sentence's end, and of a word that no arc has
 States = dict[int, float]  # the cost of reaching each
 
 
@@ -21,12 +23,20 @@ class Acceptor:
     """This scores sentences. A back-off arc is taken only where the word has no arc."""
 
     def __init__(self, grammar: Fst, back_off: int) -> None:
-        arcs, finals = fst_arcs(grammar)
-        self._arcs: dict[tuple[int, int], list[tuple[int, float]]] = defaultdict(list)
-        for source, target, label, _, cost in arcs:
-            self._arcs[source, 0 if label == back_off else label].append((target, cost))
-        self._arcs |= {(state, END): [(END, cost)] for state, cost in finals.items()}
-        self.vocabulary = {label for _, label in self._arcs}
+        self._finals, source, arcs = as_arrays(grammar)
+        keys = source << 32 | np.where(arcs["input"] == back_off, 0, arcs["input"])
+        order = np.argsort(keys, kind="stable")
+        self._keys = keys[order]
+        self._targets, self._costs = arcs["target"][order], arcs["cost"][order]
+        self.vocabulary = set(np.unique(arcs["input"]).tolist())
+
+    def _arcs(self, state: int, label: int) -> list[tuple[int, float]]:
+        """Return the targets and costs of a state's arcs with a label. 0 is for backing off."""
+        if label < 0:
+            cost = float(self._finals[state])
+            return [(END, cost)] if label == END and cost < math.inf else []
+        own = slice(*self._keys.searchsorted([state << 32 | label, (state << 32 | label) + 1]))
+        return list(zip(self._targets[own].tolist(), self._costs[own].tolist(), strict=True))
 
     def _after(self, states: States, label: int) -> tuple[States, list[int]]:
         """Return the states after a word, and those from which nothing led on."""
@@ -34,10 +44,10 @@ class Acceptor:
         waiting, ends = list(states.items()), []
         while waiting:
             state, cost = waiting.pop()
-            if arcs := self._arcs.get((state, label)):
+            if arcs := self._arcs(state, label):
                 for target, own in arcs:
                     reached[target] = min(cost + own, reached.get(target, math.inf))
-            elif arcs := self._arcs.get((state, 0)):
+            elif arcs := self._arcs(state, 0):
                 waiting += [(target, cost + own) for target, own in arcs]
             else:
                 ends.append(state)
@@ -50,7 +60,7 @@ class Acceptor:
             if label is not None:
                 states = self._after(states, label)[0]
             elif states:
-                states = dict.fromkeys(self._after(states, END - 1)[1], min(states.values()))
+                states = dict.fromkeys(self._after(states, UNKNOWN)[1], min(states.values()))
         return states.get(END, math.inf)
 
 
