@@ -13,8 +13,8 @@ _BY_MODULE = {
     "subset-data-dir combine-data export-data-dir utt2spk-to-spk2utt",
     "commands.noise": "add-noise process-audio export-wavs perturb-data-dir-speed",
     "commands.features": "make-feats make-mfcc make-fbank make-wi007 compute-cmvn-stats",
-    "commands.lang": "prepare-lang make-grammar format-lm mkgraph respell-lang "
-    "validate-lang make-denlats",
+    "commands.lang": "prepare-lang make-grammar measure-perplexity format-lm mkgraph "
+    "respell-lang validate-lang make-denlats",
     "commands.pron_probs": "get-prons dict-dir-add-pronprobs",
     "commands.rescoring": "build-const-arpa-lm lmrescore lmrescore-const-arpa",
     "commands.training": "train-words train-mono train-deltas "

@@ -35,6 +35,17 @@ def _time_marks(
     return [mark for mark in spoken if mark.end > mark.start], phones
 
 
+def as_spelled(marks: list[Segment], words: list[str], spelled: list[str]) -> list[Segment]:
+    """Give the aligned words the spelling that they had before their normalisation."""
+    if len(marks) == len(spelled):
+        return [mark._replace(phone=word) for mark, word in zip(marks, spelled, strict=True)]
+    # Words of silence stand between the others, or a word is missing.
+    pairs, known = zip(words, spelled, strict=True), set(words)
+    names = (mark.phone for mark in marks)
+    found = (next((s for w, s in pairs if w == n), n) if n in known else n for n in names)
+    return [mark._replace(phone=word) for mark, word in zip(marks, found, strict=True)]
+
+
 def _write_textgrid(path: Path, words: Sequence[Segment], phones: Sequence[Segment]) -> None:
     from praatio import textgrid
 
@@ -57,6 +68,10 @@ def write_time_marks(
         for utterance, segments in zip(dataset.utterances, alignments.segments, strict=True)
         if segments[:, 0].any()
     }
+    for utterance in dataset.utterances:
+        spelled = (utterance.spelling or "").split()
+        if len(spelled) == len(utterance.words) and (spoken := marks.get(utterance.id, [[]])[0]):
+            spoken[:] = as_spelled(spoken, utterance.words, spelled)
     for tier, file in enumerate(("ctm", "phones.ctm")):
         write_ctm(out / file, ((name, marks[name][tier]) for name in sorted(marks)))
     if textgrids:
