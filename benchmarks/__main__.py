@@ -1,7 +1,7 @@
 """Reproduce every published ratio for which the peers and the data are at hand.
 
 usage: python -m benchmarks WORK_DIR [--aurora2 DIR] [--an4 DIR] [--kaldi-s5 DIR] ...
-HTK and Kaldi are looked for on PATH. What cannot run is named, with what it lacks.
+HTK, Kaldi and mfa are looked for on PATH. What cannot run is named, with what it lacks.
 """
 
 import argparse
@@ -32,6 +32,8 @@ BENCHMARKS = {
     "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
     "recipes": ("", ["recipes"]),
     "shapes": ("", ["an4", "shapes"]),
+    "alignment": ("mfa", ["an4", "hillenbrand", "alignment"]),
+    "transcripts": ("", ["an4", "alignment"]),
     "front_ends": ("", ["front_ends"]),
     "report": ("", ["report"]),
     "queries": ("", ["spoken_query", "cmudict"]),

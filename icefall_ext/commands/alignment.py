@@ -5,6 +5,7 @@ from typing import Annotated
 
 from icefall_ext.commands.inputs import alignment_files, dataset_files, training_inputs
 from icefall_ext.commands.unused import say_unused
+from icefall_ext.lang.options import store_lang
 from icefall_ext.models.kinds import history_of
 from icefall_ext.models.options import BoostSilence, FmllrChanges, FmllrOptions, model_files
 from icefall_ext.models.unaligned import warn_of_unaligned
@@ -40,6 +41,7 @@ def _align(
             alignments.write(out, training.dataset, training.lang.words)
             if ali.resolve() != src.resolve():
                 model.write(out)
+                store_lang(lang, out)
                 list_unaligned(alignments.aligned, training.dataset, out)
     warn_of_unaligned(ali)
 

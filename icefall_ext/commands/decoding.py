@@ -40,6 +40,10 @@ OwnFrontEnd = Annotated[str, "Name your own front end, if the model was trained 
 DecodeSettings = Annotated[
     str, "Search and adapt as steps/decode.sh does with these files as its --settings."
 ]
+Output = Annotated[
+    Literal["words", "ctm", "posteriors"],
+    "Print the words, a ctm with their times and confidences, or a closed set's posteriors.",
+]
 Tune = Annotated[bool, "Search for the best weights. With false, write the default ones."]
 T = TypeVar("T", SearchOptions, FmllrChanges)
 
@@ -212,14 +216,28 @@ def recognize(
     resample: Resample = False,
     channel: Channel = "",
     front_end: OwnFrontEnd = "",
+    output: Output = "words",
 ) -> None:
-    """Print each audio file's name, a tab, and the words in it."""
+    """Print each audio file's name, a tab, and the words in it. A file may last 3 hours."""
+    from icefall_ext.data.ctm import hypothesis_lines
     from icefall_ext.decoding.api import Recognizer
 
     recognizer = Recognizer(model_dir, graph, front_end, resample)
     if same_speaker and not recognizer.pools_speakers:
         console.warn(f"--same-speaker has no effect on {model_dir}, which takes each file alone.")
-    features = recognizer.file_features(files, channel)
-    hypotheses = recognizer.decode(features, closed_set, same_speaker)
-    for path, words in zip(files, hypotheses, strict=True):
-        print(f"{path}\t{' '.join(words)}")
+    if output == "ctm":
+        recognizer.require_times()
+    if output == "posteriors" and not recognizer.alternatives(closed_set):
+        raise UserError("only a closed set has posteriors. For confidences, give --output ctm.")
+    results = recognizer.decode(recognizer.sounds(files, 0, channel), closed_set, same_speaker)
+    for path, result in zip(files, results, strict=True):
+        if not result.has_speech:
+            console.warn(f"{path} holds no speech.")
+        if output == "ctm":
+            lines = list(hypothesis_lines([("_".join(path.stem.split()), result.words)]))
+        elif output == "posteriors":
+            lines = [f"{path}\t{text}\t{share:.4f}" for text, share in result.posteriors.items()]
+        else:
+            lines = [f"{path}\t{result.text}"]
+        for line in lines:
+            print(line)

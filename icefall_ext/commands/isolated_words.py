@@ -103,6 +103,7 @@ def decode_templates(
     step = Step("hypotheses", decode_dir, [*inputs, *description_files(data)])
     if step.is_due():
         from icefall_ext.data.kaldi_dir import write_table
+        from icefall_ext.decoding.time_marks import write_whole_tokens
         from icefall_ext.features.dataset import Dataset
         from icefall_ext.models.templates.model import Templates
 
@@ -110,7 +111,9 @@ def decode_templates(
             templates, dataset = Templates.read(model), Dataset.read(data, executor)
             dataset.require_kind(templates.phonemes.features, templates.phonemes.stored_dim, model)
             ids = [utterance.id for utterance in dataset.utterances]
-            write_table(out / HYPOTHESES, dict(zip(ids, templates.recognise(dataset), strict=True)))
+            words = dict(zip(ids, templates.recognise(dataset), strict=True))
+            write_table(out / HYPOTHESES, words)
+            write_whole_tokens(words, dataset, out)
             closed_sets = {"words": {word: word for word in templates.words}}
             facts = {"features": dataset.kind.front_end, "closed_sets": closed_sets}
             write_json(out / DECODE_FACTS, facts)

@@ -15,6 +15,7 @@ from icefall_ext.lang.options import (
     LangOptions,
     grammar_files,
     lang_files,
+    store_lang,
 )
 from icefall_ext.models.options import model_files
 from icefall_ext.pipeline import console
@@ -128,6 +129,7 @@ def mkgraph(lang: Path, model: Path, graph: Path) -> None:
         with step.running() as out:
             compiled = DecodingGraph.compile(words, lang, topology, tree)
             compiled.write(out)
+            store_lang(lang, out)
             nodes, arcs = len(compiled.graphs.column), len(compiled.graphs.arcs.word)
             console.log(f"{nodes} nodes, {arcs} arcs")
 

@@ -17,6 +17,8 @@ _BY_MODULE = {
     "commands.training": "train-words train-mono train-deltas "
     "train-lda-mllt train-sat train-gender train-mmi train-vts",
     "commands.alignment": "align-si align-fmllr get-train-ctm",
+    "commands.aligning": "align find-bad-utts",
+    "commands.inspection": "show-model show-tree show-alignments",
     "commands.networks": "train-nnet train-ctc train-lfmmi fuse-models",
     "commands.htk": "import-htk export-htk import-htk-feats export-htk-feats",
     "commands.decoding": "tune-weights recognize decode decode-fmllr",

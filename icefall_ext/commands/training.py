@@ -11,7 +11,7 @@ from icefall_ext.commands.inputs import (
     training_inputs,
 )
 from icefall_ext.commands.unused import say_unused
-from icefall_ext.lang.options import grammar_files
+from icefall_ext.lang.options import grammar_files, store_lang
 from icefall_ext.models.options import (
     Count,
     DeltasOptions,
@@ -79,6 +79,7 @@ def run_training(
             write_trained(
                 trainer.model, trainer.log_likelihoods, trainer.aligned, training.dataset, out
             )
+            store_lang(lang, out)
             console.log(f"reached {trainer.model.size}")
     warn_of_unaligned(exp)
 

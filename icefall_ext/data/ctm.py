@@ -10,6 +10,8 @@ from icefall_ext.data.phone_labels import Segment
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import numbered_lines, parse_number, to_nfc, write_lines
 
+Timed = tuple[str, float, float, float]  # a recognised word, its start, end and confidence
+
 
 class Mark(NamedTuple):
     utterance: str  # in Unicode NFC, so look it up as ``to_nfc(id)``
@@ -54,6 +56,13 @@ def write_ctm(
         for start, end, label in segments
     )
     write_lines(path, lines)
+
+
+def hypothesis_lines(utterances: Iterable[tuple[str, Iterable[Timed]]]) -> Iterator[str]:
+    """Yield the lines of a CTM file of recognised words, with confidences in its sixth column."""
+    for name, words in utterances:
+        for word, start, end, confidence in words:
+            yield f"{name} 1 {start:.3f} {end - start:.3f} {word} {confidence:.3f}"
 
 
 def prefer_labels(aligned: Path, given: Path) -> None:

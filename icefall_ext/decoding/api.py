@@ -1,90 +1,55 @@
 """This module is the Python API, which recognises audio without a data directory."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from icefall_ext.audio.filters import resampled
-from icefall_ext.data.loading import FULL_SCALE, load_samples
-from icefall_ext.data.utterance import LONGEST_UTTERANCE, Recording, Utterance
+from icefall_ext.audio.pauses import may_hold_speech
+from icefall_ext.data.sounds import Audio, Sound
+from icefall_ext.data.utterance import LONGEST_UTTERANCE
 from icefall_ext.decoding.decode_dir import read_model_and_graph
+from icefall_ext.decoding.model_front_end import (
+    ModelFrontEnd,
+    Piece,
+    spans_between_pauses,
+)
 from icefall_ext.decoding.options import REMEMBERED, DecodeOptions, Passes, Weights
 from icefall_ext.decoding.recognition import Decoder, usual_passes
-from icefall_ext.features.dataset import Dataset
-from icefall_ext.features.extraction import dither
-from icefall_ext.features.front_end import split_normalisation
-from icefall_ext.features.front_ends import FRONT_ENDS, FrontEnd, front_end_named
-from icefall_ext.features.index import FeatureKind
-from icefall_ext.features.store import HeldFeatures
-from icefall_ext.kernels.ragged import Ragged
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.models.options import FmllrOptions
-from icefall_ext.pipeline import console
-from icefall_ext.pipeline.errors import UserError, refuse
+from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.search.options import SearchOptions
 
 
-class ModelFrontEnd:
-    """This class computes a model's features from audio, as they were computed in training."""
+class Word(NamedTuple):
+    """This is a recognised word. Its confidence is the probability that it is right."""
 
-    def __init__(
-        self, model: AcousticModel, directory: Path, front_end: str, resample: bool
-    ) -> None:
-        self._model, self._directory, self._resample = model, directory, resample
-        self._front_end = _front_end_of(model.features, front_end, directory)
-        self.sample_rate = model.features.sample_rate
-        self._extractor = self._front_end.extractor(self.sample_rate)
+    word: str
+    start: float  # seconds
+    end: float
+    confidence: float
 
-    def features(self, samples: ArrayLike, sample_rate: int, name: str) -> np.ndarray:
-        signal = np.asarray(samples)
-        if signal.ndim != 1 or not (signal.dtype.kind == "f" or signal.dtype == np.int16):
-            raise UserError(
-                f"{name} must be one channel of floats or int16, not {signal.dtype} {signal.shape}."
-            )
-        if not np.isfinite(signal).all() or len(signal) > LONGEST_UTTERANCE * sample_rate:
-            raise UserError(f"{name} must be finite, and last at most {LONGEST_UTTERANCE:.0f} s.")
-        if signal.dtype.kind == "f" and np.abs(signal).max(initial=0) > 100:
-            raise UserError(f"{name} is far beyond full scale. Divide it by 32768, or pass int16.")
-        scale = FULL_SCALE if signal.dtype.kind == "f" else 1
-        signal = signal.astype(np.float32) * np.float32(scale)
-        if sample_rate != self.sample_rate:
-            if not self._resample:
-                raise UserError(
-                    f"{name} is at {sample_rate} Hz, and the model at {self.sample_rate} Hz. "
-                    "Give --resample true (resample=True)."
-                )
-            signal = resampled(signal, sample_rate, self.sample_rate)
-        batch = Ragged.of([signal])
-        dither(batch, self._front_end.dither, 0, [""])
-        return self._extractor(batch).values
 
-    def file_features(self, files: Sequence[Path], channel: str) -> list[np.ndarray]:
-        features, problems = [], []
-        for path in console.progress(files, len(files), "features"):
-            recording = Recording("", "file", str(path))
-            try:
-                samples = load_samples(Utterance("", recording, ""), channel) / FULL_SCALE
-                features.append(self.features(samples, recording.rate, str(path)))
-            except UserError as error:
-                problems.append(str(error))
-        refuse(problems, "these files cannot be recognised:")
-        return features
+@dataclass
+class Transcription:
+    """This holds what was recognised in one recording."""
 
-    def dataset(
-        self, features: Sequence[np.ndarray], same_speaker: bool, conditions: dict[str, str]
-    ) -> Dataset:
-        utterances = [
-            Utterance(str(n), None, "" if same_speaker else str(n), conditions=conditions)
-            for n in range(len(features))
-        ]
-        dim = self._model.stored_dim
-        held = HeldFeatures(Ragged.of([f.reshape(-1, dim) for f in features]), self._model.features)
-        return Dataset(self._directory, utterances, held, np.arange(len(features)), Executor())
+    words: list[Word] = field(default_factory=list)  # none if the recording holds no speech
+    # In a closed set, the posterior of each alternative, from the likeliest.
+    posteriors: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.word for word in self.words)
+
+    @property
+    def has_speech(self) -> bool:
+        return bool(self.words)
 
 
 class Recognizer(ModelFrontEnd):
@@ -130,22 +95,78 @@ class Recognizer(ModelFrontEnd):
 
         With ``same_speaker``, means and fMLLR transforms are estimated on all signals together.
         """
-        features = [self.features(samples, sample_rate, "the audio") for samples in signals]
-        return self.decode(features, closed_set, same_speaker)
+        sounds = self.sounds(signals, sample_rate, "")
+        found = self.decode(sounds, closed_set, same_speaker, detect_speech=False)
+        return [[word.word for word in one.words] for one in found]
+
+    def transcribe(
+        self, audio: Audio, sample_rate: int = 0, closed_set: str = "", channel: str = ""
+    ) -> Transcription:
+        """Return the words in a file or in samples, with their times and confidences."""
+        return self.transcribe_all([audio], sample_rate, closed_set, channel=channel)[0]
+
+    def transcribe_all(
+        self,
+        recordings: Sequence[Audio],
+        sample_rate: int = 0,
+        closed_set: str = "",
+        same_speaker: bool = False,
+        channel: str = "",
+    ) -> list[Transcription]:
+        """Transcribe each recording. ``same_speaker`` is as in ``recognize_all``."""
+        self.require_times()
+        return self.decode(self.sounds(recordings, sample_rate, channel), closed_set, same_speaker)
 
     def decode(
-        self, features: Sequence[np.ndarray], closed_set: str, same_speaker: bool
-    ) -> list[list[str]]:
-        sets = list(self._graph.closed_sets)
-        if (sets[1:] or closed_set) and closed_set not in sets:
+        self,
+        sounds: Sequence[Sound],
+        closed_set: str,
+        same_speaker: bool,
+        detect_speech: bool = True,
+    ) -> list[Transcription]:
+        """Recognise sounds, the long ones piece by piece. A piece without speech has no words."""
+        alternatives = self.alternatives(closed_set)
+        pieces, owners = [], []
+        for number, sound in enumerate(sounds):
+            is_long = sound.seconds > LONGEST_UTTERANCE
+            if is_long and alternatives:
+                raise UserError(
+                    f"{sound.name} lasts over {LONGEST_UTTERANCE:.0f} s, and a closed set gives "
+                    "one answer for it. Cut it into tokens, or use a graph with another grammar."
+                )
+            for start, end in spans_between_pauses(sound) if is_long else [(0.0, sound.seconds)]:
+                if (detect_speech or is_long) and not may_hold_speech(
+                    sound.read(start, end), sound.rate
+                ):
+                    continue
+                pieces.append(Piece(sound, start, end, "" if same_speaker else str(len(pieces))))
+                owners.append(number)
+        found = [Transcription() for _ in sounds]
+        for numbers, dataset in self.datasets(pieces, {"closed_set": closed_set}, Executor()):
+            model, graph, weights = self._model, self._graph, self._weights
+            decoder = Decoder.prepared(model, graph, dataset, self._passes, weights)
+            hypotheses = decoder.recognise(weights, detailed=True)[0]
+            timed = hypotheses.timed(graph.words, dataset.kind.frame_shift)
+            for number, words, posteriors in zip(
+                numbers, timed, hypotheses.posteriors, strict=True
+            ):
+                own, start = found[owners[number]], pieces[number].start
+                own.words += [
+                    Word(word, round(start + first, 3), round(start + last, 3), round(sure, 4))
+                    for word, first, last, sure in words
+                ]
+                own.posteriors = {alternatives[n]: share for n, share in posteriors.tolist()}
+                own.posteriors |= {text: 0.0 for text in alternatives if text not in own.posteriors}
+        return found
+
+    def alternatives(self, closed_set: str = "") -> list[str]:
+        """Return a closed set's transcripts, or none if the graph has another grammar."""
+        sets = self._graph.closed_sets
+        if (len(sets) > 1 or closed_set) and closed_set not in sets:
             raise UserError(
                 f"name one of the graph's closed sets: {', '.join(sets) or 'it has none'}."
             )
-        if not features:
-            return []
-        dataset = self.dataset(features, same_speaker, {"closed_set": closed_set})
-        decoder = Decoder.prepared(self._model, self._graph, dataset, self._passes, self._weights)
-        return decoder.recognise(self._weights)[0].spelled(self._graph.words)
+        return list(sets[closed_set or next(iter(sets))]) if sets else []
 
 
 def _decoding_options(directory: Path, model: AcousticModel) -> tuple[Weights, Passes]:
@@ -159,22 +180,3 @@ def _decoding_options(directory: Path, model: AcousticModel) -> tuple[Weights, P
         fields = tuple(stored["adapt_by"])
         fmllr = FmllrOptions(fields, stored["fmllr_prior"], stored["silence_weight"])
     return Weights.read(path), Passes(SearchOptions(stored["beam"], stored["max_active"]), fmllr)
-
-
-def _front_end_of(kind: FeatureKind, given: str, directory: Path) -> FrontEnd:
-    if not kind.sample_rate:
-        raise UserError(
-            f"{directory} was made on another tool's features. Use steps/decode.sh with those."
-        )
-    if not given and split_normalisation(kind.front_end)[0] not in FRONT_ENDS:
-        raise UserError(
-            f"{directory} needs your own front end, {kind.front_end}. Give it as --front-end."
-        )
-    method = split_normalisation(kind.front_end)[1]
-    front_end = replace(front_end_named(given or kind.front_end), normalise=method)
-    options = {k: v for k, v in kind.options.items() if k in vars(front_end) and k != "hook"}
-    front_end = replace(front_end, **options)
-    kind.require_same(
-        replace(kind, front_end=front_end.label, options=front_end.settings), directory, given
-    )
-    return front_end

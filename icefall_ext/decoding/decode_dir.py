@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.data.ctm import hypothesis_lines
 from icefall_ext.data.kaldi_dir import write_table
 from icefall_ext.decoding.options import DecodeOptions, Weights
-from icefall_ext.decoding.recognition import Decoder
+from icefall_ext.decoding.recognition import Decoder, Hypotheses
+from icefall_ext.decoding.time_marks import can_tell_times
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.graph_dir import DecodingGraph, structure_digest
 from icefall_ext.models.acoustic import AcousticModel
@@ -15,7 +17,8 @@ from icefall_ext.models.options import DECODE_FACTS, HYPOTHESES, FmllrOptions
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import write_json
+from icefall_ext.pipeline.files import write_json, write_lines
+from icefall_ext.pipeline.sheets import write_sheet
 from icefall_ext.search.options import SearchOptions
 
 KALDI_SWEEP = [Weights(*pair) for pair in product(range(7, 18), (0.0, 0.5, 1.0))]
@@ -52,8 +55,9 @@ def decode_into(
     decoder = Decoder(model, graph, dataset, search, options.variant == "known")
     if fmllr:
         decoder.adapt(weights, fmllr)
-    found, variants = decoder.recognise(weights)
+    found, variants = decoder.recognise(weights, detailed=True)
     write(out / HYPOTHESES, found.spelled(graph.words))
+    _write_details(found, graph, dataset, out)
     if options.oracle:
         for setting, hypotheses in zip(KALDI_SWEEP, decoder.sweep(KALDI_SWEEP), strict=True):
             write(out / "oracle" / f"hyp_{setting.suffix}.txt", hypotheses)
@@ -75,3 +79,21 @@ def decode_into(
         "closed_sets": graph.closed_sets,
     }
     write_json(out / DECODE_FACTS, facts)
+
+
+def _write_details(found: Hypotheses, graph: DecodingGraph, dataset: Dataset, out: Path) -> None:
+    """Write the words with their times and confidences, and a closed set's posteriors."""
+    ids = [utterance.id for utterance in dataset.utterances]
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    if graph.closed_sets:
+        sets = [list(own.items()) for own in graph.closed_sets.values()]
+        numbers, posteriors = graph.graph_of(dataset.utterances), found.posteriors
+        rows = (
+            [ids[item], *sets[numbers[item]][alternative], f"{posterior:.4f}"]
+            for item in order
+            for alternative, posterior in posteriors[item].tolist()
+        )
+        write_sheet(out / "posteriors.tsv", ["utterance", "words", "response", "posterior"], rows)
+    if can_tell_times(dataset, "write ctm"):
+        timed = found.timed(graph.words, dataset.kind.frame_shift)
+        write_lines(out / "ctm", hypothesis_lines((ids[item], timed[item]) for item in order))

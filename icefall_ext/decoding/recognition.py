@@ -1,13 +1,15 @@
 """This module finds the best words for each utterance of a data set."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.data.ctm import Timed
 from icefall_ext.data.data_dir import groups_of
+from icefall_ext.decoding.confidence import Confidences, Details
 from icefall_ext.decoding.options import Passes, Weights
 from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
@@ -17,31 +19,47 @@ from icefall_ext.models.gmm.fmllr import estimate_adaptation
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.options import FmllrChanges, FmllrOptions
 from icefall_ext.pipeline.errors import UserError, refuse
-from icefall_ext.search.interface import Occupancy, Scores, Search, as_posteriors, make_search
-from icefall_ext.search.native import NativeSearch
-from icefall_ext.search.options import (
-    DECODING_BEAM,
-    LARGEST_EXACT_GRAMMAR,
-    LARGEST_EXACT_GRAPH,
-    MOST_ACTIVE_IN_DECODING,
-    NATS_PER_BEAM,
-    SearchOptions,
+from icefall_ext.search.interface import (
+    Occupancy,
+    Paths,
+    Scores,
+    Search,
+    as_posteriors,
+    make_search,
 )
+from icefall_ext.search.native import NativeSearch
+from icefall_ext.search.options import SearchOptions
 from icefall_ext.search.sweep import Sweep, median_setting
 
 ADAPTATION_PASSES = 2
-ROUGH_BEAM, ROUGH_ACTIVE = 0.75, 0.25  # shares of the last pass's, in those passes
 
 
 class Hypotheses(NamedTuple):
     totals: np.ndarray  # -inf where no path fits
     words: Ragged  # numbers in the graph's words
+    details: Details | None = None
 
     def spelled(self, words: Sequence[str]) -> list[list[str]]:
         return [[words[number] for number in numbers.tolist()] for numbers in self.words]
 
+    def timed(self, words: Sequence[str], frame_shift: float) -> list[list[Timed]]:
+        """Return each utterance's words from a detailed search, with their times in seconds."""
+        assert self.details
+        marks = self.details.marks.values
+        start, end = (marks[name].astype(float) * frame_shift for name in ("start", "end"))
+        spelled = [words[number] for number in self.words.values.tolist()]
+        columns = start.tolist(), end.tolist(), marks["confidence"].tolist()
+        rows = list(zip(spelled, *columns, strict=True))
+        return [rows[first:last] for first, last in pairwise(self.words.offsets.tolist())]
+
+    @property
+    def posteriors(self) -> Ragged:
+        assert self.details
+        return self.details.posteriors
+
 
 Decoded = tuple[Hypotheses, np.ndarray]  # with the index of the variant that won each utterance
+Finder = Callable[[Scores, np.ndarray], Hypotheses]  # It also gets the lengths of the features.
 
 
 @dataclass
@@ -75,15 +93,12 @@ class Decoder:
     def search(self, weights: Weights, roughly: bool = False) -> Search:
         """Return the search for these weights. A rough one prunes harder, for a first pass."""
         graphs = self.graph.graphs.weighted(self.model.topology.probabilities, *weights)
-        largest = LARGEST_EXACT_GRAPH if self.graph.closed_sets else LARGEST_EXACT_GRAMMAR
-        large = np.diff(graphs.node_offsets).max() > largest
-        beam = self.options.beam or (DECODING_BEAM if large else 0.0)
-        # A heavier grammar needs a wider beam, or words would be pruned as they begin.
-        beam *= max(weights.lm_weight / NATS_PER_BEAM, 1)
-        active = self.options.max_active or MOST_ACTIVE_IN_DECODING
-        if roughly:
-            beam, active = beam * ROUGH_BEAM, math.ceil(active * ROUGH_ACTIVE)
-        return make_search(graphs, replace(self.options, beam=beam, max_active=active))
+        return make_search(graphs, self._pruning(weights, roughly))
+
+    def _pruning(self, weights: Weights, roughly: bool = False) -> SearchOptions:
+        nodes = int(np.diff(self.graph.graphs.node_offsets).max())
+        is_closed = bool(self.graph.closed_sets)
+        return self.options.for_decoding(nodes, is_closed, weights.lm_weight, roughly)
 
     def scorers(self) -> dict[str, Scorer]:
         return self.model.scorers(adapted=bool(self.frames.adaptation))
@@ -106,23 +121,36 @@ class Decoder:
         for _ in range(ADAPTATION_PASSES):
             self.frames.adapt(estimate_adaptation(self.frames, model, occupancy, options))
 
-    def recognise(self, weights: Weights) -> Decoded:
-        """Return each utterance's words, and the index of the model variant that won."""
-        return self._decoded([weights])[0]
+    def recognise(self, weights: Weights, detailed: bool = False) -> Decoded:
+        """Return each utterance's words, and the index of the model variant that won.
+
+        The details are the words' times and confidences, and a closed set's posteriors.
+        """
+        return self._decoded([weights], detailed)[0]
 
     def sweep(self, settings: Sequence[Weights]) -> list[list[list[str]]]:
         """Return each utterance's words for each setting, from the lattice of one search."""
         return [found.spelled(self.graph.words) for found, _ in self._decoded(settings)]
 
-    def _decoded(self, settings: Sequence[Weights]) -> list[Decoded]:
+    def _finder(self, weights: Weights, detailed: bool) -> Finder:
+        search = self.search(weights)
+        if not detailed:
+            return lambda scores, _: _hypotheses(search, search.viterbi(scores))
+        native = search
+        if not isinstance(native, NativeSearch):
+            native = NativeSearch(search.graphs, self._pruning(weights))
+        confidences = Confidences(self.model, self.graph, search, native)
+        return lambda scores, lengths: _hypotheses(search, *confidences.search(scores, lengths))
+
+    def _decoded(self, settings: Sequence[Weights], detailed: bool = False) -> list[Decoded]:
         """Decode under each setting. Closed sets and k2 take a search for each."""
-        sweep, searches = None, []
+        sweep, finders = None, []
         if settings[1:] and self.options.engine == "native" and not self.graph.closed_sets:
             search = self.search(Weights(*median_setting(settings)))
             assert isinstance(search, NativeSearch)
             sweep = Sweep(self.graph.graphs, search, settings)
         else:
-            searches = [self.search(weights) for weights in settings]
+            finders = [self._finder(weights, detailed) for weights in settings]
         scorers = list(self.scorers().values())
         known = self._known_variants() if self.known_variant and scorers[1:] else None
 
@@ -130,7 +158,7 @@ class Decoder:
             scores = self.scores(shard, features, scorer)
             if sweep:
                 return [Hypotheses(*pair) for pair in sweep.best_words(scores)]
-            return [self._search_shard(one, shard, features, scorer, scores) for one in searches]
+            return [self._search_shard(one, shard, features, scorer, scores) for one in finders]
 
         def work(shard: range) -> list[Decoded]:
             features = self.frames[shard]
@@ -144,10 +172,10 @@ class Decoder:
         ]
 
     def _search_shard(
-        self, search: Search, shard: range, features: Ragged, scorer: Scorer, scores: Scores
+        self, find: Finder, shard: range, features: Ragged, scorer: Scorer, scores: Scores
     ) -> Hypotheses:
         """Search a shard. If a token is too short for its closed set, repeat its frames."""
-        found = _best_words(search, scores)
+        found = find(scores, features.lengths)
         for repeats in (2, 4, 16, 256, 4096) if self.graph.closed_sets else ():
             failed = np.isinf(found.totals)
             if not failed.any():
@@ -157,7 +185,7 @@ class Decoder:
                 np.repeat(frames if len(frames) else silence, repeats if again else 0, axis=0)
                 for frames, again in zip(features, failed, strict=True)
             ]
-            retried = _best_words(search, self.scores(shard, Ragged.of(slower), scorer))
+            retried = find(self.scores(shard, Ragged.of(slower), scorer), features.lengths)
             found = _choose([found, retried], failed.astype(int))[0]
         return found
 
@@ -175,19 +203,22 @@ def usual_passes(model: AcousticModel, search: SearchOptions = SearchOptions()) 
     return Passes(search, fmllr)
 
 
-def _best_words(search: Search, scores: Scores) -> Hypotheses:
-    totals, arcs = search.viterbi(scores)
-    labels = arcs.with_values(search.graphs.arcs.word[arcs.values])
-    return Hypotheses(totals, labels.where(labels.values > 0))
+def _hypotheses(search: Search, paths: Paths, details: Details | None = None) -> Hypotheses:
+    labels = paths.arcs.with_values(search.graphs.arcs.word[paths.arcs.values])
+    return Hypotheses(paths.totals, labels.where(labels.values > 0), details)
 
 
 def _joined(parts: Sequence[Hypotheses]) -> Hypotheses:
     totals = np.concatenate([part.totals for part in parts])
-    return Hypotheses(totals, Ragged.joined([part.words for part in parts]))
+    columns = zip(*(part.details or () for part in parts), strict=True)
+    details = Details(*map(Ragged.joined, columns)) if parts[0].details else None
+    return Hypotheses(totals, Ragged.joined([part.words for part in parts]), details)
 
 
 def _choose(candidates: Sequence[Hypotheses], choice: np.ndarray | None) -> Decoded:
     if choice is None:
         choice = np.argmax([candidate.totals for candidate in candidates], axis=0)
-    everything, rows = _joined(candidates), choice * len(choice) + np.arange(len(choice))
-    return Hypotheses(everything.totals[rows], everything.words.take(rows)), choice
+    (totals, words, details), count = _joined(candidates), len(choice)
+    rows = choice * count + np.arange(count)
+    details = details and Details(*(column.take(rows) for column in details))
+    return Hypotheses(totals[rows], words.take(rows), details), choice

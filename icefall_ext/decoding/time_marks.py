@@ -1,6 +1,6 @@
 """This module writes alignments as words and phones with times, in CTM and TextGrid files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,11 @@ from icefall_ext.data.utterance import file_name
 from icefall_ext.features.dataset import Dataset
 from icefall_ext.lang.topology import Topology
 from icefall_ext.models.alignment import Alignments
+from icefall_ext.pipeline import console
+from icefall_ext.pipeline.errors import UserError
 
 
-def _time_marks(
+def time_marks(
     segments: np.ndarray, topology: Topology, words: Sequence[str], frame_shift: float
 ) -> tuple[list[Segment], list[Segment]]:
     """Return one utterance's words and phones, in seconds from its start.
@@ -35,12 +37,20 @@ def _time_marks(
     return [mark for mark in spoken if mark.end > mark.start], phones
 
 
-def _write_textgrid(path: Path, words: Sequence[Segment], phones: Sequence[Segment]) -> None:
+def write_textgrid(
+    path: Path,
+    tiers: Mapping[str, Sequence[Segment]],
+    seconds: float,
+    points: Mapping[str, Sequence[tuple[float, str]]],
+) -> None:
+    """Write Praat's tiers of intervals, and then those of labelled points in time."""
     from praatio import textgrid
 
-    grid = textgrid.Textgrid()
-    for name, marks in (("words", words), ("phones", phones)):
-        grid.addTier(textgrid.IntervalTier(name, marks, 0, phones[-1].end))
+    grid = textgrid.Textgrid(0, seconds)
+    for name, marks in tiers.items():
+        grid.addTier(textgrid.IntervalTier(name, marks, 0, seconds))
+    for name, labelled in points.items():
+        grid.addTier(textgrid.PointTier(name, labelled, 0, seconds))
     grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)
 
 
@@ -53,7 +63,7 @@ def write_time_marks(
     out: Path,
 ) -> None:
     marks = {
-        utterance.id: _time_marks(segments, topology, words, dataset.kind.frame_shift)
+        utterance.id: time_marks(segments, topology, words, dataset.kind.frame_shift)
         for utterance, segments in zip(dataset.utterances, alignments.segments, strict=True)
         if segments[:, 0].any()
     }
@@ -61,5 +71,25 @@ def write_time_marks(
         write_ctm(out / file, ((name, marks[name][tier]) for name in sorted(marks)))
     if textgrids:
         (out / "textgrids").mkdir()
-        for name, tiers in marks.items():
-            _write_textgrid(out / "textgrids" / f"{file_name(name)}.TextGrid", *tiers)
+        for name, (spoken, phones) in marks.items():
+            path = out / "textgrids" / f"{file_name(name)}.TextGrid"
+            write_textgrid(path, {"words": spoken, "phones": phones}, phones[-1].end, {})
+
+
+def can_tell_times(dataset: Dataset, purpose: str) -> bool:
+    """Tell whether frames have times. If not, log why, for a step whose other work needs none."""
+    try:
+        dataset.kind.require_all_frames(dataset.directory, purpose)
+    except UserError as error:
+        console.log(str(error))
+        return False
+    return True
+
+
+def write_whole_tokens(words: Mapping[str, str], dataset: Dataset, out: Path) -> None:
+    """Write a ctm in which each utterance is one word from its start to its end."""
+    if can_tell_times(dataset, "write ctm"):
+        seconds = (dataset.lengths * dataset.kind.frame_shift).tolist()
+        ends = {u.id: end for u, end in zip(dataset.utterances, seconds, strict=True)}
+        names = sorted(name for name in words if words[name])
+        write_ctm(out / "ctm", ((name, [Segment(0, ends[name], words[name])]) for name in names))

@@ -1,7 +1,7 @@
 """A graph directory holds the decoding graph of one lexicon, grammar and model structure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from icefall_ext.lang.graph import Graphs
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.phone_graph import JoinedGraphs
 from icefall_ext.lang.topology import Topology
-from icefall_ext.lang.tree import Tree
+from icefall_ext.lang.tree import POSITION, Tree
 from icefall_ext.pipeline.arrays import read_arrays, write_arrays
 from icefall_ext.pipeline.errors import refuse
 from icefall_ext.pipeline.files import read_versioned, write_json, write_lines
@@ -46,6 +46,8 @@ class DecodingGraph:
         from icefall_ext.lang.grammar import read_grammars
 
         grammars, closed_sets = read_grammars(lang_dir, lang)
+        if POSITION not in tree.key:  # The places then change no score, and tell words' times.
+            lang = replace(lang, position_dependent=True)
         phones = JoinedGraphs.of(compose_lexicon(lang.for_model(topology), grammars))
         graphs, structure = expand(phones, topology, tree), structure_digest(topology, tree)
         return cls(graphs, lang.words, lang.silent_words, structure, closed_sets)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icefall_ext.decoding.api import ModelFrontEnd
+from icefall_ext.decoding.model_front_end import ModelFrontEnd, Piece
 from icefall_ext.pipeline.errors import UserError
+from icefall_ext.pipeline.executor import Executor
 from icefall_ext.retrieval.endpoints import speech_span
 from icefall_ext.retrieval.options import LISTED, RankingOptions
 from icefall_ext.retrieval.ranking import Hit, Ranker
@@ -45,9 +46,14 @@ class Retriever(ModelFrontEnd):
             signal = signal[speech_span(signal, sample_rate)]
         return super().features(signal, sample_rate, name)
 
+    def file_features(self, files: Sequence[Path], channel: str) -> list[np.ndarray]:
+        pieces = [Piece(sound, 0.0, sound.seconds, "") for sound in self.sounds(files, 0, channel)]
+        return self.piece_features(pieces, Executor())
+
     def rank(
         self, features: Sequence[np.ndarray], top: int, same_speaker: bool = False
     ) -> list[list[Hit]]:
         if top < 1:
             raise UserError("top must be at least 1.")
-        return self._ranker.rank(self.dataset(features, same_speaker, {}), top)[self._method]
+        speakers = ["" if same_speaker else str(number) for number in range(len(features))]
+        return self._ranker.rank(self.held(features, speakers, {}), top)[self._method]

@@ -1,6 +1,7 @@
 """These are the options of a search. They load without numpy."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from icefall_ext.pipeline.options import Limits
@@ -13,6 +14,7 @@ NATS_PER_BEAM = 10.0
 # Sums over paths, and alignments of very long utterances, are pruned least.
 WIDE_BEAM, DECODING_BEAM, ALIGNMENT_BEAM = 18.0, 13.0, 10.0
 MOST_ACTIVE, MOST_ACTIVE_IN_DECODING = 7000, 2000
+ROUGH_BEAM, ROUGH_ACTIVE = 0.75, 0.25  # shares of those in decoding, for a pass that only adapts
 # Up to these numbers of nodes, a beam would save little.
 LARGEST_EXACT_GRAPH, LARGEST_EXACT_GRAMMAR, LARGEST_EXACT_TRANSCRIPT = 5000, 2000, 64
 LARGEST_EXACT_TRELLIS = 50_000_000  # nodes times frames
@@ -49,6 +51,19 @@ class BeamOptions:
 class SearchOptions(BeamOptions):
     engine: Annotated[Literal["native", "k2"], "The search engine is native or k2."] = "native"
     device: Annotated[Literal["auto", "cpu", "cuda"], "Run k2 on auto, cpu or cuda."] = "auto"
+
+    def for_decoding(
+        self, nodes: int, is_closed: bool, lm_weight: float, roughly: bool
+    ) -> "SearchOptions":
+        """Return the options with a decoder's defaults, for graphs of up to so many nodes."""
+        largest = LARGEST_EXACT_GRAPH if is_closed else LARGEST_EXACT_GRAMMAR
+        beam = self.beam or (DECODING_BEAM if nodes > largest else 0.0)
+        # A heavier grammar needs a wider beam, or words would be pruned as they begin.
+        beam *= max(lm_weight / NATS_PER_BEAM, 1)
+        active = self.max_active or MOST_ACTIVE_IN_DECODING
+        if roughly:
+            beam, active = beam * ROUGH_BEAM, math.ceil(active * ROUGH_ACTIVE)
+        return replace(self, beam=beam, max_active=active)
 
 
 @dataclass(frozen=True)

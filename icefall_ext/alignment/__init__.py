@@ -1,0 +1,1 @@
+"""Forced alignment of recordings of any length, whose transcripts may be wrong."""
