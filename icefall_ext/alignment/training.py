@@ -11,7 +11,6 @@ from icefall_ext.alignment.anchors import Cut
 from icefall_ext.alignment.api import LONGEST_WHOLE, Aligner, Job
 from icefall_ext.alignment.segments import segments_of
 from icefall_ext.alignment.vocabulary import Lexicon, read_words
-from icefall_ext.data.sounds import Sound
 from icefall_ext.data.task_files import write_dictionary
 from icefall_ext.decoding.model_front_end import AudioFrontEnd, Piece, spans_between_pauses
 from icefall_ext.features.front_ends import Mfcc
@@ -33,7 +32,9 @@ from icefall_ext.search.options import SearchOptions
 
 HIGHEST_RATE = 16000
 MOST_SECONDS = 10 * 3600.0  # of training speech; more would not move the boundaries
-ENOUGH_SECONDS, ROUNDS = 300.0, 4
+# With less in short recordings, a first model learns from guessed cuts of the long ones.
+ENOUGH_SECONDS, ROUNDS = 300.0, 3
+GUESSED_SECONDS = 330.0  # from each end of a recording, beyond which such a guess drifts too far
 # With frames centred on their shifts, a boundary between two frames has its true time.
 FRONT_END = Mfcc(snip_edges=False, use_energy=False)
 MONOPHONES = MonoOptions(cmvn="none")
@@ -68,10 +69,10 @@ def train_for(
     if not long or sum(piece.end for piece, _ in short) >= ENOUGH_SECONDS:
         aligner = train([])
     else:
-        cuts = [_even_cuts(job.sound, text) for job, text in long]
+        aligner = train([example for own in long for example in _guessed(*own)])
         for _ in range(ROUNDS):
-            aligner = train([e for own, c in zip(long, cuts, strict=True) for e in _cut(*own, c)])
-            cuts = [aligner.cuts(job.sound, text, executor) for job, text in long]
+            cut = (_cut(job, text, aligner.cuts(job.sound, text, executor)) for job, text in long)
+            aligner = train([example for own in cut for example in own])
     if long:
         alignments = aligner.align_jobs([job for job, _ in long], executor)
         train(
@@ -90,12 +91,13 @@ def _cut(job: Job, text: list[str], cuts: list[Cut]) -> list[Example]:
     ]
 
 
-def _even_cuts(sound: Sound, text: list[str]) -> list[Cut]:
-    """Cut a recording at pauses, and its text as if all letters took equally long."""
-    times = [0.0, *(end for _, end in spans_between_pauses(sound))]
+def _guessed(job: Job, text: list[str]) -> list[Example]:
+    """Cut a recording's ends at pauses, and its text as if all letters took equally long."""
+    times, seconds = [0.0, *(end for _, end in spans_between_pauses(job.sound))], job.sound.seconds
     letters = np.cumsum([0, *(len(word) + 2 for word in text)])
-    places = np.searchsorted(letters / max(letters[-1], 1), np.divide(times, sound.seconds))
-    return list(map(Cut, times, places.tolist()))
+    places = np.searchsorted(letters / max(letters[-1], 1), np.divide(times, seconds)).tolist()
+    examples = _cut(job, text, list(map(Cut, times, places)))
+    return [e for e in examples if min(e[0].start, seconds - e[0].end) < GUESSED_SECONDS]
 
 
 def _write_lang(entries: list[Entry], words: Lexicon, used: set[str], out: Path) -> Lang:
@@ -127,6 +129,11 @@ def _write_lang(entries: list[Entry], words: Lexicon, used: set[str], out: Path)
 def _train(
     examples: Sequence[Example], lang: Lang, front_end: AudioFrontEnd, executor: Executor
 ) -> Model:
+    if not any(words for _, words in examples):
+        raise UserError(
+            "no part of the recordings fits its transcript. Check them, or add five minutes of "
+            f"recordings that last under {LONGEST_WHOLE:.0f} s each."
+        )
     order = np.random.default_rng(0).permutation(len(examples))
     seconds = np.cumsum([examples[n][0].end - examples[n][0].start for n in order])
     examples = [examples[n] for n in np.sort(order[seconds <= MOST_SECONDS])]
