@@ -34,6 +34,7 @@ BENCHMARKS = {
     "shapes": ("", ["an4", "shapes"]),
     "alignment": ("mfa", ["an4", "hillenbrand", "alignment"]),
     "transcripts": ("", ["an4", "alignment"]),
+    "corpora": ("", ["an4", "corpora"]),
     "front_ends": ("", ["front_ends"]),
     "report": ("", ["report"]),
     "queries": ("", ["spoken_query", "cmudict"]),

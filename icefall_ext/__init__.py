@@ -12,6 +12,7 @@ _HOMES = {
     "alignment.picture": "plot_alignment",
     "retrieval.api": "Retriever",
     "commands.notebook": "load_ctm load_features load_model load_results run_step",
+    "corpora.lhotse_recipes": "prepare_aurora2 prepare_consonant_challenge prepare_ollo",
     "pipeline.errors": "UserError",
 }
 __all__ = sorted(" ".join(_HOMES.values()).split())

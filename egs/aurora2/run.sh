@@ -61,6 +61,7 @@ if stage 4 "Train whole words and monophones from a flat start"; then
   for_each baseline steps/train_words.sh --settings {conf} --delta-windows 3,2 conf/baseline.schedule {train} {lang} {exp}
   for_each complex steps/train_words.sh --settings {conf} --delta-windows 3,2 conf/complex.schedule {train} {lang} {exp}
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then

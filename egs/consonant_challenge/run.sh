@@ -73,6 +73,7 @@ if stage 4 "Train the baselines' 30 monophones, and ours, from a flat start"; th
   for_each ratemap steps/train_words.sh --settings {conf} --gaussians-per-state "$mixtures" --delta-windows "" \
     steps/baseline.schedule {train} {lang} {exp}
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then

@@ -81,6 +81,7 @@ fi
 if stage 4 "Train discrete HMMs and monophones on each team's normal speech"; then
   for_each hmm1,baseline steps/train_discrete.sh --settings {conf} --cmvn "$cmvn" {train} {lang} {exp}
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then

@@ -72,6 +72,7 @@ fi
 if stage 4 "Train the models per outer phoneme, and pooled monophones"; then
   for_each baseline steps/train_words.sh --settings {conf} "${words[@]}" {train} {lang} {exp}
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then

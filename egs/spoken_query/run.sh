@@ -61,6 +61,7 @@ fi
 
 if stage 4 "Train context-independent phones"; then
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
   for_each labels local/label_some_words.sh {train} {lang} {from} data/{fold}/labelled {exp}
   for_each baseline,skip steps/train_words.sh --settings {conf} --init-segments "$segments" \
     steps/baseline.schedule {train} {lang} {exp}

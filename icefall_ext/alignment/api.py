@@ -2,16 +2,16 @@
 
 import tempfile
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from icefall_ext.alignment.anchors import Cut, Timed, cuts_of
 from icefall_ext.alignment.folder import Pair, read_texts
-from icefall_ext.alignment.options import lexicon_of
+from icefall_ext.alignment.options import ESPEAK, lexicon_of
 from icefall_ext.alignment.results import Alignment
 from icefall_ext.alignment.utterances import Spoken, align_utterances
-from icefall_ext.alignment.vocabulary import Lexicon, Vocabulary, read_words
+from icefall_ext.alignment.vocabulary import Lexicon, Token, Vocabulary, read_words
 from icefall_ext.data.sounds import Audio, Sound
 from icefall_ext.decoding.model_front_end import ModelFrontEnd, Piece, spans_between_pauses
 from icefall_ext.decoding.options import Weights
@@ -42,7 +42,7 @@ def jobs_of(pairs: list[Pair], sounds: Sequence[Sound]) -> list[Job]:
 class Aligner(ModelFrontEnd):
     """``Aligner("exp/tri1").align("one.wav", "Hello, world.")`` gives the words and phones times.
 
-    ``lexicon`` is a file or a lang directory, and defaults to the model's own. ``language`` is
+    ``lexicon`` is a file or a lang directory, and defaults to the model's own. ``espeak`` is
     eSpeak NG's name for the language in which it pronounces the words that the lexicon lacks.
     """
 
@@ -50,7 +50,7 @@ class Aligner(ModelFrontEnd):
         self,
         model_dir: str | Path,
         lexicon: str | Path | None = None,
-        language: str = "",
+        espeak: str = "",
         front_end: str = "",
         resample: bool = False,
     ) -> None:
@@ -59,7 +59,9 @@ class Aligner(ModelFrontEnd):
         super().__init__(AcousticModel.read(directory), directory, front_end, resample)
         self.require_times()
         entries, self._pause = read_words(source)
-        self.lexicon = Lexicon(entries, language)
+        if not espeak and (source / ESPEAK).is_file():
+            espeak = (source / ESPEAK).read_text(encoding="utf-8").strip()
+        self._lexicon = Lexicon(entries, espeak)
 
     def align(self, audio: Audio, text: str, sample_rate: int = 0, channel: str = "") -> Alignment:
         """Align a file, or samples: floats with full scale at 1, or int16."""
@@ -68,9 +70,10 @@ class Aligner(ModelFrontEnd):
 
     def align_jobs(self, jobs: Sequence[Job], executor: Executor) -> list[Alignment]:
         """Align recordings. Each piece of a long one is normalised and adapted by itself."""
-        texts = [self.lexicon.words_in(job.text) for job in jobs]
-        spellings = (word for text in texts for word in text)
-        vocabulary = Vocabulary.of(self._model, self.lexicon, self._pause, spellings)
+        texts = [self._lexicon.tokens(job.text) for job in jobs]
+        vocabulary = Vocabulary.of(
+            self._model, self._lexicon, self._pause, chain.from_iterable(texts)
+        )
         if unknown := [f"{count} {word}" for word, count in vocabulary.unknown.most_common()]:
             if vocabulary.unknown.total() == sum(map(len, texts)):
                 raise UserError(
@@ -79,7 +82,7 @@ class Aligner(ModelFrontEnd):
                 )
             console.warn(
                 "these words have no pronunciation in the model's phones, so any speech counts "
-                f"as them. Add them to the lexicon, or give --language:{listing(unknown)}"
+                f"as them. Add them to the lexicon, or give --espeak:{listing(unknown)}"
             )
             console.log("\n".join(unknown[20:]))
         pieces: list[Piece] = []
@@ -98,21 +101,21 @@ class Aligner(ModelFrontEnd):
             found.update(zip(numbers, own, strict=True))
         return [Alignment.joined([found[n] for n in range(*own)]) for own in pairwise(bounds)]
 
-    def cuts(self, sound: Sound, words: list[str], executor: Executor) -> list[Cut]:
+    def cuts(self, sound: Sound, words: list[Token], executor: Executor) -> list[Cut]:
         """Return where a recording and its transcript begin, are cut if they are long, and end."""
         if sound.seconds <= LONGEST_WHOLE:
             return [Cut(0.0, 0), Cut(sound.seconds, len(words))]
-        ref = list(map(self.lexicon.key, words))
+        ref = [token.word for token in words]
         return cuts_of(ref, self._recognised(sound, words, executor), sound.seconds)
 
-    def _recognised(self, sound: Sound, words: list[str], executor: Executor) -> list[Timed]:
+    def _recognised(self, sound: Sound, words: list[Token], executor: Executor) -> list[Timed]:
         """Recognise a recording with a bigram of its transcript."""
         from icefall_ext.lang.grammar import estimated_grammar, write_grammar
 
         model, spans = self._model, spans_between_pauses(sound)
-        vocabulary = Vocabulary.of(model, self.lexicon, self._pause, words)
+        vocabulary = Vocabulary.of(model, self._lexicon, self._pause, words)
         lang = vocabulary.without_unknown(model)
-        known = [key for word in words if (key := vocabulary.keys[word]) in lang.word_ids]
+        known = [word for word, _ in words if word in lang.word_ids]
         if set(known) <= set(lang.silent_words):
             return []
         sentences = [known[at : at + SENTENCE] for at in range(0, len(known), SENTENCE)]

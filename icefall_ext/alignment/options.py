@@ -9,6 +9,7 @@ from icefall_ext.pipeline.errors import UserError, listing
 from icefall_ext.pipeline.sheets import of_text_cell
 
 SCORES, DOUBTS = "scores.tsv", "doubtful.tsv"
+ESPEAK = "espeak"  # beside a lexicon that ``align --train`` wrote: the language that it was given
 
 
 def lexicon_of(model: Path, given: Path | None) -> Path:

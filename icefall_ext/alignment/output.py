@@ -1,7 +1,7 @@
 """Write alignments as TextGrids, CTM files, tables of scores, and a data directory."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from icefall_ext.alignment.folder import Pair
@@ -34,7 +34,7 @@ def write_alignments(pairs: Sequence[Pair], alignments: Sequence[Alignment], out
     rows = (
         [pair.name, word, start, end, "" if math.isnan(score) else score, doubt]
         for pair, one in both
-        for word, start, end, score, doubt in one.words
+        for word, start, end, score, doubt, _ in one.words
     )
     write_sheet(out / "words.tsv", ["file", "word", "start", "end", "score", "doubt"], rows)
     for pair, one in both:
@@ -62,18 +62,17 @@ def _save_textgrid(alignment: Alignment, path: Path) -> None:
 def write_segments(
     pairs: Sequence[Pair],
     alignments: Sequence[Alignment],
-    key: Callable[[str], str],
     channel: str,
     data: Path,
 ) -> None:
-    """Write a Kaldi data directory of the undoubted speech. ``key`` gives the lexicon's words."""
+    """Write a Kaldi data directory of the undoubted speech."""
     utterances = []
     for pair, alignment in zip(pairs, alignments, strict=True):
         probe(recording := Recording(pair.id, "file", pair.audio))
 
         for start, end, words in segments_of(alignment):
             utterance = Utterance(f"{pair.id}-{round(1000 * start):08d}", recording, pair.speaker)
-            utterance.text = " ".join(key(word.word) for word in words)
+            utterance.text = " ".join(word.normalised for word in words)
             utterance.start, utterance.duration = start, round(end - start, 3)
             if recording.num_channels > 1 and channel.isdecimal():
                 utterance.channel = int(channel)

@@ -20,6 +20,7 @@ class AlignedWord(NamedTuple):
     end: float
     score: float  # nats per frame, against a free loop of all states; not a number if not said
     doubt: str  # POOR_FIT, NOT_SAID or nothing
+    normalised: str  # as the lexicon spells it
 
 
 class Doubt(NamedTuple):

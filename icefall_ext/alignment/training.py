@@ -9,8 +9,9 @@ import numpy as np
 
 from icefall_ext.alignment.anchors import Cut
 from icefall_ext.alignment.api import LONGEST_WHOLE, Aligner, Job
+from icefall_ext.alignment.options import ESPEAK
 from icefall_ext.alignment.segments import segments_of
-from icefall_ext.alignment.vocabulary import Lexicon, read_words
+from icefall_ext.alignment.vocabulary import Lexicon, Token, read_words
 from icefall_ext.data.task_files import write_dictionary
 from icefall_ext.decoding.model_front_end import AudioFrontEnd, Piece, spans_between_pauses
 from icefall_ext.features.front_ends import Mfcc
@@ -28,6 +29,7 @@ from icefall_ext.models.trainer import TrainingData
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.executor import Executor
+from icefall_ext.pipeline.files import write_lines
 from icefall_ext.search.options import SearchOptions
 
 HIGHEST_RATE = 16000
@@ -40,17 +42,19 @@ FRONT_END = Mfcc(snip_edges=False, use_energy=False)
 MONOPHONES = MonoOptions(cmvn="none")
 TRIPHONES, SIZES = DeltasOptions(), (2000, 10_000)
 NOISE, NOISE_WORD = "SPN", "<UNK>"
-Example = tuple[Piece, list[str]]  # with the lexicon's words
+Example = tuple[Piece, list[Token]]
 
 
 def train_for(
-    jobs: Sequence[Job], lexicon: Path | None, language: str, executor: Executor, out: Path
+    jobs: Sequence[Job], lexicon: Path | None, espeak: str, executor: Executor, out: Path
 ) -> None:
     """Write a model and its lexicon. Long recordings are cut by a model of the short ones."""
     entries = read_words(lexicon)[0] if lexicon else []
-    words = Lexicon(entries, language)
-    texts = [[words.key(word) for word in words.words_in(job.text)] for job in jobs]
-    lang = _write_lang(entries, words, {word for text in texts for word in text}, out)
+    words = Lexicon(entries, espeak)
+    texts = [words.tokens(job.text) for job in jobs]
+    lang = _write_lang(entries, words, {word for text in texts for word, _ in text}, out)
+    if espeak:
+        write_lines(out / STORED_LANG / ESPEAK, [espeak])
     rate = min(HIGHEST_RATE, *(job.sound.rate for job in jobs))
     shift = FRONT_END.extractor(rate).frame_shift / rate
     kind = FeatureKind(FRONT_END.label, FRONT_END.settings, rate, shift, FRONT_END.htk_kind)
@@ -77,24 +81,27 @@ def train_for(
         alignments = aligner.align_jobs([job for job, _ in long], executor)
         train(
             [
-                (Piece(job.sound, start, end, f"/{n}/{start}"), [words.key(w.word) for w in own])
+                (
+                    Piece(job.sound, start, end, f"/{n}/{start}"),
+                    [Token(w.normalised, w.word) for w in own],
+                )
                 for n, ((job, _), alignment) in enumerate(zip(long, alignments, strict=True))
                 for start, end, own in segments_of(alignment)
             ]
         )
 
 
-def _cut(job: Job, text: list[str], cuts: list[Cut]) -> list[Example]:
+def _cut(job: Job, text: list[Token], cuts: list[Cut]) -> list[Example]:
     return [
         (Piece(job.sound, start, end, f"/{job.sound.name}/{start}"), text[first:last])
         for (start, first), (end, last) in pairwise(cuts)
     ]
 
 
-def _guessed(job: Job, text: list[str]) -> list[Example]:
+def _guessed(job: Job, text: list[Token]) -> list[Example]:
     """Cut a recording's ends at pauses, and its text as if all letters took equally long."""
     times, seconds = [0.0, *(end for _, end in spans_between_pauses(job.sound))], job.sound.seconds
-    letters = np.cumsum([0, *(len(word) + 2 for word in text)])
+    letters = np.cumsum([0, *(len(word) + 2 for word, _ in text)])
     places = np.searchsorted(letters / max(letters[-1], 1), np.divide(times, seconds)).tolist()
     examples = _cut(job, text, list(map(Cut, times, places)))
     return [e for e in examples if min(e[0].start, seconds - e[0].end) < GUESSED_SECONDS]
@@ -107,7 +114,7 @@ def _write_lang(entries: list[Entry], words: Lexicon, used: set[str], out: Path)
     known = {entry.word for entry in entries}
     entries = [
         *entries,
-        *(e for own in words.pronounce(sorted(used - known)).values() for e in own),
+        *(e for own in words.pronounce(used - known).values() for e in own),
     ]
     if not any(entry.word in used for entry in entries):
         raise UserError("no word of the transcripts is in the lexicon. Give another --lexicon.")
@@ -141,7 +148,7 @@ def _train(
     features = front_end.piece_features(pieces, executor)
     dataset = front_end.held(features, [piece.speaker for piece in pieces], {}, executor)
     ids = lang.word_ids
-    transcripts = [tuple(ids.get(w, ids[NOISE_WORD]) for w in words) for _, words in examples]
+    transcripts = [tuple(ids.get(w, ids[NOISE_WORD]) for w, _ in words) for _, words in examples]
     data = TrainingData(dataset, lang, transcripts, SearchOptions(), Path())
     model = train_stage(training_stage("mono", MONOPHONES), data, None).model
     if TRIPHONES:

@@ -10,7 +10,7 @@ import numpy as np
 from icefall_ext.alignment.free_loop import graph_of_all_pdfs, loop_scores
 from icefall_ext.alignment.graphs import GAP, GAP_COST, SKIP, SKIP_COST, UNKNOWN, TranscriptGraphs
 from icefall_ext.alignment.results import NOT_SAID, POOR_FIT, AlignedWord, Alignment
-from icefall_ext.alignment.vocabulary import Vocabulary
+from icefall_ext.alignment.vocabulary import Token, Vocabulary
 from icefall_ext.data.phone_labels import Segment
 from icefall_ext.features.dataset import Dataset, Frames
 from icefall_ext.kernels.ragged import Ragged
@@ -28,6 +28,7 @@ from icefall_ext.search.windows import computed
 # These are in nats per frame, and were chosen on held-out training speakers.
 FILLER_COST = 5.0  # by which untranscribed speech scores below the free loop
 LEAST_WORD_SCORE, LEAST_SCORE = -10.0, -2.5  # of a word and of an utterance that are not doubted
+
 LEAST_FRAMES = 20  # over which a score is averaged
 WIDE_BEAM = 100.0  # for graphs too large for an exact search: a path may pass over 900 words
 SHORTEST_GAP = 0.15  # seconds of untranscribed speech; less is a click or a breath
@@ -37,7 +38,7 @@ SPOKEN_NOISE = "spn"  # among the phones, for such a noise or a word without a p
 class Spoken(NamedTuple):
     """This is an utterance's transcript, and its place in its recording."""
 
-    words: Sequence[str]
+    words: Sequence[Token]
     start: float  # seconds
     end: float
 
@@ -144,17 +145,17 @@ def _alignment(
     counted = max(int(speech.sum()), LEAST_FRAMES)
     score = (float(path.fits[speech].sum()) - cost) / counted
     words, last = [], 0
-    for place, word in enumerate(spoken.words):
+    for place, (word, spelling) in enumerate(spoken.words):
         first, last = spans.get(place, (last, last))
         # Silence and CTC's blanks at a word's edges are no part of it.
         if len(inner := np.flatnonzero(speech[first:last])):
             first, last = first + int(inner[0]), first + int(inner[-1]) + 1
         if time(last) <= time(first):
-            words.append(AlignedWord(word, time(last), time(last), math.nan, NOT_SAID))
+            words.append(AlignedWord(spelling, time(last), time(last), math.nan, NOT_SAID, word))
             continue
         fit = float(path.fits[first:last].mean())
         is_poor = fit < LEAST_WORD_SCORE or (score < LEAST_SCORE and fit < LEAST_SCORE)
         doubt = POOR_FIT if is_poor else ""
-        words.append(AlignedWord(word, time(first), time(last), round(fit, 3), doubt))
+        words.append(AlignedWord(spelling, time(first), time(last), round(fit, 3), doubt, word))
     speech_seconds = counted * (step or 0.01)
     return Alignment(words, phones, gaps, round(score, 3), speech_seconds, spoken.end)

@@ -1,70 +1,59 @@
 """Find pronunciations for the words of transcripts, however the user spelt them."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from icefall_ext.alignment.graphs import UNKNOWN, with_filler
-from icefall_ext.lang.defaults import _letters as letters_of
+from icefall_ext.lang.defaults import letters_of
 from icefall_ext.lang.dictionary import Entry, read_lexicon
 from icefall_ext.lang.lang_dir import Lang
+from icefall_ext.lang.pronunciations import without_stress
+from icefall_ext.lang.transcripts import Normaliser
 from icefall_ext.lang.tree import Tree
 from icefall_ext.models.acoustic import AcousticModel
 from icefall_ext.pipeline.files import to_nfc
 
 
-def plain_form(word: str) -> str:
-    return re.sub(r"^\W+|\W+$", "", unicodedata.normalize("NFC", word).lower())
+class Token(NamedTuple):
+    word: str  # as the lexicon has it, or else normalised
+    spelling: str  # as the transcript has it
 
 
 class Lexicon:
-    """This looks words up as they are spelt, and else without their case and punctuation."""
+    """This splits texts into words, and pronounces those. ``espeak`` is a language of eSpeak NG."""
 
-    def __init__(self, entries: Iterable[Entry], language: str = "") -> None:
-        self._language = language
+    def __init__(self, entries: Sequence[Entry], espeak: str = "") -> None:
+        self._given, self._espeak = entries, espeak
         self._entries: dict[str, list[Entry]] = {}
         for entry in entries:
             self._entries.setdefault(entry.word, []).append(entry)
+        self._normaliser = Normaliser(set(self._entries))
 
-    @cached_property
-    def _by_plain_form(self) -> dict[str, str]:
-        return {plain_form(word) or word: word for word in sorted(self._entries, reverse=True)}
+    def tokens(self, text: str) -> list[Token]:
+        found = (self._normaliser.words(part) for part in to_nfc(text).split())
+        return [Token(*pair) for pairs in found for pair in pairs]
 
-    @cached_property
-    def _is_of_letters(self) -> bool:
-        """Tell whether the words are spelt in letters. A few, such as noises, may not be."""
-        spelt = (own[0].phones == letters_of(word) for word, own in self._entries.items())
-        return 2 * sum(spelt) >= len(self._entries)
-
-    def key(self, spelling: str) -> str:
-        """Return the lexicon's word, or else the plain form, which for punctuation is empty."""
-        if spelling in self._entries:
-            return spelling
-        return self._by_plain_form.get(plain := plain_form(spelling), plain)
-
-    def words_in(self, text: str) -> list[str]:
-        return [word for word in to_nfc(text).split() if self.key(word)]
-
-    def pronounce(self, keys: Iterable[str]) -> dict[str, list[Entry]]:
+    def pronounce(self, words: Collection[str]) -> dict[str, list[Entry]]:
         """Return each word's entries, which are none if nothing gives it a pronunciation."""
-        found = {key: self._entries.get(key) or self._compound(key) for key in keys}
-        missing = [key for key, entries in found.items() if not entries]
-        if missing and self._is_of_letters:
-            found |= {key: [Entry(key, 1.0, letters_of(key))] for key in missing}
-        return found
+        if missing := sorted(word for word in words if word not in self._entries):
+            self._entries |= {word: [] for word in missing}
+            self._entries |= {entry.word: [entry] for entry in self._guessed(missing)}
+        return {word: self._entries[word] for word in sorted(words)}
 
-    def _compound(self, key: str) -> list[Entry]:
-        parts = [self._entries.get(self.key(part), []) for part in re.split(r"[-/_\s]+", key)]
-        if not all(parts):
-            return []
-        likeliest = (max(own, key=lambda entry: entry.probability) for own in parts)
-        return [Entry(key, 1.0, tuple(phone for entry in likeliest for phone in entry.phones))]
+    def _guessed(self, words: list[str]) -> list[Entry]:
+        if self._espeak:
+            from icefall_ext.lang.espeak_lexicon import pronounce
+
+            return pronounce(words, self._espeak, self._given)
+        # A lexicon of letters may also have a few noises, and a tag such as [cough] has no letters.
+        if 2 * sum(e.phones == letters_of(e.word) for e in self._given) >= len(self._given):
+            return [Entry(word, 1.0, letters_of(word)) for word in words if word[0] not in "<["]
+        return []
 
 
 @dataclass(frozen=True)
@@ -73,38 +62,37 @@ class Vocabulary:
 
     lang: Lang
     tree: Tree
-    keys: dict[str, str]  # by spelling
     unknown: Counter[str]  # the words without a pronunciation in the model's phones
 
     @classmethod
     def of(
-        cls, model: AcousticModel, lexicon: Lexicon, pause: str | None, spellings: Iterable[str]
+        cls, model: AcousticModel, lexicon: Lexicon, pause: str | None, tokens: Iterable[Token]
     ) -> "Vocabulary":
         """``pause`` is the lexicon's optional silence, if it has one."""
-        counts = Counter(spellings)
-        keys = {spelling: lexicon.key(spelling) for spelling in counts}
+        counts = Counter(token.word for token in tokens)
         phones, entries = set(model.topology.phones), {}
-        for key, own in lexicon.pronounce(sorted(set(keys.values()))).items():
-            ways = (tuple(p if p in phones else p.rstrip("012") for p in e.phones) for e in own)
-            usable = (e._replace(phones=way) for e, way in zip(own, ways, strict=True))
-            entries[key] = list({e.phones: e for e in usable if phones >= set(e.phones)}.values())
-        unknown: Counter[str] = Counter()
-        for spelling, count in counts.items():
-            if not entries[keys[spelling]]:
-                unknown[keys[spelling]] += count
-        entries |= {key: [Entry(key, 1.0, (UNKNOWN,))] for key in unknown}
+        for word, own in lexicon.pronounce(counts).items():
+            # A model without stress marks serves a lexicon that has them.
+            ways = (e if phones >= set(e.phones) else _unstressed(e) for e in own)
+            entries[word] = list({e.phones: e for e in ways if phones >= set(e.phones)}.values())
+        unknown = Counter({word: count for word, count in counts.items() if not entries[word]})
+        entries |= {word: [Entry(word, 1.0, (UNKNOWN,))] for word in unknown}
         topology, tree = with_filler(model.topology, model.tree)
         flat = [entry for own in entries.values() for entry in own]
         lang = Lang(flat, topology, _pause(model, pause), 0.5, True, None, [])
-        return cls(lang, tree, keys, unknown)
+        return cls(lang, tree, unknown)
 
-    def numbered(self, words: Sequence[str]) -> list[int]:
-        return [self.lang.word_ids[self.keys[word]] for word in words]
+    def numbered(self, tokens: Sequence[Token]) -> list[int]:
+        return [self.lang.word_ids[token.word] for token in tokens]
 
     def without_unknown(self, model: AcousticModel) -> Lang:
         """Return the lang of the words that the model itself can recognise."""
         entries = [entry for entry in self.lang.entries if entry.word not in self.unknown]
         return replace(self.lang, entries=entries, topology=model.topology)
+
+
+def _unstressed(entry: Entry) -> Entry:
+    return entry._replace(phones=tuple(without_stress(entry.phones)))
 
 
 def _pause(model: AcousticModel, optional: str | None) -> str | None:

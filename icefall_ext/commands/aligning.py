@@ -17,7 +17,7 @@ from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 
 Lexicon = Annotated[Path | None, "Use this lexicon file or lang directory, not the model's own."]
-Language = Annotated[str, "Let eSpeak NG pronounce the other words in this language, as in en-us."]
+Espeak = Annotated[str, "Let eSpeak NG pronounce the other words in this language, as in en-us."]
 TRAINED = "aligning_model"  # the step's name
 
 
@@ -28,7 +28,7 @@ def align(
     *,
     train: Annotated[bool, "Train <model> on <folder> first. Left out, it is <out>/model."] = False,
     lexicon: Lexicon = None,
-    language: Language = "",
+    espeak: Espeak = "",
     resample: Resample = False,
     channel: Channel = "",
     front_end: OwnFrontEnd = "",
@@ -50,22 +50,22 @@ def align(
     if train:
         if front_end:
             raise UserError("--train uses MFCCs. For your own front end, train with a recipe.")
-        _train(model, pairs, lexicon or _lexicon_in(folder), language, channel, executor)
+        _train(model, pairs, lexicon or _lexicon_in(folder), espeak, channel, executor)
         lexicon, resample = None, True
     lexicon = lexicon_of(model, lexicon)
     inputs = [*model_files(model), *lexicon_files(lexicon)]
-    step = Step("alignments", out, inputs, [_names(pairs), language, resample, channel, front_end])
+    step = Step("alignments", out, inputs, [_names(pairs), espeak, resample, channel, front_end])
     if step.is_due():
         from icefall_ext.alignment.api import Aligner, jobs_of
         from icefall_ext.alignment.output import write_alignments, write_segments
 
         with step.running() as staging:
             step.watch(path for pair in pairs for path in pair[1:])
-            aligner = Aligner(model, lexicon, language, front_end, resample)
+            aligner = Aligner(model, lexicon, espeak, front_end, resample)
             jobs = jobs_of(pairs, aligner.sounds([pair.audio for pair in pairs], 0, channel))
             alignments = aligner.align_jobs(jobs, executor)
             write_alignments(pairs, alignments, staging)
-            write_segments(pairs, alignments, aligner.lexicon.key, channel, staging / "data")
+            write_segments(pairs, alignments, channel, staging / "data")
     warn_of_doubts(out)
 
 
@@ -85,14 +85,14 @@ def _train(
     model: Path,
     pairs: list[Pair],
     lexicon: Path | None,
-    language: str,
+    espeak: str,
     channel: str,
     executor: Executor,
 ) -> None:
     if (model / "model.json").exists() and not (model / RECORDS / f"{TRAINED}.json").exists():
         raise UserError(f"--train would replace the model in {model}. Name another directory.")
     inputs = lexicon_files(lexicon) if lexicon else []
-    step = Step(TRAINED, model, inputs, [_names(pairs), language, channel])
+    step = Step(TRAINED, model, inputs, [_names(pairs), espeak, channel])
     if step.is_due():
         from icefall_ext.alignment.api import jobs_of
         from icefall_ext.alignment.training import train_for
@@ -100,10 +100,10 @@ def _train(
 
         with step.running() as out:
             step.watch(path for pair in pairs for path in pair[1:])
-            if not (lexicon or language):
-                console.say("  The models are letters. --lexicon or --language would give phones.")
+            if not (lexicon or espeak):
+                console.say("  The models are letters. --lexicon or --espeak would give phones.")
             jobs = jobs_of(pairs, open_sounds([pair.audio for pair in pairs], 0, channel))
-            train_for(jobs, lexicon, language, executor, out)
+            train_for(jobs, lexicon, espeak, executor, out)
 
 
 def find_bad_utts(

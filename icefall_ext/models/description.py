@@ -118,10 +118,14 @@ def tree_as_dot(model: AcousticModel, phones: Sequence[str]) -> Iterator[str]:
     """Yield the lines of a drawing for Graphviz."""
     yield "digraph tree {"
     for number, (name, root) in enumerate(_roots(model, phones)):
-        yield f"  s{number} [shape=plaintext, label={json.dumps(name, ensure_ascii=False)}]"
+        yield f"  s{number} [shape=plaintext, label={_quoted(name)}]"
         for node, parent, answer, label, _ in _walk(model, root):
             shape = "ellipse" if model.tree.key[node] == LEAF else "box"
             above = f"s{number}_{parent}" if answer else f"s{number}"
-            yield f"  s{number}_{node} [shape={shape}, label={json.dumps(label, ensure_ascii=False)}]"
+            yield f"  s{number}_{node} [shape={shape}, label={_quoted(label)}]"
             yield f'  {above} -> s{number}_{node} [label="{answer}"]'
     yield "}"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from icefall_ext.alignment.options import DOUBTS, doubted_in
 from icefall_ext.analysis import names
 from icefall_ext.analysis.joining import add_durations, joined
 from icefall_ext.analysis.reading import read_trials
@@ -56,7 +57,12 @@ def write_report(
     published = []
     if corpus.published_counts and not any(result.process for result in results):
         published = published_listeners(published_folder(data), preset)
-    notes = [*corpus.notes, *_unaligned(decode_dirs), *_join_trials(files, corpus, published, out)]
+    notes = [
+        *corpus.notes,
+        *_unaligned(decode_dirs),
+        *_doubted(decode_dirs),
+        *_join_trials(files, corpus, published, out),
+    ]
     notes += _untraceable(results)
     own = [table for part in read_additions(additions) if part.printed for table in part.tables]
     lines = [line for table in tables + own for line in ["", *as_text(table)]][1:] + notes
@@ -82,6 +88,15 @@ def _untraceable(results: Sequence[Result]) -> list[str]:
         return []
     subject = f"{' and '.join(systems)} {'were' if systems[1:] else 'was'}"
     return [f"We cannot know what {subject} trained on. That may include the test recordings."]
+
+
+def _doubted(decode_dirs: Sequence[Path]) -> list[str]:
+    """Return a note on the training transcripts that steps/find_bad_utts.sh doubts, if any."""
+    counts = {decode.parent.name: len(doubted_in(decode.parent)) for decode in decode_dirs}
+    listed = ", ".join(f"{count} in {model}" for model, count in counts.items() if count)
+    return (
+        [f"Training transcripts may not match their audio ({DOUBTS}): {listed}."] if listed else []
+    )
 
 
 def _references(data: Path, preset: str) -> References:
