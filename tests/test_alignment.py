@@ -67,12 +67,12 @@ def test_faults_in_a_transcript_stay_local_and_are_marked(toy, system):
     aligner = icefall_ext.Aligner(str(toy / system))
     right = aligner.align(samples, " ".join(words), RATE)
     assert not right.doubtful and errors(right.words, times).max() < 0.06
-    text = " ".join([*words[:3], *words[5:8], "aSa", "NA", "aSa", words[8]])
+    text = " ".join([*words[:3], *words[5:7], "usi", "usi", "usi", *words[7:]])
     wrong = aligner.align(samples, text, RATE)
     assert wrong.score < right.score
     assert [doubt[2:] for doubt in wrong.doubts] == [
         ("not transcribed", ""),
-        ("not said", "aSa NA aSa"),
+        ("not said", "usi usi usi"),
     ]
     assert wrong.doubts[0][:2] == pytest.approx((times[3][0], times[4][1]), abs=0.15)
     assert errors(wrong.said, times[:3] + times[5:]).max() < 0.1
@@ -215,6 +215,7 @@ def test_pictures_show_the_words_over_the_spectrogram(toy):
     assert words.texts[1].get_position()[0] == pytest.approx(np.mean(times[1]), abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_python_api_is_listed_documented_and_takes_strings(toy):
     manual = (ROOT / "docs/python.md").read_text()
     assert [name for name in icefall_ext.__all__ if f"`{name}" not in manual] == []

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from icefall_ext import Recognizer, load_ctm
-from icefall_ext.decoding.confidence import SCALE
+from icefall_ext.decoding import confidence
 from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
 from icefall_ext.decoding.recognition import Decoder
@@ -60,6 +60,7 @@ def test_words_have_their_true_times_wherever_their_labels_lie(toy, positions):
     assert found.text.split() == words and errors(found.words, times).max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_word_with_a_homophone_is_less_sure(toy):
     lexicon = (toy / "dict/lexicon.txt").read_text() + "sah s a\n"
     write(shutil.copytree(toy / "dict", Path("dict")) / "lexicon.txt", lexicon)
@@ -73,13 +74,15 @@ def test_a_word_with_a_homophone_is_less_sure(toy):
     assert ctm.query("word != 'sa'").confidence.median() > 0.9
 
 
-def test_posteriors_are_those_of_each_alternative_searched_alone(toy):
+@pytest.mark.slow
+def test_posteriors_are_those_of_each_alternative_searched_alone(toy, monkeypatch):
+    monkeypatch.setattr(confidence, "SCALE", 1 / 500)  # Whistles are rarely in doubt.
     alternatives = ["sa", "Si", "sa Si", "Si Si", "usi", "NA Si", "aSa sa Si"]
     graph = closed_graph(toy, "all", alternatives)
     cli("decode", "--model", toy / "tri1", "--skip-scoring", graph, toy / "test", "decode")
     alone = [decoder(toy, closed_graph(toy, f"a{n}", [a])) for n, a in enumerate(alternatives)]
     totals = np.array([own.recognise(Weights())[0].totals for own in alone]).T
-    shares = np.exp(SCALE * (totals - totals.max(axis=1, keepdims=True)))
+    shares = np.exp(confidence.SCALE * (totals - totals.max(axis=1, keepdims=True)))
     found = {(r["utterance"], r["words"]): r["posterior"] for r in rows("decode/posteriors.tsv")}
     written = [
         [float(found.get((u.id, text), 0)) for text in alternatives]

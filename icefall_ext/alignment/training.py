@@ -39,8 +39,10 @@ ENOUGH_SECONDS, ROUNDS = 300.0, 3
 GUESSED_SECONDS = 330.0  # from each end of a recording, beyond which such a guess drifts too far
 # With frames centred on their shifts, a boundary between two frames has its true time.
 FRONT_END = Mfcc(snip_edges=False, use_energy=False)
-MONOPHONES = MonoOptions(cmvn="none")
-TRIPHONES, SIZES = DeltasOptions(), (2000, 10_000)
+# With deltas from the flat start on, a phone would learn to take in the start of the next one.
+MONOPHONES = MonoOptions(cmvn="none", delta_windows=())
+TRIPHONES = DeltasOptions(num_iters=20, max_iter_inc=14, realign_iters=(10,), delta_windows=(1, 1))
+SIZES = 2000, 10_000  # ceilings of leaves and Gaussians
 NOISE, NOISE_WORD = "SPN", "<UNK>"
 Example = tuple[Piece, list[Token]]
 
@@ -151,8 +153,7 @@ def _train(
     transcripts = [tuple(ids.get(w, ids[NOISE_WORD]) for w, _ in words) for _, words in examples]
     data = TrainingData(dataset, lang, transcripts, SearchOptions(), Path())
     model = train_stage(training_stage("mono", MONOPHONES), data, None).model
-    if TRIPHONES:
-        stage = training_stage("deltas", TRIPHONES, SIZES)
-        model = train_stage(stage, data, (model, align(data, model))).model
+    stage = training_stage("deltas", TRIPHONES, SIZES)
+    model = train_stage(stage, data, (model, align(data, model))).model
     console.log(f"reached {model.size}")
     return model
