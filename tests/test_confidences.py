@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from icefall_ext import Recognizer, load_ctm
+from icefall_ext import Recognizer, UserError, align, load_ctm
 from icefall_ext.decoding import confidence
 from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
@@ -16,9 +16,9 @@ from icefall_ext.features.dataset import Dataset
 from icefall_ext.pipeline.executor import Executor
 from icefall_ext.search import trellis
 from icefall_ext.search.options import SearchOptions
-from tests.support import cli, refused, rows, table, write
+from tests.support import ROOT, cli, refused, rows, table, write
 from tests.test_alignment import errors, spoken
-from tests.toy import RATE
+from tests.toy import QUICK, RATE
 
 
 def decoder(toy, graph, **options):
@@ -33,6 +33,55 @@ def closed_graph(toy, name, alternatives):
     cli("make-grammar", "--closed-set", write(f"{name}.txt", "\n".join(alternatives)), lang)
     cli("mkgraph", lang, toy / "tri1", lang / "graph")
     return lang / "graph"
+
+
+def check_times(decode, data, model):
+    """Check that a decode's ctm and an alignment have their words where the whistles are."""
+    ctm, truth = load_ctm(decode), load_ctm(data / "phones.ctm").groupby("utterance")
+    hyp = {name: text for name, text in table(f"{decode}/hyp.txt").items() if text}
+    assert ctm.groupby("utterance").word.agg(" ".join).to_dict() == hyp
+    assert ctm.confidence.between(0.01, 0.999).all() and ctm.confidence.median() > 0.7
+    assert (ctm.groupby("utterance").end.max() - truth.end.max()).abs().median() < 0.25
+    name, text = max(table(data / "text").items(), key=lambda item: len(item[1]))
+    words = align(model, data / f"wav/{name}.wav", text).said
+    assert len(words) == len(text.split())
+    assert words[-1].end == pytest.approx(truth.end.max()[name], abs=0.3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["vts", "gender", "fused"])
+def test_other_kinds_of_model_give_times_and_confidences(toy, kind):
+    data, lang, plain = toy / "test", toy / "lang", ("--use-energy", "false")
+    if kind == "gender":
+        cli("train-gender", toy / "train", lang, toy / "tri1_ali", kind)
+    elif kind == "vts":
+        for part in ("train", "test"):
+            cli("copy-data-dir", toy / part, part)
+            cli("make-mfcc", *plain, part)
+        cli("train-mono", *QUICK, "--totgauss", 60, "--cmvn", "none", "train", lang, "gmm")
+        cli("train-vts", "--gaussians", 16, "train", "gmm", kind)
+    else:
+        shutil.copytree(ROOT / "tests/data/networks_v1/fused", kind)
+        cli("copy-data-dir", data, "test")
+        cli("make-fbank", "test")
+    cli("mkgraph", lang, kind, f"{kind}/graph")
+    cli("decode", f"{kind}/graph", data if kind == "gender" else "test", f"{kind}/decode")
+    check_times(f"{kind}/decode", data, kind)
+
+
+@pytest.mark.slow
+def test_dropped_frames_give_words_and_no_times(toy):
+    cli("copy-data-dir", toy / "test", "data")
+    cli("make-feats", "--front-end", "afe", "--drop-frames", "true", "data")
+    cli("train-mono", *QUICK, "--totgauss", 30, "data", toy / "lang", "m")
+    cli("mkgraph", toy / "lang", "m", "m/graph")
+    cli("decode", "m/graph", "data", "m/decode")
+    cli("find-bad-utts", "data", toy / "lang", "m")
+    assert not any(Path("m", name).exists() for name in ("decode/ctm", "doubtful.tsv"))
+    assert cli("recognize", "m", toy / "test/wav/spk20-1.wav").split()[1:]
+    assert "dropped" in refused("recognize", "--output=ctm", "m", toy / "test/wav/spk20-1.wav")
+    with pytest.raises(UserError, match="dropped"):
+        align("m", toy / "test/wav/spk20-1.wav", "sa")
 
 
 @pytest.mark.parametrize("beam", [0, 13])

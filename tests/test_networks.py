@@ -25,6 +25,7 @@ from icefall_ext.pipeline.files import read_json
 from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, refused, rows, shell, table, wer, write
+from tests.test_confidences import check_times
 from tests.toy import RATE, write_toy_corpus, write_toy_data
 
 TINY = ("--channels", 4, "--width", 32, "--blocks", 1, "--pieces", 1, "--learning-rate", 0.02)
@@ -70,6 +71,7 @@ def test_each_way_of_training_learns_the_toy(toy, banks, method, units):
     name, words = next(iter(table("net/decode/hyp.txt").items()))
     samples, rate = soundfile.read(toy / f"test/wav/{name}.wav")
     assert Recognizer("net").recognize(samples, rate) == words.split()
+    check_times("net/decode", toy / "test", "net")
 
 
 @pytest.mark.parametrize("labels", [[], [2], [1, 1, 3, 2, 2, 2, 1] * 9])

@@ -15,6 +15,7 @@ import numpy as np
 
 SHORTEST, USUAL, LONGEST = 8.0, 20.0, 60.0  # seconds of a piece
 AGREEING = 2  # words on each side of a cut
+LONGEST_JUMP = 200  # words of the transcript from one possible cut to the next
 SHORTEST_NGRAM, PAIRS_PER_WORD = 3, 20
 Timed = tuple[str, float, float]  # a recognised word, and its start and end in seconds
 
@@ -53,7 +54,11 @@ def cuts_of(ref: Sequence[str], hyp: Sequence[Timed], seconds: float) -> list[Cu
             cuts.append(Cut(time, round(float(np.interp(time, knot_times, knot_words)))))
         else:
             break
-    return [*cuts, Cut(seconds, len(ref))]
+    # Where the text runs far ahead of the audio, a short piece keeps the search small and exact.
+    for pair in pairwise(sure):
+        if places[pair[1] + 1] - places[pair[0] + 1] > LONGEST_JUMP:
+            cuts += [Cut(middles[k], places[k + 1]) for k in pair]
+    return [*map(Cut._make, sorted(dict(cuts).items())), Cut(seconds, len(ref))]
 
 
 def matches(ref: Sequence[str], hyp: Sequence[str]) -> dict[int, int]:

@@ -133,6 +133,8 @@ def _alignment(
             spans[place] = [first, t]
         elif position in (INSIDE, END):
             spans[place][1] = t
+        if name == UNKNOWN:
+            path.fits[first:t] = 0  # Nothing is known of such a word, so nothing is doubted.
         if name == GAP and length * step >= SHORTEST_GAP:
             gaps.append((time(first), time(t)))
             cost += GAP_COST

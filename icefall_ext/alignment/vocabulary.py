@@ -10,7 +10,7 @@ import numpy as np
 
 from icefall_ext.alignment.graphs import UNKNOWN, with_filler
 from icefall_ext.lang.defaults import letters_of
-from icefall_ext.lang.dictionary import Entry, read_lexicon
+from icefall_ext.lang.dictionary import RESERVED_WORDS, Entry, read_lexicon
 from icefall_ext.lang.lang_dir import Lang
 from icefall_ext.lang.pronunciations import without_stress
 from icefall_ext.lang.transcripts import Normaliser
@@ -35,7 +35,8 @@ class Lexicon:
         self._normaliser = Normaliser(set(self._entries))
 
     def tokens(self, text: str) -> list[Token]:
-        found = (self._normaliser.words(part) for part in to_nfc(text).split())
+        parts = (part for part in to_nfc(text).split() if part not in RESERVED_WORDS)
+        found = (self._normaliser.words(part) for part in parts)
         return [Token(*pair) for pairs in found for pair in pairs]
 
     def pronounce(self, words: Collection[str]) -> dict[str, list[Entry]]:
