@@ -93,3 +93,12 @@ def test_sclite_agrees_with_our_counts():
     np.testing.assert_array_equal(
         np.array(scores, int)[:, 1:], Edits.between(*sides, "nist").counts[:, 1:]
     )
+
+
+def test_sclite_reads_a_decodes_ctm_and_its_confidences(toy):
+    cli("decode", "--model", toy / "tri1", toy / "tri1/graph", toy / "test", "decode")
+    texts = table("decode/hyp.txt") | {"spk20-0": "wrong"}
+    write("stm", "".join(f"{name} 1 all 0 99 {text}\n" for name, text in texts.items()))
+    report = run("sclite -r stm stm -h decode/ctm ctm -s -o rsum stdout")
+    cells = re.findall(r"[-\d.]+", next(line for line in report.splitlines() if "| Sum" in line))
+    assert "NCE" in report and int(cells[2]) == int(cells[1]) - 1

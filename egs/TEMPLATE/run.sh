@@ -78,6 +78,7 @@ fi
 if stage 4 "Train from a flat start"; then
   for_each baseline steps/train_words.sh --settings {conf} steps/baseline.schedule {train} {lang} {exp}
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then

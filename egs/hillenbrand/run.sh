@@ -55,6 +55,7 @@ fi
 
 if stage 4 "Train monophones from a flat start"; then
   for_each mono steps/train_mono.sh --settings {conf} {train} {lang} {exp}
+  for_each mono steps/find_bad_utts.sh {train} {lang} {exp}
 fi
 
 if stage 5 "Train triphones"; then

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from icefall_ext.alignment.options import DOUBTS
 from icefall_ext.analysis.options import SPECTRA, AnalysisOptions, Listeners, Phones, listed_files
 from icefall_ext.corpora import NAMES
 from icefall_ext.corpora.definition import built_in
@@ -54,7 +55,7 @@ def report(
     files = TrialFiles(machines, listed_files(listeners), phones)
     seed = options.seed
     inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS)]
-    inputs += [path.parent / UNALIGNED for path in decode_dirs]
+    inputs += [path.parent / name for path in decode_dirs for name in (UNALIGNED, DOUBTS)]
     added = [additions / ADDITIONS] if additions else []
     inputs += [data / FACTS, data / LISTENERS, *files.paths, *added]
     inputs += sorted(published_folder(data).glob("published*.tsv"))

@@ -11,7 +11,7 @@ from icefall_ext.commands.inputs import (
     training_inputs,
 )
 from icefall_ext.commands.unused import say_unused
-from icefall_ext.lang.options import grammar_files, lang_files
+from icefall_ext.lang.options import grammar_files, lang_files, store_lang
 from icefall_ext.models.kinds import iteration_dir
 from icefall_ext.models.options import (
     Count,
@@ -84,6 +84,7 @@ def run_training(
             for number, earlier in enumerate(trainer.earlier, 1):
                 iteration_dir(out, number).mkdir()
                 earlier.write(iteration_dir(out, number))
+            store_lang(lang, out)
             console.log(f"reached {trainer.model.size}")
     warn_of_unaligned(exp)
 

@@ -207,7 +207,7 @@ def _spelling(train: Sequence[Utterance], units: str) -> tuple[list[Entry], int,
         states = min(max(round(seconds / SECONDS_PER_STATE), 3), 16)
         note = f"The models are {len(words)} whole words, of {states} states each."
         return [Entry(word, 1.0, (f"w:{word}",)) for word in words], states, [note]
-    entries = [Entry(word, 1.0, _letters(word)) for word in words]
+    entries = [Entry(word, 1.0, letters_of(word)) for word in words]
     note = "The models are letters. A lexicon of phones would do better."
     return entries, 3, [note, *_spelled_alike(entries)]
 
@@ -216,7 +216,7 @@ def _arpa_name(path: str) -> str:
     return "lm.arpa" + (suffix if (suffix := Path(path).suffix) in DECOMPRESSORS else "")
 
 
-def _letters(word: str) -> tuple[str, ...]:
+def letters_of(word: str) -> tuple[str, ...]:
     """Return a word's letters, digits and combining marks, which are the vowels of many scripts.
 
     A word that has none gets a model of its own.
