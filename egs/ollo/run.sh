@@ -12,8 +12,8 @@ option test_speakers text "" "Test the speakers with these numbers, in place of 
 option features code mfcc "Use these front ends: names, files in conf/features/, or file.py:function."
 option snrs list -10,0,clean "Test at these SNRs in dB, or on clean speech."
 option training some:matched,crossed,clean,multi matched "Train at each test SNR, each for all, on clean speech, or on all SNRs."
-option noise path:icra1,speech-shaped,modulated,talker,babble icra1 \
-  "Add these maskers: icra1, speech-shaped, modulated, talker, babble, or a file or folder."
+option noise path:icra1,white,bump,speech-shaped,modulated,talker,babble icra1 \
+  "Add these maskers: icra1, white, bump, speech-shaped, modulated, talker, babble, or a file or folder."
 option snr_rule one:speech,file,overlap,p56 speech "Measure the SNR in this way."
 option process code "" "Pass the stimuli through this file.py:function or command."
 option mixtures int 8 "Give the baseline and the robust systems this many Gaussians per state."

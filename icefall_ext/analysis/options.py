@@ -10,6 +10,8 @@ from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 
 SPECTRA = "spectra.tsv"
+LOWEST_SNR, HIGHEST_SNR, SNR_STEP = -60, 30, 3  # in dB, of the search for a threshold
+SEARCH = "search.json"  # beside its trials: the target, and the words of each closed set
 # Each folder here may hold a corpus's tables. The analyses read those, and import nothing from it.
 CORPORA = Path(__file__).parents[1] / "corpora"
 FEATURE_TABLES = {path.stem: path for path in sorted(CORPORA.glob("*/phonetic_features/*.tsv"))}

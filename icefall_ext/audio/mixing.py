@@ -27,7 +27,8 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
     p56      the speech's active power and all of the noise's, both through G.712, as in FaNT
 
     The first three hold after ``filter``. FaNT's ignores it. With ``centred``, a DC offset is
-    removed from the noise, and does not count as speech.
+    removed from the noise, and does not count as speech. With ``noise_level``, both are then scaled
+    so that the noise has that level.
     """
     rate, rule, onset = settings.rate, settings.rule, settings.onset
     assert settings.snr is not None
@@ -55,4 +56,8 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
     if not (speech_power and noise_power):
         silent = "noise" if speech_power else "speech"
         raise UserError(f"the {silent} is silent by the rule '{rule}', so no gain gives the SNR")
-    return target, masker * (speech_power / noise_power / 10 ** (settings.snr / 10)) ** 0.5
+    masker = masker * (speech_power / noise_power / 10 ** (settings.snr / 10)) ** 0.5
+    if settings.noise_level:
+        gain = 10 ** (-settings.noise_level / 20) / power(masker) ** 0.5
+        return gain * target, gain * masker
+    return target, masker

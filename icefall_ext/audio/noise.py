@@ -9,6 +9,11 @@ from icefall_ext.audio.levels import power, speech_spans
 _SPECTRUM_FRAME = 0.032  # seconds
 _ENVELOPE_WINDOW = 0.03
 _FADE = 0.005
+# The bump noise of Osses and Varnet (2024).
+_BUMP_DB, _BUMP_SECONDS, _BUMP_ERBS = 10.0, 0.02, 0.5  # a bump's height, and its widths at 1/e
+_BUMP_INTERVAL = 0.82  # the mean number of seconds between the bumps of one ERB
+_LOWEST_BUMP = 80.0  # Hz
+_BUMP_FRAME = 0.048  # They have 0.064, and sharpen the bumps by iterating on the phases.
 
 
 def _unit(samples: np.ndarray) -> np.ndarray:
@@ -22,6 +27,45 @@ def _shaped(count: int, gains: np.ndarray, rng: np.random.Generator) -> np.ndarr
 
 def _slope(hertz: np.ndarray, corner: float, slope: float) -> np.ndarray:
     return 10 ** (slope * np.log2(np.maximum(hertz, corner) / corner) / 20)
+
+
+def white(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return Gaussian noise with a flat spectrum."""
+    return _unit(rng.standard_normal(count))
+
+
+def _erb_number(hertz: np.ndarray | float) -> np.ndarray:
+    """Return the place on the ERB scale of Glasberg and Moore (1990)."""
+    return 21.4 * np.log10(1 + 0.00437 * np.asarray(hertz))
+
+
+def _bumps(frames: int, shift: float, hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the gains in dB (frames, frequencies) of random bumps, on a loop of frames."""
+    erbs, lowest = _erb_number(hertz), _erb_number(_LOWEST_BUMP)
+    highest = erbs[-1] - 2 * _BUMP_ERBS
+    count = round((highest - lowest) * frames * shift / _BUMP_INTERVAL)
+    reach = round(3 * _BUMP_SECONDS / shift)
+    gains = np.zeros((frames, len(hertz)), np.float32)
+    for time, erb in rng.uniform([0, lowest], [frames, highest], (count, 2)):
+        near = np.arange(-reach, reach + 1) + round(time)
+        bins = slice(*np.searchsorted(erbs, [erb - 3 * _BUMP_ERBS, erb + 3 * _BUMP_ERBS]))
+        along, across = (near - time) * shift / _BUMP_SECONDS, (erbs[bins] - erb) / _BUMP_ERBS
+        gains[near % frames, bins] += _BUMP_DB * np.exp(-np.add.outer(along**2, across**2))
+    return gains
+
+
+def bump(count: int, rate: int, rng: np.random.Generator) -> np.ndarray:
+    """Return white noise whose spectrogram has Gaussian bumps at random times and frequencies."""
+    from scipy.fft import irfft, rfft
+
+    shift = round(_BUMP_FRAME * rate / 4)
+    frames, window = -(-count // shift), np.hanning(4 * shift + 1)[:-1].astype(np.float32)
+    looped = np.resize(rng.standard_normal(frames * shift, np.float32), (frames + 3) * shift)
+    spectra = rfft(np.lib.stride_tricks.sliding_window_view(looped, 4 * shift)[::shift] * window)
+    spectra *= 10 ** (_bumps(frames, shift / rate, np.fft.rfftfreq(4 * shift, 1 / rate), rng) / 20)
+    quarters = (irfft(spectra) * window).reshape(frames, 4, shift)
+    added = np.sum([np.roll(quarters[:, k], k, axis=0) for k in range(4)], axis=0, dtype=float)
+    return _unit(added.ravel()[:count])
 
 
 def coloured_noise(count: int, rate: int, slope: float, rng: np.random.Generator) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import Annotated, Literal, NamedTuple
 from icefall_ext.pipeline.options import Limits, Seed
 
 FROM_SPEECH = ("speech-shaped", "modulated", "talker", "babble")
-GENERATED = ("icra1", *FROM_SPEECH)
+GENERATED = ("icra1", "white", "bump", *FROM_SPEECH)
 CLEAN = "clean"
+AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
 # Training and test data get different parts of a noise. Data that is neither gets all of it.
 Part = Literal["train", "test", "all"]
 Channel = Annotated[str, "Read this channel of multi-channel audio: a number from 0, or sum."]
@@ -29,6 +30,13 @@ class MixingOptions:
     balance_onsets: Annotated[bool, "Use the onsets equally often for each transcript."] = False
     tail: Annotated[float, "Add this many seconds of noise after the speech.", Limits(0, 60)] = 0.0
     min_duration: Annotated[float, "Pad mixtures to this many seconds.", Limits(0, 60)] = 0.0
+    same_length: Annotated[bool, "Pad all mixtures to the length of the longest."] = False
+    noise_level: Annotated[
+        float,
+        "Keep the noise at this level in dB below full scale, and scale the speech. "
+        "With 0 the speech keeps its level.",
+        Limits(0, 80),
+    ] = 0.0
     talkers: Annotated[int, "Make babble from this many talkers.", Limits(1, 100)] = 8
     noise_seconds: Annotated[float, "Generate this many seconds of noise.", Limits(1, 600)] = 60.0
     rate: Annotated[
@@ -57,6 +65,7 @@ class Settings(NamedTuple):
     # Where the speech is converted to ``rate``, these are its own, and ``first`` counts in them.
     source_rate: int = 0
     source_size: int = 0
+    noise_level: float = 0.0  # in dB below full scale; with 0 the speech keeps its level instead
 
     @property
     def length(self) -> int:

@@ -50,7 +50,7 @@ def make_feats(
         from icefall_ext.features.ready import ReadyFeatures
 
         utterances = read_data_dir(data)
-        _require_true_snrs(data, utterances, front_end, audio.sample_frequency)
+        require_true_snrs(data, utterances, front_end, audio.sample_frequency)
         with step.running() as out:
             watched = list(all_files_read(utterances))
             extraction: Extraction | ReadyFeatures
@@ -85,7 +85,7 @@ def make_feats(
             write_cuts(out / FEATURE_CUTS, cuts_with_features(utterances, store))
 
 
-def _require_true_snrs(
+def require_true_snrs(
     data: Path, utterances: list[Utterance], front_end: FrontEnd, rate: int
 ) -> None:
     """Refuse to convert noisy copies to a lower rate, which drops some of their noise."""

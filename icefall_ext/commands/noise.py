@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from icefall_ext.audio.hooks import Hook, as_folder, files_read_by_hooks
-from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions, Part
+from icefall_ext.audio.options import (
+    AUDIO_SUFFIXES,
+    CLEAN,
+    FROM_SPEECH,
+    GENERATED,
+    Channel,
+    MixingOptions,
+    Part,
+)
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import (
     CUTS,
@@ -25,7 +33,6 @@ from icefall_ext.pipeline.fingerprints import RECORDS, read_record, stamp
 from icefall_ext.pipeline.options import Limits, convert
 from icefall_ext.pipeline.step import Step
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
 NOISE_HELP = f"The noise is one of {', '.join(GENERATED)}, or a file or folder of recordings."
 PART_HELP = "Use the part of the noise for train or test, or all. auto goes by the name of <data>."
 TRAIN_HELP = "Give these utterances the noise for training, and all others that for the test."
@@ -126,7 +133,8 @@ def _require_unshared(
             continue
         _, _, snrs, shares, mixing, *_ = options
         was_unknown = isinstance(shares, list) and UNKNOWN in shares
-        if kind in ("icra1", "speech-shaped"):  # Each part and seed has a signal of its own.
+        # Of these, each part and seed has a signal of its own.
+        if kind in ("icra1", "white", "bump", "speech-shaped"):
             is_shared = is_unknown and was_unknown and mixing["seed"] == seed
         else:
             is_shared = (is_unknown or was_unknown) and snrs != [CLEAN]

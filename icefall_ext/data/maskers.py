@@ -123,6 +123,10 @@ class Maskers:
         rng, count = self._rng(label), round(self.options.noise_seconds * self.rate)
         if kind == "icra1":
             return [self._write(label, noise.icra1_like(count, self.rate, rng))]
+        if kind == "white":
+            return [self._write(label, noise.white(count, rng))]
+        if kind == "bump":
+            return [self._write(label, noise.bump(count, self.rate, rng))]
         if kind == "speech-shaped":
             material = self._running(speech, count, self._rng("spectrum"))
             return [self._write(label, noise.speech_shaped(count, self.rate, material, rng))]

@@ -73,6 +73,7 @@ class NoisyCopies:
         self._choices: dict[tuple[int, str], tuple[list[Masker], list[int]]] = {}
         self._shares: dict[str, float] = {}  # by path
         self._turns: Counter[str | None] = Counter()  # utterances so far, by transcript
+        self._longest = max(u.seconds for u in utterances) if self.options.same_length else 0.0
         ordered = progress(sorted(utterances, key=lambda u: u.id), len(utterances), "noise")
         groups, problems = attempt_each(self._copies, ordered)
         refuse(problems, f"noise cannot be added to {len(problems)} utterances:")
@@ -110,7 +111,12 @@ class NoisyCopies:
                 )
                 masker, start = self._draw(settings, utterance.speaker, spans, rng)
                 used = masker.span.start, masker.span.stop
-                settings = settings._replace(noise_start=start, noise_span=used, centred=True)
+                settings = settings._replace(
+                    noise_start=start,
+                    noise_span=used,
+                    centred=True,
+                    noise_level=options.noise_level,
+                )
                 mixture = clean._replace(settings=settings, noise=masker.path)
             copies.append(self._copy(utterance, snr, mixture, spans))
         self._turns[utterance.text] += 1
@@ -132,8 +138,11 @@ class NoisyCopies:
             first = random.Random(f"{options.seed} {text}").randrange(len(options.onsets))
             choice = first + self._turns[text]
         onset = round(options.onsets[choice % len(options.onsets)] * clean.rate)
-        lacking = round(options.min_duration * clean.rate) - onset - clean.size
-        tail = max(round(options.tail * clean.rate), lacking)
+        least = round(options.min_duration * clean.rate)
+        if options.same_length:
+            longest = max(options.onsets), self._longest, options.tail
+            least = max(least, sum(round(seconds * clean.rate) for seconds in longest))
+        tail = max(round(options.tail * clean.rate), least - onset - clean.size)
         if onset + clean.size + tail > LONGEST_UTTERANCE * clean.rate:
             raise UserError(f"with its padding it passes the limit of {LONGEST_UTTERANCE:.0f} s")
         return onset, tail

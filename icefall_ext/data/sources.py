@@ -18,7 +18,7 @@ from icefall_ext.data.utterance import ByteOrder, Mixture, Recording
 
 Description = dict[str, Any]
 WAV_HEADER = "4sI8sIHHIIHH4sI"  # a format for struct, without the byte order
-_LATER = ("centred", "noise_span", "source_rate", "source_size")
+_LATER = ("centred", "noise_span", "source_rate", "source_size", "noise_level")
 
 
 def quoted(word: str) -> str:

@@ -34,6 +34,7 @@ class DataSets:
         values = {
             "features": f"{features}+{at.process}" if at.process else features,
             "part": part,
+            "noise": at.noise,
             "snr": self._grid.snr_name(snr, at.noise),
             "fold": at.fold,
         }

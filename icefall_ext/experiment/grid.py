@@ -34,6 +34,7 @@ class Layout:
     train: str = "train"  # the part that systems are trained on
     tests: str = "test"  # the parts that they are tested on
     training: str = "train"  # the usual one's name in the results
+    snrs: str = ""  # at which noise is added, if the recipe has no option for them
     folds: str = ""  # their names, if stage 1 does not list them
     phones: str = "false"  # whether phones are recognised; mono chooses their pronunciations
     reference: str = ""  # the system that runs as it is, beside other --features or a --process

@@ -91,6 +91,7 @@ class Plan:
             system=system.name,
             features=features,
             training=self._grid.snr_name(at.training, at.noise),
+            noise=at.noise,
             fold=at.fold,
         )
 
@@ -115,6 +116,9 @@ class Plan:
             "from.train": "",
             "labels": [f"--{n}={value}" for n, value in {**labels, "process": at.process}.items()],
         }
+        if features := self._data.rows["features"].get(train):
+            row |= {"front_end": features["front_end"], "front_end_conf": features["conf"]}
+            row |= {"features": label, "process_name": at.process}
         if source := self.recipe.systems.get(system.source):
             row["from"] = self._exp(source, at)
             if not source.given and not source.helper:

@@ -89,7 +89,7 @@ def _grid(lines: Sequence[Sequence[str]], options: dict[str, str], work_dir: Wor
     if "features" in options:
         grid.features = named("features", options["features"])
     grid.processes = named("process", options.get("process", ""))
-    grid.snrs = split_list(options.get("snrs", ""))
+    grid.snrs = split_list(options.get("snrs", grid.layout.snrs))
     grid.training = split_list(options.get("training", "matched" if grid.snrs else ""))
     if set(grid.snrs) - {CLEAN}:
         has_unnamed = "noise" not in settings.names and any(work_dir.path.glob("data/*/all_[!c]*"))

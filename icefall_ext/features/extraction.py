@@ -4,6 +4,7 @@ import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,12 @@ class Extraction:
     def __getstate__(self) -> dict[str, object]:
         """Leave out the utterances, which a cluster worker gets batch by batch."""
         return {**vars(self), "_utterances": [], "_problems": [], "origins": {}}
+
+    def of(self, utterances: Sequence[Utterance]) -> "Extraction":
+        """Return an extraction of other probed utterances, without a new start of the front end."""
+        other = copy(self)
+        other._utterances = list(utterances)
+        return other
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         batches, frames = list(self._batches()), []

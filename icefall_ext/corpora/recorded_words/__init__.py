@@ -1,0 +1,1 @@
+"""Any recorded words, for speech reception thresholds without listeners."""
