@@ -21,6 +21,7 @@ INPUTS = {
     "cmudict": "cmudict.dict",
     "hillenbrand": "Hillenbrand's vowels",
     "english_ccc": "the English consistent confusion corpus",
+    "ollo_in_noise": "a folder that icefall-ext import-fastaci wrote",
     "spoken_query": "a work directory of egs/spoken_query/run.sh",
 }
 # Each module, the program of its peer, and its arguments: inputs, or folders of the work directory.
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "htk": ("HERest", ["aurora2", "htk"]),
     "kaldi:an4": ("gmm-est", ["kaldi_s5", "an4", "kaldi/an4"]),
     "kaldi:task": ("gmm-est", ["kaldi_s5", "task", "kaldi/task"]),
+    "fade": ("fade", ["ollo_in_noise", "fade"]),
     "scale": ("", ["kaldi/task"]),
     "large_vocabulary": ("gmm-est", ["kaldi_s5", "cmudict", "kaldi/an4", "large_vocabulary"]),
     "recipes": ("", ["recipes"]),

@@ -16,7 +16,8 @@ from icefall_ext.experiment.stages import read_journal
 from icefall_ext.pipeline.installation import command_of
 from tests.support import ENVIRONMENT, ROOT, cli, offered, shell, write
 
-RECIPES = sorted(path.parent.name for path in ROOT.glob("egs/*/run.sh"))
+# The recipe for thresholds trains and decodes within one step. test_thresholds.py runs it.
+RECIPES = sorted({path.parent.name for path in ROOT.glob("egs/*/run.sh")} - {"thresholds"})
 
 
 def planned(script, *flags):
@@ -186,7 +187,7 @@ def test_mistakes_are_refused_before_anything_runs(name, text, flags, message):
     assert not Path("r/exp").exists()
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", [*RECIPES, "thresholds"])
 def test_every_shipped_conf_file_can_be_read_and_a_stray_one_is_named(recipe):
     cli("init", *([] if recipe == "TEMPLATE" else [recipe]), "r")
     write("r/conf/decoder.conf", "beam=1")

@@ -24,8 +24,8 @@ parse_options "$@"
 # A benefit is measured against the unprocessed stimuli.
 [[ -z $process || ,$process, == *,none,* ]] || process=none,$process
 
-# The stimuli are stored at 0 dB, and mixed anew at each SNR that the search tries.
-grid source=data/stimuli pool='data/{features}/{noise}' sets= snrs=0 exp='exp/{system}_{features}_{noise}'
+# The stimuli are stored at 0 dB, and mixed anew at each SNR that is tried. A system's folder holds only its answers.
+grid source=data/stimuli pool='data/{features}/{noise}' sets= snrs=0 exp='exp/{system}_{features}_{noise}' decode=.
 system baseline "Whole-word HMMs with one Gaussian in each state."
 make_plan
 
@@ -60,6 +60,11 @@ if stage 6 "Do the same with the systems of local/systems/"; then
     steps/baseline.schedule {train} {lang} {exp}
 fi
 
+if stage 7 "Test outside recognisers around their threshold"; then
+  for_each outside steps/find_outside_thresholds.sh --settings {conf} --target "$target" \
+    --system {system} --process {process_name} {recogniser} {test} {lang} {decode}
+fi
+
 if stage 8 "Compute the thresholds and benefits, and report"; then
-  for_all models icefall-ext report-thresholds --listeners "$listeners" data exp {exp}
+  for_all planned icefall-ext report-thresholds --listeners "$listeners" data exp {decode}
 fi

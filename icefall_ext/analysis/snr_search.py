@@ -25,7 +25,9 @@ Recognise = Callable[[Any], list[list[str]]]  # from what ``hear`` gave to each 
 class Learner(Protocol):
     """A learner gives a recogniser for any training stimuli."""
 
-    is_trained: bool  # If not, it gives one recogniser whatever the stimuli.
+    @property
+    def is_trained(self) -> bool:
+        """Tell whether the stimuli make any difference to it."""
 
     def hear(self, stimuli: Sequence[Utterance]) -> Any:
         """Return test stimuli in the form that all of its recognisers take."""

@@ -29,7 +29,7 @@ _BY_MODULE = {
     "commands.k2": "check-k2 export-icefall",
     "commands.analysis": "check-listeners analyse measure-spectra export-published",
     "commands.perceptual": "split-listeners train-perceptual",
-    "commands.thresholds": "find-thresholds",
+    "commands.thresholds": "find-thresholds find-outside-thresholds",
     "commands.scoring": "score best-wer",
     "commands.report": "report",
     "commands.resynthesis": "train-resynthesis resynthesise compare-feats",

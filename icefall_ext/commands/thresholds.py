@@ -1,4 +1,4 @@
-"""This step finds speech reception thresholds by training and testing at many SNRs."""
+"""These steps find speech reception thresholds by training and testing at many SNRs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from icefall_ext.analysis.options import SEARCH
-from icefall_ext.audio.hooks import files_read_by_hooks
+from icefall_ext.audio.hooks import Hook, files_read_by_hooks
 from icefall_ext.commands.dispatch import JOURNAL
 from icefall_ext.commands.features import FRONT_END_HELP, require_true_snrs
 from icefall_ext.data.data_dir import description_files, read_data_dir
 from icefall_ext.data.repetitions import Stimuli
 from icefall_ext.data.utterance import Utterance
+from icefall_ext.features.encoder_files import weights_digest
 from icefall_ext.features.front_ends import FrontEnd, Mfcc, front_end_named
 from icefall_ext.features.options import AudioOptions
 from icefall_ext.lang.options import CLOSED_SETS, lang_files
 from icefall_ext.models.options import WordOptions
+from icefall_ext.outside.options import FEATURES, HUB, OutsideOptions, located
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError, refuse
 from icefall_ext.pipeline.executor import Executor
-from icefall_ext.pipeline.files import numbered_fields, read_json, write_json
+from icefall_ext.pipeline.files import existing, numbered_fields, read_json, write_json
 from icefall_ext.pipeline.options import Limits
 from icefall_ext.pipeline.step import Step
 from icefall_ext.scoring.trials import PROCESS, TRIALS, write_trial_table
@@ -82,6 +84,46 @@ def find_thresholds(
     step = Step("thresholds", exp, inputs, described)
     if step.is_due():
         _simulate(step, data, lang, search, front_end.label, learner)
+
+
+def find_outside_thresholds(
+    recogniser: str,
+    data: Path,
+    lang: Path,
+    exp: Path,
+    *,
+    search: ThresholdOptions = ThresholdOptions(system="outside"),
+    options: OutsideOptions = OutsideOptions(),
+    executor: Executor = Executor(),
+) -> None:
+    """Do as steps/find_thresholds.sh does, with hf:ORG/MODEL, hf:FOLDER or file.py:function.
+
+    A model's bias among the alternatives is all that is trained. A function is used as it is.
+    """
+    recogniser = located(recogniser)
+    is_model = recogniser.startswith(HUB)
+
+    def described() -> list[object]:
+        if is_model:
+            return [search, weights_digest(recogniser.removeprefix(HUB), options.revision), options]
+        return [search, Hook((recogniser,)).identity]
+
+    def learner(_: Sequence[Utterance]) -> "Learner":
+        from icefall_ext.outside.decode_dir import Task
+        from icefall_ext.outside.learner import OutsideLearner
+        from icefall_ext.outside.recogniser import load_recogniser
+
+        with console.aside(f"loading {recogniser}"):
+            loaded = load_recogniser(recogniser, options, executor.threads)
+        step.set_options(described())  # Only now are a downloaded model's weights known.
+        task = Task(read_json(lang / CLOSED_SETS), [])
+        return OutsideLearner(loaded, task, options.bias_tokens if is_model else 0, options.seed)
+
+    spellings = existing([options.spellings] if is_model and options.spellings else [])
+    inputs = [*description_files(data), lang / CLOSED_SETS, *spellings]
+    step = Step("thresholds", exp, inputs, described())
+    if step.is_due():
+        _simulate(step, data, lang, search, FEATURES, learner)
 
 
 def _simulate(

@@ -71,7 +71,7 @@ def answers_to(
     return [found[item] for item in range(len(utterances))]
 
 
-def _biases(
+def measured_biases(
     tokens: Sequence[Utterance], answers: Sequence[Answer], task: Task
 ) -> dict[str, np.ndarray]:
     """Return the bias of each closed set that has tokens."""
@@ -99,7 +99,7 @@ def decode_into(
     allowed = {(name, text) for name in set(sets) for text in task.alternatives.get(name, ())}
     tokens = [u for u in bias_tokens if (task.set_of(u), task.spoken(u.text)) in allowed]
     answers = answers_to(recogniser, [*tokens, *utterances], task, channel)
-    biases, answers = _biases(tokens, answers[: len(tokens)], task), answers[len(tokens) :]
+    biases, answers = measured_biases(tokens, answers[: len(tokens)], task), answers[len(tokens) :]
     if bias_tokens and (unmeasured := sorted(set(sets) - set(biases))):
         console.warn(f"--train lacks these closed sets, whose bias stays:{listing(unmeasured)}")
     if biases:

@@ -62,7 +62,7 @@ def _trials(path: Path) -> Iterator[tuple[str, str, str, int, str, str]]:
     words = [f"a{consonant}a" for consonant in consonants]
     try:
         session = loadmat(path, simplify_cells=True)["data_passation"]
-        columns = [session[name] for name in ("expvar", "n_targets", "n_responses")]
+        columns = [session[name].tolist() for name in ("expvar", "n_targets", "n_responses")]
     except (KeyError, ValueError, OSError, matlab.MatReadError) as error:
         raise UserError(f"{path} is no session of fastACI ({error!r}). Fetch it again.") from None
     for snr, ref, hyp in zip(*columns, strict=True):
