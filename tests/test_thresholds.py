@@ -24,7 +24,7 @@ from tests.support import SHARED, cli, redone, refused, rows, shell, write
 
 RATE, SIZE = 8000, 2400
 PITCHES = {"low": 500, "mid": 900, "high": 1500}
-FEW = ("--training-stimuli", 2, "--dev-trials", 10, "--runs", 2, "--test-trials", 10)
+FEW = ("--training-stimuli", 2, "--dev-trials", 10, "--runs", 5, "--test-trials", 10)
 
 
 def tone(word, size=SIZE):
@@ -82,7 +82,7 @@ def test_neither_length_nor_noise_level_tells_the_word():
     flags += ("--noise", "white", "--noise-seconds", 4, "--train-data", "data/train")
     cli("add-noise", *flags, "data/stimuli", "noisy")
     stimuli = Stimuli.of(read_data_dir(Path("noisy")), "pair", ["low", "high"])
-    assert [Counter(u.text for u in run) for run in stimuli.tests] == [{"low": 5, "high": 5}] * 2
+    assert [Counter(u.text for u in run) for run in stimuli.tests] == [{"low": 5, "high": 5}] * 5
     assert {u.audio.mixture.noise for u in stimuli.training[1]}.isdisjoint(
         u.audio.mixture.noise for u in stimuli.tests[0] + stimuli.dev
     )
@@ -238,7 +238,7 @@ def test_an_ideal_detector_has_the_threshold_and_the_loss_that_theory_gives():
 @pytest.mark.slow
 def test_the_stand_in_with_a_variant_a_script_and_a_recogniser_without_a_threshold():
     cli("init", "thresholds", "r")
-    write("r/conf/stimuli.conf", "training_stimuli=10\ndev_trials=20\nruns=2\ntest_trials=20\n")
+    write("r/conf/stimuli.conf", "training_stimuli=10\ndev_trials=20\nruns=5\ntest_trials=10\n")
     write("r/conf/noise.conf", "same_length=true\nnoise_level=35\nnoise_seconds=10\n")
     write("r/conf/baseline2.conf", "gaussians_per_state=2\n")
     copying = '#!/bin/sh\nset -e\ntest -s "$1/feats.scp"\ncp -r "$5" "$3"\n'

@@ -148,7 +148,7 @@ def _simulate(
             for name, own in responses.items()
             if search.target < 100 / len(own) + LEAST_LEAD
         ],
-        f"--target {search.target:g} must lie {LEAST_LEAD} points above guessing, in percent:",
+        f"--target {search.target:g} must lie {LEAST_LEAD} points or more above guessing:",
     )
     noisy = read_data_dir(data, need_text=True)
     labels = {

@@ -27,7 +27,7 @@ class RepetitionOptions:
     dev_trials: Annotated[
         int, "Search with at least this many trials at each SNR.", Limits(10, 100_000)
     ] = 400
-    runs: Annotated[int, "Train and test this many times at the best SNR.", Limits(2, 100)] = 10
+    runs: Annotated[int, "Train and test this many times at the best SNR.", Limits(5, 100)] = 10
     test_trials: Annotated[
         int, "Test each run with at least this many trials at each SNR.", Limits(10, 10_000)
     ] = 100

@@ -18,7 +18,7 @@ Sets = dict[str, list[str]]  # the words, by the set's name
 
 
 def choose_closed_sets(
-    recordings: Sequence[Utterance], request: str, listeners: Sequence[Path]
+    recordings: Sequence[Utterance], request: Path | str, listeners: Sequence[Path]
 ) -> Sets:
     """Return the sets that ``request`` names, or else the corpus's, the listeners', or one of all.
 
@@ -27,11 +27,15 @@ def choose_closed_sets(
     words = sorted({recording.text or "" for recording in recordings})
     whole = {"_".join(words) if len(words) == 2 else "all": words}
     sets: Sets = defaultdict(list)
-    if request.lower().endswith((".tsv", ".csv", ".txt")):
-        for row in read_rows(Path(request), ["closed_set", "word"]):
+    if isinstance(request, Path):
+        for row in read_rows(request, ["closed_set", "word"]):
             sets[row["closed_set"]].append(" ".join(row["word"].split()))
     elif request:
         for item in filter(None, map(str.strip, to_nfc(request).split(","))):
+            if (
+                item.startswith("/") and Path(item).is_dir()
+            ):  # A recipe took the name for a folder's.
+                item = Path(item).name
             if item == "pairs":
                 sets |= {"_".join(pair): list(pair) for pair in combinations(words, 2)}
             else:

@@ -78,15 +78,16 @@ def prepare_words(
     <data>/train lists the stimuli that get the noise for training.
     """
     heard = [] if closed_sets else listed_files(listeners)
-    inputs = [data / "all" / CUTS, *heard, *filter(Path.is_file, [Path(closed_sets[:1000])])]
-    step = Step("manifests", data, inputs, [closed_sets, states, options])
+    table = Path(closed_sets) if closed_sets.lower().endswith((".tsv", ".csv", ".txt")) else None
+    inputs = [data / "all" / CUTS, *heard, *existing([table] if table else [])]
+    step = Step("manifests", data, inputs, [table or closed_sets, states, options])
     if step.is_due():
         from icefall_ext.corpora.recorded_words.closed_sets import choose_closed_sets
         from icefall_ext.lang.defaults import choose_language
 
         with step.running() as out:
             recordings = read_data_dir(data / "all", need_text=True)
-            sets = choose_closed_sets(recordings, closed_sets, heard)
+            sets = choose_closed_sets(recordings, table or closed_sets, heard)
             recordings = [r for r in recordings if any(r.text in own for own in sets.values())]
             language = choose_language(recordings, None, "words", "closed", problems := [])
             refuse(problems, "the words cannot be modelled:")
