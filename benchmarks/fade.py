@@ -23,7 +23,7 @@ LEVEL = 10 ** (-65 / 20)  # FADE's calibration: 65 dB SPL, where full scale is 1
 # FADE's defaults are 96 training stimuli for each word, 600 decisions, and these SNRs.
 SIZES, ALL_SNRS = (192, 600), ("-24:3:6", "-24:3:6")
 # The tasks that are not timed need only the training and test SNRs around their result.
-FEW_SNRS = ("-15:3:-6", "-21:3:-9")
+FEW_SNRS = ("-15:3:-6", "-18:3:-12")
 TASKS = [("white", "aba_ada")]
 TASKS += [("bump", pair) for pair in "aba_ada aba_apa ada_aga ada_ata apa_ata".split()]
 ACTIONS = "corpus-generate corpus-format features training recognition evaluation".split()
