@@ -41,15 +41,18 @@ def prepare(*arguments):
 
 
 @contextmanager
-def serving(listener="ann", directory="test", port=0):
+def serving(listener="ann", directory="test", port=0, practise_again=False):
     directory = Path(directory).absolute()
     with Server(port) as server, open_journal(directory, Plan.read(directory), listener) as journal:
+        if practise_again:
+            journal.record({"event": "practice"})
         server.booth = Booth(directory, journal)
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
         try:
             yield Client(server.server_port)
         finally:
             server.shutdown()
+            server.booth.close()
 
 
 class Client:

@@ -186,15 +186,65 @@ def test_a_sound_plays_once_and_takes_one_response_even_across_restarts(tones):
             assert client.send("/respond", **bad)[0] == 400
     with serving() as client:
         assert client.state["played"] and client.send("/play")[0] == 409
-        assert client.request("/respond", {"ticket": ticket, "choice": 0})[0] == 409
-        response = {"ticket": client.state["ticket"], "choice": 0}
-        assert [client.request("/respond", response)[0] for _ in range(2)] == [200, 409]
+        responses = [{"ticket": ticket, "choice": choice} for choice in (0, 0, 1)]
+        assert [client.request("/respond", one)[0] for one in responses] == [200, 200, 409]
         client.send("/play")
         assert client.send("/respond", choice=None)[0] == 200
     assert [(r["interrupted"], r["response_time"]) for r in rows("test/trials.tsv")] == [
         ("true", "")
     ]
     assert re.search(r"ann +test +1 +1 +4", cli("collect-responses", "test"))
+
+
+def test_only_the_page_that_asked_for_a_sound_gets_it_again(tones):
+    with serving() as client:
+        assert [client.send("/play", page=page)[0] for page in "aab"] == [200, 200, 409]
+        ticket = client.state["ticket"]
+    with serving("bob") as client:
+        client.send("/play")
+        assert client.request("/respond", {"ticket": ticket, "choice": 0})[0] == 409
+    assert JOURNAL.read_text().count('"play"') == 1
+
+
+def test_a_stored_answer_that_came_after_other_sounds_counts_as_unheard():
+    write_tones("warm")
+    write_tones("quiet")
+    prepare("--practice", "warm", "--pass-mark", 0, "quiet")
+    session = Session(Plan.read(Path("test")), "ann")
+
+    def step(name):
+        event = {"event": name, "stimulus": session.place.stimulus, "response": "s"}
+        assert session.allows(event)
+        session.apply(event)
+
+    practice = ["play", "response"] * 4
+    for name in [*practice, "play", "practice", *practice, "response", "play", "response"]:
+        step(name)
+    assert [answer["response"] for answer in session.answers] == [None, "s"]
+
+
+@pytest.mark.parametrize("way", ["12", "24", "--per-spk true 1"])
+def test_a_subset_of_a_closed_set_is_balanced(way):
+    names = [f"s{speaker} w{word}" for speaker in range(10, 34) for word in range(10, 22)]
+    for file, form in {"wav.scp": "a.wav", "text": "{1}", "utt2spk": "{0}"}.items():
+        lines = [f"{{0}}-{{1}} {form}\n".format(*name.split()) for name in names]
+        write(f"all/{file}", "".join(lines))
+    *options, count = way.split()
+    cli("subset-data-dir", *options, "all", count, "part")
+    part = read_data_dir(Path("part"))
+    assert list(Counter(u.text for u in part).values()) == [len(part) // 12] * 12
+    assert len({u.speaker for u in part}) == len(part)
+
+
+def test_practice_is_balanced_and_missing_responses_are_named():
+    write_tones("warm", {"assa": "s"}, takes=6)
+    write_tones("more")
+    cli("combine-data", "both", "warm", "more")
+    printed = prepare("--practice", "both", "warm")
+    assert "5 of 10 tokens" in printed and "never presents 3 of the 4 responses: S, d, t" in printed
+    with serving() as client:
+        client.answer()
+    assert re.search(r"ann +practice +1 of 5 answered", cli("collect-responses", "test"))
 
 
 def test_foreign_hosts_and_origins_are_refused(tones):

@@ -54,6 +54,7 @@ def answer(tab, right=True):
 def proceed(tab, title):
     tab.get_by_role("heading", name=title).wait_for()
     text = tab.inner_text("#text")
+    tab.wait_for_function("() => !document.getElementById('proceed').disabled")
     tab.keyboard.press("Enter")
     return text
 
@@ -116,16 +117,12 @@ def test_a_closed_tab_resumes_without_a_replay(tab):
         heard(tab)
     with serving(port=client.port):
         answer(tab)
-        proceed(tab, "Interrupted")
-        proceed(tab, "Listening test")
-        tab.get_by_text("cannot be repeated").wait_for()
-        answer(tab)
         proceed(tab, "Finished")
     found = [
         (r["trial"], r["interrupted"], r["response"] == r["presented"])
         for r in rows("test/trials.tsv")
     ]
-    assert found == [("1", "false", True), ("2", "true", True), ("4", "true", True)]
+    assert found == [("1", "false", True), ("2", "true", True), ("4", "false", True)]
 
 
 def test_a_response_waits_until_it_is_saved(tab):
@@ -139,7 +136,7 @@ def test_a_response_waits_until_it_is_saved(tab):
         tab.get_by_text("not saved yet").wait_for()
         assert (len(tab.evaluate("sounds")), rows("test/trials.tsv")) == (1, [])
         tab.unroute("**/respond")
-        heard(tab)
+        proceed(tab, "Paused")
         assert len(rows("test/trials.tsv")) == 1
 
 
@@ -179,3 +176,170 @@ def test_users_text_stays_text_and_early_keys_do_nothing(tab):
         with tab.expect_response("**/respond"):
             tab.keyboard.type("2\n")
     assert rows("test/trials.tsv")[0]["response"] == "b"
+
+
+def answers():
+    return [(r["trial"], r["response"] == r["presented"]) for r in rows("test/trials.tsv")]
+
+
+def prepare_with_practice():
+    write_tones("warm", {"assa": "s"}, seconds=0.1)
+    write_tones("a", seconds=0.1)
+    prepare("--practice", "warm", "a")
+
+
+def pass_practice(tab):
+    proceed(tab, "Listening test")
+    answer(tab)
+    proceed(tab, "Practice passed")
+
+
+def test_no_question_is_about_a_sound_from_before_a_new_practice_round(tab):
+    prepare_with_practice()
+    with serving() as client:
+        tab.goto(client.url)
+        pass_practice(tab)
+        heard(tab)
+    with serving(port=client.port, practise_again=True):
+        tab.reload()
+        pass_practice(tab)
+        heard(tab)
+        assert tab.inner_text("#prompt") == "What did you hear?"
+        with tab.expect_response("**/respond"):
+            answer(tab)
+    assert answers() == [("2", True)]
+
+
+@pytest.mark.parametrize("loss", ["a minute passes", "another browser", "calibration"])
+def test_a_sound_that_was_not_just_heard_gets_no_answer(tab, loss):
+    write_tones("a", seconds=0.1)
+    prepare("a")
+    with serving() as client:
+        tab.goto(client.url)
+        proceed(tab, "Listening test")
+        heard(tab)
+        if loss == "a minute passes":
+            tab.evaluate("() => { const now = Date.now; Date.now = () => now() + 61000 }")
+            answer(tab)
+        else:
+            if loss == "another browser":
+                tab.evaluate("localStorage.clear()")
+            tab.reload()
+            if loss == "calibration":
+                tab.click("#calibrate")
+                tab.wait_for_function("() => sounds.length")
+            proceed(tab, "Listening test")
+        tab.get_by_role("heading", name="One sound is skipped").wait_for()
+        assert (client.state["trial"], answers()) == (2, [])
+
+
+def test_a_double_click_or_enter_ends_one_screen_and_the_practice_result_is_seen(tab):
+    prepare_with_practice()
+    with serving() as client:
+        tab.goto(client.url)
+        proceed(tab, "Listening test")
+        word = heard(tab)
+        tab.locator("#choices button", has_text=word).focus()
+        # The page itself times the second press, as the test may be slow.
+        twice = """async (next) => {
+          document.activeElement.click();
+          const wait = (ms) => new Promise(resolve => setTimeout(resolve, ms));
+          while (!document.querySelector(next)?.checkVisibility()) await wait(0);
+          await wait(150);
+          document.querySelector(next).click();
+        }"""
+        tab.evaluate(twice, "#proceed")
+        assert tab.inner_text("#title") == "Practice passed" and tab.is_visible("#title")
+        tab.reload()
+        proceed(tab, "Listening test")
+        assert "100%" in proceed(tab, "Practice passed")
+        heard(tab)
+        tab.reload()
+        tab.wait_for_selector("#proceed:focus")
+        tab.evaluate(twice, "#choices button")
+        tab.wait_for_selector("#choices button:enabled")
+        assert (client.state["trial"], answers()) == (1, [])
+
+
+def test_an_unsaved_answer_outlasts_restarts_another_listener_and_a_closed_tab(tab):
+    prepare_with_practice()
+    with serving() as client:
+        tab.goto(client.url)
+        pass_practice(tab)
+        heard(tab)
+    answer(tab)
+    tab.get_by_text("not saved yet").wait_for()
+    with serving(port=client.port):
+        proceed(tab, "Paused")
+        assert answers() == [("1", True)]
+        heard(tab)
+    answer(tab)
+    with serving("bob", port=client.port):
+        tab.get_by_role("heading", name="Interrupted").wait_for()
+    tab.close()
+    with serving(port=client.port, practise_again=True):
+        tab = tab.context.new_page()
+        tab.goto(client.url)
+        assert "practice round" in proceed(tab, "Listening test")
+    assert answers() == [("1", True), ("2", True)]
+
+
+def test_a_hung_server_is_named_and_loses_neither_sound_nor_answer(tab):
+    write_tones("a", seconds=0.1)
+    prepare("a")
+    held = []
+    with serving() as client:
+        tab.goto(client.url)
+        tab.route("**/play", lambda route: held.append(route))
+        proceed(tab, "Listening test")
+        tab.get_by_text("does not respond").wait_for()
+        held[0].fetch()  # The server hands out the sound, which never arrives.
+        held.pop().abort()
+        tab.unroute("**/play")
+        tab.route("**/respond", lambda route: held.append(route))
+        proceed(tab, "Interrupted")
+        proceed(tab, "Listening test")
+        answer(tab)
+        tab.get_by_text("not saved yet").wait_for()
+        held.pop().continue_()
+        tab.get_by_role("heading", name="Paused").wait_for()
+        assert (answers(), len(tab.evaluate("sounds"))) == ([("1", True)], 1)
+        assert tab.is_hidden("#trouble")
+
+
+def test_the_welcome_starts_at_its_top_and_explains_the_calibration(tab):
+    write_tones("a")
+    prepare("--instructions", write("long.txt", "Please listen.\n" * 100), "a")
+    with serving() as client:
+        tab.goto(client.url)
+        tab.wait_for_selector("#proceed:focus")
+        assert tab.evaluate("scrollY") == 0
+        assert "setting the volume" in tab.inner_text("#volume")
+    tab.click("#calibrate")
+    tab.get_by_text("calibration sound cannot be played").wait_for()
+
+
+@pytest.mark.parametrize("layout", ["consonant-challenge", "fixed"])
+def test_the_buttons_fit_a_phone(tab, layout):
+    consonants = read_labels(LAYOUT_TABLES["consonant-challenge"])
+    words = {f"a{consonant}a": consonant for consonant in consonants}
+    write_tones("a", words if layout != "fixed" else {f"seventeen{n}": f"{n}" for n in range(12)})
+    prepare("--layout", layout, "a")
+    tab.set_viewport_size({"width": 390, "height": 760})
+    with serving() as client:
+        tab.goto(client.url)
+        proceed(tab, "Listening test")
+        tab.wait_for_selector("#choices button:enabled")
+        texts = tab.eval_on_selector_all(
+            "#choices b, #choices small",
+            """all => all.map(text => {
+              const range = new Range(), box = text.parentNode.getBoundingClientRect();
+              range.selectNodeContents(text);
+              const [line, ...more] = range.getClientRects();
+              const inside = line.left >= box.left && line.right <= box.right;
+              const onScreen = box.right <= innerWidth && box.bottom <= innerHeight;
+              const size = parseFloat(getComputedStyle(text).fontSize);
+              return [size, inside && onScreen && !more.length];
+            })""",
+        )
+    assert texts and all(size >= 13 and is_whole for size, is_whole in texts)

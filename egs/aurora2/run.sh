@@ -97,5 +97,5 @@ if stage 8 "Score and report"; then
     for_all tests:denoised icefall-ext compare-errors --settings conf/oracle.conf --quiet exp/oracle "{decode} {gabor.decode}"
   fi
   for_all scored icefall-ext report-improvement data exp {decode}
-  for_all scored steps/report.sh --additions "${additions:-}" data exp {decode}
+  for_all scored steps/report.sh --rank-snrs 0,5,10,15,20 --additions "${additions:-}" data exp {decode}
 fi

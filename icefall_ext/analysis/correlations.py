@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 
 from icefall_ext.analysis.names import ALL
-from icefall_ext.analysis.resampling import Resampler, estimate
+from icefall_ext.analysis.resampling import Resampler, estimate, same_tokens
 from icefall_ext.analysis.statistics import pearson, pearson_p, percentages
 from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.table import Table
@@ -99,16 +99,18 @@ def correlation_table(study: Study) -> Table:
         "correlations",
         "Correlation of machines with listeners",
         "listeners heard system condition kind measure points r low high p".split(),
+        headings={"heard": "listeners' condition", "condition": "machine's condition"},
         notes=[
-            "Scores are the phonemes' accuracies, and confusions the entries off the diagonal. "
-            "Those entries are not independent, so they have an interval and no p."
+            f"'Scores' correlates the accuracies of the {study.noun}s, and 'confusions' the rates "
+            "of each wrong answer to each of them, on the tokens that both heard. Confusions are "
+            "not independent, so they have an interval and no p."
         ],
         digits=_DIGITS,
     )
     for human, machine in _pairs(study):
         if _is_perceptual(machine):
             continue
-        profiles = _resampled(study, [human.itemised, machine.itemised])
+        profiles = _resampled(study, same_tokens(human.itemised, machine.itemised)[:2])
         for kind, measure, points, (r,) in _correlations(*profiles):
             p = pearson_p(r[0], points) if measure == SCORES else np.nan
             table.add(*human.labels, *machine.labels, kind, measure, points, *estimate(r), p)
@@ -118,8 +120,9 @@ def correlation_table(study: Study) -> Table:
 def machine_table(study: Study) -> Table:
     table = Table(
         "machine_correlations",
-        "Correlation of two machines' scores, phoneme by phoneme",
+        f"Correlation of two machines' accuracies, {study.noun} by {study.noun}",
         "condition first second kind points r low high p".split(),
+        notes=[f"A high r means that both find the same {study.noun}s hard."],
         digits=_DIGITS,
     )
     machines = [c for c in study.machines if len(c.itemised) and not _is_perceptual(c)]
@@ -152,7 +155,7 @@ def perceptual_table(study: Study) -> Table:
         if not (_is_perceptual(machine) and plain and len(panel)) or human.is_resynthesised:
             continue
         models = [plain.itemised, machine.itemised, *machine.itemised.groups("member")]
-        profiles = _resampled(study, [panel, *models])
+        profiles = _resampled(study, [panel, *(same_tokens(own, panel)[0] for own in models)])
         for kind, measure, _, (before, averaged, *each) in _correlations(*profiles):
             labels = (human.name, *plain.labels, kind, measure)
             table.add(*labels, "intended", *estimate(before), *[np.nan] * 3)

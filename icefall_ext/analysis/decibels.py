@@ -16,11 +16,12 @@ from icefall_ext.analysis.curves import (
     least_rms_shift,
     snr_at,
 )
-from icefall_ext.analysis.resampling import Resampler, estimate
+from icefall_ext.analysis.resampling import Resampler, estimate, same_tokens
 from icefall_ext.analysis.study import KIND, Condition, Study
 from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
 
+EQUAL_ACCURACY = "equal accuracy"
 BASIS_NOTE = f"An extrapolated value extends the curve's last segment, by {REACH:g} dB at most."
 
 
@@ -38,6 +39,11 @@ class Curve(NamedTuple):
     def where(self, column: str, value: str) -> "Curve":
         parts = [part.where(column, value) for part in self.parts]
         return Curve(self.snrs[[len(part) > 0 for part in parts]], list(filter(len, parts)))
+
+    def among(self, others: Sequence[Trials]) -> "Curve":
+        """Return the curve on the tokens of these trials, as far as it has any of them."""
+        joined = Trials.joined(others)
+        return Curve(self.snrs, [same_tokens(part, joined)[0] for part in self.parts])
 
     @property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,8 +83,9 @@ def threshold_table(study: Study) -> Table:
         f"Speech reception threshold: the SNR in dB for {level:g}% correct",
         "system noise srt low high basis fitted_srt fitted_basis slope ceiling chance".split(),
         notes=[
-            "The SRT joins the measured points by straight lines. The fitted one is on a "
-            "logistic function from chance to a ceiling, with its slope in points per dB.",
+            "Lower is better. The SRT joins the measured points by straight lines. The fitted one "
+            "is on a logistic function from chance to a ceiling, both in percent, whose slope is "
+            "in percentage points per dB.",
             BASIS_NOTE,
         ],
     )
@@ -98,19 +105,24 @@ def gap_tables(study: Study) -> list[Table]:
         "gaps",
         "The gap between listeners and machines in dB",
         "listeners system noise method snr accuracy gap low high basis".split(),
-        notes=["The gap is how much more SNR the machine needs for the same accuracy.", BASIS_NOTE],
+        notes=[
+            "The gap is how much more SNR the machine needs for the same accuracy, on the tokens "
+            "that the listeners heard. 'Least RMS' shifts one whole curve onto the other.",
+            BASIS_NOTE,
+        ],
     )
     seed = study.options.seed
     for humans, machines in product(study.series, repeat=2):
         if not humans[0].human or machines[0].human or humans[0].setting != machines[0].setting:
             continue
         names = humans[0].system, machines[0].system, humans[0].setting
-        human, machine = Curve.of(humans), Curve.of(machines)
+        human = Curve.of(humans)
+        machine = Curve.of(machines).among(human.parts)
         points, curve, sign = (human, machine, 1) if machine.parts[1:] else (machine, human, -1)
         for snr, part in zip(*points, strict=True) if curve.parts[1:] else ():
-            found, rests_on = curve.reaches(part, seed)
+            found, rests_on = curve.among([part]).reaches(part, seed)
             gap = estimate(sign * (found - snr))
-            gaps.add(*names, "equal accuracy", float(snr), part.accuracy, *gap, rests_on)
+            gaps.add(*names, EQUAL_ACCURACY, float(snr), part.accuracy, *gap, rests_on)
         if human.parts[1:] and machine.parts[1:]:
             shift, rms = least_rms_shift(*human.points, *machine.points)
             rests_on = f"{rms:.1f} points RMS" if np.isfinite(rms) else "out of reach"
@@ -131,7 +143,7 @@ def _split_table(study: Study, gaps: Table) -> Table:
     resynthesised = {
         condition.system for condition in study.listeners if condition.is_resynthesised
     }
-    rows = pd.DataFrame(gaps.where(method="equal accuracy"), columns=gaps.header)
+    rows = pd.DataFrame(gaps.where(method=EQUAL_ACCURACY), columns=gaps.header)
     rows = rows.dropna(subset="gap")
     is_part = rows["listeners"].isin(resynthesised)
     for part in rows[is_part].itertuples():

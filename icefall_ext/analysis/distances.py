@@ -78,14 +78,19 @@ def distance_tables(study: Study, spectra: Levels) -> list[Table]:
         "distances",
         "Spectral distances",
         [*labels, *"kind phoneme accuracy to_masker rank neighbour to_neighbour confused".split()],
+        notes=[
+            f"Each {study.noun} has a row for each of its {NEIGHBOURS} nearest neighbours in "
+            "spectrum. 'Confused' is how often either is taken for the other, in percent."
+        ],
+        headings={"phoneme": study.noun},
     )
     fits = Table(
         "distance_correlations",
         "Correlation with spectral distance",
         [*labels, "kind", "measure", "distance", "points", "r", "p"],
         notes=[
-            f"Confusions are with each phoneme's {NEIGHBOURS} nearest neighbours, in both "
-            "directions. A pair can count twice, so their p is too small."
+            f"'Confused' is with each {study.noun}'s {NEIGHBOURS} nearest neighbours, in both "
+            "directions. A pair can count twice, so those rows' p is too small."
         ],
         digits={"r": 2},
     )
@@ -93,7 +98,7 @@ def distance_tables(study: Study, spectra: Levels) -> list[Table]:
         "distance_anova",
         "Variance explained by spectral distance",
         [*labels, "measure", *Effect._fields],
-        notes=["Each phoneme is one observation, with its nearest neighbour."],
+        notes=[f"Each {study.noun} is one observation, with its nearest neighbour."],
         digits=EFFECT_DIGITS,
     )
     for condition in study.conditions:

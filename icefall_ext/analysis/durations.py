@@ -28,23 +28,30 @@ def duration_tables(study: Study) -> list[Table]:
     options = study.options
     curves = Table(
         "durations",
-        "Accuracy by the phoneme's duration in ms",
+        f"Accuracy in percent by the {study.noun}'s duration in ms",
         "system condition kind phonemes duration trials accuracy".split(),
-        notes=[f"Bins with fewer than {options.fewest_trials} trials are left out."],
+        notes=[
+            "A duration is the centre of a bin. Bins with fewer than "
+            f"{options.fewest_trials} trials are left out."
+        ],
+        headings={"phonemes": f"{study.noun}s"},
         digits={"duration": 0, "trials": 0},
     )
     boundaries = Table(
         "boundaries",
         "The boundary between short and long vowels in ms",
         ["system", "condition", "boundary"],
-        notes=["It is where their curves cross, and empty where they do not."],
+        notes=[
+            "Short vowels are recognised better below this duration, and long ones above it. A "
+            "system whose curves do not cross in that way has no row."
+        ],
         digits={"boundary": 0},
     )
     for kind, symbols, timed in study.by_kind(study.trials.without("duration", "")):
         span = np.percentile(1000 * timed.numbers("duration"), [0.5, 99.5])
         edges = np.histogram_bin_edges(span, options.duration_bins)
         centres = (edges[1:] + edges[:-1]) / 2
-        classes = {f"all {plural(kind)}": symbols}
+        classes = {f"all {plural(study.noun_of(kind))}": symbols}
         for length in LENGTHS:
             if members := [s for s in symbols if study.phonetics.value(s, "length") == length]:
                 classes[f"{length} vowels"] = members
@@ -61,5 +68,6 @@ def duration_tables(study: Study) -> list[Table]:
                     curves.add(*condition.labels, kind, name, centres[k], totals[k], found[name][k])
             if "short vowels" in found and "long vowels" in found:
                 crossing = boundary(centres, found["short vowels"], found["long vowels"])
-                boundaries.add(*condition.labels, crossing)
+                if np.isfinite(crossing):
+                    boundaries.add(*condition.labels, crossing)
     return [curves, boundaries]

@@ -7,7 +7,7 @@ from icefall_ext.analysis.confusions import confusion_tables
 from icefall_ext.analysis.correlations import correlation_table, machine_table, perceptual_table
 from icefall_ext.analysis.distances import Spectra, distance_tables
 from icefall_ext.analysis.durations import duration_tables
-from icefall_ext.analysis.scores import accuracy_table, difference_table
+from icefall_ext.analysis.scores import accuracy_table, difference_table, listener_table
 from icefall_ext.analysis.study import Condition, Study
 from icefall_ext.analysis.variance import variance_table
 
@@ -21,6 +21,7 @@ class Findings:
         tables = [
             accuracy_table(study),
             difference_table(study),
+            listener_table(study),
             *confusion_tables(study),
             correlation_table(study),
             machine_table(study),

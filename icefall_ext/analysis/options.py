@@ -40,6 +40,9 @@ class AnalysisOptions:
         "The conditions, as COLUMN=VALUE, against which the others' cost in dB is measured. "
         "The default is style=normal,dialect=NO.",
     ] = ()
+    rank_snrs: Annotated[
+        tuple[str, ...], "Rank the systems by their mean accuracy at only these SNRs."
+    ] = ()
     threshold: Annotated[float, "The accuracy in percent that defines the SRT.", Limits(1, 99)] = (
         50.0
     )

@@ -1,6 +1,6 @@
 """Bootstrap intervals of anything that follows from counts of trials."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from icefall_ext.analysis.statistics import ratio
 from icefall_ext.analysis.trials import Trials
 from icefall_ext.scoring.bootstrap import FEWEST_SPEAKERS, RESAMPLES, percentile_interval, resamples
+from icefall_ext.scoring.counts import Counts, Key
 
 TOKEN = "Token"  # a column that Study adds
 MOST_UNITS = 500  # More are split at random into so many blocks, which is as good and quicker.
@@ -17,6 +18,38 @@ MOST_UNITS = 500  # More are split at random into so many blocks, which is as go
 def _draws(units: int, seed: int) -> np.ndarray:
     """Return how often each unit is drawn: (1 + resamples, units). Row 0 is the sample itself."""
     return np.vstack([np.ones(units), *resamples(np.ones(units, int), seed)])
+
+
+def same_tokens(first: Trials, second: Trials) -> tuple[Trials, Trials, int]:
+    """Return both on the tokens that they share, and those tokens' number.
+
+    Trials that share none, such as published scores, are returned whole.
+    """
+    ours, theirs = first.without(TOKEN, ""), second.without(TOKEN, "")
+    shared = np.intersect1d(ours.codes(TOKEN), theirs.codes(TOKEN))
+    if not len(shared):
+        return first, second, 0
+    first, second = (part.take(np.isin(part.codes(TOKEN), shared)) for part in (ours, theirs))
+    return first, second, len(shared)
+
+
+def counts_of(parts: Mapping[tuple[str, str], Trials]) -> Counts:
+    """Return the counts that scoring gives these trials, which come by setting and SNR.
+
+    So a score has the same interval whether it comes from trials or from a decode directory.
+    """
+    speakers = {name for part in parts.values() for name in part.values("speaker")}
+    column = "speaker" if len(speakers) >= FEWEST_SPEAKERS else TOKEN
+    rows = {}
+    for condition, part in parts.items():
+        codes, member = np.unique(part.codes(column), return_inverse=True)
+        silent = ~part.correct & np.asarray(part["response"] == "")
+        kinds = (True, ~part.correct & ~silent, silent, False)  # N, S, D and I
+        sums = np.stack([np.bincount(member, part.counts * kind) for kind in kinds], axis=1)
+        for name, row in zip(part[column].categories[codes], sums, strict=True):
+            rows[Key(*condition, *((name, "") if column == "speaker" else ("", name)))] = row
+    keys = sorted(rows)
+    return Counts(keys, np.array([rows[key] for key in keys]))
 
 
 class Resampler:

@@ -42,6 +42,7 @@ class Condition:
         self.labels = self.system, name
         self.title = f"{self.system}, {with_unit(name)}"
         self.human = trials.first("role") == LISTENER
+        self.snr_name = trials.first("snr")
         self.is_quiet = trials.first("snr") == CLEAN
         self.is_resynthesised = is_resynthesised(trials.first("signal"))
         # The trials that say what was presented, unlike those that stand for a mere score.
@@ -56,8 +57,9 @@ class Condition:
 class Study:
     """A table of trials, with the divisions of it that the analyses and figures share."""
 
-    def __init__(self, trials: Sequence[Trial], options: AnalysisOptions) -> None:
-        self.options = options
+    def __init__(self, trials: Sequence[Trial], options: AnalysisOptions, unit: str = "") -> None:
+        """``unit`` is 'word' or 'phone', if scoring has said which the responses are."""
+        self.options, self._unit = options, unit
         self.phonetics = Phonetics(options, {t["presented"] for t in trials} - {UNKNOWN})
         kinds = {t["presented"]: t["kind"] for t in trials if t.get("kind")}
         systems, settings = system_names(trials), setting_names(trials)
@@ -88,6 +90,33 @@ class Study:
                 symbols = both if len(both) <= MOST_SYMBOLS else presented
                 found[part.first(KIND)] = sorted(symbols, key=lambda s: (places.get(s, np.inf), s))
         return dict(sorted(found.items()))
+
+    @cached_property
+    def noun(self) -> str:
+        """What one of the presented symbols is called, such as 'vowel' or 'word'."""
+        kinds = self.trials.without("presented", UNKNOWN).values(KIND)
+        if len(kinds) == 1 and kinds != [ALL]:
+            return kinds[0]
+        if self._unit:
+            return "word" if self._unit == "word" else "phoneme"
+        return "phoneme" if self.phonetics.name or {"vowel", "consonant"} & set(kinds) else "item"
+
+    def noun_of(self, kind: str) -> str:
+        return self.noun if kind == ALL else kind
+
+    @cached_property
+    def unequal_tokens(self) -> str:
+        """A sentence for figures in which listeners heard fewer tokens than the machines, or ''."""
+        heard, tested = (
+            len({token for c in own for token in c.trials.values(TOKEN)} - {""})
+            for own in (self.listeners, self.machines)
+        )
+        if not 0 < heard < tested:
+            return ""
+        return (
+            f"Listeners heard only {heard} tokens and the machines {tested}, so compare the two by "
+            "the table of both on the same tokens."
+        )
 
     def by_kind(self, trials: Trials) -> Iterator[tuple[str, list[str], Trials]]:
         """Yield each kind that has confusion matrices, with its symbols and its trials."""
@@ -145,7 +174,7 @@ class Study:
         for own in _by_system(usable):
             noisy = [condition for condition in own if not condition.is_quiet]
             if len({condition.trials.first("noise") for condition in noisy}) > 1:
-                trials = self.trials.take(np.concatenate([c.itemised.rows for c in noisy]))
+                trials = Trials.joined([condition.itemised for condition in noisy])
                 name = f"{len(noisy)} noisy conditions"
                 found[Condition(trials, name, name, np.nan)] = own
         return found

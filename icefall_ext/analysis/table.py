@@ -10,6 +10,15 @@ from icefall_ext.data.facts import STAND_IN
 from icefall_ext.pipeline.sheets import write_sheet
 
 
+def rounded(value: float, digits: int = 1) -> str:
+    """Return a number as every table and sentence shows it. No zero has a minus sign."""
+    return f"{round(float(value), digits) + 0.0:.{digits}f}"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 @dataclass
 class Table:
     name: str  # of its file
@@ -19,6 +28,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     digits: dict[str, int] = field(default_factory=dict)  # decimals shown, where not 1
     left: int = 0  # in a table of text, the columns before its figures
+    headings: dict[str, str] = field(default_factory=dict)  # on the page, where not the header's
 
     def add(self, *row: Any) -> None:
         self.rows.append(row)
@@ -38,6 +48,13 @@ class Table:
         rows: list[Sequence[Any]] = [[*row, STAND_IN] for row in self.rows]
         return replace(self, header=[*self.header, "corpus"], rows=rows)
 
+    @property
+    def has_content(self) -> bool:
+        """Whether it has rows, and any of their measured values is defined."""
+        measured = (value for row in self.rows for value in row if isinstance(value, float))
+        first = next(measured, 0.0)
+        return bool(self.rows) and (math.isfinite(first) or any(map(math.isfinite, measured)))
+
     def columns_shown(self) -> dict[int, bool]:
         """Return the places of the columns that are not empty, and whether each holds numbers."""
         return {
@@ -55,10 +72,7 @@ class Table:
             return str(value)
         if not math.isfinite(value):
             return ""
-        if column == "p":
-            return "<0.001" if value < 0.001 else f"{value:.3f}"
-        digits = self.digits.get(column, 1)
-        return f"{round(value, digits) + 0.0:.{digits}f}"
+        return p_text(value) if column == "p" else rounded(value, self.digits.get(column, 1))
 
     def write(self, folder: Path) -> None:
         def exact(value: Any) -> Any:

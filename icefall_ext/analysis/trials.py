@@ -32,6 +32,12 @@ class Trials:
         correct = np.array(text["presented"] == text["response"])
         return cls(columns, np.arange(len(trials)), counts, correct)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Trials"]) -> "Trials":
+        """Return several selections from one table as one."""
+        arrays = zip(*((part.rows, part.counts, part.correct) for part in parts), strict=True)
+        return cls(parts[0].columns, *map(np.concatenate, arrays))
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -47,6 +53,17 @@ class Trials:
     def accuracy(self) -> float:
         """The percentage of correct answers."""
         return 100 * float(self.counts @ self.correct) / self.total if len(self) else np.nan
+
+    @cached_property
+    def is_counted(self) -> bool:
+        """Whether the counts are numbers of answers. A matrix or a score may be in percent."""
+        if self.first("utterance") or (self.counts == 1).all():
+            return True
+        sums = np.bincount(self.codes("presented"), self.counts)
+        is_percent = np.isclose(sums[sums > 0] / 100, np.round(sums[sums > 0] / 100), atol=0.03)
+        return bool(
+            (self.counts % 1 == 0).all() and not is_percent.all() and not self.first("source")
+        )
 
     def codes(self, name: str) -> np.ndarray:
         """Return a number for each row's value, which is the same throughout the whole table."""

@@ -49,8 +49,8 @@ def variance_table(study: Study) -> Table:
         "Analysis of variance",
         ["system", "condition", "measure", *Effect._fields],
         notes=[
-            "Each combination of the factors gives one score; durations count each token once. "
-            "What a term explains is in percent of the variance, after the terms above it."
+            "This shows which factors, such as the speaker, make a measure vary. Each combination "
+            "of the factors gives one score, and durations count each token once."
         ],
         digits=EFFECT_DIGITS,
     )

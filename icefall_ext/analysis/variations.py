@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from icefall_ext.analysis.confusions import (
+    INFORMATION_COLUMNS,
     INFORMATION_DIGITS,
     Information,
     information,
@@ -23,6 +24,7 @@ from icefall_ext.analysis.table import Table
 from icefall_ext.analysis.trials import Trials
 
 OTHERS = "all others"
+OTHERS_NOTE = f"'{OTHERS.capitalize()}' pools every value but the reference."
 
 
 def by_value(trials: Trials, column: str, reference: str) -> dict[str, Trials]:
@@ -52,8 +54,10 @@ def rise_table(study: Study) -> Table:
         "The relative rise in errors by speaking style or dialect, in percent",
         "system condition factor value errors rise low high over_best".split(),
         notes=[
-            "The rise is over the reference's errors in the same condition. Over best is over "
-            "those in quiet, or else at the highest SNR. A reference without errors gives none."
+            "A rise of 100% means twice as many errors as the reference makes, which is the row "
+            "without a rise, in the same condition. 'Over best' compares with the reference in "
+            "quiet, or else at the highest SNR. A reference without errors gives no rise.",
+            OTHERS_NOTE,
         ],
     )
     best = {c: series[-1] for series in study.series if len(series) > 1 for c in series}
@@ -82,7 +86,7 @@ def information_table(study: Study) -> Table:
         "system condition factor value feature pooled mean standard_error".split(),
         notes=[
             "Pooled is from all answers together. Several listeners also have a mean with its "
-            "standard error. Small matrices, such as one listener's, overstate the information."
+            "standard error. Each value is corrected for the size of its sample."
         ],
     )
     for (column, reference), condition in product(study.references, study.focus):
@@ -107,8 +111,9 @@ def durations_by_value(study: Study, column: str, reference: str) -> dict[str, n
 def duration_table(study: Study) -> Table:
     """Tabulate the durations behind figure 3.4 of Meyer (2009)."""
     header = ["factor", "value", "tokens", "mean", "5%", "median", "95%"]
-    title = "The phonemes' durations by speaking style or dialect, in ms"
+    title = f"The {study.noun}s' durations by speaking style or dialect, in ms"
     table = Table("durations_by_style", title, header, digits=dict.fromkeys(header, 0))
+    table.notes.append("Each token counts once. Nine in ten lie between the columns 5% and 95%.")
     for column, reference in study.references:
         for value, own in durations_by_value(study, column, reference).items():
             table.add(column, value, len(own), own.mean(), *np.percentile(own, [5, 50, 95]))
@@ -123,6 +128,7 @@ def cost_table(study: Study) -> Table:
         notes=[
             "At the equivalent SNR, the reference (normal speech, or no dialect) is recognised as "
             "well. The cost is how far that lies below the condition's own SNR.",
+            OTHERS_NOTE,
             BASIS_NOTE,
         ],
     )
@@ -147,6 +153,7 @@ class Match(NamedTuple):
     accuracy: float
     titles: tuple[str, str]
     matrices: dict[str, tuple[np.ndarray, np.ndarray]]  # by kind
+    is_counted: bool
 
 
 def style_against_noise(study: Study) -> Iterator[Match]:
@@ -162,13 +169,15 @@ def style_against_noise(study: Study) -> Iterator[Match]:
             for kind, symbols, part in study.by_kind(varied):
                 low = worse.where(KIND, kind).confusions(symbols) / worse.total
                 high = better.where(KIND, kind).confusions(symbols) / better.total
-                matrices[kind] = part.confusions(symbols), (1 - share) * low + share * high
+                # The mixture is as noisy as a sample of this size, for which it is corrected.
+                size = 1 / ((1 - share) ** 2 / worse.total + share**2 / better.total)
+                matrices[kind] = part.confusions(symbols), size * ((1 - share) * low + share * high)
             ends = f"{with_unit(lower.name)} and {with_unit(upper.name)}"
             titles = (
                 f"{column} other than {reference}, {with_unit(series[-1].name)}",
                 f"{column} {reference}, between {ends}",
             )
-            yield Match(lower.system, varied.accuracy, titles, matrices)
+            yield Match(lower.system, varied.accuracy, titles, matrices, varied.is_counted)
             break
 
 
@@ -177,11 +186,22 @@ def match_table(study: Study, matches: Sequence[Match]) -> Table:
         "style_against_noise",
         "Transmitted information at equal accuracy: style against noise",
         ["system", "accuracy", "speech", *Information._fields],
+        notes=[
+            "Each pair of matrices is equally hard, so a difference shows which features a style "
+            "harms more than noise does.",
+            INFORMATION_COLUMNS,
+        ],
         digits=INFORMATION_DIGITS,
     )
     for match in matches:
         for kind, pair in match.matrices.items():
             for title, matrix in zip(match.titles, pair, strict=True):
-                rows = information(matrix, kind, study.symbols[kind], study.phonetics)
+                rows = information(
+                    matrix,
+                    study.noun_of(kind),
+                    study.symbols[kind],
+                    study.phonetics,
+                    match.is_counted,
+                )
                 table.rows += [(match.system, match.accuracy, title, *row) for row in rows]
     return table

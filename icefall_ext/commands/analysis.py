@@ -18,7 +18,7 @@ from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.step import Step
-from icefall_ext.report.files import PAGE, TrialFiles
+from icefall_ext.report.files import ANSWER, PAGE, TrialFiles
 from icefall_ext.scoring.trials import LISTENER
 
 
@@ -63,6 +63,7 @@ def analyse(
 
         with step.running() as out:
             write_trials_page(files, title, spectra, [audio] if audio else [], options, out)
+    console.say((dest / ANSWER).read_text(encoding="utf-8").rstrip())
     console.say(f"Figures and analyses: {(dest / PAGE).absolute()}")
 
 

@@ -83,7 +83,8 @@ def subset_data_dir(
 ) -> None:
     """Write part of a data directory. The arguments are <data> [<count>] <dest>.
 
-    By default, the <count> utterances are spread evenly over the data.
+    By default, the <count> utterances are spread evenly over the data. In a closed set, each
+    response comes equally often.
     """
     ways = [speakers, per_spk, first, last, shortest]
     filtered = bool(utt_list or spk_list or like or where)
@@ -109,12 +110,11 @@ def subset_data_dir(
             if speakers:
                 chosen = selection.whole_speakers(chosen, count, seed)
             elif per_spk:
-                groups = selection.by_speaker(chosen)
-                chosen = [u for group in groups for u in selection.evenly(group, count)]
+                chosen = selection.spread(selection.by_speaker(chosen), count)
             elif first or last or shortest:
                 chosen = chosen[-count:] if last else chosen[:count]
             else:
-                chosen = selection.evenly(chosen, count)
+                chosen = selection.spread([chosen], count)
         _write([data], chosen, is_lhotse(data), out)
 
 

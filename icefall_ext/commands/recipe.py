@@ -25,6 +25,7 @@ from icefall_ext.experiment import conf, own_decodes, stages
 from icefall_ext.experiment.options import Options
 from icefall_ext.experiment.plan import Plan
 from icefall_ext.experiment.recipe import Declarations, Recipe
+from icefall_ext.experiment.record import write_record
 from icefall_ext.experiment.script import read_lines, read_stages
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.pipeline import console
@@ -116,6 +117,7 @@ def _open(recipe: Recipe, work_dir: WorkDir) -> None:
     os.chdir(work_dir.path)
     plan = Plan(recipe)
     stages.check_earlier_stages(plan, work_dir, partial(check_call, plan))
+    write_record(recipe, work_dir)
     for number, stage in stages.written_stages(plan).items():
         _assign({f"_headings[{number}]": json.dumps(stages.heading(stage, recipe.variables))})
     named = set(" ".join(read_lines(Path(recipe.script))).split())

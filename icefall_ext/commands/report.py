@@ -16,6 +16,7 @@ from icefall_ext.pipeline.step import Step
 from icefall_ext.report.files import (
     ADDITIONS,
     PAGE,
+    RUN,
     SUMMARY,
     TrialFiles,
     published_folder,
@@ -52,21 +53,22 @@ def report(
         tables = [path.parent / PERCEPTUAL / TRIALS for path in decode_dirs]
         machines += existing([path for path in tables if path.is_file()] or tables)
     files = TrialFiles(machines, listed_files(listeners), phones)
-    seed = options.seed
     inputs = [path / name for path in decode_dirs for name in (COUNTS, LABELS)]
     inputs += [path.parent / UNALIGNED for path in decode_dirs]
     added = [additions / ADDITIONS] if additions else []
-    inputs += [data / FACTS, data / LISTENERS, *files.paths, *added]
+    inputs += [data / FACTS, data / LISTENERS, *files.paths, *added, *options.feature_files()]
     inputs += sorted(published_folder(data).glob("published*.tsv"))
-    step = Step("report", exp, inputs, [preset, seed, len(files.listeners)])
+    step = Step(
+        "report", exp, inputs, [preset, options.seed, len(files.listeners), options.rank_snrs]
+    )
     if step.is_due():
         from icefall_ext.report.run import write_report
 
         with step.running() as out:
-            write_report(data, decode_dirs, files, corpus_tables, additions, preset, seed, out)
+            write_report(data, decode_dirs, files, corpus_tables, additions, preset, options, out)
             Step("page", exp).discard()
     spectra = spectra and spectra / SPECTRA
-    inputs = [data / FACTS, exp / "results.tsv", exp / SUMMARY, exp / TRIALS]
+    inputs = [data / FACTS, exp / "results.tsv", exp / SUMMARY, exp / TRIALS, exp / RUN]
     inputs += [*filter(None, [spectra]), *added]
     inputs += [path / name for path in decode_dirs for name in (LABELS, WORST)]
     inputs += [path.parent / LIKELIHOODS for path in decode_dirs] + options.feature_files()

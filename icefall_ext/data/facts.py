@@ -23,6 +23,12 @@ class CorpusFacts:
     title: str = ""
     credit: str = ""
 
+    @property
+    def display_name(self) -> str:
+        """The title, or for a user's corpus without one a phrase with its folder's name."""
+        folder = self.name.removesuffix(" (own)")
+        return self.title or (self.name if folder == self.name else f"the corpus in '{folder}'")
+
     @classmethod
     def read(cls, data: Path) -> "CorpusFacts":
         return cls(**read_json(data / FACTS)) if (data / FACTS).exists() else cls()

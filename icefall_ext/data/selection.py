@@ -1,8 +1,9 @@
 """Select and combine the utterances of data directories, and carry their features along."""
 
+import heapq
 import random
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.errors import UserError, refuse
 
 PER_UTTERANCE = ("feats.scp", "utt2num_frames", "feats.origins")
+LARGEST_CLOSED_SET = 200  # transcripts, where the data does not say that it is one
 
 
 def carry_features(sources: Sequence[Path], utterances: Sequence[Utterance], out: Path) -> None:
@@ -44,6 +46,46 @@ def evenly(utterances: Sequence[Utterance], count: int) -> list[Utterance]:
     """Return up to ``count`` utterances, evenly spread over the sequence."""
     count = min(count, len(utterances))
     return [utterances[k * len(utterances) // count] for k in range(count)]
+
+
+def balanced(
+    utterances: Sequence[Utterance], labels: Sequence[str], count: int, taken: Counter[str]
+) -> list[Utterance]:
+    """Return up to ``count`` utterances in their order, with each label as often as can be.
+
+    ``taken`` counts the labels that earlier calls chose, and gains those that this one chooses.
+    """
+    places, shares = defaultdict(list), Counter[str]()
+    for place, label in enumerate(labels):
+        places[label].append(place)
+    queue = sorted((taken[label], number, label) for number, label in enumerate(places))
+    for _ in range(min(count, len(labels))):
+        before, number, label = heapq.heappop(queue)
+        shares[label] += 1
+        if shares[label] < len(places[label]):
+            heapq.heappush(queue, (before + 1, number, label))
+    taken.update(shares)
+    # Each label starts further into its utterances, so that the speakers vary too.
+    chosen = (
+        places[label][(k * len(shares) + number) * len(places[label]) // (share * len(shares))]
+        for number, (label, share) in enumerate(shares.items())
+        for k in range(share)
+    )
+    return [utterances[place] for place in sorted(chosen)]
+
+
+def spread(groups: Sequence[Sequence[Utterance]], count: int) -> list[Utterance]:
+    """Return ``count`` utterances of each group: evenly, and in a closed set balanced too."""
+
+    def response(utterance: Utterance) -> str:
+        return utterance.conditions.get("target") or utterance.text or ""
+
+    every = [utterance for group in groups for utterance in group]
+    is_closed = len(set(map(response, every))) <= min(LARGEST_CLOSED_SET, len(every) / 2)
+    if not (is_closed or all("target" in utterance.conditions for utterance in every)):
+        return [utterance for group in groups for utterance in evenly(group, count)]
+    taken = Counter[str]()
+    return [u for own in groups for u in balanced(own, list(map(response, own)), count, taken)]
 
 
 def whole_speakers(utterances: Sequence[Utterance], count: int, seed: int) -> list[Utterance]:

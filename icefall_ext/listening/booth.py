@@ -1,6 +1,5 @@
 """The interface between a test and its page, which never learns which stimulus a trial has."""
 
-import secrets
 import threading
 from pathlib import Path
 from typing import Any
@@ -23,17 +22,23 @@ class Outdated(Exception):
     """The page asks for what the trial no longer allows: a replay, or a second response."""
 
 
+class Closed(Exception):
+    """The server is stopping, so the page must keep its response for the next one."""
+
+
 class Booth:
     def __init__(self, directory: Path, journal: Journal) -> None:
         self._directory, self._journal = directory, journal
         self._session = journal.session
         self._plan = plan = journal.session.plan
         self._synthetic = any(s.conditions.get(CORPUS) == STAND_IN for s in plan.stimuli)
+        sound = self._session.last_sound
+        if sound and sound.stimulus != self._session.open_trial:
+            self._skip_open_trial()
         self._tables = Tables(directory, plan)
         self._tables.rebuild()
         self._lock = threading.RLock()
-        # A tab left open from another listener or test must not answer for this one.
-        self._token = secrets.token_hex(8)
+        self._is_closed = False
 
     def view(self) -> dict[str, Any]:
         """Return the state that the page shows."""
@@ -41,7 +46,7 @@ class Booth:
             session, procedure = self._session, self._plan.procedure
             place, typed = session.place, self._plan.screen.typed
             view = {
-                "ticket": self._ticket,
+                "ticket": self._ticket(session.turn),
                 "listener": session.listener,
                 "instructions": self._plan.screen.instructions,
                 "synthetic": self._synthetic,
@@ -71,25 +76,42 @@ class Booth:
     def calibration(self) -> bytes:
         return (self._directory / CALIBRATION).read_bytes()
 
-    def play(self, ticket: object) -> bytes:
-        """Return the current trial's audio. Each trial can be played only once."""
+    def play(self, ticket: object, page: object = None) -> bytes:
+        """Return the current trial's audio, which only one page gets.
+
+        That page may ask again, as it does if the sound never reached it.
+        """
         with self._lock:
-            event = self._event("play", ticket)
-            path = self._directory / audio_name(event["stimulus"])
+            self._require_open()
+            session, sound = self._session, self._session.last_sound
+            if ticket != self._ticket(session.turn):
+                raise Outdated
+            if session.phase == "practice":
+                self._skip_open_trial()
+            is_repeat = session.is_played
+            if session.place is None or (is_repeat and not (page and sound and sound.page == page)):
+                raise Outdated
+            stimulus = session.place.stimulus
+            path = self._directory / audio_name(stimulus)
             audio = path.read_bytes()
-            if xxhash.xxh3_128_hexdigest(audio) != self._plan.stimuli[event["stimulus"]].digest:
+            if xxhash.xxh3_128_hexdigest(audio) != self._plan.stimuli[stimulus].digest:
                 raise UserError(f"{path} has changed since the test was prepared. Restore it.")
-            self._journal.record(event)
+            if not is_repeat:
+                self._journal.record({**self._event("play", stimulus), "page": page})
             return audio
 
     def respond(self, ticket: object, choice: object, seconds: object) -> dict[str, Any]:
-        """Store a response, and return the next view.
+        """Store a response to the last sound, and return the next view.
 
         ``choice`` is a button's index. An interrupted trial has no response time, and no choice if
-        the listener did not hear it.
+        the listener did not hear it. A response that is sent twice is stored once.
         """
         with self._lock:
-            event, buttons = self._event("response", ticket), self._session.buttons
+            self._require_open()
+            sound = self._session.last_sound
+            if sound is None or ticket != self._ticket(sound.turn):
+                raise Outdated
+            event, buttons = self._event("response", sound.stimulus), sound.buttons
             timed = isinstance(seconds, int | float) and 0 <= seconds < LONGEST_RESPONSE
             if type(choice) is int and 0 <= choice < len(buttons) and (timed or seconds is None):
                 event |= {"response": buttons[choice].response, "button": choice + 1}
@@ -97,6 +119,10 @@ class Booth:
                 event |= {"response": None, "button": None}
             else:
                 raise ValueError("no such choice or time")
+            if sound.answer and sound.answer["button"] == event["button"]:
+                return self.view()
+            if not self._session.allows(event):
+                raise Outdated
             self._journal.record({**event, "seconds": seconds})
             try:
                 self._tables.update(self._session)
@@ -110,21 +136,25 @@ class Booth:
     def close(self) -> None:
         """Wait for a response that is being saved, and take no other."""
         with self._lock:
-            self._token = secrets.token_hex(8)
+            self._is_closed = True
 
-    @property
-    def _ticket(self) -> str:
-        return f"{self._token}-{self._session.turn}"
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise Closed
 
-    def _event(self, name: str, ticket: object) -> Event:
-        place = self._session.place
-        if ticket != self._ticket or place is None:
-            raise Outdated
-        utterance = self._plan.stimuli[place.stimulus].utterance
-        event = {"event": name, "stimulus": place.stimulus, "utterance": utterance}
-        if not self._session.allows(event):
-            raise Outdated
-        return event
+    def _ticket(self, turn: int) -> str:
+        """Name a trial in a way that outlasts a restart, and fits no other listener or test."""
+        return f"{self._journal.identity}-{turn}"
+
+    def _event(self, name: str, stimulus: int) -> Event:
+        utterance = self._plan.stimuli[stimulus].utterance
+        return {"event": name, "stimulus": stimulus, "utterance": utterance}
+
+    def _skip_open_trial(self) -> None:
+        """Count the test's unanswered trial as unheard, since practice comes between."""
+        if (stimulus := self._session.open_trial) is not None:
+            unheard = dict.fromkeys(["response", "button", "seconds"])
+            self._journal.record(self._event("response", stimulus) | unheard)
 
 
 def require_audio(directory: Path, stimuli: int) -> None:

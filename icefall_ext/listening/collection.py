@@ -109,7 +109,10 @@ def progress_rows(sessions: list[Session]) -> list[list[str]]:
         answered = [event for event in session.answers if event["response"] is not None]
         stimuli = session.plan.stimuli
         correct = sum(e["response"] == stimuli[e["stimulus"]].presented for e in answered)
-        practice = ", ".join(f"{score:.1f}%" for score in session.scores)
+        rounds = [f"{score:.1f}%" for score in session.scores]
+        if session.phase == "practice" and (place := session.place):
+            rounds.append(f"{place.trial - 1} of {place.trials} answered")
+        practice = ", ".join(rounds)
         counts = len(answered), len(session.answers) - len(answered), len(session.order)
         accuracy = f"{100 * correct / len(answered):.1f}%" if answered else ""
         rows.append([session.listener, session.phase, practice, *map(str, counts), accuracy])

@@ -13,6 +13,8 @@ from datetime import datetime, timezone
 from io import FileIO
 from pathlib import Path
 
+import xxhash
+
 from icefall_ext.listening.options import PLAN, RESPONSES
 from icefall_ext.listening.plan import Plan
 from icefall_ext.listening.session import Event, Session
@@ -78,6 +80,8 @@ class Journal:
                 descriptor = os.open(folder, os.O_RDONLY)
                 os.fsync(descriptor)
                 os.close(descriptor)
+        # The first line has the listener, the test and the time at which they began.
+        self.identity = xxhash.xxh3_64_hexdigest(path.read_bytes().partition(b"\n")[0])
 
     def record(self, event: Event) -> None:
         self.session.apply(self._append(event))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -15,6 +15,7 @@ import xxhash
 from icefall_ext.audio.wav import float_wav
 from icefall_ext.data.data_dir import groups_of
 from icefall_ext.data.loading import anchor_paths, attempt_each, probe_all
+from icefall_ext.data.selection import balanced
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.lang.closed_sets import ClosedSets
 from icefall_ext.listening.layouts import screen_for
@@ -70,13 +71,16 @@ def write_test(
 ) -> Plan:
     if procedure.shuffle_blocks_from > len(blocks):
         raise UserError(f"--shuffle-blocks-from: the last block is number {len(blocks)}.")
+    practice = _balanced_practice(practice, sets)
     parts = [practice, *(block.utterances for block in blocks)]
     numbers = [number for number, part in enumerate(parts) for _ in part]
     utterances = [utterance for part in parts for utterance in part]
-    presented, _ = closed_set_answers(utterances, [()] * len(utterances), sets, ())
+    presented = _responses(utterances, sets)
     names = [u.conditions["closed_set"] if len(sets) > 1 else next(iter(sets)) for u in utterances]
     shown = screen_for({name: own for name, own in sets.items() if name in set(names)}, screen)
     _warn_of_overlap(practice, utterances[len(practice) :])
+    for name, part in (("practice round", practice), ("test", utterances[len(practice) :])):
+        _warn_of_missing(name, part, sets)
     digests = _write_audio(utterances, Playback(playback), out, executor)
     stimuli = [
         Stimulus(number, u.id, u.speaker, u.gender, u.conditions, *rest)
@@ -87,6 +91,31 @@ def write_test(
     plan = Plan(procedure, shown, [block.name for block in blocks], stimuli, record)
     plan.write(out)
     return plan
+
+
+def _responses(utterances: Sequence[Utterance], sets: ClosedSets) -> list[str]:
+    """Return the correct response to each utterance."""
+    return closed_set_answers(utterances, [()] * len(utterances), sets, ())[0]
+
+
+def _balanced_practice(practice: list[Utterance], sets: ClosedSets) -> list[Utterance]:
+    """Leave out tokens until no response has over one more than another, so that no guess pays."""
+    responses = _responses(practice, sets)
+    counts = Counter(responses).values()
+    size = sum(min(count, min(counts) + 1) for count in counts)
+    if size < len(practice):
+        console.say(f"  practice: {size} of {len(practice)} tokens, balanced over the responses")
+    return balanced(practice, responses, size, Counter())
+
+
+def _warn_of_missing(name: str, utterances: Sequence[Utterance], sets: ClosedSets) -> None:
+    used = {u.conditions["closed_set"] for u in utterances} if len(sets) > 1 else set(sets)
+    offered = {response for one in used for response in sets[one].values()}
+    if utterances and (missing := sorted(offered - set(_responses(utterances, sets)))):
+        console.warn(
+            f"the {name} never presents {len(missing)} of the {len(offered)} responses: "
+            f"{', '.join(missing[:12])}. utils/subset_data_dir.sh takes a balanced part."
+        )
 
 
 def _warn_of_overlap(practice: Sequence[Utterance], test: Sequence[Utterance]) -> None:

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from typing import Any
 
-from icefall_ext.listening.booth import Booth, Outdated
+from icefall_ext.listening.booth import Booth, Closed, Outdated
 from icefall_ext.pipeline import console
 from icefall_ext.pipeline.errors import UserError
 
@@ -62,6 +62,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self._reply()
         except Outdated:
             reply = _refusal(HTTPStatus.CONFLICT)
+        except Closed:
+            reply = _refusal(HTTPStatus.SERVICE_UNAVAILABLE)
         except ValueError:
             reply = _refusal(HTTPStatus.BAD_REQUEST)
         except (OSError, UserError) as error:
@@ -90,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
             case "GET", "/calibration":
                 return HTTPStatus.OK, WAV, booth.calibration()
             case "POST", "/play":
-                return HTTPStatus.OK, WAV, booth.play(self._body().get("ticket"))
+                return HTTPStatus.OK, WAV, booth.play(*map(self._body().get, ("ticket", "page")))
             case "POST", "/respond":
                 return _json(booth.respond(*map(self._body().get, ("ticket", "choice", "seconds"))))
         return _refusal(HTTPStatus.NOT_FOUND)

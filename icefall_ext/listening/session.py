@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from icefall_ext.listening.plan import PRACTICE, Button, Plan
@@ -19,6 +20,17 @@ class Place(NamedTuple):
     block: int
     trial: int
     trials: int
+
+
+@dataclass
+class Sound:
+    """The sound that was played last, which is the only one that can be answered."""
+
+    stimulus: int
+    turn: int
+    buttons: list[Button]
+    page: str | None  # the page that asked for it
+    answer: Event | None = None
 
 
 class Session:
@@ -40,6 +52,7 @@ class Session:
         self.scores: list[float] = []  # of all finished practice rounds, in percent
         self.turn = 0  # changes whenever the current trial does
         self._played: set[int] = set()  # and not answered
+        self.last_sound: Sound | None = None
         self._round: list[Place] = []  # what is left of a practice round
         self._correct = self._attempts = self._scored_at = 0
         self._passed = True
@@ -82,6 +95,14 @@ class Session:
         return self.place is not None and self.place.stimulus in self._played
 
     @property
+    def open_trial(self) -> int | None:
+        """The test's stimulus that was played and not answered, even if practice has come since."""
+        if self.phase == "done":
+            return None
+        stimulus = self.order[len(self.answers)].stimulus
+        return stimulus if stimulus in self._played else None
+
+    @property
     def attempts_left(self) -> int:
         return self.plan.procedure.practice_attempts - self._attempts
 
@@ -103,6 +124,8 @@ class Session:
     def allows(self, event: Event) -> bool:
         if event["event"] == "practice":
             return bool(self._practice)
+        if event["event"] == "response" and event["stimulus"] == self.open_trial:
+            return True
         if self.place is None or event["stimulus"] != self.place.stimulus:
             return False
         return event["event"] == ("response" if self.is_played else "play")
@@ -111,15 +134,24 @@ class Session:
         """Advance by an event that ``allows`` has accepted."""
         if event["event"] == "play":
             self._played.add(event["stimulus"])
+            self.last_sound = Sound(event["stimulus"], self.turn, self.buttons, event.get("page"))
             return
-        self.turn += 1
         if event["event"] == "practice":
+            self.turn += 1
             self._demand_practice()
             return
+        is_of_test = event["stimulus"] == self.open_trial
         self._played.remove(event["stimulus"])
-        if self._passed:
+        if self.last_sound and self.last_sound.stimulus == event["stimulus"]:
+            self.last_sound.answer = event
+        else:  # Other sounds came between, so this can be no answer to it.
+            event = {**event, "response": None, "button": None, "seconds": None}
+        if is_of_test:
             self.answers.append(event)
+            if self._passed:  # A late answer leaves the practice round's trial as it is.
+                self.turn += 1
             return
+        self.turn += 1
         self._correct += event["response"] == self.plan.stimuli[event["stimulus"]].presented
         del self._round[0]
         if not self._round:

@@ -28,6 +28,7 @@ class Addition:
     tables: list[Table] = field(default_factory=list)
     folded: list[Table] = field(default_factory=list)  # until the reader opens them
     printed: bool = False  # whether ``tables`` also end the run on the console
+    answer: list[str] = field(default_factory=list)  # sentences for the top of the page
 
 
 def write_additions(folder: Path, additions: Sequence[Addition]) -> None:
@@ -49,6 +50,7 @@ def read_additions(folder: Path | None) -> list[Addition]:
             [Table(**table) for table in stored["tables"]],
             [Table(**table) for table in stored["folded"]],
             stored["printed"],
+            stored.get("answer", []),
         )
         for stored in read_json(folder / ADDITIONS)
     ]

@@ -11,7 +11,10 @@ from icefall_ext.scoring.options import LABELS
 
 PAGE = "report.html"
 FIGURES, TABLES = "report/figures", "report/tables"
-SUMMARY = "report/summary.json"  # report.txt's tables and notes, for the page
+SUMMARY = "report/summary.json"  # report.txt's answer and tables, for the page
+ANSWER = "report/answer.txt"  # the first screen of analyse's page, for the console
+RUN = ".run.json"  # how a recipe was called, in its folder exp
+GLOSSARY = "glossary.tsv"  # the report's own terms, and in a corpus's folder that corpus's
 ADDITIONS = "additions.json"  # a recipe's own sections, in the folder of --additions
 PUBLISHED, CONFUSIONS = "published.tsv", "published_confusions.tsv"
 SYNTHETIC_WARNING = f"These scores are of a {STAND_IN}, and say nothing about real speech."
@@ -23,7 +26,9 @@ class Picture(NamedTuple):
     name: str
     caption: str
     source: str  # a data URI, or '' for a figure that is only a PDF
-    width: int
+    width: int  # in CSS pixels
+    narrow: str = ""  # the data URI of its form for a phone, if it has one
+    least: int = 0  # the narrowest width at which a phone's form can be read
 
 
 class TrialFiles(NamedTuple):

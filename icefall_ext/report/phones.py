@@ -14,7 +14,7 @@ from icefall_ext.models.options import HYPOTHESES
 from icefall_ext.report.additions import Addition
 from icefall_ext.report.canvas import Canvas, Picture, styled
 from icefall_ext.report.files import FIGURES
-from icefall_ext.report.heat_maps import Choice, HeatMap, drawn
+from icefall_ext.report.heat_maps import HOW_TO_READ, Choice, HeatMap, drawn
 from icefall_ext.report.published import published_notes
 from icefall_ext.report.results import Result, label_columns, read_results
 from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
@@ -77,12 +77,13 @@ def phone_section(
             pairs.rows += [[*result.row(labels), snr, *p, n] for p, n in sorted(confusions.items())]
             ranked.append((counts.accuracy, f"{', '.join(result.labels)}, {snr}", confusions))
     table.notes = [
-        "correct forgives insertions. loop is the accuracy without the n-gram model, and gain what "
-        f"that adds. The 95% intervals resample {counts.unit}s.",
+        "'Correct' forgives insertions, and 'accuracy' does not. 'Loop' is the accuracy without "
+        "the phone n-gram model, and 'gain' is what that adds.",
+        f"The 95% intervals resample {counts.unit}s.",
     ]
     if merge:
         table.header.append("merged")
-        table.notes.append("merged is the accuracy after merging phones.")
+        table.notes.append("'Merged' is the accuracy with the phones of conf/merge.txt merged.")
     table.notes += published_notes(corpus, "phones")
     for written in (table, pairs):
         written.marked(corpus.synthetic).write(out)
@@ -97,7 +98,9 @@ def _commonest(title: str, confusions: Confusions) -> Table:
     errors = Counter({pair: count for pair, count in confusions.items() if pair[0] != pair[1]})
     rows = [[*pair, count] for pair, count in errors.most_common(50)]
     heading = f"The commonest errors of {title}"
-    return Table("commonest_phone_errors", heading, ["said", "heard", "count"], [*rows], left=2)
+    header, note = ["said", "heard", "count"], f"{NOTHING} stands for an insertion or a deletion."
+    headings = {"said": "reference", "heard": "hypothesis"}
+    return Table("commonest_phone_errors", heading, header, [*rows], [note], {}, 2, headings)
 
 
 def _matrix(canvas: Canvas, title: str, confusions: Confusions) -> list[Picture]:
@@ -105,6 +108,6 @@ def _matrix(canvas: Canvas, title: str, confusions: Confusions) -> list[Picture]
     if len(phones) > MOST_DRAWN:
         return []
     counts = np.array([[confusions[ref, hyp] for hyp in [*phones, NOTHING]] for ref in phones])
-    caption = "What each phone was recognised as, in percent. The last column is its deletions."
-    side = Choice(title, [HeatMap("phones", phones, percentages(counts))])
+    caption = f"What each phone was recognised as, by the best system. {HOW_TO_READ}"
+    side = Choice(title, [HeatMap("phones", phones, percentages(counts), rest="deleted")])
     return [drawn(canvas, "phone_confusions", caption, [side], shown=True)]

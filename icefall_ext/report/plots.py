@@ -10,10 +10,17 @@ from icefall_ext.analysis.names import snr_order, with_unit
 from icefall_ext.report.canvas import COLOURS, Canvas
 
 Estimates = dict[str, Sequence[float]]  # by name, a value with its interval
-MOST_PANELS = 9
+MOST_PANELS = 24
 MOST_SYSTEMS = 12  # in one figure
+MOST_WHISKERS = 6  # curves in a panel, beyond which their intervals would hide them
+WHISKERS = "Vertical lines are 95% intervals."
 SLANTED: dict[str, Any] = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
-POINT_LABEL: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7}
+POINT_LABEL: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7.5}
+
+
+def cut_note(count: int, most: int, things: str) -> str:
+    """Return a sentence for the caption of a figure that has no room for all."""
+    return f" Only the first {most} of {count} {things} are drawn." if count > most else ""
 
 
 def snr_axis(axes: Axes, snrs: Sequence[float]) -> float:
@@ -87,7 +94,8 @@ def plot_bars(axes: Axes, bars: Mapping[str, Estimates], colours: Iterable[str])
         axes.bar(places, heights, 0.92 * width, color=colour, label=label)
         if ends:
             axes.vlines(places, ends[0], ends[1], colors="#404040", linewidth=0.8)
-    axes.set_xticks(range(len(groups)), groups)
+    is_crowded = len(groups) * max(map(len, groups)) > 10 * axes.figure.bbox.width / axes.figure.dpi
+    axes.set_xticks(range(len(groups)), groups, **SLANTED if is_crowded else {})
     axes.grid(axis="y")
 
 

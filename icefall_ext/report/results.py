@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from icefall_ext.analysis.comparison import as_one_test
 from icefall_ext.data.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.sheets import write_sheet
 from icefall_ext.scoring.counts import COLUMNS, Counts, error_rate
@@ -36,6 +37,11 @@ class Result:
         """A heading, such as 'mono, multi training, mfcc, noise babble'."""
         series = [f"{name} {value}" for name in SERIES if (value := getattr(self, name))]
         return ", ".join([self.system, f"{self.train} training", self.features, *series])
+
+    @property
+    def tests(self) -> Counts:
+        """The counts by test set and SNR. The parts that ``by`` cuts from a test are no tests."""
+        return as_one_test(self.counts) if self.by else self.counts
 
     def row(self, columns: Sequence[str]) -> list[str]:
         """Return its labels under the headings that ``label_columns`` gave."""

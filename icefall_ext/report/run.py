@@ -6,6 +6,7 @@ from pathlib import Path
 
 from icefall_ext.analysis import names
 from icefall_ext.analysis.joining import add_durations, joined
+from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.reading import read_trials
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.facts import LISTENERS, STAND_IN, CorpusFacts
@@ -13,6 +14,7 @@ from icefall_ext.models.unaligned import UNALIGNED, unaligned_in
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import write_json, write_lines
 from icefall_ext.pipeline.tables import read_rows
+from icefall_ext.report import answer
 from icefall_ext.report.additions import read_additions
 from icefall_ext.report.files import (
     SUMMARY,
@@ -38,16 +40,18 @@ def write_report(
     corpus_tables: CorpusTables | None,
     additions: Path | None,
     preset: str,
-    seed: int,
+    options: AnalysisOptions,
     out: Path,
 ) -> None:
     """Write results.tsv, report.txt, trials.tsv and the summary that the page shows."""
-    corpus, results = CorpusFacts.read(data), read_results(decode_dirs)
+    corpus, results, seed = CorpusFacts.read(data), read_results(decode_dirs), options.seed
     write_results(out / "results.tsv", results, corpus)
     results = of_first_unit(results)
     tables, others = corpus_tables(results, corpus, seed) if corpus_tables else ([], results)
     if others:
         references = _references(data, preset) if corpus.published_counts else {}
+        if files.listeners:  # They replace the corpus's, and the answer has their score.
+            references.pop("listeners", None)
         summary = accuracy_table(others, references, seed)
         if tables:
             summary = replace(summary, name="results_other")
@@ -55,14 +59,23 @@ def write_report(
     published = []
     if corpus.published_counts and not any(result.process for result in results):
         published = published_listeners(published_folder(data), preset)
-    notes = [*corpus.notes, *_unaligned(decode_dirs), *_join_trials(files, corpus, published, out)]
-    own = [table for part in read_additions(additions) if part.printed for table in part.tables]
-    lines = [line for table in tables + own for line in ["", *as_text(table)]][1:] + notes
+    trials, notes = _join_trials(files, corpus, published, out)
+    if trials and all((path / TRIALS).exists() for r in results for path in r.decode_dirs):
+        from icefall_ext.analysis.study import Study  # It loads pandas.
+
+        found = answer.of_study(Study(trials, options, results[0].unit))
+    else:
+        found = answer.of_results(results, options)
+    added = read_additions(additions)
+    found.sentences += [sentence for part in added for sentence in part.answer]
+    found.notes += [*corpus.notes, *_unaligned(decode_dirs), *notes]
+    own = [table for part in added if part.printed for table in part.tables]
+    lines = [line for table in tables + own for line in [*as_text(table), ""]] + found.lines()
     if corpus.synthetic:
         lines.append(SYNTHETIC_WARNING)
     write_lines(out / "report.txt", lines)
     (out / SUMMARY).parent.mkdir()
-    write_json(out / SUMMARY, {"notes": notes, "tables": list(map(asdict, tables))})
+    write_json(out / SUMMARY, {"answer": asdict(found), "tables": list(map(asdict, tables))})
 
 
 def _unaligned(decode_dirs: Sequence[Path]) -> list[str]:
@@ -91,14 +104,14 @@ def _references(data: Path, preset: str) -> References:
 
 def _join_trials(
     files: TrialFiles, corpus: CorpusFacts, published: list[Trial], out: Path
-) -> list[str]:
-    """Write the table of trials, if there are any, and return the notes on it."""
+) -> tuple[list[Trial], list[str]]:
+    """Write the table of trials, if there are any. Return them, and the notes on them."""
     mark = {"corpus": STAND_IN} if corpus.synthetic else {}
     trials = [t | mark for t in read_trials([path for path in files.machines if path.exists()])]
     if not trials:
         if files.listeners:
             raise UserError("--listeners needs a closed set, in which an utterance is one trial.")
-        return []
+        return [], []
     if files.listeners:
         trials += read_trials(files.listeners, LISTENER)
     else:
@@ -108,4 +121,4 @@ def _join_trials(
     if files.phones and files.phones.exists():
         add_durations(trials, files.phones)
     write_trial_table(out / TRIALS, trials)
-    return notes
+    return trials, notes

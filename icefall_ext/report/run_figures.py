@@ -5,35 +5,53 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib import colormaps
 
+from icefall_ext.analysis.comparison import accuracy_estimate
 from icefall_ext.analysis.names import snr_order, train_name, with_unit
+from icefall_ext.analysis.table import Table
 from icefall_ext.models.options import LIKELIHOODS
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.canvas import Canvas, Picture, panels
-from icefall_ext.report.plots import MOST_PANELS, Estimates, plot_by_condition
+from icefall_ext.report.plots import MOST_PANELS, WHISKERS, Estimates, cut_note, plot_by_condition
 from icefall_ext.report.results import Result
+from icefall_ext.report.tables import grid_table
+
+MOST_TRAINED = 9  # panels of training curves
 
 
-def _accuracies(result: Result, seed: int) -> Estimates:
-    """Return the accuracy and its interval at each SNR, over all test sets."""
-    snrs = sorted(result.counts.snrs, key=snr_order)
-    return {snr: result.counts.where("snr", snr).accuracy_with_interval(seed) for snr in snrs}
+def _accuracies(results: Sequence[Result], seed: int) -> dict[tuple[str, str, str], Estimates]:
+    """Return the accuracy and its interval at each SNR, by training set, masker and system.
 
-
-def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> Picture:
-    """Plot accuracy against SNR, with a panel for each training set and masker."""
-    curves: dict[tuple[str, str], dict[str, Estimates]] = defaultdict(dict)
+    Each test set counts equally, as in the tables' averages.
+    """
+    found: dict[tuple[str, str, str], Estimates] = defaultdict(dict)
     for result in results:
-        found = _accuracies(result, seed)
-        panel = train_name(result.train, found), result.noise
-        curves[panel].setdefault(_name(result, results), {}).update(found)
-    several_trains = len({train for train, _ in curves}) > 1
+        snrs, tests = sorted(result.counts.snrs, key=snr_order), result.tests
+        own = found[train_name(result.train, snrs), result.noise, _name(result, results)]
+        own.update({snr: accuracy_estimate(tests.where("snr", snr), seed) for snr in snrs})
+    return found
+
+
+def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> tuple[Picture, Table]:
+    """Plot accuracy against SNR, with a panel for each training set and masker, and tabulate it."""
+    found = _accuracies(results, seed)
+    several_trains = len({train for train, _, _ in found}) > 1
+    curves: dict[str, dict[str, Estimates]] = defaultdict(dict)
+    cells = {}
+    for (train, noise, system), own in found.items():
+        curves[f"{train} training {noise}".strip() if several_trains else noise][system] = own
+        name = f"{system} train {train}" if several_trains else system
+        cells |= {(name, noise, snr): values[0] for snr, values in own.items()}
     figure, all_axes = panels(min(len(curves), MOST_PANELS), (4.2, 3))
-    for axes, ((train, noise), own) in zip(all_axes, curves.items(), strict=False):
-        plot_by_condition(axes, canvas, own)
-        axes.set_title(f"{train} training {noise}".strip() if several_trains else noise)
-    all_axes[0].set_ylabel(f"{results[0].unit.capitalize()} accuracy (%)")
-    caption = "Accuracy over all test sets, with 95% intervals."
-    return canvas.save(figure, "accuracy", caption, all_axes)
+    for axes, (title, systems) in zip(all_axes, curves.items(), strict=False):
+        plot_by_condition(axes, canvas, systems)
+        axes.set_title(title)
+    unit = results[0].unit
+    all_axes[0].set_ylabel(f"{unit.capitalize()} accuracy (%)")
+    note = f"Accuracy is 100% less the {unit} error rate, which counts insertions too."
+    if any(len(r.tests.conditions) > len(r.tests.snrs) for r in results):
+        note += " Each value is the mean of the test sets at that SNR."
+    caption = f"{note} {WHISKERS}{cut_note(len(curves), MOST_PANELS, 'panels')}"
+    return canvas.save(figure, "accuracy", caption, all_axes), grid_table(cells, note)
 
 
 def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Picture]:
@@ -47,7 +65,7 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
     if not curves:
         return
     trains = list(dict.fromkeys(train for own in curves.values() for train in own))
-    figure, all_axes = panels(min(len(curves), MOST_PANELS), (2.9, 2.3), share=False)
+    figure, all_axes = panels(min(len(curves), MOST_TRAINED), (2.9, 2.3), share=False)
     for axes, (name, own) in zip(all_axes, curves.items(), strict=False):
         for train, values in own.items():
             shade = colormaps["viridis"](0.8 * trains.index(train) / max(len(trains) - 1, 1))
@@ -56,7 +74,10 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
         axes.set(title=name, xlabel="Pass")
         axes.locator_params(nbins=4, integer=True)
     all_axes[0].set_ylabel("Log likelihood per frame")
-    caption = "The likelihood of the training data. Other features give other scales."
+    caption = (
+        "How well each model fitted its training data, pass by pass. A curve should rise and level "
+        "off. Systems cannot be compared by it, as other features give other scales."
+    ) + cut_note(len(curves), MOST_TRAINED, "systems")
     yield canvas.save(figure, "training", caption, all_axes)
 
 

@@ -5,6 +5,11 @@ from collections.abc import Iterator, Sequence
 from icefall_ext.analysis.table import Table
 
 
+def listed(names: Sequence[str]) -> str:
+    """Join names as in 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
     """Yield rows as lines, with the first ``left`` columns flush left and the rest flush right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -19,5 +24,5 @@ def as_text(table: Table) -> Iterator[str]:
     upper, _, lower = zip(*(name.rpartition("\n") for name in table.header), strict=True)
     yield table.title
     headings = [upper, lower] if any(upper) else [lower]
-    yield from aligned([*headings, *map(table.shown, table.rows)], table.left)
+    yield from aligned([*headings, *map(table.shown, table.rows)], table.left or 1)
     yield from table.notes

@@ -7,17 +7,22 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from icefall_ext.analysis.confusions import INFORMATION_NOTE
 from icefall_ext.analysis.correlations import CONFUSIONS, SCORES
 from icefall_ext.analysis.decibels import Curve, psychometric
 from icefall_ext.analysis.distances import MASKER
 from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.names import ALL, plural, with_unit
+from icefall_ext.analysis.resampling import same_tokens
 from icefall_ext.analysis.study import Condition
 from icefall_ext.report.canvas import COLOURS, Canvas, Picture, panels
 from icefall_ext.report.plots import (
     MOST_PANELS,
     MOST_SYSTEMS,
+    MOST_WHISKERS,
+    WHISKERS,
     Estimates,
+    cut_note,
     plot_bars,
     plot_by_condition,
     plot_over_snr,
@@ -34,12 +39,15 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         (row["system"], row["condition"]): (row["accuracy"], row["low"], row["high"])
         for row in findings.tables["accuracy"].where(kind=ALL)
     }
-    systems = list(dict.fromkeys(c.system for c in study.conditions))[: 2 * MOST_SYSTEMS]
+    every = list(dict.fromkeys(condition.system for condition in study.conditions))
+    systems = every[: 2 * MOST_SYSTEMS]
     curves = [series for series in study.series if len(Curve.of(series).snrs) > 1]
     settings = list(dict.fromkeys(series[0].setting for series in curves))
     has_intervals = np.isfinite([low for _, low, _ in scores.values()]).any()
-    caption = "Accuracy, with 95% intervals." if has_intervals else "Accuracy."
+    caption = f"The share of {study.noun}s that were identified correctly."
     if settings:
+        if len(systems) > MOST_WHISKERS:
+            scores, has_intervals = {key: own[:1] for key, own in scores.items()}, False
         figure, all_axes = panels(min(len(settings), MOST_PANELS), (5.8, 3.2))
         for axes, setting in zip(all_axes, settings, strict=False):
             shown = [s for s in study.series if s[0].setting == setting]
@@ -57,7 +65,11 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
                     grid = np.linspace(snrs[0], snrs[np.isfinite(snrs)][-1], 50)
                     axes.plot(grid, fit(grid), color=style["color"])
             axes.set_title(setting)
-        caption += " Curves are the fitted psychometric functions; straight lines have no fit."
+        caption += (
+            " Points are measured. A smooth curve is a logistic function fitted to them, and "
+            "straight lines join those that none fits."
+        )
+        caption += cut_note(len(settings), MOST_PANELS, "noises")
     else:
         values_of: dict[str, Estimates] = defaultdict(dict)
         for condition in study.conditions:
@@ -65,23 +77,31 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
                 values_of[condition.system][condition.name] = scores[condition.labels]
         figure, all_axes = panels(1, (min(3.5 + 0.6 * max(map(len, values_of.values())), 9), 3.2))
         plot_side_by_side(all_axes[0], canvas, values_of)
-    all_axes[0].set_ylabel("Accuracy (%)")
-    yield canvas.save(figure, "accuracy", caption, all_axes)
+    for axes in all_axes:
+        if (place := axes.get_subplotspec()) and place.is_first_col():
+            axes.set_ylabel("Accuracy (%)")
+    caption += f" {WHISKERS}" if has_intervals else ""
+    caption += f"{cut_note(len(every), len(systems), 'systems')} {study.unequal_tokens}"
+    yield canvas.save(figure, "accuracy", caption.strip(), all_axes)
 
 
 def information(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     bars: dict[str, Estimates] = {}
     colours = []
     for condition in findings.study.focus[:MOST_SYSTEMS]:
-        if rows := findings.rows("information", condition):
+        if rows := [
+            r for r in findings.rows("information", condition) if np.isfinite(r["relative"])
+        ]:
             bars[condition.title] = {row["feature"]: [row["relative"]] for row in rows}
             colours.append(canvas.style(condition.system)["color"])
     if not (features := {name for own in bars.values() for name in own}):
         return
+    caption = f"{INFORMATION_NOTE}{cut_note(len(findings.study.focus), MOST_SYSTEMS, 'systems')}"
+    caption = f"{caption} {findings.study.unequal_tokens}".strip()
     figure, (axes,) = panels(1, (2.5 + len(features) * (0.45 + 0.08 * len(bars)), 2.7))
     plot_bars(axes, bars, colours)
     axes.set(ylabel="Transmitted information (%)", ylim=(0, 100))
-    yield canvas.save(figure, "information", "Relative transmitted information.", [axes])
+    yield canvas.save(figure, "information", caption, [axes])
 
 
 def errors_in_noise(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -111,7 +131,10 @@ def errors_in_noise(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
                 rates = [errors(condition).get(name, np.nan) for name in phonemes]
                 axes.plot(places, rates, linestyle="", markersize=3, label=label, **style)
         axes.set(title=pooled.system, ylabel="Errors (%)", xlim=(-0.6, len(phonemes) - 0.4))
-    caption = "Errors by phoneme: in all noises together, in quiet, and in each noise."
+    caption = (
+        f"How often each {study.noun} was missed. Bars show all noises together and quiet, and "
+        f"points show each noise.{cut_note(len(noises), len(COLOURS), 'noises')}"
+    )
     yield canvas.save(figure, "errors_in_noise", caption, all_axes)
 
 
@@ -124,18 +147,22 @@ def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     rows = findings.tables["correlations"].where(
         listeners=human.system, heard=human.name, kind=kind
     )
-    theirs = {row["phoneme"]: row["accuracy"] for row in findings.rows("phonemes", human)}
+    both = same_tokens(human.itemised, machine.itemised)[:2]
+    theirs, ours = (part.accuracy_by("presented") if len(part) else {} for part in both)
     points = [
-        (row["accuracy"], theirs[row["phoneme"]], row["phoneme"], row["kind"])
-        for row in findings.rows("phonemes", machine)
-        if row["phoneme"] in theirs
+        (ours[symbol], theirs[symbol], symbol, own_kind)
+        for own_kind, symbols in study.symbols.items()
+        for symbol in symbols
+        if symbol in ours and symbol in theirs
     ]
     if not (rows and points):
         return
     figure, all_axes = panels(3, (3, 2.9), share=False)
     scatter(all_axes[0], points)
     all_axes[0].set(
-        xlabel=f"{machine.title} (%)", ylabel=f"{human.title} (%)", title="Accuracy by phoneme"
+        xlabel=f"{machine.title} (%)",
+        ylabel=f"{human.title} (%)",
+        title=f"Accuracy by {study.noun}",
     )
     for axes, measure in zip(all_axes[1:], (SCORES, CONFUSIONS), strict=True):
         values: dict[str, Estimates] = defaultdict(dict)
@@ -146,7 +173,12 @@ def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         plot_by_condition(axes, canvas, values)
         axes.set(title=f"Correlation of {measure}", ylabel="Pearson's r")
         axes.set_ylim(min(axes.get_ylim()[0], 0), 1.03)
-    caption = f"Machines against {human.title}, with 95% intervals."
+    caption = (
+        f"Do machines err where people do? The first panel has a point for each {study.noun}. The "
+        f"others correlate each machine with '{human.title}', on the tokens that both heard: by "
+        f"the {study.noun}s' accuracies (scores), and by the rates of each wrong answer "
+        f"(confusions). {WHISKERS}"
+    )
     yield canvas.save(figure, "correlations", caption, all_axes)
 
 
@@ -157,9 +189,9 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
             # Vowels are drawn by their length, and each other kind as a whole.
             by_length = rows["kind"].isin(rows["kind"][rows["phonemes"] == "short vowels"])
             lengths = rows["phonemes"].isin(["short vowels", "long vowels"])
-            curves[condition] = rows[
-                lengths.where(by_length, rows["phonemes"].str.startswith("all "))
-            ]
+            own = rows[lengths.where(by_length, rows["phonemes"].str.startswith("all "))]
+            if own["phonemes"].duplicated().any():  # One point alone is no curve.
+                curves[condition] = own
     if not curves:
         return
     figure, all_axes = panels(len(curves))
@@ -171,12 +203,14 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
             style = series_style(names.index(name))
             axes.plot(points["duration"], points["accuracy"], label=name, **style)
         for row in findings.rows("boundaries", condition):
-            if np.isfinite(row["boundary"]):
-                axes.axvline(row["boundary"], color="grey", linestyle=":", label="boundary")
+            axes.axvline(row["boundary"], color="grey", linestyle=":", label="boundary")
         axes.set(title=condition.title, xlabel="Duration (ms)")
         axes.grid(axis="y")
     all_axes[0].set_ylabel("Accuracy (%)")
-    yield canvas.save(figure, "durations", "Accuracy by the phoneme's duration.", all_axes)
+    caption = f"Accuracy by how long the {findings.study.noun} lasted."
+    if any(findings.rows("boundaries", condition) for condition in curves):
+        caption += " At the dotted line, long vowels become easier than short ones."
+    yield canvas.save(figure, "durations", caption, all_axes)
 
 
 def spectra(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -196,11 +230,12 @@ def spectra(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         if MASKER in levels:
             axes.plot(levels[MASKER], color="black", linewidth=2.2, label="masker")
         columns = 1 + len(symbols) // 16
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7, ncols=columns)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7.5, ncols=columns)
         axes.set_xticks(ticks, [bands[tick] for tick in ticks])
-        axes.set(title=plural(kind), xlabel="Band (Hz)")
+        axes.set(title=plural(study.noun_of(kind)), xlabel="Band (Hz)")
     all_axes[0].set_ylabel("Level in the band (dB)")
-    yield canvas.save(figure, "spectra", "Long-term spectra of each phoneme's whole tokens.")
+    caption = f"The long-term spectrum of each {study.noun}'s whole recordings, all at one level."
+    yield canvas.save(figure, "spectra", caption)
 
 
 def distances(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -215,4 +250,12 @@ def distances(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
             all_axes[0].set(xlabel="Distance to the masker (dB²)", ylabel="Accuracy (%)")
         scatter(all_axes[-1], [(r["to_neighbour"], r["confused"], "", r["kind"]) for r in rows])
         all_axes[-1].set(xlabel="Distance to a spectral neighbour (dB²)", ylabel="Confused (%)")
-        yield canvas.save(figure, "distances", f"Spectral distance: {condition.title}.", all_axes)
+        noun = findings.study.noun
+        caption = f"Do spectra explain the errors of '{condition.title}'? "
+        if masked:
+            caption += f"A {noun} whose spectrum stands out from the masker's should be easier. "
+        caption += (
+            f"Two {noun}s with close spectra should be confused more often: each unnamed point "
+            "is such a pair. A distance is the mean squared difference in level over the bands."
+        )
+        yield canvas.save(figure, "distances", caption, all_axes)

@@ -6,12 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icefall_ext.analysis.confusions import INFORMATION_NOTE
 from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.study import Study
-from icefall_ext.analysis.variations import OTHERS, by_value, durations_by_value
+from icefall_ext.analysis.variations import OTHERS, OTHERS_NOTE, by_value, durations_by_value
 from icefall_ext.data.utterance import file_name
 from icefall_ext.report.canvas import COLOURS, Canvas, Picture, panels
-from icefall_ext.report.plots import MOST_SYSTEMS, Estimates, plot_bars, plot_over_snr, snr_axis
+from icefall_ext.report.plots import (
+    MOST_SYSTEMS,
+    WHISKERS,
+    Estimates,
+    cut_note,
+    plot_bars,
+    plot_over_snr,
+    snr_axis,
+)
 
 MOST_CURVES = 3  # panels against SNR
 MOST_BINS = 50
@@ -21,6 +30,7 @@ class Factor(NamedTuple):
     column: str
     reference: str
     colours: dict[str, str]  # of the values that are drawn
+    note: str  # on those that are not
 
     def file(self, figure: str) -> str:
         return f"{figure}_by_{file_name(self.column)}"
@@ -29,7 +39,8 @@ class Factor(NamedTuple):
 def _factors(study: Study) -> Iterator[Factor]:
     for column, reference in study.references:
         values = by_value(study.trials, column, reference)
-        yield Factor(column, reference, dict(zip(values, ["#707070", *COLOURS], strict=False)))
+        colours = dict(zip(values, ["#707070", *COLOURS], strict=False))
+        yield Factor(column, reference, colours, cut_note(len(values), len(colours), "values"))
 
 
 def of_errors(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
@@ -52,7 +63,13 @@ def _rises(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator[Pictu
     figure, (axes,) = panels(1, (2.5 + len(factor.colours) * (0.45 + 0.08 * len(bars)), 2.7))
     plot_bars(axes, bars, colours.values())
     axes.set_ylabel("Rise in errors (%)")
-    caption = f"The rise in errors over {factor.column} {factor.reference} in the same condition."
+    caption = (
+        f"How many more errors each {factor.column} causes than '{factor.reference}' does, in the "
+        f"same noise: 100% means twice as many. {WHISKERS}"
+        + (f" {OTHERS_NOTE}" if len(factor.colours) > 2 else "")
+        + factor.note
+        + cut_note(len(findings.study.focus), MOST_SYSTEMS, "systems")
+    )
     yield canvas.save(figure, factor.file("rises"), caption, [axes])
 
 
@@ -79,11 +96,15 @@ def _rises_over_snr(canvas: Canvas, findings: Findings, factor: Factor) -> Itera
         axes.set_title(f"{series[0].system} {series[0].setting}".strip())
     all_axes[0].set_ylabel("Rise in errors (%)")
     caption = (
-        f"The rise in errors over {factor.column} {factor.reference} in the best condition. A "
-        "dashed line is all others' there: noise costs as much where the grey curve meets it."
+        f"How noise and {factor.column} add errors, relative to '{factor.reference}' in the least "
+        "noise: 100% means twice as many."
     )
-    if len(found) > MOST_CURVES:
-        caption += " The table has the other systems and noises."
+    if len(factor.colours) > 2:
+        caption += (
+            f" The dashed line is the rise that the other {factor.column}s together cause in the "
+            "least noise. Where the grey curve crosses it, noise alone does as much harm."
+        )
+    caption += factor.note + cut_note(len(found), MOST_CURVES, "systems and noises")
     yield canvas.save(figure, factor.file("rises_over_snr"), caption, all_axes)
 
 
@@ -95,16 +116,19 @@ def _information(canvas: Canvas, findings: Findings, factor: Factor) -> Iterator
             if row["value"] in factor.colours:
                 error = row["standard_error"]
                 mean = row["mean" if np.isfinite(error) else "pooled"]
-                bars[row["value"]][row["feature"]] = mean, mean - error, mean + error
+                if np.isfinite(mean):
+                    bars[row["value"]][row["feature"]] = mean, mean - error, mean + error
         if not bars:
             return
         features = max(map(len, bars.values()))
         figure, (axes,) = panels(1, (2.5 + features * (0.35 + 0.08 * len(bars)), 2.7))
         plot_bars(axes, bars, map(factor.colours.__getitem__, bars))
         axes.set(ylabel="Transmitted information (%)", ylim=(0, 100), title=condition.title)
-        caption = f"Relative transmitted information by {factor.column}."
+        caption = f"Information by {factor.column}. {INFORMATION_NOTE}{factor.note}"
         if any(np.isfinite(bar[1]) for own in bars.values() for bar in own.values()):
-            caption += " Bars are means over the listeners, with their standard errors."
+            caption += (
+                " Bars are means over the listeners, and vertical lines their standard errors."
+            )
         yield canvas.save(figure, factor.file("information"), caption, [axes])
 
 
@@ -124,5 +148,6 @@ def of_durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
                 shares = 100 * np.histogram(own, edges)[0] / len(own)
                 axes.plot(centres, shares, color=factor.colours[value], label=value)
         axes.set(xlabel="Duration (ms)", ylabel="Tokens (%)", ylim=(0, None))
-        caption = f"The presented phonemes' durations by {factor.column}, in {bins} bins."
+        caption = f"How long the {study.noun}s lasted in each {factor.column}, in {bins} bins."
+        caption += factor.note
         yield canvas.save(figure, factor.file("durations"), caption, [axes])

@@ -11,6 +11,7 @@ from matplotlib.image import imsave
 from numpy.lib.stride_tricks import sliding_window_view
 
 from icefall_ext.analysis.names import snr_order, with_unit
+from icefall_ext.audio.options import CLEAN
 from icefall_ext.audio.wav import pcm_wav
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.loading import load_samples
@@ -48,8 +49,11 @@ def word_examples(result: Result) -> Iterator[Example]:
         found.sort(key=lambda entry: -sum(ref != hyp for ref, hyp in entry[1]))
         for rank, (name, pairs) in enumerate(found):
             ranked.append((rank, -snr_order(snr)[0], name, pairs, snr))
-    for _, _, name, pairs, snr in sorted(ranked)[:EXAMPLES]:
-        yield Example(name, with_unit(snr), words=pairs)
+    shown: set[tuple[str, ...]] = set()  # Copies of a recording in other noise have its words.
+    for _, _, name, pairs, snr in sorted(ranked):
+        if len(shown) < EXAMPLES and (words := tuple(ref for ref, _ in pairs if ref)) not in shown:
+            shown.add(words)
+            yield Example(name, with_unit(snr), words=pairs)
 
 
 def add_audio(examples: Sequence[Example], data_dirs: Sequence[Path]) -> None:
@@ -65,6 +69,10 @@ def add_audio(examples: Sequence[Example], data_dirs: Sequence[Path]) -> None:
 
 
 def _render(example: Example, utterance: Utterance) -> None:
+    if example.facts and utterance.text and utterance.text != example.facts[0][1]:
+        example.facts[0] = example.facts[0][0], f"{example.facts[0][1]} in '{utterance.text}'"
+    if not example.facts and utterance.snr != CLEAN and (noise := utterance.field("noise")):
+        example.condition = with_unit(f"{noise} {utterance.snr}")
     samples = load_samples(utterance, "sum")[:MOST_SAMPLES]
     rate = utterance.audio.rate
     samples = 0.7 * samples / max(np.abs(samples).max(), 1e-9)
@@ -78,4 +86,4 @@ def _render(example: Example, utterance: Utterance) -> None:
     imsave(png, levels, top - DYNAMIC_RANGE, top, cmap="gray_r", origin="lower", metadata=metadata)
     example.audio = data_uri("audio/wav", pcm_wav(samples, rate))
     example.spectrogram = data_uri("image/png", png.getvalue())
-    example.extent = f"0 to {len(samples) / rate:.2f} s, 0 to {rate / 2000:g} kHz"
+    example.extent = f"spectrogram of 0 to {len(samples) / rate:.2f} s, 0 to {rate / 2000:g} kHz"

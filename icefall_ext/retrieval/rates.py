@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.table import Table, rounded
 from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline.sheets import write_sheet
@@ -79,7 +79,19 @@ def retrieval_section(
         shown.add(*names, len(rows), *rates["all"][:4], *firsts)
         hits = ([row["rank"] == "1" for row in rows if row["speaker"] == one] for one in speakers)
         by_speaker.add(*names[:2], *(100 * sum(own) / len(own) if own else np.nan for own in hits))
-    shown.notes = ["heard words occur in the training data, from other talkers. new ones do not."]
+    shown.notes = [
+        f"Top1 is how often the spoken term was ranked first, and top{LISTED} how often "
+        f"among the first {LISTED}. 'Heard' words occur in the training data, from other talkers, "
+        "and 'new' ones do not. The method is how the index is searched for the recognised phones."
+    ]
+    by_speaker.notes = ["How often each speaker's term was ranked first, in percent."]
+    best = max(shown.where(), key=lambda row: row["top1"])
+    first, low, high = (rounded(best[name]) for name in tops[:3])
+    answer = (
+        f"In retrieval, {best['system']} with the method {best['method']} is best: it ranks the "
+        f"spoken term first among {best['terms']} in {first}% of {best['N']} queries "
+        f"(95% interval {low} to {high})."
+    )
     shown.notes += published_notes(corpus, "retrieval")
     whole.marked(corpus.synthetic).write(out)
-    return Addition("Retrieval", tables=[shown], folded=[by_speaker], printed=True)
+    return Addition("Retrieval", tables=[shown], folded=[by_speaker], printed=True, answer=[answer])

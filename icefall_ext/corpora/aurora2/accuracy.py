@@ -14,7 +14,7 @@ TESTS = [[folder_name(f"TEST{name}", number, snr) for name, number in COLUMNS] f
 SETS = [*NOISES, ALL]
 # The headings of the rows and the columns of ``error_rates``.
 ROWS = [*TEST_SNRS, AVERAGE]
-HEADINGS = [*(f"{name}{n}\n{NOISES[name][n - 1][:7]}" for name, n in COLUMNS), *SETS]
+HEADINGS = [*(f"{name}{n}\n{NOISES[name][n - 1]}" for name, n in COLUMNS), *SETS]
 _AVERAGED = [TEST_SNRS.index(snr) for snr in AVERAGED_SNRS]
 _MEMBERS = [[n for n, column in enumerate(COLUMNS) if s in (column[0], ALL)] for s in SETS]
 

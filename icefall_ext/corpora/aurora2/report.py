@@ -1,11 +1,11 @@
 """The AURORA 2 tables: word accuracy by noise and SNR, its averages, and relative improvements."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.analysis.comparison import accuracy_estimate
 from icefall_ext.analysis.names import ALL
 from icefall_ext.analysis.table import Table
 from icefall_ext.corpora.aurora2 import improvement
@@ -18,7 +18,7 @@ from icefall_ext.corpora.aurora2.accuracy import (
     error_rates,
     is_complete,
 )
-from icefall_ext.corpora.aurora2.layout import NOISES
+from icefall_ext.corpora.aurora2.layout import AVERAGED_SNRS, NOISES
 from icefall_ext.data.facts import CorpusFacts
 from icefall_ext.data.utterance import file_name
 from icefall_ext.report.published import Score, read_scores, score_beside
@@ -46,10 +46,6 @@ def aurora_tables(
 
 def _accuracies(result: Result) -> np.ndarray:
     return 100 - error_rates(result.counts, result.counts.totals())
-
-
-def _overall(result: Result, totals: np.ndarray) -> np.ndarray:
-    return 100 - error_rates(result.counts, totals)[..., -1, -1]
 
 
 def _figures(values: Iterable[float | None], digits: int = 2) -> list[str]:
@@ -80,7 +76,7 @@ def _summary(results: Sequence[Result], scores: Sequence[Score], seed: int) -> T
     table = Table("results", title, [*labels, *SETS, "95% interval"], left=len(labels))
     for result in results:
         by_set = _accuracies(result)[-1, -len(SETS) :]
-        low, high = result.counts.interval(partial(_overall, result), seed)
+        _, low, high = accuracy_estimate(result.counts.where("snr", *AVERAGED_SNRS), seed)
         table.add(*result.row(labels), *_figures(by_set), f"{low:.1f} to {high:.1f}")
     published = _figures([score_beside(scores, result, ALL, AVERAGE) for result in results], 1)
     if any(published):
