@@ -269,7 +269,7 @@ def test_a_feature_table_may_guard_its_symbols_as_our_tables_do():
     write("f.csv", "phoneme,long\n'@U,yes\nI,no\n")
     table = write("t.csv", "presented,response\n@U,@U\nI,I\n")
     found = tables_of(table, phonetic_features="f.csv")["information"]
-    assert column(found, "relative", feature="long") == [pytest.approx(100)]
+    assert column(found, "uncorrected", feature="long") == [pytest.approx(100)]
 
 
 def test_listeners_are_checked_before_training():

@@ -44,6 +44,43 @@ def relative_information(counts):
     return 100 * shared / sum(n * log2(total / n) for n in said.values())
 
 
+def corrected_information(counts):
+    """The same from the mean of all shuffles up, with scipy's hypergeometric distribution."""
+    said, heard, total = Counter(), Counter(), sum(counts.values())
+    for (x, y), n in counts.items():
+        said[x], heard[y] = said[x] + n, heard[y] + n
+    shared = 0
+    for a, b in product(said.values(), heard.values()):
+        n = np.arange(1, min(a, b) + 1)
+        shared += stats.hypergeom.pmf(n, total, a, b) @ (n * np.log2(n * total / a / b))
+    chance = 100 * shared / sum(n * log2(total / n) for n in said.values())
+    return 100 * (relative_information(counts) - chance) / (100 - chance)
+
+
+def test_guesses_transmit_no_information_however_few():
+    rng, symbols = np.random.default_rng(0), [f"c{n}" for n in range(24)]
+    trials = [
+        {"responder": f"m{n}", "presented": symbol, "response": rng.choice(symbols)}
+        for n, symbol, _ in product(range(5), symbols, range(4))
+    ]
+    trials += [t | {"responder": "perfect", "response": t["presented"]} for t in trials[:96]]
+    *guesses, perfect = tables_of(saved("t.tsv", trials))["information"].where()
+    uncorrected, chance, relative = (
+        np.mean([row[name] for row in guesses]) for name in ("uncorrected", "chance", "relative")
+    )
+    assert uncorrected > 50 and chance == pytest.approx(uncorrected, abs=1) and relative < 2
+    assert (perfect["feature"], perfect["relative"]) == ("items", pytest.approx(100))
+
+
+def test_each_matrix_has_its_own_accuracy_and_errors_are_sorted():
+    table = write("t.csv", "presented,p,t,a,e\np,1,3,0,0\nt,2,2,0,0\na,0,0,3,1\ne,0,0,0,4\n")
+    findings = findings_of(table)
+    (comparison,) = heat_maps.of_systems(Unsaved(Path(), False), findings.study)
+    headings = [one.heading for one in comparison.choices[0].maps]
+    assert headings == ["Consonants: 37.5% correct", "Vowels: 87.5% correct"]
+    assert column(findings.tables["errors"], "percent") == [75, 50, 25]
+
+
 def test_the_rises_in_errors_that_meyer_2009_prints():
     cli("export-published", "papers")
     findings = findings_of("papers/thesis4_by_style.tsv")
@@ -111,9 +148,9 @@ def test_standard_errors_over_listeners_are_scipys():
         Counter((t["presented"], t["response"]) for t in own if t["style"] == "soft")
         for own in each
     ]
-    shares = list(map(relative_information, soft))
+    shares = list(map(corrected_information, soft))
     (row,) = findings.tables["information_by_style"].where(value="soft", feature="consonants")
-    expected = relative_information(sum(soft, Counter())), np.mean(shares), stats.sem(shares)
+    expected = corrected_information(sum(soft, Counter())), np.mean(shares), stats.sem(shares)
     assert (row["pooled"], row["mean"], row["standard_error"]) == pytest.approx(expected)
     (axes,) = drawn(variation_figures.of_errors, findings)["information_by_style"]
     low, high = axes.collections[1].get_segments()[0][:, 1]

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from base64 import b64decode
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +35,12 @@ def test_the_page_is_whole_and_names_stay_text():
     assert redone(analysed()) == ["page in out"]
     html = Path("out/report.html").read_text()
     assert "<b>" not in html and "=1+1 &lt;b&gt;" in html
-    links = re.findall(r'(?:href|src)="(?!data:|#)([^"]*)"', html)
-    assert {"report/figures/confusions.pdf", "report/tables/gaps.tsv"} <= set(links)
-    assert {f"report/figures/{n}_by_style.pdf" for n in ("rises", "information")} <= set(links)
-    assert "All noises" not in html and "Duration" not in html
-    assert all(Path("out", link).is_file() for link in links)
+    assert re.findall(r'(?:href|src|srcset)="(?!data:|#)([^"]*)"', html) == []
+    links = dict(re.findall(r'download="([^"]*)" href="data:[^,]*,([^"]*)"', html))
+    assert {"confusions.pdf", "gaps.tsv", "rises_by_style.pdf"} <= set(links)
+    assert "All noises" not in html and "<h2>Duration" not in html
+    for name, content in links.items():
+        assert [path.read_bytes() for path in Path("out").rglob(name)] == [b64decode(content)]
     assert Path("out/report/figures/correlations.pdf").read_bytes().startswith(b"%PDF")
     scores = rows("out/report/tables/accuracy.tsv")
     assert (scores[1]["system"], scores[1]["condition"]) == (f"'{NAME}", "-5")
@@ -156,7 +158,7 @@ def test_the_page_in_chromium(page):  # noqa: F811
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address := Path("out/report.html").absolute().as_uri())
-    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [address]
     assert page.inner_text("h1") == NAME
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     left, right = page.locator(".side").nth(0), page.locator(".side").nth(1)

@@ -84,7 +84,7 @@ def test_confusions_of_voicing_alone_leave_place_intact():
     symbols = "p b t d".split()
     matrix = np.array([[1, 1, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 0], [0, 0, 1, 1, 0]])
     found = information(matrix, "consonant", symbols, Phonetics(AnalysisOptions(), symbols))
-    assert {row.feature: row.relative for row in found} == pytest.approx(
+    assert {row.feature: row.uncorrected for row in found} == pytest.approx(
         {"consonants": 50, "voicing": 0, "place": 100}
     )
 

@@ -11,6 +11,7 @@ from icefall_ext.audio.options import CLEAN
 from icefall_ext.scoring.trials import LISTENER, MASKER, ORIGINAL, PERCEPTUAL, PROCESS, Trial
 
 ALL = "all"
+MOST_NAMED = 8  # conditions in a sentence
 LISTENERS = "listeners"  # the system that they form, and the responder of a table that names none
 
 
@@ -37,6 +38,20 @@ def with_unit(condition: str) -> str:
     if not math.isfinite(snr_order(snr)[0]):
         return " ".join([*names, snr])
     return " ".join([*names, snr.replace("-", "\N{MINUS SIGN}"), "dB"])
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names as in 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def condition_names(conditions: Iterable[tuple[str, str]]) -> str:
+    """Name a few pairs of a setting and an SNR one by one, and many by their SNRs."""
+    ordered = sorted(conditions, key=lambda condition: (condition[0], snr_order(condition[1])))
+    if len(ordered) <= MOST_NAMED:
+        return listed([with_unit(" ".join(condition).strip()) for condition in ordered])
+    snrs = listed([with_unit(snr) for snr in sorted({snr for _, snr in ordered}, key=snr_order)])
+    return f"every test at {snrs}"
 
 
 def plural(kind: str) -> str:

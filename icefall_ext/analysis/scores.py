@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 
 from icefall_ext.analysis.comparison import accuracy_estimate, mean_accuracy, paired_difference
-from icefall_ext.analysis.names import ALL
+from icefall_ext.analysis.names import ALL, condition_names
 from icefall_ext.analysis.resampling import counts_of, same_tokens
 from icefall_ext.analysis.statistics import mcnemar_p
 from icefall_ext.analysis.study import KIND, Condition, Study
@@ -92,7 +92,7 @@ def machine_counts(study: Study) -> dict[str, Counts]:
 
 def listener_table(study: Study) -> Table:
     """Compare each group of listeners with each machine, in the conditions of both."""
-    header = "listeners system conditions tokens listeners_accuracy accuracy lead low high p"
+    header = "listeners system tested_in tokens listeners_accuracy accuracy lead low high p"
     table = Table(
         "listeners",
         "Listeners and machines on the same tokens, in percent",
@@ -121,6 +121,12 @@ def listener_table(study: Study) -> Table:
         if not (pairs and tokens > 0):
             test = [np.nan, np.nan, np.nan, np.nan, ""]
         table.add(
-            *names, len(own), tokens, mean_accuracy(heard), mean_accuracy(tested), lead, *test
+            *names,
+            condition_names(own),
+            tokens,
+            mean_accuracy(heard),
+            mean_accuracy(tested),
+            lead,
+            *test,
         )
     return table

@@ -208,7 +208,11 @@ class Study:
         """The listeners' and the best machine's conditions in ``focus``, where there are any."""
         listeners = [condition for condition in self.focus if condition.human]
         machines = [condition for condition in self.focus if not condition.human]
-        return listeners[:1] + sorted(machines, key=lambda c: -c.trials.accuracy)[:1]
+        means = {
+            own[0].system: np.mean([condition.trials.accuracy for condition in own])
+            for own in _by_system(self.machines)
+        }
+        return listeners[:1] + sorted(machines, key=lambda c: -means[c.system])[:1]
 
 
 def _by_system(conditions: Sequence[Condition]) -> list[list[Condition]]:

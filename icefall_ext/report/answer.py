@@ -13,12 +13,19 @@ from icefall_ext.analysis.comparison import (
     paired_difference,
     renamed,
 )
-from icefall_ext.analysis.names import snr_label, snr_order, system_names, with_unit
+from icefall_ext.analysis.names import (
+    condition_names,
+    listed,
+    snr_label,
+    snr_order,
+    system_names,
+    with_unit,
+)
 from icefall_ext.analysis.options import AnalysisOptions
 from icefall_ext.analysis.table import Table, p_text, rounded
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.report.results import Result
-from icefall_ext.report.text import as_text, listed
+from icefall_ext.report.text import as_text
 from icefall_ext.scoring.counts import Counts
 from icefall_ext.scoring.trials import MACHINE, PROCESS
 
@@ -26,7 +33,6 @@ if TYPE_CHECKING:  # It loads pandas, which a run without trials does not need.
     from icefall_ext.analysis.study import Study
 
 SIGNIFICANT = 0.05
-MOST_NAMED = 8  # conditions in a sentence
 RANKING = "system accuracy low high behind behind_low behind_high p".split()
 
 
@@ -80,15 +86,6 @@ def of_study(study: "Study") -> Answer:
     )
 
 
-def _names(conditions: Sequence[tuple[str, str]]) -> str:
-    """Name conditions one by one, or many by their SNRs."""
-    tests = {test for test, _ in conditions}
-    if len(tests) > 1 and len(conditions) <= MOST_NAMED:
-        return listed([with_unit(f"{test} {snr}".strip()) for test, snr in conditions])
-    snrs = listed([with_unit(snr) for snr in sorted({snr for _, snr in conditions}, key=snr_order)])
-    return f"{len(tests)} noises or test sets, at {snrs}" if len(tests) > 1 else snrs
-
-
 def _common_ground(
     systems: Mapping[str, Counts], snrs: Sequence[str]
 ) -> tuple[dict[str, Counts], list[str]]:
@@ -109,7 +106,9 @@ def _common_ground(
         notes.append(f"Tested in other conditions, and so not ranked: {listed(others)}.")
     ranked = [name for name, own in tested.items() if own >= shared]
     if rest := frozenset.union(*(tested[name] for name in ranked)) - shared:
-        notes.append(f"The ranking leaves out what not all were tested in: {_names(sorted(rest))}.")
+        notes.append(
+            f"The ranking leaves out what not all were tested in: {condition_names(rest)}."
+        )
     rows = {n: [k for k, key in enumerate(systems[n].keys) if key[:2] in shared] for n in ranked}
     return {name: systems[name].rows(own) for name, own in rows.items()}, notes
 
@@ -131,23 +130,31 @@ def _ranked(
     for name, lead in zip(order, [(math.nan,) * 4, *leads], strict=True):
         table.add(name, *accuracy_estimate(systems[name], options.seed), *lead[:4])
     _, accuracy, low, high, *_ = table.rows[0]
-    verb = (
-        "has" if not leads else "is best, with" if leads[0].lead > 1e-9 else "ties for best, with"
-    )
-    score = f"{order[0]} {verb} {rounded(accuracy)}% {measure}{_interval(low, high)}."
-    conditions = sorted(best.conditions, key=lambda c: (c[0], snr_order(c[1])))
-    if len(conditions) > 1:
-        score += f" That is the mean over {len(conditions)} conditions: {_names(conditions)}."
-    elif math.isfinite(snr_order(conditions[0][1])[0]):
-        score += f" That is at {_names(conditions)}."
-    sentences = [score]
+    verb = "is best, with" if leads and leads[0].lead > 1e-9 else "ties for best, with"
+    score = f"{_figure(accuracy)}% {measure}{_interval(low, high)}"
+    sentences = [f"{_name(order[0])} {verb if leads else 'has'} {score}."]
     if leads:
-        sentences.append(f"It leads {order[1]} by {_tested(leads[0], unit)}")
+        sentences.append(f"It leads {_name(order[1])} by {_tested(leads[0], unit)}")
+    if (count := len(best.conditions)) > 1:
+        names = condition_names(best.conditions)
+        sentences.append(f"Scores are means over {count} conditions: {names}.")
+    elif not snr_order(snr := best.conditions[0][1])[1]:
+        sentences.append(f"Scores are at {with_unit(snr)}.")
+    if any(" train " in name for name in order):
+        table.notes.append("In a name, 'train' is followed by the training set.")
     return Answer(sentences, table, notes)
 
 
+def _name(system: str) -> str:
+    return f"'{system}'" if " " in system else system
+
+
+def _figure(value: float) -> str:
+    return rounded(value).replace("-", "\N{MINUS SIGN}")
+
+
 def _interval(low: float, high: float) -> str:
-    return f" (95% interval {rounded(low)} to {rounded(high)})" if math.isfinite(low) else ""
+    return f" (95% interval {_figure(low)} to {_figure(high)})" if math.isfinite(low) else ""
 
 
 def _tested(difference: Difference, unit: str) -> str:
@@ -174,28 +181,30 @@ def _beside_listeners(study: "Study", best: str) -> list[str]:
         where = "On tokens that may differ"
         if math.isfinite(row["tokens"]):
             where = f"On the same {row['tokens']:.0f} tokens"
-        if row["conditions"] > 1:
-            where += f", as a mean over {row['conditions']} conditions"
+        where += f" ({row['tested_in']})"
         lead = Difference(*(row[name] for name in Difference._fields))
         leader = f"{who} lead"
         if lead.lead < 0:
             lead = lead._replace(lead=-lead.lead, low=-lead.high, high=-lead.low)
             leader = "The machine leads"
-        scores = f"{rounded(row['listeners_accuracy'])}% and {best} {rounded(row['accuracy'])}%"
+        scores = (
+            f"{rounded(row['listeners_accuracy'])}% and {_name(best)} {rounded(row['accuracy'])}%"
+        )
         sentences.append(
             f"{where}, {group} score {scores}. {leader} by {_tested(lead, row['paired'])}"
         )
     if not sentences:
-        sentences.append(f"{who} and {best} were not tested in the same condition.")
+        sentences.append(f"{who} and {_name(best)} were not tested in the same condition.")
     rows = gap_tables(study)[0].where(listeners=group, system=best, method=EQUAL_ACCURACY)
     if not (found := [row for row in rows if math.isfinite(row["gap"])]):
-        reason = "is beyond the tested SNRs" if rows else "needs both in one noise, at two SNRs"
-        return [*sentences, f"A gap in dB {reason}."]
+        reason = "it needs both in the same noise, and one of them at several SNRs"
+        reason = "it lies too far beyond the tested SNRs" if rows else reason
+        return [*sentences, f"There is no gap in dB, as {reason}."]
     row = min(found, key=lambda r: (r["basis"].startswith("extra"), abs(r["accuracy"] - 70)))
-    gap = f"{rounded(row['gap'])} dB{_interval(row['low'], row['high'])}"
+    gap = f"{_figure(row['gap'])} dB{_interval(row['low'], row['high'])}"
     where = f" in {row['noise']}" if row["noise"] else ""
     return [
         *sentences,
-        f"The gap is {gap}: {best} needs so much more SNR than the listeners for "
-        f"{rounded(row['accuracy'])}% correct{where}, {row['basis']}.",
+        f"The gap is {gap}: the SNR that {_name(best)} needs for {rounded(row['accuracy'])}% "
+        f"correct{where}, less the SNR that the listeners need ({row['basis']}).",
     ]

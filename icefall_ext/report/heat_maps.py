@@ -25,12 +25,12 @@ DARK = 0.62  # of the scale, from which figures are white
 SCALE = [0, 5, 25, 50, 100]  # the percentages on the colour bar
 HOW_TO_READ = (
     "A row is what was presented and a column is what was answered, in percent of the row. The "
-    "diagonal is correct. Cells under 0.5% are blank."
+    "diagonal is correct. Cells up to 0.5% are blank."
 )
 
 
 def _shaded(percent: float) -> tuple[str, int]:
-    return f"{percent:.0f}" if percent > 0.5 else "", round(LEVELS * (percent / 100) ** 0.5)
+    return (f"{percent:.0f}", round(LEVELS * (percent / 100) ** 0.5)) if percent > 0.5 else ("", 0)
 
 
 class HeatMap(NamedTuple):
@@ -46,11 +46,10 @@ class HeatMap(NamedTuple):
 
     @property
     def rows(self) -> list[tuple[str, list[tuple[str, int]]]]:
-        """Each presented symbol, with the text and the shade of each of its table cells."""
+        """Each symbol, with the text and the shade of each of its table cells."""
         return [
             (symbol, [_shaded(value) for value in row[: len(self.responses)]])
             for symbol, row in zip(self.symbols, self.percent.tolist(), strict=True)
-            if np.isfinite(row[0])
         ]
 
 
@@ -158,12 +157,11 @@ def drawn(
     grid = figure.add_gridspec(down, len(sides))
     for row, column in maps:
         axes, one = figure.add_subplot(grid[row, column]), sides[column].maps[row]
-        presented = np.isfinite(one.percent[:, 0])
-        percent = one.percent[presented, : len(one.responses)]
+        percent = np.where(one.percent > 0.5, one.percent, np.nan)[:, : len(one.responses)]
         mesh = axes.pcolormesh(percent, cmap="Blues", norm=PowerNorm(0.5, 0, 100))
         style = {"fontsize": 7.5, "va": "center", "in_layout": False}
         for place, symbol in enumerate(one.responses):
-            turn = 90 if len(symbol) > 3 or longest > 3 else 0
+            turn = 90 if len(symbol) > 2 else 0
             axes.text(
                 place + 0.5, len(percent) + 0.2, symbol, style, ha="center", va="top", rotation=turn
             )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from icefall_ext import __version__
-from icefall_ext.analysis.names import snr_order, with_unit
+from icefall_ext.analysis.names import listed, snr_order, with_unit
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.errors import UserError
@@ -22,7 +22,6 @@ from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.files import RUN
 from icefall_ext.report.rendering import Section
 from icefall_ext.report.results import Result
-from icefall_ext.report.text import listed
 from icefall_ext.scoring.bootstrap import RESAMPLES
 
 TITLE = "How this was made"
@@ -102,7 +101,7 @@ def _recipe_command(record: Mapping[str, Any], corpus: CorpusFacts) -> str:
     return shlex.join(words)
 
 
-def _split(exp: Path, results: Sequence[Result]) -> Iterator[tuple[str, str]]:
+def _split(exp: Path, results: Sequence[Result], noun: str) -> Iterator[tuple[str, str]]:
     """Describe the first system's training set, and what the systems were tested on."""
     with suppress(UserError, OSError):  # A report may be made by hand, or after its data is gone.
         plan = read_rows(exp / "plan.tsv", ["system", "fold", "train"])
@@ -121,7 +120,7 @@ def _split(exp: Path, results: Sequence[Result]) -> Iterator[tuple[str, str]]:
     sizes = sorted({int(total) for total in counts.totals()[:, 0]})
     size = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
     names = f": {', '.join(tested)}" if len(tested) <= MOST_NAMED else ""
-    yield "Test", f"{size} {results[0].unit}s in each condition, of {len(tested)} speakers{names}."
+    yield "Test", f"{size} {noun} in each condition, of {len(tested)} speakers{names}."
 
 
 def _noise(results: Sequence[Result], values: Mapping[str, str]) -> str:
@@ -142,24 +141,29 @@ def of_run(
     record = read_json(exp / RUN) if (exp / RUN).exists() else {}
     values, abouts = record.get("values", {}), record.get("systems", {})
     name = corpus.display_name or "an unnamed corpus"
-    data = f"A {STAND_IN} for {name}." if corpus.synthetic else f"{name}. {corpus.credit}".strip()
+    data = f"A {STAND_IN}: {name}." if corpus.synthetic else f"{name}. {corpus.credit}".strip()
     facts = [("Command", _recipe_command(record, corpus) if record else _own_command())]
     facts.append(("Corpus", data + (" CORPUS is its folder." if values.get("corpus") else "")))
     if "split" in values:
-        facts.append(("Split", values["split"]))
+        facts.append(("Split", f"--split {values['split']}"))
     noise = _noise(results, values)
-    facts += [*_split(exp, results), ("Noise", noise)]
+    facts += [
+        *_split(exp, results, "trials" if is_closed else f"{results[0].unit}s"),
+        ("Noise", noise),
+    ]
     systems = []
     for system in dict.fromkeys(result.system for result in results):
         own = [result for result in results if result.system == system]
-        parts = {"features": "Front end", "train": "Training", "process": "Processing"}
+        parts = {"features": "Front end", "train": "Training set", "process": "Processing"}
         details = [
             f"{heading}: {', '.join(names)}."
             for label, heading in parts.items()
             if (names := list(dict.fromkeys(filter(None, (getattr(r, label) for r in own)))))
         ]
         facts.append((system, " ".join([abouts.get(system, ""), *details]).strip()))
-        about = f"{abouts[system].rstrip('.')}; " if abouts.get(system) else ""
+        about = abouts.get(system, "").rstrip(".")
+        about = re.sub(r"^[A-Z](?=[a-z ])", lambda match: match[0].lower(), about)
+        about += "; features: " if about else "features: "
         systems.append(f"{system} ({about}{listed(list(dict.fromkeys(r.features for r in own)))})")
     facts += _closing(seed, date.fromtimestamp((exp / "results.tsv").stat().st_mtime))
     method = (

@@ -63,8 +63,9 @@ def write_recipe_page(
             best = max(results, key=lambda result: mean_accuracy(result.tests))
             examples = list(worst.word_examples(best))
             worst.add_audio(examples, scored_data(best.decode_dirs))
+            trained = f", trained on {best.train}" if len({r.train for r in results}) > 1 else ""
             text = (
-                f"The utterances with most errors for '{best.title}'. What was said stands above "
+                f"The utterances with most errors for '{run_figures.name_of(best, results)}'{trained}. What was said stands above "
                 "what was recognised, and a dash stands for nothing."
             )
             sections = [Section("Worst errors", examples=examples, text=[text])]

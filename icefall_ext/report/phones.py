@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from icefall_ext.analysis.names import with_unit
 from icefall_ext.analysis.statistics import percentages
 from icefall_ext.analysis.table import Table
 from icefall_ext.data.data_dir import read_data_dir
@@ -17,6 +18,7 @@ from icefall_ext.report.files import FIGURES
 from icefall_ext.report.heat_maps import HOW_TO_READ, Choice, HeatMap, drawn
 from icefall_ext.report.published import published_notes
 from icefall_ext.report.results import Result, label_columns, read_results
+from icefall_ext.report.run_figures import name_of
 from icefall_ext.scoring.counts import Counts, error_rate, pooled_error_rate
 from icefall_ext.scoring.decode_dir import read_hypotheses
 from icefall_ext.scoring.edits import Edits
@@ -75,7 +77,9 @@ def phone_section(
                 row.append(float(100 - error_rate(edits.counts.sum(axis=0))))
             table.add(*row)
             pairs.rows += [[*result.row(labels), snr, *p, n] for p, n in sorted(confusions.items())]
-            ranked.append((counts.accuracy, f"{', '.join(result.labels)}, {snr}", confusions))
+            ranked.append(
+                (counts.accuracy, f"{name_of(result, results)}, {with_unit(snr)}", confusions)
+            )
     table.notes = [
         "'Correct' forgives insertions, and 'accuracy' does not. 'Loop' is the accuracy without "
         "the phone n-gram model, and 'gain' is what that adds.",

@@ -80,7 +80,8 @@ def plot_by_condition(axes: Axes, canvas: Canvas, values: Mapping[str, Estimates
         return
     quiet = snr_axis(axes, list(snrs.values()))
     for system, own in values.items():
-        points = {snrs[name]: value for name, value in own.items()}
+        kept = 3 if len(values) <= MOST_WHISKERS else 1
+        points = {snrs[name]: value[:kept] for name, value in own.items()}
         plot_over_snr(axes, points, quiet, system, **canvas.style(system))
 
 

@@ -26,7 +26,7 @@ def _accuracies(results: Sequence[Result], seed: int) -> dict[tuple[str, str, st
     found: dict[tuple[str, str, str], Estimates] = defaultdict(dict)
     for result in results:
         snrs, tests = sorted(result.counts.snrs, key=snr_order), result.tests
-        own = found[train_name(result.train, snrs), result.noise, _name(result, results)]
+        own = found[train_name(result.train, snrs), result.noise, name_of(result, results)]
         own.update({snr: accuracy_estimate(tests.where("snr", snr), seed) for snr in snrs})
     return found
 
@@ -61,7 +61,7 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
         path = result.decode_dirs[0].absolute().parent / LIKELIHOODS
         if path.is_file() and len(path.read_bytes().split()) > 2:
             passes = [row.number("log_likelihood") for row in read_rows(path, ["log_likelihood"])]
-            curves[f"{_name(result, results)} {result.noise}".strip()][result.train] = passes
+            curves[f"{name_of(result, results)} {result.noise}".strip()][result.train] = passes
     if not curves:
         return
     trains = list(dict.fromkeys(train for own in curves.values() for train in own))
@@ -81,7 +81,7 @@ def training_curves(canvas: Canvas, results: Sequence[Result]) -> Iterator[Pictu
     yield canvas.save(figure, "training", caption, all_axes)
 
 
-def _name(result: Result, results: Sequence[Result]) -> str:
+def name_of(result: Result, results: Sequence[Result]) -> str:
     """Return the system's name with its process, and its features if it has several."""
     several = len({(r.system, r.features) for r in results}) > len({r.system for r in results})
     name = f"{result.system} {result.features}" if several else result.system

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icefall_ext.analysis.distances import read_spectra, require_spectra
 from icefall_ext.analysis.findings import Findings
-from icefall_ext.analysis.names import with_unit
+from icefall_ext.analysis.names import listed, with_unit
 from icefall_ext.analysis.reading import UNKNOWN
 from icefall_ext.analysis.resampling import TOKEN
 from icefall_ext.analysis.study import CONDITION, KIND, MOST_SYMBOLS, SYSTEM, Study
@@ -16,7 +16,6 @@ from icefall_ext.report import heat_maps, trial_figures, variation_figures, wors
 from icefall_ext.report.canvas import Canvas
 from icefall_ext.report.rendering import Section
 from icefall_ext.report.tables import grid_table
-from icefall_ext.report.text import listed
 from icefall_ext.scoring.trials import LISTENER, MASKER, PERCEPTUAL, PROCESS
 
 
@@ -82,15 +81,11 @@ def trial_sections(
         tables("rises", "information_by_style", "style_against_noise"),
         comparisons=heat_maps.of_match(canvas, study, findings.matches),
     )
-    yield Section("Variance", folded=tables("anova"))
-    yield Section(
-        "Duration",
-        [
-            *variation_figures.of_durations(canvas, findings),
-            *trial_figures.durations(canvas, findings),
-        ],
-        folded=tables("durations_by_style", "boundaries", "durations"),
-    )
+    yield Section("Variance", tables=tables("anova"))
+    curves = list(variation_figures.of_durations(canvas, findings))
+    if curves := [*curves, *trial_figures.durations(canvas, findings)]:
+        folded = tables("durations_by_style", "boundaries", "durations")
+        yield Section("Duration", curves, folded=folded)
     yield Section(
         "Spectral distance",
         [*trial_figures.spectra(canvas, findings), *trial_figures.distances(canvas, findings)],
@@ -110,7 +105,8 @@ def _answers(trials: Trials) -> str:
 def _who_answered(trials: Trials) -> Iterator[tuple[str, str]]:
     """Yield each response of the machines, with the systems that gave it."""
     for part in trials.groups("response"):
-        yield f"answered {part.first('response') or 'nothing'}", ", ".join(part.values(SYSTEM))
+        label = "correct" if part.correct[0] else f"taken for {part.first('response') or 'nothing'}"
+        yield label, ", ".join(part.values(SYSTEM))
 
 
 def _worst_trials(study: Study) -> list[worst.Example]:

@@ -5,11 +5,6 @@ from collections.abc import Iterator, Sequence
 from icefall_ext.analysis.table import Table
 
 
-def listed(names: Sequence[str]) -> str:
-    """Join names as in 'a, b and c'."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
     """Yield rows as lines, with the first ``left`` columns flush left and the rest flush right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

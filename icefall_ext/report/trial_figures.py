@@ -9,7 +9,7 @@ import pandas as pd
 
 from icefall_ext.analysis.confusions import INFORMATION_NOTE
 from icefall_ext.analysis.correlations import CONFUSIONS, SCORES
-from icefall_ext.analysis.decibels import Curve, psychometric
+from icefall_ext.analysis.decibels import Curve
 from icefall_ext.analysis.distances import MASKER
 from icefall_ext.analysis.findings import Findings
 from icefall_ext.analysis.names import ALL, plural, with_unit
@@ -56,19 +56,9 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
             shown += [[c] for c in quiet_only if c.setting == setting or c.setting not in settings]
             quiet = snr_axis(axes, [condition.snr for series in shown for condition in series])
             for series in (s for s in shown if s[0].system in systems):
-                name, snrs = series[0].system, np.array([condition.snr for condition in series])
-                style, values = canvas.style(name), {c.snr: scores[c.labels] for c in series}
-                fit = psychometric(series) if series in curves else None
-                joined = "-" if series in curves and not fit else ""
-                plot_over_snr(axes, values, quiet, name, linestyle=joined, **style)
-                if fit:
-                    grid = np.linspace(snrs[0], snrs[np.isfinite(snrs)][-1], 50)
-                    axes.plot(grid, fit(grid), color=style["color"])
+                name, values = series[0].system, {c.snr: scores[c.labels] for c in series}
+                plot_over_snr(axes, values, quiet, name, **canvas.style(name))
             axes.set_title(setting)
-        caption += (
-            " Points are measured. A smooth curve is a logistic function fitted to them, and "
-            "straight lines join those that none fits."
-        )
         caption += cut_note(len(settings), MOST_PANELS, "noises")
     else:
         values_of: dict[str, Estimates] = defaultdict(dict)
@@ -210,6 +200,8 @@ def durations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     caption = f"Accuracy by how long the {findings.study.noun} lasted."
     if any(findings.rows("boundaries", condition) for condition in curves):
         caption += " At the dotted line, long vowels become easier than short ones."
+    elif "long vowels" in names:
+        caption += " There is no boundary, as long vowels nowhere overtake the short ones."
     yield canvas.save(figure, "durations", caption, all_axes)
 
 

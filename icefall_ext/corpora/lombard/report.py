@@ -55,7 +55,10 @@ def write_lombard_sections(
         title=f"Confusions that differ between the styles, at p < {SIGNIFICANT}",
         rows=[row for row in tests.rows if row[-1] < SIGNIFICANT],
     )
-    pairs = "A pair is a speaker's equally numbered repetition of a word in the two styles."
+    pairs = (
+        "A pair is a speaker's equally numbered repetition of a word in the two styles. The counts "
+        "are of pairs in which the word got that answer in only one style."
+    )
     sections = [
         Addition("Styles", tables=[_error_table(results, corpus, seed)], printed=True),
         Addition("Vowel classes", tables=[shares], folded=[matrix]),
@@ -69,6 +72,7 @@ def write_lombard_sections(
             "targets", "The targets, with times in seconds", ["prototype", *Target._fields]
         )
         table.rows = [(" ".join(n.split()), *t) for n, own in prototypes.items() for t in own]
+        table.notes.append("Each row is a triangle of the figure, from left to right.")
         table.digits = dict.fromkeys(Target._fields, 2)
         sections.append(Addition("Phoneme targets", pictures=[picture], folded=[table]))
     write_additions(out, sections)
@@ -79,6 +83,10 @@ def _error_table(results: Sequence[Result], corpus: CorpusFacts, seed: int) -> T
     styles = [style for style in STYLES if style in tested]
     header = ["system", "in the paper", *(style.replace("_", " ") for style in styles)]
     table = Table("styles", "Word errors in percent, with 95% intervals", header, left=2)
+    table.notes.append(
+        "Every system was trained on normal speech only. The Lombard style is how people speak in "
+        "noise, and the paper is that of Applebaum, Hanson and Morin."
+    )
     if corpus.published_counts:
         header += ["paper:\nnormal", "paper:\nLombard"]
         table.notes.append(
@@ -132,7 +140,10 @@ def _parameters(model: Path) -> tuple[float, float]:
 
 def _size_table(results: Sequence[Result]) -> Table:
     header = ["system", "per word", "shared by all words", "paper: per word of 0.5 s"]
-    note = "Means over the words and both teams, without the HMMs' transitions."
+    note = (
+        "How many numbers each system stores, without the HMMs' transitions. These are means over "
+        "the words, and over the two halves of the speakers that train in turn."
+    )
     digits = dict.fromkeys(header, 0)
     table = Table("parameters", "Parameters", header, notes=[note], digits=digits, left=1)
     for result in results:

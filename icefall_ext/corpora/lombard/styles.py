@@ -32,11 +32,16 @@ def class_tables(groups: Groups, class_of: Mapping[str, str]) -> tuple[Table, Ta
         "vowel_classes",
         "Errors within and between vowel classes",
         ["system", "style", "errors", "within", "between", "% within", "% of the rise between"],
-        notes=["The last column is the share of the rise in error rate that crosses classes."],
+        notes=[
+            "Words with the same vowel form a class, such as b, d and g. An error within a class "
+            "gets the vowel right. The last column is the share of a style's rise in errors that "
+            "crosses classes."
+        ],
         left=2,
     )
     title = "Errors by the vowel class of the word, and that of the answer"
     matrix = Table("vowel_class_errors", title, ["system", "style", "class", *classes], left=3)
+    matrix.notes.append("A row is the class of the word that was said, and the figures are counts.")
     rates = {}
     for (system, style), trials in groups.items():
         wrong = [(t["presented"], t["response"]) for t in trials if t["presented"] != t["response"]]

@@ -35,6 +35,7 @@ function asTsv(figure) {
     for (const table of tables) {
       const [header, ...rows] = [...table.rows].map((row) => [...row.cells].map((c) => c.textContent));
       for (const [presented, ...cells] of rows) {
+        if (!cells.some(Boolean)) continue; // It was never presented.
         cells.forEach((cell, place) => {
           const row = [title, table.caption.textContent, presented, header[place + 1], cell || "0"];
           lines.push(mark ? [...row, mark] : row);
