@@ -5,6 +5,7 @@ It names no folder of this machine, as the report is made to be passed on.
 
 import hashlib
 import os
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from icefall_ext.experiment.options import PER_RUN, split_paths
 from icefall_ext.experiment.recipe import Recipe
 from icefall_ext.experiment.script import read_lines, read_stages
+from icefall_ext.experiment.systems import System
 from icefall_ext.experiment.workdir import WorkDir
 from icefall_ext.pipeline.files import write_json
 from icefall_ext.pipeline.installation import ROOT
@@ -56,11 +58,17 @@ def write_record(recipe: Recipe, work_dir: WorkDir) -> None:
             for name in shown
             if name in given and (has_preset or values[name] != work_dir.defaults[name])
         ],
-        "systems": {name: recipe.systems[name].about for name in recipe.chosen},
+        "systems": {name: _about(recipe.systems[name]) for name in recipe.chosen},
         "listings": listings,
         "checksums": checksums,
     }
     write_json(work_dir.path / "exp" / RUN, record)
+
+
+def _about(system: System) -> str:
+    if system.recogniser:
+        return f"The outside recogniser {_without_folders(system.recogniser, {})}, as it is."
+    return system.about
 
 
 def _checksum(path: Path) -> str:
@@ -73,6 +81,8 @@ def _without_folders(text: str, checksums: dict[str, str]) -> str:
     """Write each absolute path in an option's value as path/to/NAME, and note its checksum."""
 
     def shortened(item: str) -> str:
+        if prefix := re.match(r"[\w-]+[:=](?=/)", item):  # as in hf:FOLDER or --model=FILE
+            return prefix[0] + shortened(item[prefix.end() :])
         file = item.rpartition(".py:")[0] + ".py" if ".py:" in item else item
         if file.startswith("/") and os.path.exists(file):  # noqa: PTH110 (Path raises on long names)
             name = f"path/to/{Path(file).name}"

@@ -63,10 +63,11 @@ def write_recipe_page(
             best = max(results, key=lambda result: mean_accuracy(result.tests))
             examples = list(worst.word_examples(best))
             worst.add_audio(examples, scored_data(best.decode_dirs))
+            name = run_figures.name_of(best, results)
             trained = f", trained on {best.train}" if len({r.train for r in results}) > 1 else ""
             text = (
-                f"The utterances with most errors for '{run_figures.name_of(best, results)}'{trained}. What was said stands above "
-                "what was recognised, and a dash stands for nothing."
+                f"The utterances with most errors for '{name}'{trained}. What was said stands "
+                "above what was recognised, and a dash stands for nothing."
             )
             sections = [Section("Worst errors", examples=examples, text=[text])]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
