@@ -106,10 +106,10 @@ def test_known_gaps_costs_and_effects_are_recovered():
     assert [(e["term"], e["p"] < 0.001) for e in effects] == [
         (term, term == "style") for term in ("style", "speaker", "listener", "residual")
     ]
-    ours, theirs = (
-        column(tables["phonemes"], "accuracy", system=system, condition=snr)
-        for system, snr in (("m", "4"), ("listeners", "-4"))
-    )
+    theirs = column(tables["phonemes"], "accuracy", system="listeners", condition="-4")
+    tokens = {trial["source_id"] for trial in heard}  # half of the machine's
+    same = [t for t in rows(machine) if t["snr"] == "4" and t["source_id"] in tokens]
+    ours = [sum(t["presented"] == t["response"] == p for t in same) for p in PHONEMES]
     (found,) = tables["correlations"].where(heard="-4", condition="4", measure="scores")
     assert (found["r"], found["p"]) == pytest.approx(tuple(stats.pearsonr(ours, theirs)))
     assert all(row["low"] < row["r"] < row["high"] for row in tables["correlations"].where())

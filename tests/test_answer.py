@@ -3,6 +3,7 @@
 import html
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,12 @@ def test_systems_are_ranked_only_on_common_ground():
     ]
     found = answer.of_results(results, AnalysisOptions(rank_snrs=("20",)))
     assert found.sentences[0].startswith("a has 100.0%") and "not ranked: b." in found.notes[0]
+
+
+def test_an_outside_recogniser_lengthens_no_name():
+    outside = replace(result("whisper", [0] * 12), features="audio", train="unknown")
+    found = answer.of_results([result("mono", [1] * 12), outside], AnalysisOptions())
+    assert [row[0] for row in found.ranking.rows] == ["whisper", "mono"]
 
 
 def test_listeners_meet_the_machines_on_their_own_tokens():

@@ -58,7 +58,9 @@ def test_downloads_are_what_the_screen_shows(page, mailed):  # noqa: F811
     figure = page.locator(".comparison").first
     pdf = figure.get_by_role("link", name="PDF")
     assert downloaded(page, pdf).read_bytes().startswith(b"%PDF")
-    assert figure.locator("select").first.locator("option").count() == 1 + 3 * 18
+    assert (
+        figure.locator("select").first.locator("option").count() == 1 + 3 * 18 + 3
+    )  # 3 on its tokens
     titles = ["tri1, 9 dB", "mono, 0 dB"]
     for side, title in enumerate(titles):
         figure.locator("select").nth(side).select_option(label=title)

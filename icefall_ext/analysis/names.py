@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from icefall_ext.audio.options import CLEAN
+from icefall_ext.outside.options import TRAINING as OUTSIDE_TRAINING
 from icefall_ext.scoring.trials import LISTENER, MASKER, ORIGINAL, PERCEPTUAL, PROCESS, Trial
 
 ALL = "all"
@@ -78,13 +79,15 @@ def system_names(trials: Sequence[Trial]) -> list[str]:
     snrs = defaultdict(set)
     for key, trial in zip(keys, trials, strict=True):
         snrs[key].add(trial["snr"])
-    trains = {key: train_name(key[3], own) for key, own in snrs.items() if key[0] != LISTENER}
+    # Listeners and outside recognisers have no features or training set that would name them.
+    ours = [key for key in snrs if key[0] != LISTENER and key[3] != OUTSIDE_TRAINING]
+    trains = {key: train_name(key[3], snrs[key]) for key in ours}
     several_features = len({key[2] for key in trains}) > 1
     names = {}
     for key in snrs:
         role, responder, features, _, labels, signal, source, process = key
         parts = [LISTENERS if role == LISTENER else responder]
-        if role != LISTENER and several_features:
+        if key in trains and several_features:
             parts.append(features)
         if trains.get(key) and len(set(trains.values())) > 1:
             parts.append(f"train {trains[key]}")

@@ -13,6 +13,7 @@ from icefall_ext import __version__
 from icefall_ext.analysis.names import listed, snr_order, with_unit
 from icefall_ext.data.data_dir import read_data_dir
 from icefall_ext.data.facts import STAND_IN, CorpusFacts
+from icefall_ext.outside.options import TRAINING
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.files import read_json
 from icefall_ext.pipeline.installation import ROOT
@@ -105,7 +106,8 @@ def _split(exp: Path, results: Sequence[Result], noun: str) -> Iterator[tuple[st
     """Describe the first system's training set, and what the systems were tested on."""
     with suppress(UserError, OSError):  # A report may be made by hand, or after its data is gone.
         plan = read_rows(exp / "plan.tsv", ["system", "fold", "train"])
-        plan = [row for row in plan if row["system"] == results[0].system]
+        trained = [result.system for result in results if result.train != TRAINING]
+        plan = [row for row in plan if row["system"] in trained[:1]]
         if plan:
             utterances = read_data_dir(exp.parent / plan[0]["train"])
             speakers = {re.sub(r"^sp[\d.]+-", "", utterance.speaker) for utterance in utterances}

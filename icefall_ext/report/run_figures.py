@@ -9,6 +9,7 @@ from icefall_ext.analysis.comparison import accuracy_estimate
 from icefall_ext.analysis.names import snr_order, train_name, with_unit
 from icefall_ext.analysis.table import Table
 from icefall_ext.models.options import LIKELIHOODS
+from icefall_ext.outside.options import TRAINING
 from icefall_ext.pipeline.tables import read_rows
 from icefall_ext.report.canvas import Canvas, Picture, panels
 from icefall_ext.report.plots import MOST_PANELS, WHISKERS, Estimates, cut_note, plot_by_condition
@@ -34,12 +35,15 @@ def _accuracies(results: Sequence[Result], seed: int) -> dict[tuple[str, str, st
 def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> tuple[Picture, Table]:
     """Plot accuracy against SNR, with a panel for each training set and masker, and tabulate it."""
     found = _accuracies(results, seed)
-    several_trains = len({train for train, _, _ in found}) > 1
+    trains = list(dict.fromkeys(train for train, _, _ in found if train != TRAINING))
+    several_trains = len(trains) > 1
     curves: dict[str, dict[str, Estimates]] = defaultdict(dict)
     cells = {}
     for (train, noise, system), own in found.items():
-        curves[f"{train} training {noise}".strip() if several_trains else noise][system] = own
-        name = f"{system} train {train}" if several_trains else system
+        # An outside recogniser was trained on none of the sets, and stands in the panel of each.
+        for panel in trains if train == TRAINING and trains else [train]:
+            curves[f"{panel} training {noise}".strip() if several_trains else noise][system] = own
+        name = f"{system} train {train}" if several_trains and train in trains else system
         cells |= {(name, noise, snr): values[0] for snr, values in own.items()}
     figure, all_axes = panels(min(len(curves), MOST_PANELS), (4.2, 3))
     for axes, (title, systems) in zip(all_axes, curves.items(), strict=False):
