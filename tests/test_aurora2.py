@@ -143,7 +143,8 @@ def scored(name="decode", folders=FOLDERS, **labels):
     labels = {"system": "baseline", "features": "wi007", "train": "multi", **labels}
     decode = write(f"{name}/scores.json", json.dumps({**labels, "unit": "word", "by": []})).parent
     values = np.array([[100, n, 0, 0] for n in errors])
-    Counts.gather([Key(name, f.snr, "s", "u") for name, f in tests], values).write(decode)
+    keys = [Key(name, f.snr, f"s{speaker}", "") for speaker in range(5) for name, f in tests]
+    Counts.gather(keys, np.tile(values, (5, 1))).write(decode)
     return decode
 
 

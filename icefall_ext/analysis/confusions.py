@@ -63,7 +63,7 @@ def chance_information(presented: tuple[int, ...], answered: tuple[int, ...]) ->
     least, most = np.maximum(a + b - total, 0), np.minimum(a, b)
     n = np.maximum(mean.astype(int) - reach, least) + np.arange(min(2 * reach, most.max()) + 1)
     cell = np.minimum(n, most)
-    ways = -sum(gammaln(x + 1) for x in (cell, a - cell, b - cell, total - a - b + cell))
+    ways = -gammaln(1 + np.stack([cell, a - cell, b - cell, total - a - b + cell])).sum(axis=0)
     weights = np.exp(ways - ways.max(axis=-1, keepdims=True)) * (n <= most)
     nats = (weights * xlogy(cell, cell / mean)).sum(axis=-1) / weights.sum(axis=-1)
     return float(rows @ nats @ columns / total / np.log(2))

@@ -114,7 +114,8 @@ def listener_table(study: Study) -> Table:
             )
     for names, own in found.items():
         own = {condition: both for condition, both in own.items() if both[2]} or own
-        heard, tested = (counts_of({c: both[side] for c, both in own.items()}) for side in (0, 1))
+        heard = counts_of({condition: both[0] for condition, both in own.items()})
+        tested = counts_of({condition: both[1] for condition, both in own.items()})
         tokens = float(sum(both[2] for both in own.values())) or np.nan
         lead, low, high, p, pairs = paired_difference(heard, tested)
         test = [low, high, p, float(pairs), unit_of(heard)]

@@ -56,7 +56,7 @@ def write_record(recipe: Recipe, work_dir: WorkDir) -> None:
         "changed": [
             name
             for name in shown
-            if name in given and (has_preset or values[name] != work_dir.defaults[name])
+            if name in given and (has_preset or shown[name] != as_text(work_dir.defaults[name]))
         ],
         "systems": {name: _about(recipe.systems[name]) for name in recipe.chosen},
         "listings": listings,

@@ -38,7 +38,7 @@ def word_accuracy(canvas: Canvas, results: Sequence[Result], seed: int) -> tuple
     trains = list(dict.fromkeys(train for train, _, _ in found if train != TRAINING))
     several_trains = len(trains) > 1
     curves: dict[str, dict[str, Estimates]] = defaultdict(dict)
-    cells = {}
+    cells: dict[tuple[str, str, str], float] = {}
     for (train, noise, system), own in found.items():
         # An outside recogniser was trained on none of the sets, and stands in the panel of each.
         for panel in trains if train == TRAINING and trains else [train]:

@@ -43,7 +43,7 @@ def accuracy(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     systems = every[: 2 * MOST_SYSTEMS]
     curves = [series for series in study.series if len(Curve.of(series).snrs) > 1]
     settings = list(dict.fromkeys(series[0].setting for series in curves))
-    has_intervals = np.isfinite([low for _, low, _ in scores.values()]).any()
+    has_intervals = any(np.isfinite(low) for _, low, _ in scores.values())
     caption = f"The share of {study.noun}s that were identified correctly."
     if settings:
         if len(systems) > MOST_WHISKERS:
@@ -130,7 +130,7 @@ def errors_in_noise(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
 
 def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
     study = findings.study
-    if len(pair := study.subjects) < 2:
+    if len(pair := study.subjects) < 2 or not all(len(one.itemised) for one in pair):
         return
     human, machine = pair
     kind = ALL if len(study.symbols) > 1 else next(iter(study.symbols), ALL)
@@ -138,7 +138,7 @@ def correlations(canvas: Canvas, findings: Findings) -> Iterator[Picture]:
         listeners=human.system, heard=human.name, kind=kind
     )
     both = same_tokens(human.itemised, machine.itemised)[:2]
-    theirs, ours = (part.accuracy_by("presented") if len(part) else {} for part in both)
+    theirs, ours = (part.accuracy_by("presented").to_dict() for part in both)
     points = [
         (ours[symbol], theirs[symbol], symbol, own_kind)
         for own_kind, symbols in study.symbols.items()

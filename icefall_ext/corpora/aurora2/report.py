@@ -77,7 +77,8 @@ def _summary(results: Sequence[Result], scores: Sequence[Score], seed: int) -> T
     for result in results:
         by_set = _accuracies(result)[-1, -len(SETS) :]
         _, low, high = accuracy_estimate(result.counts.where("snr", *AVERAGED_SNRS), seed)
-        table.add(*result.row(labels), *_figures(by_set), f"{low:.1f} to {high:.1f}")
+        interval = f"{low:.1f} to {high:.1f}" if np.isfinite(low) else ""
+        table.add(*result.row(labels), *_figures(by_set), interval)
     published = _figures([score_beside(scores, result, ALL, AVERAGE) for result in results], 1)
     if any(published):
         table.header.append(AUTHOR)
