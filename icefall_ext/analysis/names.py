@@ -8,9 +8,11 @@ from contextlib import suppress
 from functools import cache
 
 from icefall_ext.audio.options import CLEAN
+from icefall_ext.outside.options import TRAINING as OUTSIDE_TRAINING
 from icefall_ext.scoring.trials import LISTENER, MASKER, ORIGINAL, PERCEPTUAL, PROCESS, Trial
 
 ALL = "all"
+MOST_NAMED = 8  # conditions in a sentence
 LISTENERS = "listeners"  # the system that they form, and the responder of a table that names none
 
 
@@ -39,6 +41,20 @@ def with_unit(condition: str) -> str:
     return " ".join([*names, snr.replace("-", "\N{MINUS SIGN}"), "dB"])
 
 
+def listed(names: Sequence[str]) -> str:
+    """Join names as in 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def condition_names(conditions: Iterable[tuple[str, str]]) -> str:
+    """Name a few pairs of a setting and an SNR one by one, and many by their SNRs."""
+    ordered = sorted(conditions, key=lambda condition: (condition[0], snr_order(condition[1])))
+    if len(ordered) <= MOST_NAMED:
+        return listed([with_unit(" ".join(condition).strip()) for condition in ordered])
+    snrs = listed([with_unit(snr) for snr in sorted({snr for _, snr in ordered}, key=snr_order)])
+    return f"every test at {snrs}"
+
+
 def plural(kind: str) -> str:
     return "phonemes" if kind == ALL else f"{kind}s"
 
@@ -63,13 +79,15 @@ def system_names(trials: Sequence[Trial]) -> list[str]:
     snrs = defaultdict(set)
     for key, trial in zip(keys, trials, strict=True):
         snrs[key].add(trial["snr"])
-    trains = {key: train_name(key[3], own) for key, own in snrs.items() if key[0] != LISTENER}
+    # Listeners and outside recognisers have no features or training set that would name them.
+    ours = [key for key in snrs if key[0] != LISTENER and key[3] != OUTSIDE_TRAINING]
+    trains = {key: train_name(key[3], snrs[key]) for key in ours}
     several_features = len({key[2] for key in trains}) > 1
     names = {}
     for key in snrs:
         role, responder, features, _, labels, signal, source, process = key
         parts = [LISTENERS if role == LISTENER else responder]
-        if role != LISTENER and several_features:
+        if key in trains and several_features:
             parts.append(features)
         if trains.get(key) and len(set(trains.values())) > 1:
             parts.append(f"train {trains[key]}")

@@ -19,5 +19,5 @@ def as_text(table: Table) -> Iterator[str]:
     upper, _, lower = zip(*(name.rpartition("\n") for name in table.header), strict=True)
     yield table.title
     headings = [upper, lower] if any(upper) else [lower]
-    yield from aligned([*headings, *map(table.shown, table.rows)], table.left)
+    yield from aligned([*headings, *map(table.shown, table.rows)], table.left or 1)
     yield from table.notes
