@@ -173,13 +173,28 @@ def of_run(
         f"{f'a {STAND_IN} for ' if corpus.synthetic else ''}{name}. "
         f"{'' if corpus.synthetic else corpus.credit} {noise} {_statistics(is_closed)}"
     )
-    listings = {}
-    if record:
-        lines = [f"{flag_of(option)} {shlex.quote(text)}" for option, text in values.items()]
-        listings["All options, the defaults included"] = "\n".join(lines)
-        texts = (f"# {file}\n{text}" for file, text in record["listings"].items())
-        listings["The recipe and its settings"] = "\n\n".join(texts)
-        if sums := [f"{file}  {checksum}" for file, checksum in record["checksums"].items()]:
-            listings["Further files of the recipe and its options"] = "\n".join(sums)
     references = [BOOTSTRAP, *(INFORMATION if is_closed else [])]
-    return Section(TITLE, facts=facts, method=[method, *references], listings=listings)
+    return Section(TITLE, facts=facts, method=[method, *references], listings=_listings(record))
+
+
+def of_own_method(corpus: CorpusFacts, exp: Path, method: Sequence[str]) -> Section:
+    """Return the section for a recipe without scores, given its paragraph and references."""
+    record = read_json(exp / RUN) if (exp / RUN).exists() else {}
+    facts = [("Command", _recipe_command(record, corpus) if record else _own_command())]
+    facts += [*record.get("systems", {}).items()]
+    facts += _closing(int(record.get("values", {}).get("seed", 0)), date.today())
+    return Section(TITLE, facts=facts, method=method, listings=_listings(record))
+
+
+def _listings(record: Mapping[str, Any]) -> dict[str, str]:
+    if not record:
+        return {}
+    lines = [f"{flag_of(option)} {shlex.quote(text)}" for option, text in record["values"].items()]
+    texts = (f"# {file}\n{text}" for file, text in record["listings"].items())
+    listings = {
+        "All options, the defaults included": "\n".join(lines),
+        "The recipe and its settings": "\n\n".join(texts),
+    }
+    if sums := [f"{file}  {checksum}" for file, checksum in record["checksums"].items()]:
+        listings["Further files of the recipe and its options"] = "\n".join(sums)
+    return listings

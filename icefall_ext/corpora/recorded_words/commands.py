@@ -19,7 +19,7 @@ from icefall_ext.pipeline.files import existing
 from icefall_ext.pipeline.options import Limits, Seed
 from icefall_ext.pipeline.step import Step
 from icefall_ext.pipeline.tables import write_rows
-from icefall_ext.report.files import PAGE
+from icefall_ext.report.files import PAGE, RUN
 from icefall_ext.scoring.trials import TRIALS
 
 WORDS = built_in("recorded_words")
@@ -112,11 +112,11 @@ def report_thresholds(data: Path, exp: Path, *searches: Path, listeners: Listene
     if heard and facts.synthetic:
         raise UserError(STAND_IN_ALONE)
     inputs = existing([search / name for search in searches for name in (SEARCH, TRIALS)])
-    step = Step("report", exp, [data / FACTS, *inputs, *heard], len(heard))
+    step = Step("report", exp, [data / FACTS, exp / RUN, *inputs, *heard], len(heard))
     if step.is_due():
         from icefall_ext.corpora.recorded_words.report import write_threshold_report
 
         with step.running() as out:
-            write_threshold_report(replace(facts, title=WORDS.title), searches, heard, out)
+            write_threshold_report(replace(facts, title=WORDS.title), searches, heard, exp, out)
     print("\n" + (exp / "report.txt").read_text(encoding="utf-8"), end="")
     print(f"Figures and analyses: {(exp / PAGE).absolute()}")

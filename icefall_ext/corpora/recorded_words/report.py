@@ -14,6 +14,8 @@ from icefall_ext.analysis.thresholds import curve, grouped, mean_of
 from icefall_ext.corpora.recorded_words.results import Result, Results
 from icefall_ext.data.facts import STAND_IN, CorpusFacts
 from icefall_ext.pipeline.files import write_lines
+from icefall_ext.report import making
+from icefall_ext.report.answer import Answer
 from icefall_ext.report.canvas import Canvas, Picture, panels, styled
 from icefall_ext.report.files import FIGURES, SYNTHETIC_WARNING
 from icefall_ext.report.rendering import Section, write_page
@@ -21,15 +23,28 @@ from icefall_ext.report.text import as_text
 from icefall_ext.scoring.trials import TRIALS, write_trial_table
 
 MOST_TASKS, MOST_PANELS = 40, 6
-METHOD = (
+IDEA = (
     "A threshold is the signal-to-noise ratio (SNR) at which {target:g}% of the answers are right, "
     "so a lower one means better hearing in noise. A recogniser learnt the recordings in noise, "
     "and then chose among the words of a closed set, on the same recordings in other noise."
 )
+METHOD = (
+    "Speech reception thresholds were simulated after Schädler et al. (2016). Recognisers were "
+    "trained and tested on the same recordings, in different parts of the noise. The training SNR "
+    "with the lowest threshold was chosen on development stimuli. Several independent runs were "
+    "then trained at that SNR and tested on further stimuli, and their mean accuracy was "
+    "interpolated linearly to {target:g}% correct. The 95% intervals are from the jackknife over "
+    "the runs. A listener's threshold, where there is one, is from a logistic fit."
+)
+FADE = (
+    "M. R. Schädler, A. Warzybok, S. D. Ewert and B. Kollmeier (2016). A simulation framework for "
+    "auditory discrimination experiments: Revealing the importance of across-frequency processing "
+    "in speech perception. Journal of the Acoustical Society of America 139, 2708-2723."
+)
 
 
 def write_threshold_report(
-    corpus: CorpusFacts, searches: Sequence[Path], listeners: Sequence[Path], out: Path
+    corpus: CorpusFacts, searches: Sequence[Path], listeners: Sequence[Path], exp: Path, out: Path
 ) -> None:
     results = Results.read(searches, listeners)
     everything, shown = results.all_thresholds(), [results.side_by_side()]
@@ -39,18 +54,19 @@ def write_threshold_report(
         shown.append(benefits)
     mark = {"corpus": STAND_IN} if corpus.synthetic else {}
     write_trial_table(out / TRIALS, [t | mark for r in results.machines for t in r.tests])
-    notes = [*corpus.notes, *results.notes]
-    lines = [line for table in shown for line in ["", *as_text(table)]][1:] + notes
-    write_lines(out / "report.txt", lines + [SYNTHETIC_WARNING] * corpus.synthetic)
-    canvas, method = Canvas(out / FIGURES, corpus.synthetic), METHOD.format(target=results.target)
+    answer = Answer(list(results.sentences()), shown[0], [*corpus.notes, *results.notes])
+    lines = [line for table in shown for line in [*as_text(table), ""]]
+    lines += [*answer.sentences, *answer.notes, *[SYNTHETIC_WARNING] * corpus.synthetic]
+    write_lines(out / "report.txt", lines)
+    canvas, text = Canvas(out / FIGURES, corpus.synthetic), [IDEA.format(target=results.target)]
     with styled():
-        sections = [
-            Section(
-                "Thresholds", [_thresholds(canvas, results)], shown, [everything], text=[method]
-            ),
-            Section("The search", [_curves(canvas, results)], folded=[_trainings(results)]),
-        ]
-    write_page(corpus.title, notes, corpus.synthetic, sections, out)
+        figures = _thresholds(canvas, results), _curves(canvas, results)
+    sections = [
+        Section("Thresholds", figures[:1], shown[1:], files=[everything], text=text),
+        Section("The search", figures[1:], folded=[_trainings(results)]),
+        making.of_own_method(corpus, exp, [METHOD.format(target=results.target), FADE]),
+    ]
+    write_page(corpus.title, answer, corpus.synthetic, sections, out, corpus.name)
 
 
 def _name(recogniser: str, process: str) -> str:

@@ -1,17 +1,17 @@
 """The thresholds of a run, with those of the listeners and the benefit of each process."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from icefall_ext.analysis.names import LISTENERS
 from icefall_ext.analysis.options import HIGHEST_SNR, LOWEST_SNR, SEARCH
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.table import Table, rounded
 from icefall_ext.analysis.thresholds import (
     Estimate,
     closed_sets_of,
@@ -60,6 +60,15 @@ class Result(NamedTuple):
     def train(self) -> str:
         """The SNR of its training, or '' for a recogniser that is used as it is."""
         return self.tests[0].get("train", "")
+
+
+def _in_decibels(rows: Sequence[dict[str, Any]], column: str) -> str:
+    """Return one row's value with its interval, or the range of several, or '' for none."""
+    known = sorted((row for row in rows if np.isfinite(row[column])), key=lambda row: row[column])
+    if len(known) == 1:
+        value, low, high = (rounded(known[0][name]) for name in (column, "low", "high"))
+        return f"{value} dB (95% interval {low} to {high})"
+    return f"{rounded(known[0][column])} to {rounded(known[-1][column])} dB" if known else ""
 
 
 @dataclass
@@ -149,24 +158,35 @@ class Results:
             "comparison",
             f"Speech reception threshold: the SNR in dB for {self.target:g}% correct",
             [*header, "listeners", "difference"] if self.listeners else header,
-            notes=["Lower is better. Low and high bound a 95% interval."],
+            notes=["Lower is better. The difference is the recogniser's less the listeners'."]
+            if self.listeners
+            else ["Lower is better."],
             left=5,
         )
-        differences = defaultdict(list)
         for r in self.machines:
             row = [r.system, r.features, r.task.process, *r.task[:2], *r.threshold, r.train]
             if self.listeners:
                 human = mean_of(self.listeners.get(r.task, [])).value
                 row += [human, r.threshold.value - human]
-                if np.isfinite(row[-1]):
-                    differences[r.recogniser].append(row[-1])
             table.add(*row)
-        for recogniser, own in differences.items():
-            table.notes.append(
-                f"On average {recogniser} lies {np.mean(np.abs(own)):.1f} dB from the listeners, "
-                f"and its mean difference is {np.mean(own):+.1f} dB."
-            )
         return table
+
+    def sentences(self) -> Iterator[str]:
+        """Yield each recogniser's thresholds, distance from the listeners, and benefits."""
+        compared, benefits = self.side_by_side(), self.benefits()
+        for system, features in dict.fromkeys((r.system, r.features) for r in self.machines):
+            name, labels = f"{system} on {features}", {"system": system, "features": features}
+            if snrs := _in_decibels(compared.where(**labels, process=""), "snr"):
+                yield f"For {self.target:g}% correct, {name} needs an SNR of {snrs}."
+            apart = np.array([row.get("difference", np.nan) for row in compared.where(**labels)])
+            if len(apart := apart[np.isfinite(apart)]):
+                yield (
+                    f"On average {name} lies {rounded(np.abs(apart).mean())} dB from the "
+                    f"listeners, and its mean difference is {rounded(apart.mean())} dB."
+                )
+            for process in dict.fromkeys(row["process"] for row in benefits.where(**labels)):
+                if gains := _in_decibels(benefits.where(**labels, process=process), "benefit"):
+                    yield f"For {name}, the benefit of {process} is {gains}."
 
     def benefits(self) -> Table:
         table = Table(
