@@ -32,7 +32,21 @@ def mix(speech: np.ndarray, noise: np.ndarray, settings: Settings) -> tuple[np.n
     padded, running, margin = _aligned(speech, noise, settings)
     masker = filtered(running, settings.rate, settings.filter)[margin:-margin]
     gain = settings.gain or noise_gain(speech, noise, settings)
-    return filtered(padded, settings.rate, settings.filter), masker * gain
+    return filtered(padded, settings.rate, settings.filter) * settings.speech_gain, masker * gain
+
+
+def with_gains(
+    speech: np.ndarray, noise: np.ndarray, settings: Settings, noise_level: float = 0.0
+) -> Settings:
+    """Return the settings with the factors that give their SNR.
+
+    With ``noise_level``, the noise lies so many dB below full scale, and the speech is scaled too.
+    """
+    settings = settings._replace(gain=noise_gain(speech, noise, settings))
+    if not noise_level:
+        return settings
+    scale = float(10 ** (-noise_level / 20) / power(mix(speech, noise, settings)[1]) ** 0.5)
+    return settings._replace(gain=scale * settings.gain, speech_gain=scale)
 
 
 def _aligned(

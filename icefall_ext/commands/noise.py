@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from icefall_ext.audio.hooks import Hook, as_folder, files_read_by_hooks
-from icefall_ext.audio.options import CLEAN, FROM_SPEECH, GENERATED, Channel, MixingOptions, Part
+from icefall_ext.audio.options import (
+    AUDIO_SUFFIXES,
+    CLEAN,
+    FROM_SPEECH,
+    GENERATED,
+    Channel,
+    MixingOptions,
+    Part,
+)
 from icefall_ext.commands.inputs import require_apart
 from icefall_ext.data.data_dir import (
     CUTS,
@@ -133,7 +141,8 @@ def _require_unshared(
             continue
         _, _, snrs, shares, mixing, *_ = options
         was_unknown = isinstance(shares, list) and UNKNOWN in shares
-        if kind in ("icra1", "speech-shaped"):  # Each part and seed has a signal of its own.
+        # Of these, each part and seed has a signal of its own.
+        if kind in ("icra1", "white", "bump", "speech-shaped"):
             is_shared = is_unknown and was_unknown and mixing["seed"] == seed
         else:
             is_shared = (is_unknown or was_unknown) and snrs != [CLEAN]

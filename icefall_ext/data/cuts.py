@@ -126,7 +126,7 @@ def _is_as_written(cut: Cut, mixture: Mixture) -> bool:
         return _as_mixed_cut(cut["id"], mixture) == without_labels(cut)
     start = settings.noise_span[0] + settings.noise_start
     wanted = [
-        (settings.onset, settings.first, settings.size, source.source, None),
+        (settings.onset, settings.first, settings.size, source.source, _scaled(settings.speech_gain)),
         (0, start, settings.length, mixture.noise, _scaled(settings.gain)),
     ]
     found = [
@@ -135,7 +135,7 @@ def _is_as_written(cut: Cut, mixture: Mixture) -> bool:
             round(part["start"] * rate),
             round(part["duration"] * rate),
             part["recording"]["sources"][0]["source"],
-            part["recording"].get("transforms"),
+            part["recording"].get("transforms") or [],
         )
         if "recording" in (part := track["cut"]) and not track.keys() & {"snr", "mute"}
         else None
@@ -145,7 +145,13 @@ def _is_as_written(cut: Cut, mixture: Mixture) -> bool:
 
 
 def _scaled(gain: float) -> list[Cut]:
-    return [{"name": "Volume", "kwargs": {"factor": gain}}]
+    return [{"name": "Volume", "kwargs": {"factor": gain}}] if gain != 1 else []
+
+
+def _amplified(cut: Cut, gain: float) -> Cut:
+    recording = cut["recording"]
+    transforms = (recording.get("transforms") or []) + _scaled(gain)
+    return cut | {"recording": recording | {"transforms": transforms}} if transforms else cut
 
 
 def _audio(
@@ -324,10 +330,10 @@ def _as_mixed_cut(name: str, mixture: Mixture) -> Cut:
     rate, first = settings.rate, settings.noise_span[0] + settings.noise_start
     whole = Recording(f"{name}-noise", "file", mixture.noise, rate, settings.noise_length)
     piece = Utterance(whole.id, whole, "", start=first / rate, duration=settings.length / rate)
-    noise = _as_data_cut(piece)
-    noise["recording"]["transforms"] = _scaled(settings.gain)
+    voice = _amplified(_as_data_cut(speech), settings.speech_gain)
+    noise = _amplified(_as_data_cut(piece), settings.gain)
     tracks = [
-        {"cut": _as_data_cut(speech), "type": "MonoCut", "offset": settings.onset / rate},
+        {"cut": voice, "type": "MonoCut", "offset": settings.onset / rate},
         {"cut": noise, "type": "MonoCut", "offset": 0.0, "tag": "noise"},
     ]
     return {"id": name, "type": "MixedCut", "tracks": tracks}

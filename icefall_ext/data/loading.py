@@ -12,7 +12,7 @@ import numpy as np
 
 from icefall_ext.audio.filters import MEMORY, filtered, fitted, resampled
 from icefall_ext.audio.hooks import Hook
-from icefall_ext.audio.mixing import mix, noise_gain
+from icefall_ext.audio.mixing import mix, with_gains
 from icefall_ext.data.audio_files import files_named, opened, true_length
 from icefall_ext.data.lhotse_audio import load_span, sources_in
 from icefall_ext.data.sources import archive_entry
@@ -208,10 +208,12 @@ def _read_span(recording: Recording, span: range) -> np.ndarray:
     return channels
 
 
-def measured_gain(speech: np.ndarray, mixture: Mixture) -> float:
-    """Return the noise's gain for a mixture's speech, whose DC offset does not count."""
+def measured(speech: np.ndarray, mixture: Mixture, noise_level: float) -> Settings:
+    """Return a mixture's settings with their gains. The speech's DC offset does not count."""
     noise, start = _noise_around(mixture)
-    return noise_gain(speech - speech.mean(), noise, mixture.settings._replace(noise_start=start))
+    settings = mixture.settings._replace(noise_start=start)
+    settings = with_gains(speech - speech.mean(), noise, settings, noise_level)
+    return settings._replace(noise_start=mixture.settings.noise_start)
 
 
 def mixed(mixture: Mixture) -> np.ndarray:
