@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,8 @@ from icefall_ext.search.interface import Scores
 from icefall_ext.search.native import NativeSearch
 from icefall_ext.search.options import SearchOptions
 
+T = TypeVar("T")
+
 
 class Hit(NamedTuple):
     term: str
@@ -55,6 +57,31 @@ class GraphMatcher:
 
     def __call__(self, scores: Scores, item: int) -> np.ndarray:
         return self._index.by_term(self._search.endings(scores, item, self._ends))
+
+    def each(
+        self, model: AcousticModel, dataset: Dataset, keep: Callable[[np.ndarray], T]
+    ) -> list[T]:
+        """Pass each utterance's scores to ``keep``. A term takes its best of the variants."""
+        decoder = _decoder(model, self.graph, Weights(), dataset)
+
+        def work(shard: range) -> list[T]:
+            features = decoder.frames[shard]
+            scores = [decoder.scores(shard, features, one) for one in decoder.scorers().values()]
+            items = range(len(shard))
+            return [keep(np.max([self(own, item) for own in scores], axis=0)) for item in items]
+
+        label = "searching" if len(decoder.frames.shards) > 1 else ""
+        return [kept for part in decoder.frames.map(work, label) for kept in part]
+
+
+def _decoder(
+    model: AcousticModel, graph: DecodingGraph, weights: Weights, dataset: Dataset
+) -> Decoder:
+    """Return a decoder. A speaker-adapted model adapts if a speaker has several queries."""
+    passes = usual_passes(model)
+    if len(dataset.speakers[1]) == len(dataset.utterances):
+        passes = passes._replace(fmllr=None)
+    return Decoder.prepared(model, graph, dataset, passes, weights)
 
 
 class Ranker:
@@ -100,35 +127,13 @@ class Ranker:
         """Return at most ``count`` terms for each utterance, by method."""
         found = {}
         if self._matchers:
-            decoder = self._decoder(self._phones, self._weights, dataset)
+            decoder = _decoder(self.model, self._phones, self._weights, dataset)
             strings = decoder.recognise(self._weights)[0].spelled(self._phones.words)
             for method, matcher in self._matchers.items():
                 found[method] = [self._hits(matcher(s), count) if s else [] for s in strings]
         if self._lexicon:
-            found["graph"] = self._decode(self._lexicon, dataset, count)
+            found["graph"] = self._lexicon.each(self.model, dataset, lambda s: self._hits(s, count))
         return found
-
-    def _decoder(self, graph: DecodingGraph, weights: Weights, dataset: Dataset) -> Decoder:
-        """Return a decoder. A speaker-adapted model adapts if a speaker has several queries."""
-        passes = usual_passes(self.model)
-        if len(dataset.speakers[1]) == len(dataset.utterances):
-            passes = passes._replace(fmllr=None)
-        return Decoder.prepared(self.model, graph, dataset, passes, weights)
-
-    def _decode(self, lexicon: GraphMatcher, dataset: Dataset, count: int) -> list[list[Hit]]:
-        """Rank terms by graph search. Each takes its best score among the model's variants."""
-        decoder = self._decoder(lexicon.graph, Weights(), dataset)
-
-        def work(shard: range) -> list[list[Hit]]:
-            features = decoder.frames[shard]
-            scores = [decoder.scores(shard, features, one) for one in decoder.scorers().values()]
-            return [
-                self._hits(np.max([lexicon(own, item) for own in scores], axis=0), count)
-                for item in range(len(shard))
-            ]
-
-        label = "searching" if len(decoder.frames.shards) > 1 else ""
-        return [hits for part in decoder.frames.map(work, label) for hits in part]
 
     def _hits(self, scores: np.ndarray, count: int) -> list[Hit]:
         terms = self.index.terms

@@ -1,0 +1,1 @@
+"""Misperceptions: the English Consistent Confusion Corpus in noise, with its listeners."""
