@@ -68,6 +68,16 @@ def filled_in(lines, plan):
             yield command
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RECIPES)
+def test_an_outside_recogniser_is_decoded_scored_and_reported_in_every_recipe(name):
+    recipe, lines = lines_of(ROOT / "egs" / name / "run.sh", "hf:openai/whisper-tiny")
+    commands = list(filled_in(lines, Plan(recipe)))
+    decodes = outputs(commands, "decode_outside.sh")
+    assert decodes and decodes == outputs(commands, "score.sh")
+    assert set(decodes) <= set(next(words for words in commands if words[0] == "steps/report.sh"))
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_system_that_help_offers_is_planned(name):
     script = ROOT / "egs" / name / "run.sh"

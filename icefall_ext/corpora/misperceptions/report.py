@@ -142,7 +142,7 @@ def _masker_figure(canvas: Canvas, values: dict[str, dict[Key, np.ndarray]]) -> 
             colour = canvas.style(key[0])["color"] if key[1] else "#808080"
             axes.plot([low, high], [place, place], color=colour)
             axes.plot(value, place, "o", color=colour)
-        axes.set_yticks(range(len(keys)), map(_title, keys))
+        axes.set_yticks(range(len(keys)), list(map(_title, keys)))
         axes.set(title="all maskers" if masker == ALL else masker, ylim=(len(keys) - 0.5, -0.5))
         axes.set_xlim(0, 1 + max(v[0].max() for own in values.values() for v in own.values()))
         axes.set_xlabel("First answer is the listeners' commonest (%)")
