@@ -74,7 +74,9 @@ def header_command(num_samples: int, rate: int, order: ByteOrder) -> str:
 def _stored(settings: Settings) -> Description:
     """Leave out the later fields where unset, so that earlier manifests keep their commands."""
     return {
-        name: value for name, value in settings._asdict().items() if value or name not in _LATER
+        name: value
+        for name, value in settings._asdict().items()
+        if name not in _LATER or (value not in (Settings._field_defaults[name], []))
     }
 
 
