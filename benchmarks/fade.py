@@ -82,7 +82,8 @@ def main() -> None:
     shutil.rmtree(work / "one", ignore_errors=True)
     one = [ROOT / "egs/thresholds/run.sh", "--corpus", corpus, "--closed-sets", TASKS[0][1]]
     own = measured(shlex.join(map(str, [*one, "--nj", 1, "--work-dir", "one"])), work)
-    costs, snrs, table = [], [], [["noise", "pair", "listeners", "ours", "FADE", "its training"]]
+    costs: list[Cost] = []
+    snrs, table = [], [["noise", "pair", "listeners", "ours", "FADE", "its training"]]
     for task in TASKS:
         project = work / "_".join(task)
         costs.append(run_fade(corpus, project, *task, FEW_SNRS if costs else ALL_SNRS))

@@ -68,7 +68,7 @@ def matches(ref: Sequence[str], hyp: Sequence[str]) -> dict[int, int]:
     """
     order, candidates = _common_ngrams(ref, hyp)
     ends: list[int] = []  # for each length of chain, the least place in ``ref`` that ends one
-    chains: list[tuple] = []  # type: ignore[type-arg]
+    chains: list[tuple] = []
     for k, places in enumerate(candidates):
         for place in reversed(places):
             length = bisect_left(ends, place)

@@ -46,7 +46,7 @@ def _bumps(frames: int, shift: float, hertz: np.ndarray, rng: np.random.Generato
     count = round((highest - lowest) * frames * shift / _BUMP_INTERVAL)
     reach = round(3 * _BUMP_SECONDS / shift)
     gains = np.zeros((frames, len(hertz)), np.float32)
-    for time, erb in rng.uniform([0, lowest], [frames, highest], (count, 2)):
+    for time, erb in rng.uniform(np.r_[0, lowest], np.r_[frames, highest], (count, 2)):
         near = np.arange(-reach, reach + 1) + round(time)
         bins = slice(*np.searchsorted(erbs, [erb - 3 * _BUMP_ERBS, erb + 3 * _BUMP_ERBS]))
         along, across = (near - time) * shift / _BUMP_SECONDS, (erbs[bins] - erb) / _BUMP_ERBS

@@ -24,7 +24,6 @@ from icefall_ext.data.data_dir import (
     read_data_dir,
     write_data_dir,
 )
-from icefall_ext.data.file_tree import AUDIO_SUFFIXES
 from icefall_ext.data.selection import copies_of
 from icefall_ext.data.utterance import Utterance
 from icefall_ext.pipeline import console

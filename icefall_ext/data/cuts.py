@@ -126,7 +126,13 @@ def _is_as_written(cut: Cut, mixture: Mixture) -> bool:
         return _as_mixed_cut(cut["id"], mixture) == without_labels(cut)
     start = settings.noise_span[0] + settings.noise_start
     wanted = [
-        (settings.onset, settings.first, settings.size, source.source, _scaled(settings.speech_gain)),
+        (
+            settings.onset,
+            settings.first,
+            settings.size,
+            source.source,
+            _scaled(settings.speech_gain),
+        ),
         (0, start, settings.length, mixture.noise, _scaled(settings.gain)),
     ]
     found = [

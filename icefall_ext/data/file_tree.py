@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from icefall_ext.pipeline.errors import UserError, listing
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au")
 UNPACKED = "unpacked"  # in the data directory
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from icefall_ext.data.file_tree import AUDIO_SUFFIXES, File, FileTree
+from icefall_ext.audio.options import AUDIO_SUFFIXES
+from icefall_ext.data.file_tree import File, FileTree
 from icefall_ext.data.manifests import SUFFIX, entries, first_entry
 from icefall_ext.data.parts import part_of, set_named
 from icefall_ext.data.tokens import noting
@@ -87,7 +88,7 @@ def common_voice(folder: Folder) -> Iterator[Row]:
             split = table.stem if filled[1:] else ""
             for row in read_rows(table, columns, folder.problems, may_be_empty=["sentence"]):
                 name = row["path"] if "." in row["path"] else f"{row['path']}.mp3"
-                cells = {key: row[key] for key in ("gender", "age", "accents") if key in row.cells}
+                cells = {k: v for k, v in row.cells.items() if k in ("gender", "age", "accents")}
                 cells |= {"text": row["sentence"], "speaker": row["client_id"], "split": split}
                 yield _row(row.where, file=f"{clips}/{name}", **cells)
         return
@@ -212,8 +213,8 @@ def _intervals(path: str) -> Iterator[dict[str, str]]:
         speaker, is_words = re.subn(r"(?i)(^| - )words?$", "", tier.name)
         spans = [(start, end, to_nfc(label)) for start, end, label in tier.entries]
         if is_words and spans:
-            edges = (spans[0][0], spans[-1][1]) if tiers[1:] else (0, grid.maxTimestamp)
-            spans = [(*edges, " ".join(label for _, _, label in spans))]
+            start, end = (spans[0][0], spans[-1][1]) if tiers[1:] else (0, grid.maxTimestamp)
+            spans = [(start, end, " ".join(label for _, _, label in spans))]
         named = {"speaker": speaker} if speaker and tiers[1:] else {}
         for start, end, label in spans:
             yield {"start": f"{start:.6f}", "end": f"{end:.6f}", "text": label, **named}

@@ -13,6 +13,7 @@ import numpy as np
 from icefall_ext.audio.filters import MEMORY, filtered, fitted, resampled
 from icefall_ext.audio.hooks import Hook
 from icefall_ext.audio.mixing import mix, with_gains
+from icefall_ext.audio.options import Settings
 from icefall_ext.data.audio_files import files_named, opened, true_length
 from icefall_ext.data.lhotse_audio import load_span, sources_in
 from icefall_ext.data.sources import archive_entry

@@ -126,7 +126,8 @@ class Recognizer(ModelFrontEnd):
     ) -> list[Transcription]:
         """Recognise sounds, the long ones piece by piece. A piece without speech has no words."""
         alternatives = self.alternatives(closed_set)
-        pieces, owners = [], []
+        pieces: list[Piece] = []
+        owners = []
         for number, sound in enumerate(sounds):
             is_long = sound.seconds > LONGEST_UTTERANCE
             if is_long and alternatives:

@@ -97,7 +97,7 @@ class Decoder:
 
     def _pruning(self, weights: Weights, adapting: FmllrOptions | None = None) -> SearchOptions:
         nodes = int(np.diff(self.graph.graphs.node_offsets).max())
-        rough = adapting and BeamOptions(adapting.adapt_beam, adapting.adapt_max_active)
+        rough = BeamOptions(adapting.adapt_beam, adapting.adapt_max_active) if adapting else None
         is_closed = bool(self.graph.closed_sets)
         return self.options.for_decoding(nodes, is_closed, weights.lm_weight, rough)
 

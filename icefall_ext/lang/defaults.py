@@ -90,7 +90,8 @@ def choose_language(
         grammar = "bigram" if size > LARGEST_LOOP else "loop"
     if grammar not in GRAMMARS and not Path(grammar).is_file():
         problems.append(f"--grammar: '{grammar}' is no file, nor closed, loop, bigram or trigram")
-    notes, guessed = [], []
+    notes: list[str] = []
+    guessed: list[str] = []
     if lexicon and units == "auto":
         notes.append(f"The models are the phones of {lexicon.name}.")
     if espeak:

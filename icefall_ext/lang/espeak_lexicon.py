@@ -55,6 +55,7 @@ class Conversion:
     def __init__(self, pairs: Sequence[tuple[Phones, Phones]]) -> None:
         self._alphabet = len({phone for _, phones in pairs for phone in phones})
         self._counts: dict[Phones, Counter[Phones]] = defaultdict(Counter)
+        aligned: list[tuple[Phones, Sequence[Phones]]]
         aligned = [(a, [(phone,) for phone in b]) for a, b in pairs if len(a) == len(b)]
         for _ in range(PASSES):
             self._count(aligned)

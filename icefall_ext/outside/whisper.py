@@ -36,7 +36,8 @@ class PrefixTree(NamedTuple):
     @classmethod
     def of(cls, sequences: Sequence[Sequence[int]], owners: Sequence[int]) -> "PrefixTree":
         """Return the tree of sequences that all start with the same subword."""
-        nodes, children, ends = [(sequences[0][0], 0, 0)], {}, []  # type: ignore[var-annotated]
+        nodes, ends = [(sequences[0][0], 0, 0)], []
+        children: dict[tuple[int, int], int] = {}
         for sequence in sequences:
             node = 0
             for depth, subword in enumerate(sequence[1:], 1):

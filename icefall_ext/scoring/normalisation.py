@@ -104,8 +104,8 @@ class Normaliser:
 
     def _with_noughts(self, words: list[str], reference: Sequence[str]) -> list[str]:
         """Spell each digit 0 as the reference's 'oh' or 'zero' with which it is aligned."""
-        sides = (_phrase(_key(w) or w for w in own).split() for own in (reference, words))
-        edits = Edits.between(*([side] for side in sides))
+        sides = [_phrase(_key(w) or w for w in own).split() for own in (reference, words)]
+        edits = Edits.between(sides[:1], sides[1:])
         ref, hyp = edits.pairs.values.T
         places = np.cumsum(ref != GAP) - 1
         usual = self._by_key.get("zero", self._case("zero"))

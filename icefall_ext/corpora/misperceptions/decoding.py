@@ -32,7 +32,7 @@ def write_scores(
 
     def scored(model: AcousticModel, dataset: Dataset) -> AlternativeScores:
         matcher = GraphMatcher(index, model.topology, model.tree, search)
-        rows = matcher.each(model, dataset, np.float32)
+        rows = matcher.each(model, dataset, lambda row: np.asarray(row, np.float32))
         return AlternativeScores.of([u.id for u in dataset.utterances], index.terms, rows)
 
     found = scored(model, test)

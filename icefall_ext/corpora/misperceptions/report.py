@@ -160,7 +160,8 @@ def phone_confusions(
 ) -> Confusions:
     """Align the phones of each pair of words, and count what became of each phone said."""
     known = said != OUTSIDE
-    edits = Edits.between(*([answers.phones(w) for w in own[known]] for own in (said, answered)))
+    refs, hyps = ([answers.phones(w) for w in own[known]] for own in (said, answered))
+    edits = Edits.between(refs, hyps)
     symbols, counts = [*edits.words, DELETED], Confusions()
     for pairs, weight in zip(edits.pairs, weights[known].tolist(), strict=True):
         for ref, hyp in pairs.tolist():

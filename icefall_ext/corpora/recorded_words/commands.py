@@ -89,7 +89,8 @@ def prepare_words(
             recordings = read_data_dir(data / "all", need_text=True)
             sets = choose_closed_sets(recordings, table or closed_sets, heard)
             recordings = [r for r in recordings if any(r.text in own for own in sets.values())]
-            language = choose_language(recordings, None, "words", "closed", problems := [])
+            problems: list[str] = []
+            language = choose_language(recordings, None, "words", "closed", problems)
             refuse(problems, "the words cannot be modelled:")
             lexicon = [(entry.word, entry.phones) for entry in language.lexicon]
             hmms = [f"hmm {states or language.states} 0.75 <nonsilence>", "hmm 3 0.75 <silence>"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from icefall_ext.audio.options import AUDIO_SUFFIXES
 from icefall_ext.corpora.recorded_words import fastaci
 from icefall_ext.corpora.source import Source
+from icefall_ext.data.layouts import Folder
 from icefall_ext.data.loading import all_files_read, load_samples
 from icefall_ext.data.tokens import Token
 from icefall_ext.data.user_corpus import (
@@ -49,7 +50,8 @@ def read_words(
             f"{source.root} has {len(texts)} different words, and the limit is {MOST_WORDS}. If "
             "its files are not named after their words, add a table with the columns file and word."
         )
-    problems, source.doubts = check_utterances(words, channel, rate, executor)
+    problems, doubts = check_utterances(words, channel, rate, executor)
+    source.doubts += doubts
     source.problems += problems or _faults(words, channel)
     if len(texts) < 2:
         source.problems.append(f"there must be at least two different words, and it has: {texts}")
@@ -71,9 +73,9 @@ def _described(source: Source, table: str) -> list[Utterance] | None:
         rows = read_audio_table(tables[0].resolve(), source.root, ["file"], _row, source.problems)
         return [utterance for _, utterance in rows]
     if any(re.search(r"^wav\.scp$|\.jsonl(\.gz)?$", path.name) for path in visible):
-        parts, files = read_own_corpus(source.root, None, source.problems)
-        source.watched += map(str, files)
-        return [utterance for part in parts.values() for utterance in part]
+        folder = Folder(source.root, None, source.problems, source.doubts, source.watched)
+        _, sets = read_own_corpus(folder, None, source.notes)
+        return [utterance for own in sets.values() for utterance in own]
     return None
 
 

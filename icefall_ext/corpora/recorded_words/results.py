@@ -103,7 +103,8 @@ class Results:
     def _add_listeners(self, trials: Sequence[Trial], closed_sets: dict[str, list[str]]) -> None:
         """Join listeners to our tasks. Closed sets match by their words, whatever their names."""
         tasks = {result.task for result in self.machines}
-        heard, left_out = defaultdict(list), set()
+        heard: dict[Task, list[Trial]] = defaultdict(list)
+        left_out = set()
         columns = MASKER, "noise", "closed_set", PROCESS
         for (masker, noise, name, process), own in grouped(trials, *columns).items():
             words = closed_sets_of(own)[name]
