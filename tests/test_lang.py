@@ -223,7 +223,7 @@ def test_skips_ties_and_a_skippable_phone():
     ("name", "text", "message"),
     [
         ("lexicon.txt", "to t u\nlonely\n", "lexicon.txt:2: 'lonely' has no phones"),
-        ("lexicon.txt", "<s> SIL\n", "reserved"),
+        ("lexicon.txt", "<s> t u\n", "reserved"),
         ("nonsilence_phones.txt", "t\nu\n", "'a:' is in neither list"),
         ("lexiconp.txt", "to 1 t u\n", "differ"),
         ("optional_silence.txt", "t\n", "must name one phone of silence_phones.txt"),

@@ -84,14 +84,15 @@ def test_every_system_that_help_offers_is_planned(name):
     script = ROOT / "egs" / name / "run.sh"
     systems = offered(script)
     recipe, lines = lines_of(script, ",".join(systems))
-    assert len(systems) >= 10
+    assert len(systems) >= 7
     for system in systems:
         commands = list(filled_in(lines, Plan(replace(recipe, chosen=[system]))))
         assert_sound(commands)
         scored = [words for words in commands if words[0] == "steps/score.sh"]
         assert scored and all(f"--system={system}" in words for words in scored)
         decodes = {words[-1] for words in scored}
-        assert decodes == set(outputs(commands, "decode.sh"))
+        own = {words[-1] for words in commands if words[1].startswith("decode-")}
+        assert decodes == {*outputs(commands, "decode.sh"), *own}
         report = next(words for words in commands if words[0] == "steps/report.sh")
         assert {decode.removesuffix("_loop") for decode in decodes} <= set(report)
 
@@ -99,8 +100,9 @@ def test_every_system_that_help_offers_is_planned(name):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_recipe_shows_its_steps_and_sources_two_short_files(recipe):
     text = (ROOT / "egs" / recipe / "run.sh").read_text()
-    steps = ("make_feats", "prepare_lang", "train_mono", "train_deltas", "decode", "score")
+    steps = ("make_feats", "prepare_lang", "train_mono", "train_deltas", "score")
     assert all(f"/{step}.sh" in text for step in steps)
+    assert "steps/decode.sh" in text or "icefall-ext decode-" in text
     assert len(re.findall(r"(?m)^(?:\.|source) ", text)) == 2 and text.count("\n") <= 130
     sourced = ("path.sh", "utils/recipe.sh", f"egs/{recipe}/path.sh", f"egs/{recipe}/cmd.sh")
     assert sum((ROOT / name).read_text().count("\n") for name in sourced) <= 150

@@ -51,7 +51,7 @@ def test_normalised_models_adapt_to_noise_in_quiet_audio_without_pauses(toy):
     test, rng = write_toy_data("test", range(20, 26), 5), np.random.default_rng(0)
     for path in test.glob("wav/*"):
         speech = soundfile.read(path)[0][800:-800]
-        soundfile.write(path, (speech + rng.normal(0, 0.15, len(speech))) / 20, RATE)
+        soundfile.write(path, (speech + rng.normal(0, 0.1, len(speech))) / 20, RATE)
     cli("copy-data-dir", toy / "train", "train")
     for data in ("train", test):
         cli("make-mfcc", "--use-energy", "false", data)

@@ -72,6 +72,14 @@ class Settings(NamedTuple):
     noise_length: int = 0
     speech_gain: float = 1.0  # It is not 1 where the noise has a fixed level.
 
+    def at_snr(self, snr: float) -> "Settings":
+        """Return the same mixture at another SNR. What had a fixed level keeps it."""
+        assert self.snr is not None
+        rise = 10 ** ((snr - self.snr) / 20)
+        if self.speech_gain == 1:
+            return self._replace(snr=snr, gain=self.gain / rise)
+        return self._replace(snr=snr, speech_gain=self.speech_gain * rise)
+
     @property
     def length(self) -> int:
         return self.onset + self.size + self.tail
