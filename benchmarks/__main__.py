@@ -36,6 +36,7 @@ BENCHMARKS = {
     "shapes": ("", ["an4", "shapes"]),
     "alignment": ("mfa", ["an4", "hillenbrand", "alignment"]),
     "transcripts": ("", ["an4", "alignment"]),
+    "confidences": ("sclite", ["an4", "aurora2", "confidences"]),
     "corpora": ("", ["an4", "corpora"]),
     "front_ends": ("", ["front_ends"]),
     "report": ("", ["report"]),

@@ -15,8 +15,8 @@ from icefall_ext.search.interface import Paths, Scores, Search
 from icefall_ext.search.native import NativeSearch
 
 # These were chosen on held-out training speakers. docs/confidences.md has the figures.
-SCALE = 1 / 32
-SLOPE, BIAS, MARGIN = 1.0, 0.0, 0.01
+SCALE = 1 / 24
+SLOPE, BIAS, MARGIN = 0.82, 0.33, 0.0065
 LABEL_SLACK = 10  # frames by which a competing path's word may lie outside the best path's
 # Times are in frames of the features.
 MARK = np.dtype([("start", "f4"), ("end", "f4"), ("confidence", "f4")])
