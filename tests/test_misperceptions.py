@@ -95,5 +95,6 @@ def test_the_recipe_learns_what_listeners_mishear():
     assert 40 < first["the word said", ""] < 60 and 20 < first["f", "none"] < 30
     assert first["mono", "none"] < 65 and first["mono", "perceptual"] > 85
     assert first["mono", "labels"] > first["mono", "none"] + 15
+    assert "mishears most as people do" in printed.partition("In plain recognition")[0]
     assert "Phone confusions" in Path("r/exp/report.html").read_text()
     assert redone(shell(script, "--stage", 7)) == []

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -82,12 +82,12 @@ def system_names(trials: Sequence[Trial]) -> list[str]:
     # Listeners and outside recognisers have no features or training set that would name them.
     ours = [key for key in snrs if key[0] != LISTENER and key[3] != OUTSIDE_TRAINING]
     trains = {key: train_name(key[3], snrs[key]) for key in ours}
-    several_features = len({key[2] for key in trains}) > 1
+    front_ends = Counter(responder for responder, _ in {key[1:3] for key in trains})
     names = {}
     for key in snrs:
         role, responder, features, _, labels, signal, source, process = key
         parts = [LISTENERS if role == LISTENER else responder]
-        if key in trains and several_features:
+        if key in trains and front_ends[responder] > 1:
             parts.append(features)
         if trains.get(key) and len(set(trains.values())) > 1:
             parts.append(f"train {trains[key]}")

@@ -15,6 +15,11 @@ def rounded(value: float, digits: int = 1) -> str:
     return f"{round(float(value), digits) + 0.0:.{digits}f}"
 
 
+def in_prose(value: float) -> str:
+    """Return a rounded number for a sentence, with a true minus sign."""
+    return rounded(value).replace("-", "\N{MINUS SIGN}")
+
+
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 

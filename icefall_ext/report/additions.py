@@ -28,7 +28,7 @@ class Addition:
     tables: list[Table] = field(default_factory=list)
     folded: list[Table] = field(default_factory=list)  # until the reader opens them
     printed: bool = False  # whether ``tables`` also end the run on the console
-    answer: list[str] = field(default_factory=list)  # sentences for the top of the page
+    answer: list[str] = field(default_factory=list)  # These sentences start the page.
 
 
 def write_additions(folder: Path, additions: Sequence[Addition]) -> None:

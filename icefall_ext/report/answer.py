@@ -22,7 +22,7 @@ from icefall_ext.analysis.names import (
     with_unit,
 )
 from icefall_ext.analysis.options import AnalysisOptions
-from icefall_ext.analysis.table import Table, p_text, rounded
+from icefall_ext.analysis.table import Table, in_prose, p_text, rounded
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.report.results import Result
 from icefall_ext.report.text import as_text
@@ -131,7 +131,7 @@ def _ranked(
         table.add(name, *accuracy_estimate(systems[name], options.seed), *lead[:4])
     _, accuracy, low, high, *_ = table.rows[0]
     verb = "is best, with" if leads and leads[0].lead > 1e-9 else "ties for best, with"
-    score = f"{_figure(accuracy)}% {measure}{_interval(low, high)}"
+    score = f"{in_prose(accuracy)}% {measure}{_interval(low, high)}"
     sentences = [f"{_name(order[0])} {verb if leads else 'has'} {score}."]
     if leads:
         sentences.append(f"It leads {_name(order[1])} by {_tested(leads[0], unit)}")
@@ -149,12 +149,8 @@ def _name(system: str) -> str:
     return f"'{system}'" if " " in system else system
 
 
-def _figure(value: float) -> str:
-    return rounded(value).replace("-", "\N{MINUS SIGN}")
-
-
 def _interval(low: float, high: float) -> str:
-    return f" (95% interval {_figure(low)} to {_figure(high)})" if math.isfinite(low) else ""
+    return f" (95% interval {in_prose(low)} to {in_prose(high)})" if math.isfinite(low) else ""
 
 
 def _tested(difference: Difference, unit: str) -> str:
@@ -201,7 +197,7 @@ def _beside_listeners(study: "Study", best: str) -> list[str]:
         reason = "it lies too far beyond the tested SNRs" if rows else reason
         return [*sentences, f"There is no gap in dB, as {reason}."]
     row = min(found, key=lambda r: (r["basis"].startswith("extra"), abs(r["accuracy"] - 70)))
-    gap = f"{_figure(row['gap'])} dB{_interval(row['low'], row['high'])}"
+    gap = f"{in_prose(row['gap'])} dB{_interval(row['low'], row['high'])}"
     where = f" in {row['noise']}" if row["noise"] else ""
     return [
         *sentences,

@@ -71,10 +71,10 @@ def write_recipe_page(
             )
             sections = [Section("Worst errors", examples=examples, text=[text])]
         sections.append(Section("Training", run_figures.training_curves(canvas, results)))
-    added = _added_sections(additions, out) if additions else []
     sections = [
+        *_added_sections(additions, out, answering=True),
         first,
-        *added,
+        *_added_sections(additions, out, answering=False),
         *sections,
         making.of_run(corpus, exp, results, is_closed, options.seed),
     ]
@@ -84,9 +84,12 @@ def write_recipe_page(
     write_page(title, found, corpus.synthetic, sections, out, corpus.name, credit)
 
 
-def _added_sections(folder: Path, out: Path) -> Iterator[Section]:
-    (out / FIGURES).mkdir(parents=True, exist_ok=True)
+def _added_sections(folder: Path | None, out: Path, answering: bool) -> Iterator[Section]:
+    """Yield the recipe's own sections that have a part in the answer, or else the others."""
     for part in read_additions(folder):
+        if not folder or bool(part.answer) != answering:
+            continue
+        (out / FIGURES).mkdir(parents=True, exist_ok=True)
         for name in (f"{FIGURES}/{picture.name}.pdf" for picture in part.pictures):
             shutil.copyfile(folder / name, out / name)
         yield Section(part.title, part.pictures, part.tables, part.folded, text=part.text)

@@ -69,7 +69,8 @@ def write_report(
     else:
         found = answer.of_results(results, options)
     added = read_additions(additions)
-    found.sentences += [sentence for part in added for sentence in part.answer]
+    if first := [sentence for part in added for sentence in part.answer]:
+        found.sentences[:1] = [*first, f"In plain recognition, {found.sentences[0]}"]
     found.notes += [*corpus.notes, *_unaligned(decode_dirs), *_doubted(decode_dirs)]
     found.notes += [*notes, *_untraceable(results)]
     own = [table for part in added if part.printed for table in part.tables]

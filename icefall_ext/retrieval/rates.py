@@ -88,7 +88,7 @@ def retrieval_section(
     best = max(shown.where(), key=lambda row: row["top1"])
     first, low, high = (rounded(best[name]) for name in tops[:3])
     answer = (
-        f"In retrieval, {best['system']} with the method {best['method']} is best: it ranks the "
+        f"{best['system']} with the method {best['method']} is best: it ranks the "
         f"spoken term first among {best['terms']} in {first}% of {best['N']} queries "
         f"(95% interval {low} to {high})."
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from icefall_ext.analysis.statistics import percentages
-from icefall_ext.analysis.table import Table
+from icefall_ext.analysis.table import Table, in_prose
 from icefall_ext.corpora.misperceptions.answers import OUTSIDE, Answers
 from icefall_ext.corpora.misperceptions.evaluation import NOTHING, PERCEPTUAL, Evaluation, Outcome
 from icefall_ext.report.additions import Addition, write_additions
@@ -119,7 +119,28 @@ def write_sections(answers: Answers, found: Evaluation, seed: int, out: Path) ->
         phones = _phone_section(canvas, answers, found, systems, best)
     tables = [overall, gains] if gains.rows else [overall]
     first = Addition("Misperceptions", text, [picture], tables, [by_masker], printed=True)
+    first.answer = _answer(values[ALL], best, sizes[ALL])
     write_additions(out / "sections", [first, phones])
+
+
+def _answer(values: dict[Key, np.ndarray], best: Key, size: int) -> list[str]:
+    """Say how often the best system agrees with the listeners, and what it gained from them."""
+
+    def estimate(resampled: np.ndarray, unit: str) -> str:
+        value, low, high = map(in_prose, _with_interval(resampled))
+        return f"{value}{unit} (95% interval {low} to {high})"
+
+    baseline = max((key for key in values if not key[1]), key=lambda key: values[key][0, 0])
+    sentences = [
+        f"'{_title(best)}' mishears most as people do: its first answer is the listeners' "
+        f"commonest for {estimate(values[best][0], f'% of {size} stimuli')}.",
+        f"Its lead over the best baseline, '{baseline[0]}', is "
+        f"{estimate(values[best][0] - values[baseline][0], ' points')}.",
+    ]
+    if best[1] != NOTHING and (plain := (best[0], NOTHING)) in values:
+        gain = estimate(values[best][0] - values[plain][0], " points")
+        sentences.append(f"Training on the answers to other talkers gains it {gain}.")
+    return sentences
 
 
 def _first_answers(answers: Answers, found: Evaluation) -> Table:

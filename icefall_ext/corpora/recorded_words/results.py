@@ -11,7 +11,7 @@ import numpy as np
 from icefall_ext.analysis.names import LISTENERS
 from icefall_ext.analysis.options import HIGHEST_SNR, LOWEST_SNR, SEARCH
 from icefall_ext.analysis.reading import read_trials
-from icefall_ext.analysis.table import Table, rounded
+from icefall_ext.analysis.table import Table, in_prose
 from icefall_ext.analysis.thresholds import (
     Estimate,
     closed_sets_of,
@@ -66,9 +66,9 @@ def _in_decibels(rows: Sequence[dict[str, Any]], column: str) -> str:
     """Return one row's value with its interval, or the range of several, or '' for none."""
     known = sorted((row for row in rows if np.isfinite(row[column])), key=lambda row: row[column])
     if len(known) == 1:
-        value, low, high = (rounded(known[0][name]) for name in (column, "low", "high"))
+        value, low, high = (in_prose(known[0][name]) for name in (column, "low", "high"))
         return f"{value} dB (95% interval {low} to {high})"
-    return f"{rounded(known[0][column])} to {rounded(known[-1][column])} dB" if known else ""
+    return f"{in_prose(known[0][column])} to {in_prose(known[-1][column])} dB" if known else ""
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Results:
             for task in fitting:
                 heard[task] += own
             if not fitting:
-                left_out.add(f"({theirs})")
+                left_out.add(" in ".join(filter(None, [theirs.closed_set, theirs.noise])))
         for task, own in heard.items():
             chance = 100 / len(closed_sets[task.closed_set])
             people = grouped(own, "responder").values()
@@ -182,8 +182,8 @@ class Results:
             apart = np.array([row.get("difference", np.nan) for row in compared.where(**labels)])
             if len(apart := apart[np.isfinite(apart)]):
                 yield (
-                    f"On average {name} lies {rounded(np.abs(apart).mean())} dB from the "
-                    f"listeners, and its mean difference is {rounded(apart.mean())} dB."
+                    f"On average {name} lies {in_prose(np.abs(apart).mean())} dB from the "
+                    f"listeners, and its mean difference is {in_prose(apart.mean())} dB."
                 )
             for process in dict.fromkeys(row["process"] for row in benefits.where(**labels)):
                 if gains := _in_decibels(benefits.where(**labels, process=process), "benefit"):
