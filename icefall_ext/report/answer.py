@@ -150,7 +150,7 @@ def _name(system: str) -> str:
 
 
 def _interval(low: float, high: float) -> str:
-    return f" (95% interval {in_prose(low)} to {in_prose(high)})" if math.isfinite(low) else ""
+    return f" (95% interval {in_prose(low)} to {in_prose(high)})" if low < high else ""
 
 
 def _tested(difference: Difference, unit: str) -> str:
