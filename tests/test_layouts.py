@@ -20,6 +20,7 @@ from icefall_ext.data.utterance import Recording, Utterance
 from icefall_ext.lang.dictionary import Entry, read_lexicon
 from icefall_ext.lang.espeak_lexicon import pronounce
 from icefall_ext.lang.transcripts import normalise_all
+from tests.corpus_support import tone
 from tests.support import cli, refused, rows, shell, write
 from tests.toy import write_toy_corpus, write_toy_dictionary
 
@@ -320,3 +321,17 @@ def test_prose_with_a_dev_set_two_test_sets_noise_and_blank_genders():
     cli("get-train-ctm", data, lang, "ali")
     aligned = [line.split()[4] for line in Path("ali/ctm").read_text().splitlines()]
     assert aligned == [w for c in cells if c[2] == "spk06" for w in f"{c[1].upper()}!".split()]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "unwritten", "is_whole"), [(2, 0.045, True), (0.4, 0.045, False), (9, 0.2, False)]
+)
+def test_a_header_may_count_a_recorders_last_buffers(seconds, unwritten, is_whole):
+    lacking = round(unwritten * 16000)
+    write("a.wav", tone(seconds, 16000)[: -2 * lacking])
+    utterance = Utterance("a", Recording("a", "file", "a.wav"), "ann")
+    problems = probe_all([utterance], check=True)
+    if is_whole:
+        assert not problems and len(load_samples(utterance)) == seconds * 16000 - lacking
+    else:
+        assert "truncated" in problems[0]

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from praatio import textgrid
 
-from icefall_ext import Recognizer
+from icefall_ext import Recognizer, load_ctm
 from icefall_ext.decoding import cross_validation
 from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
@@ -28,7 +28,7 @@ from icefall_ext.pipeline.executor import Executor
 from icefall_ext.pipeline.step import invocation
 from icefall_ext.search.options import SearchOptions
 from tests.support import cli, redone, refused, rows, table, wer, write
-from tests.toy import LEXICON, QUICK, write_toy_data
+from tests.toy import LEXICON, QUICK, RATE, write_toy_data
 
 
 def decode(toy, model, *options, command="decode", data=None, out="decode"):
@@ -337,3 +337,17 @@ def test_labels_find_an_id_with_a_combining_accent(toy):
     dataset.utterances[2].id = name = "ze\N{COMBINING ACUTE ACCENT}ro"
     (segment,) = read_segments(write("own.ctm", f"{name} 1 0.1 0.1 a\n"), dataset)
     assert segment[:4] == (2, 10, 20, "a")
+
+
+def test_long_pauses_around_the_speech_become_silence(toy):
+    data, rng = write_toy_data("paused", range(6)), np.random.default_rng(0)
+    for path in sorted(data.glob("wav/*")):
+        before, after = (rng.normal(0, 0.01, rng.integers(1600, 6 * RATE)) for _ in range(2))
+        before[:1600] = after[-1600:] = 0  # as a recorder starts and stops
+        soundfile.write(path, np.r_[before, soundfile.read(path)[0], after], RATE)
+    cli("make-mfcc", data)
+    cli("train-mono", *QUICK, "--totgauss", 40, data, toy / "lang", "mono")
+    cli("align-si", data, toy / "lang", "mono", "ali")
+    cli("get-train-ctm", data, toy / "lang", "ali")
+    words = load_ctm("ali")
+    assert (words.end - words.start).max() < 0.6

@@ -30,6 +30,7 @@ def errors_reported() -> Iterator[None]:
     """End the process with one line for any error that is not the program's own."""
     try:
         yield
+        sys.stdout.flush()
     except UserError as error:
         sys.exit(f"error: {error}")
     except BrokenPipeError:

@@ -19,6 +19,8 @@ from icefall_ext.pipeline.fingerprints import stamp
 
 OUTPUT_BUDGET = 1 << 28  # bytes of commands' output that are kept for their further segments
 MOST_OUTPUTS = 1000
+# Some recorders count their last buffers in the header, and never write them.
+UNWRITTEN_SECONDS, UNWRITTEN_SHARE = 0.1, 0.05
 STREAMED = 0x7FFF0000  # Programs that write to a pipe put a size of 0, or a huge one, in a header.
 _MP3_KBPS = {
     True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0),  # MPEG 1
@@ -160,8 +162,14 @@ def _require_whole(sound: Any, name: str) -> None:
     sizes = re.search(
         r"^ ?(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE
     )
-    if sizes and int(sizes[2]) < int(sizes[1]) < STREAMED:
-        raise UserError(f"{name}: truncated, with {sizes[2]} of {sizes[1]} bytes. Copy it again")
+    if sizes and (found := int(sizes[2])) < (stated_size := int(sizes[1])) < STREAMED:
+        lacking = (stated_size - found) / max(found, 1)  # as a share of what is there
+        seconds = lacking * sound.frames / sound.samplerate
+        if lacking > UNWRITTEN_SHARE or seconds > UNWRITTEN_SECONDS:
+            raise UserError(
+                f"{name}: truncated, with {found} of {stated_size} bytes. Copy it again, or "
+                "convert it with sox if this is all that was recorded"
+            )
 
 
 def true_length(sound: Any, recording: Recording) -> int:

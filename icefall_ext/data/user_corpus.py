@@ -49,11 +49,12 @@ def read_own_corpus(folder: Folder, audio_root: Path | None, notes: list[str]) -
         return read_own_corpus(folder, audio_root, notes)
     if found := _in_layout(folder, WITHOUT_TABLES, roots):
         return found
+    known = ["Kaldi data directories", "lhotse manifests", *WITH_TABLES, *WITHOUT_TABLES]
     raise UserError(
-        f"{corpus} has no table (.csv or .tsv, with the columns {', '.join(REQUIRED)}), no lhotse "
-        f"manifests and no Kaldi data directories. Nor is it {', '.join(WITH_TABLES)}, "
-        f"{' or '.join(WITHOUT_TABLES)}. Give --lhotse-recipe if lhotse knows it. "
-        f"It holds:{listing([path.name for path in visible] or ['nothing'], 8)}"
+        f"{corpus} has no table (.csv or .tsv, with the columns {', '.join(REQUIRED)}), and is in "
+        f"none of these layouts:{listing(known)}\n"
+        "Add a table, give --lhotse-recipe if lhotse knows the corpus, or write a reader as "
+        f"local/corpus.py. It holds:{listing([path.name for path in visible] or ['nothing'], 8)}"
     )
 
 

@@ -15,7 +15,7 @@ from icefall_ext.models.gmm.mixtures import Gmm, allocate_gaussians
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.pool import Pool
 from icefall_ext.models.gmm.projections import apply_mllt, estimate_lda
-from icefall_ext.models.gmm.starts import flat_start, starting_subset
+from icefall_ext.models.gmm.starts import after_flat_passes, flat_start, starting_subset
 from icefall_ext.models.gmm.tree_building import build_tree, context_statistics
 from icefall_ext.models.options import (
     DeltasOptions,
@@ -84,8 +84,11 @@ def train_mono(data: TrainingData, options: MonoOptions) -> Trainer:
     partly = all_from >= max(flat, 1) and keep.any() and not keep.all()
     if partly:
         trainer.use(data.subset(keep), frames.subset(keep))
-    for _ in range(flat):
-        trainer.update()
+    if options.init_segments:
+        for _ in range(flat):
+            trainer.update()
+    else:
+        trainer = after_flat_passes(trainer, flat)
 
     def widen(iteration: int) -> None:
         if partly and iteration == all_from:

@@ -1,6 +1,7 @@
 """This module initialises context-independent HMMs, flat or from a few labelled segments."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,15 @@ from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.labels import read_segments
 from icefall_ext.models.options import FlatStartOptions
 from icefall_ext.models.trainer import Floors, Trainer, TrainingData, global_moments
+from icefall_ext.pipeline import console
 from icefall_ext.search.interface import Occupancy
 
 STARTING_EXAMPLES = 50
+# An edge is this share of an utterance. The wider one reaches past a recorder's clicks and zeros.
+CHECKED_EDGE, STARTING_EDGE = 0.1, 0.25
+EDGE_SHARDS = 8  # about so many are read for them
+SILENT_EDGES = 0.55  # If this share of their frames has become silence, the flat start is sound.
+CLEAR_GAIN = 0.02  # Another start must gain this log likelihood per frame and dimension.
 
 
 def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) -> Trainer:
@@ -40,6 +47,49 @@ def flat_start(data: TrainingData, options: FlatStartOptions, floors: Floors) ->
         trainer.update()
         trainer.fix([])
     return trainer
+
+
+def after_flat_passes(flat: Trainer, passes: int) -> Trainer:
+    """Run the first passes. If the utterances' edges do not become silence, try another start.
+
+    Where recordings have long pauses, a flat start spreads its first and last phones over them,
+    and never recovers. Starting silence from the edges mends that, but harms trimmed recordings.
+    """
+    start = flat.model
+    for _ in range(passes):
+        flat.update()
+    edges, is_silence = _edge_frames(flat.frames, CHECKED_EDGE), start.silence_pdfs
+    if not (passes and len(edges) and is_silence.any()):
+        return flat
+    gmm = flat.model.gmm  # It has one Gaussian for each pdf.
+    precisions = 1 / gmm.variances
+    costs = edges**2 @ precisions.T - 2 * edges @ (gmm.means * precisions).T
+    costs += (gmm.means**2 * precisions + np.log(gmm.variances)).sum(axis=1)
+    if is_silence[costs.argmin(axis=1)].mean() >= SILENT_EDGES:
+        return flat
+    edges = _edge_frames(flat.frames, STARTING_EDGE)
+    means, variances = start.gmm.means.copy(), start.gmm.variances.copy()
+    means[is_silence] = edges.mean(axis=0)
+    variances[is_silence] = np.maximum(edges.var(axis=0), 0.01 * variances[0])
+    start = replace(start, gmm=replace(start.gmm, means=means, variances=variances))
+    other = Trainer(flat.data, flat.frames, start, flat.floors)
+    for _ in range(passes):
+        other.update()
+    gain = other.log_likelihoods[-1] - flat.log_likelihoods[-1]
+    if gain < CLEAR_GAIN * gmm.dim:
+        return flat
+    console.log(f"silence starts from the utterances' edges, which gains {gain:.2f} per frame")
+    return other
+
+
+def _edge_frames(frames: Frames, share: float) -> np.ndarray:
+    """Return a sample (frames, dimensions) of the utterances' first and last frames."""
+    parts = []
+    for shard in frames.shards[:: max(len(frames.shards) // EDGE_SHARDS, 1)]:
+        for own in frames[shard]:
+            count = int(share * len(own))
+            parts += [own[:count], own[len(own) - count :]]
+    return np.vstack(parts).astype(float)
 
 
 def starting_subset(data: TrainingData) -> np.ndarray:
