@@ -113,7 +113,7 @@ def test_cuts_run_forward_and_leave_no_long_piece(vocabulary):
 
 @pytest.mark.slow
 def test_a_long_recording_is_aligned_cut_and_recognised(toy):
-    words = random_words(2000)
+    words = random_words(2200)
     text = [*words[:600], *words[900:1500], *["aSa"] * 1200, *words[1500:]]
     times = record("in/long", words, " ".join(text))
     assert times[-1][1] > 600
@@ -121,7 +121,9 @@ def test_a_long_recording_is_aligned_cut_and_recognised(toy):
     found = [(r["word"], float(r["start"]), float(r["end"])) for r in rows("out/words.tsv")]
     assert [word for word, _, _ in found] == text
     for first, last, shift in ((0, 585, 0), (615, 1185, 300), (2415, 2900, -900)):
-        assert errors(found[first:last], times[first + shift : last + shift]).max() < 0.06
+        off = errors(found[first:last], times[first + shift : last + shift])
+        # Where a word ends in the phone that starts the next, as in 'Si NA', there is no boundary.
+        assert np.median(off) < 0.03 and off.max() < 0.12
     doubts = rows("out/doubtful.tsv")
     lacking = [float(r["end"]) - float(r["start"]) for r in doubts if not r["words"]]
     assert sum(lacking) > 0.9 * (times[899][1] - times[600][0])
@@ -134,7 +136,7 @@ def test_a_long_recording_is_aligned_cut_and_recognised(toy):
     assert sum(len(line.split()) for line in table("out/data/text").values()) > 1650
 
     heard = icefall_ext.Recognizer(toy / "tri1").transcribe("in/long.wav").words
-    assert len(heard) == pytest.approx(2000, abs=20) and heard[-1].word == words[-1]
+    assert len(heard) == pytest.approx(2200, abs=20) and heard[-1].word == words[-1]
     assert heard[-1].end == pytest.approx(times[-1][1], abs=0.05)
 
 

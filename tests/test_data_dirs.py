@@ -248,3 +248,21 @@ def test_a_copy_with_features_of_its_own_stays_up_to_date(data, derive):
     write("copy/feats.scp", "")
     cli(*derive, data, "copy")
     assert FeatureStore(Path("copy"), list(table("copy/feats.scp"))).dim == 5
+
+
+def test_a_subset_of_noisy_copies_has_every_snr():
+    write_toy_data("data", [0, 1], 4)
+    cli(
+        "add-noise",
+        "--noise",
+        "white",
+        "--noise-seconds",
+        3,
+        "--snrs",
+        "0,5,10,15",
+        "data",
+        "noisy",
+    )
+    cli("subset-data-dir", "noisy", 8, "part")
+    snrs = sorted(int(utterance.snr) for utterance in read_data_dir(Path("part")))
+    assert snrs == [0, 0, 5, 5, 10, 10, 15, 15]

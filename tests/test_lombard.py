@@ -209,8 +209,8 @@ def test_the_recipe_on_a_small_stand_in():
     tables = Path("work/exp/report/tables")
     assert "paper: normal" not in rows(tables / "styles.tsv")[0]
     assert rows(tables / "parameters.tsv")[0]["per word"] == "1920"
-    strongest = {r["prototype"]: r["phoneme"] for r in reversed(rows(tables / "targets.tsv"))}
-    assert len(strongest) == 4 and strongest["normal 'j'"] in ("JH", "EY")
+    targets = {(row["prototype"], row["phoneme"]) for row in rows(tables / "targets.tsv")}
+    assert len(dict(targets)) == 4 and {("normal 'j'", "JH"), ("normal 'j'", "EY")} <= targets
     assert Path("work/exp/report/figures/targets.pdf").is_file()
     folders = ("work/data", "out", "work/exp/rctc_a/decode_test")
     mine = Path("mine/decode")

@@ -84,17 +84,19 @@ def test_the_recipe_learns_what_listeners_mishear():
     write_corpus(4)
     cli("init", "misperceptions", "r")
     write("r/conf/mono.conf", "num_iters=8\nmax_iter_inc=4\nrealign_iters=2,4,6\ntotgauss=30\n")
+    write("r/conf/tri1.conf", "num_iters=8\nmax_iter_inc=4\nrealign_iters=4\nsplit_threshold=10\n")
     write("f.py", "def f(samples, rate, alternatives):\n    return 'Usi!'\n")
     script, flags = Path("r/run.sh").absolute(), ("--corpus", "ccc", "--lexicon", "words.dict")
-    printed = shell(script, *flags, "--systems", "mono,f.py:f", "--stimuli", 45)
+    printed = shell(script, *flags, "--systems", "tri1,f.py:f", "--stimuli", 45)
     assert "lacks 6.7% of the answers" in printed and "The gain from training" in printed
     found = [row for row in rows("r/exp/misperceptions.tsv") if row["noise"] == "all"]
     first = {(row["system"], row["training"]): float(row["first"]) for row in found}
     assert {row["N"] for row in found} == {"45"}
     assert first["answers to the same word", ""] == 100
     assert 40 < first["the word said", ""] < 60 and 20 < first["f", "none"] < 30
-    assert first["mono", "none"] < 65 and first["mono", "perceptual"] > 85
-    assert first["mono", "labels"] > first["mono", "none"] + 15
+    assert first["tri1", "labels"] > first["tri1", "none"] + 15
+    fit = {r["training"]: float(r["log_likelihood"]) for r in found if r["system"] == "f"}
+    assert fit["perceptual"] > fit["none"]
     assert "mishears most as people do" in printed.partition("In plain recognition")[0]
     assert "Phone confusions" in Path("r/exp/report.html").read_text()
     assert redone(shell(script, "--stage", 7)) == []

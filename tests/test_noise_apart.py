@@ -127,6 +127,7 @@ def trained_bytes(split, changed=()):
     fold = Path("r/data/split/folds").read_text().split()[1 if split == "loso" else -1]
     models = list(Path("r/exp").glob("mono_*" + ("" if fold == "1" else f"_{fold}")))
     files = [path for own in (*models, Path("r/data/lang", fold)) for path in own.glob("[!.]*")]
+    files = [path for path in files if path.name != "perplexity.tsv"]  # It is the test set's.
     assert len(models) == len(KINDS)
     tested = {u.speaker for u in read_data_dir(Path("r/data/split", fold, "test"))}
     return {path: path.read_bytes() for path in files if path.is_file()}, tested

@@ -162,7 +162,7 @@ def test_the_page_in_chromium(page):  # noqa: F811
     assert page.inner_text("h1") == NAME
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     left, right = page.locator(".side").nth(0), page.locator(".side").nth(1)
-    assert left.locator("select").input_value().startswith("listeners")
+    assert left.locator("option:checked").inner_text().startswith("listeners")
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
     before = right.locator(".choice:visible").inner_text()
     right.locator("select").select_option(index=1)

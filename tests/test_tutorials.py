@@ -5,11 +5,15 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
+from icefall_ext.corpora.hillenbrand.corpus import VOWELS
 from tests.corpus_support import contents, zipped
 from tests.support import ENVIRONMENT, ROOT
-from tests.test_hillenbrand_corpus import write_corpus
+from tests.test_hillenbrand_corpus import TALKERS, write_corpus
+from tests.toy import whistle
 
 pytestmark = pytest.mark.slow
 
@@ -44,10 +48,15 @@ def test_a_tutorial_prints_what_it_shows(name):
     assert len(shown) > 3 and shown - shapes(followed(name)) == set()
 
 
-def test_the_tutorial_on_listeners_runs_on_tones_in_place_of_its_download():
+def test_the_tutorial_on_listeners_runs_on_whistles_in_place_of_its_download(monkeypatch):
+    monkeypatch.setitem(TALKERS, "women", ["w02", "w03", "w06"])  # for 48 test tokens
     write_corpus("tones")
+    rng = np.random.default_rng(0)
+    for path in sorted(Path("tones").glob("*/*.wav")):
+        samples = whistle(["usi", "sa"], 0.7 + VOWELS.index(path.stem[3:]) / 20, rng)[0]
+        soundfile.write(path, np.repeat(samples, 2), 16000)
     Path("egs/hillenbrand/download/hillenbrand").mkdir(parents=True)
     zipped("egs/hillenbrand/download/hillenbrand/h95-alldata.zip", contents("tones"))
     printed = followed("listeners")
-    assert "listeners score 87.5%" in printed and "what whisper-tiny was trained on" in printed
+    assert "listeners score 93.8%" in printed and "what whisper-tiny was trained on" in printed
     assert Path("egs/hillenbrand/exp/listening/test.json").exists()

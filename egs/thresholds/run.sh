@@ -40,7 +40,7 @@ if stage 1 "Choose the closed sets, and repeat the words for training, developme
 fi
 
 if stage 2 "Give each repetition its own piece of noise"; then
-  for_each mixtures steps/add_noise.sh --settings conf/noise.conf --noise {noise} --noise-name {noise_name} --snrs {snr} \
+  for_each mixtures steps/add_noise.sh --settings conf/noise.conf --store false --noise {noise} --noise-name {noise_name} --snrs {snr} \
     --snr-rule "$snr_rule" --process {process} --rate {rate} --channel "$channel" --train-data data/train {source} {data}
 fi
 

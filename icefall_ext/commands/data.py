@@ -123,8 +123,8 @@ def subset_data_dir(
 ) -> None:
     """Write part of a data directory. The arguments are <data> [<count>] <dest>.
 
-    By default, the <count> utterances are spread evenly over the data. In a closed set, each
-    response comes equally often.
+    By default, the <count> utterances are spread evenly over the data, its SNRs and its noises. In
+    a closed set, each response comes equally often.
     """
     ways = [speakers, per_spk, first, last, shortest]
     filtered = bool(utt_list or spk_list or like or where)

@@ -71,7 +71,7 @@ def at_snr(stimuli: Sequence[Utterance], snr: float) -> list[Utterance]:
     changed = []
     for stimulus in stimuli:
         mixture = _mixture(stimulus)
-        mixture = mixture._replace(settings=mixture.settings.at_snr(snr))
+        mixture = mixture._replace(settings=mixture.settings.at_snr(snr), stored="")
         conditions = {**stimulus.conditions, "snr": f"{snr:g}"}
         changed.append(
             replace(stimulus, recording=mixture.recording(stimulus.id), conditions=conditions)

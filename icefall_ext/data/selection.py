@@ -82,10 +82,15 @@ def spread(groups: Sequence[Sequence[Utterance]], count: int) -> list[Utterance]
 
     every = [utterance for group in groups for utterance in group]
     is_closed = len(set(map(response, every))) <= min(LARGEST_CLOSED_SET, len(every) / 2)
-    if not (is_closed or all("target" in utterance.conditions for utterance in every)):
-        return [utterance for group in groups for utterance in evenly(group, count)]
-    taken = Counter[str]()
-    return [u for own in groups for u in balanced(own, list(map(response, own)), count, taken)]
+    is_closed |= all("target" in utterance.conditions for utterance in every)
+    taken, chosen = Counter[str](), set[str]()
+    for group in groups:
+        # An utterance's noisy copies are neighbours, so even steps could meet only one SNR.
+        own = sorted(group, key=lambda u: (u.snr, u.conditions.get("noise", "")))
+        labels = list(map(response, own))
+        some = balanced(own, labels, count, taken) if is_closed else evenly(own, count)
+        chosen.update(utterance.id for utterance in some)
+    return [utterance for utterance in every if utterance.id in chosen]
 
 
 def whole_speakers(utterances: Sequence[Utterance], count: int, seed: int) -> list[Utterance]:
