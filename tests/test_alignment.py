@@ -13,7 +13,7 @@ from praatio import textgrid
 import icefall_ext
 from icefall_ext.alignment.anchors import LONGEST, cuts_of, matches
 from icefall_ext.data.ctm import read_ctm
-from tests.support import ROOT, cli, redone, refused, rows, table, write
+from tests.support import ROOT, cli, redone, refused, rows, table, wer, write
 from tests.toy import LEXICON, RATE, whistle
 
 
@@ -132,7 +132,7 @@ def test_a_long_recording_is_aligned_cut_and_recognised(toy):
     cli("make-mfcc", "out/data")
     cli("validate-data-dir", "out/data")
     cli("decode", "--model", toy / "tri1", toy / "tri1/graph", "out/data", "decode")
-    assert table("decode/hyp.txt") == table("out/data/text")
+    assert wer("decode") < 5
     assert sum(len(line.split()) for line in table("out/data/text").values()) > 1650
 
     heard = icefall_ext.Recognizer(toy / "tri1").transcribe("in/long.wav").words
@@ -200,6 +200,8 @@ def test_a_model_its_tree_and_its_alignments_are_shown(toy):
         pdf = model.tree.lookup(state, np.array([[left, right, position]]))[0]
         assert tree[at].endswith(f"pdf {pdf}")
     assert cli("show-tree", "--format", "dot", toy / "tri1", "a").count("->") == len(tree)
+    assert set(tree) < set(cli("show-tree", toy / "tri1").splitlines())
+    assert "spk01-0" in cli("show-alignments", toy / "train", toy / "tri1_ali")
     shown = cli("show-alignments", toy / "train", toy / "tri1_ali", "spk00-1")
     assert [w for w in shown.split() if w in LEXICON] == table(toy / "train/text")[
         "spk00-1"

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from praatio import textgrid
 
-from icefall_ext import Recognizer, load_ctm
+from icefall_ext import Recognizer, align, load_ctm
 from icefall_ext.decoding import cross_validation
 from icefall_ext.decoding.decode_dir import read_model_and_graph
 from icefall_ext.decoding.options import Weights
@@ -351,3 +351,8 @@ def test_long_pauses_around_the_speech_become_silence(toy):
     cli("get-train-ctm", data, toy / "lang", "ali")
     words = load_ctm("ali")
     assert (words.end - words.start).max() < 0.6
+
+    # Joined recordings have two such silences in a row, for which no word may be passed over.
+    texts = dict(list(table(data / "text").items())[:4])
+    joined = np.concatenate([soundfile.read(data / f"wav/{name}.wav")[0] for name in texts])
+    assert not align("mono", joined, " ".join(texts.values()), RATE).doubts

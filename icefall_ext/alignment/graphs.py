@@ -20,6 +20,7 @@ from icefall_ext.lang.tree import LEAF, POSITION, Tree, edge_context
 GAP, UNKNOWN, SKIP = "<gap>", "<unknown>", "<skip>"
 # In nats: for a gap, for a run of words that were not said, and for each further word of that.
 GAP_COST, SKIP_COST, WORD_COST = 100.0, 90.0, 1.0
+PAUSE_COST = 20.0  # for one more silence, without which a word would be skipped to gain it
 UNKNOWN_STATES = 8  # so that such a word lasts at least as many frames
 
 
@@ -71,7 +72,8 @@ class TranscriptGraphs:
             (detours, joints, EPSILON, 0.0),
         ]
         if self._lang.pause:
-            added.append((detours, joints, self._lang.pause[0], 0.0))
+            pause = self._lang.pause[0]
+            added += [(joints, joints, pause, -PAUSE_COST), (detours, joints, pause, 0.0)]
         tables = [arc_table(a, b, unit, 0, weight, 0, 0) for a, b, unit, weight in added]
         phones = JoinedGraphs(
             np.concatenate([arcs, *tables]),

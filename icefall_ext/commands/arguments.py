@@ -118,6 +118,9 @@ def describe(declared: Declared) -> str:
     return "\n".join(lines)
 
 
+AnyNames = Annotated[str, "Unlike other repeated arguments, these may be left out."]
+
+
 class Signature:
     """A function as a command.
 
@@ -155,7 +158,7 @@ class Signature:
     def usage(self, program: str) -> str:
         def shown(p: inspect.Parameter) -> str:
             if p.kind is p.VAR_POSITIONAL:
-                return f"<{p.name}>..."
+                return f"[<{p.name}>...]" if p.annotation is AnyNames else f"<{p.name}>..."
             return f"<{p.name}>" if p.default is p.empty else f"[<{p.name}>]"
 
         return " ".join([f"usage: {program} [options]", *map(shown, self.positionals)])
@@ -164,7 +167,8 @@ class Signature:
         expected = self.positionals
         if expected and expected[-1].kind is inspect.Parameter.VAR_POSITIONAL:
             expected = expected + expected[-1:] * (len(texts) - len(expected))
-        if not sum(p.default is p.empty for p in expected) <= len(texts) <= len(expected):
+        least = sum(p.default is p.empty and p.annotation is not AnyNames for p in expected)
+        if not least <= len(texts) <= len(expected):
             raise UserError(f"wrong number of arguments ({len(texts)}).\n{self.usage(program)}")
         positionals = [
             values[p.name]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from icefall_ext.audio.options import Channel
+from icefall_ext.commands.arguments import AnyNames
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.pipeline.options import Limits
 
@@ -26,7 +27,7 @@ def show_model(
 
 def show_tree(
     model: Path,
-    *phones: str,
+    *phones: AnyNames,
     format: Annotated[Literal["text", "dot"], "Print text, or dot for Graphviz."] = "text",
 ) -> None:
     """Print the questions that choose each state's pdf, as Kaldi's draw-tree does.
@@ -43,7 +44,7 @@ def show_tree(
 def show_alignments(
     data: Path,
     ali: Path,
-    *utterances: str,
+    *utterances: AnyNames,
     picture: Annotated[Path | None, "Draw one utterance into this .png, .pdf or .svg file."] = None,
     start: Annotated[float, "Begin this many seconds into each utterance.", Limits(0, 1e6)] = 0.0,
     end: Annotated[float, "End here. 0 shows all, or in a picture 10 s.", Limits(0, 1e6)] = 0.0,
