@@ -352,7 +352,17 @@ def test_long_pauses_around_the_speech_become_silence(toy):
     words = load_ctm("ali")
     assert (words.end - words.start).max() < 0.6
 
-    # Joined recordings have two such silences in a row, for which no word may be passed over.
-    texts = dict(list(table(data / "text").items())[:4])
+
+def test_no_word_is_passed_over_where_two_silences_meet(toy):
+    data, rng = write_toy_data("marked", range(6)), np.random.default_rng(0)
+    for path in sorted(data.glob("wav/*")):
+        soundfile.write(
+            path, np.r_[np.zeros(1600), soundfile.read(path)[0], rng.normal(0, 0.2, 1600)], RATE
+        )
+    cli("make-mfcc", data)
+    in_a_row = write("topology", "hmm 5 0.75 <silence>\n")
+    cli("prepare-lang", "--topology", in_a_row, toy / "dict", "<UNK>", "tmp", "lang")
+    cli("train-mono", *QUICK, "--totgauss", 20, "--cmvn", "none", data, "lang", "mono")
+    texts = dict(list(table(data / "text").items())[:8])
     joined = np.concatenate([soundfile.read(data / f"wav/{name}.wav")[0] for name in texts])
     assert not align("mono", joined, " ".join(texts.values()), RATE).doubts
