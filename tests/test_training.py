@@ -353,7 +353,7 @@ def test_long_pauses_around_the_speech_become_silence(toy):
     assert (words.end - words.start).max() < 0.6
 
 
-def test_no_word_is_passed_over_where_two_silences_meet(toy):
+def test_joined_recordings_with_a_recorders_marks_align_without_doubts(toy):
     data, rng = write_toy_data("marked", range(6)), np.random.default_rng(0)
     for path in sorted(data.glob("wav/*")):
         soundfile.write(
