@@ -56,6 +56,7 @@ def test_one_new_file_is_a_system_and_a_stage_of_ones_own_joins_the_results(run)
     write("r/conf/tri1b.conf", "gaussians=45\n")
     write("r/local/systems/mine.sh", SYSTEM).chmod(0o755)
     write("r/conf/decode.conf", "beam=30\n")
+    write("r/conf/decode/tri1.conf", "beam=25\n")
     write("r/conf/mfcc.conf", "--num-ceps=10\n")
     write("r/conf/tri3.conf", "num_iters=2\n")
     script = Path("r/run.sh").absolute()
@@ -74,9 +75,10 @@ def test_one_new_file_is_a_system_and_a_stage_of_ones_own_joins_the_results(run)
     assert history("tri1b")["options"]["num_iters"] == 6
     features = json.loads(Path("r/data/mfcc/1/test_clean/feats.json").read_text())
     assert features["options"]["num_ceps"] == 10
-    # The model, and not its name, says that it is decoded with fMLLR. decode.conf reaches both.
+    # The model, and not its name, says that it is decoded with fMLLR.
     assert [bool(decode_record(name)[1]) for name in ("tri1", "mine")] == [False, True]
-    assert [decode_record(name)[2]["beam"] for name in ("tri1", "mine")] == [30, 30]
+    beams = [decode_record(name)[2]["beam"] for name in ("mono", "tri1", "tri1b", "mine")]
+    assert beams == [30, 25, 25, 30]
 
     assert redone(run("--stage", 8)) == []
     assert "stage 5 (Train triphones)" in run("--stage", 7, "--systems", "tri2", ok=False)

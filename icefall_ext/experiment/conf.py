@@ -38,6 +38,7 @@ def never_read(recipe: Recipe) -> list[str]:
     read = conf_files_in(lines) | _named_by_scripts(recipe, lines, recipe.systems.values())
     read |= {f"conf/{name}.conf" for name in (*recipe.systems, *recipe.grid.features)}
     read |= {f"conf/{name}.conf" for name in recipe.front_ends}
+    read |= {name for system in recipe.systems.values() for name in system.decode_conf}
     decoding = ("conf/decode.conf", "conf/decode_fmllr.conf", "conf/outside.conf")
     return _unread(recipe, read | {"conf/features", *decoding})
 

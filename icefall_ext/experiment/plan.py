@@ -163,11 +163,12 @@ class Plan:
         has_own_units = (exp / "lang").is_dir()
         lang = f"{row['exp']}/lang" if has_own_units else row["lang"]
         is_tuned = system.tuned and not (self._work_dir / lang / CLOSED_SETS).exists()
-        conf = "conf/decode.conf"
+        conf = ["conf/decode.conf", *["conf/decode_fmllr.conf"] * is_speaker_adapted(exp)]
+        conf += [name for name in system.decode_conf if (self.recipe.directory / name).exists()]
         return {
             "lang": lang,
             "weights": f"{row['exp']}/tuning" if is_tuned else "",
-            "conf": f"{conf},conf/decode_fmllr.conf" if is_speaker_adapted(exp) else conf,
+            "conf": ",".join(conf),
             "_has_phones": self._layout.phones == "true" and not has_own_units,
         }
 

@@ -44,6 +44,11 @@ class System:
     helper: bool = False  # whether it only serves to train others
     recogniser: str = ""  # hf:ORG/MODEL or file.py:function, for one that was built elsewhere
 
+    @property
+    def decode_conf(self) -> list[str]:
+        """Return the files that may hold its own options for decoding, with a variant's last."""
+        return [f"conf/decode/{Path(name).name}" for name in self.conf]
+
     def with_keys(self, keys: dict[str, str], where: str) -> "System":
         changes = {}
         for key, text in keys.items():

@@ -188,6 +188,12 @@ class VtsOptions:
     variance_scale: Annotated[
         float, "Scale the noise's estimated variances by this.", Limits(0.1, 10)
     ] = 0.75
+    degrees_of_freedom: Annotated[
+        float,
+        "Score with Student's t of so many degrees of freedom, which forgives sudden noises. "
+        "With 0, score with Gaussians.",
+        Limits(0, 1000),
+    ] = 30.0
     boost_silence: Annotated[
         float, "Scale silence's likelihood by this, against insertions.", Limits(0.01, 100)
     ] = 1.0

@@ -15,6 +15,7 @@ from icefall_ext.features.front_ends import Mfcc
 from icefall_ext.kernels.ragged import Ragged, row_ids
 from icefall_ext.lang.graph import Graphs
 from icefall_ext.models.acoustic import AcousticModel, Arrays
+from icefall_ext.models.gmm.heavy_tails import score_into
 from icefall_ext.models.gmm.mixtures import GaussianMoments, Gmm, every_frame, unpack_moments
 from icefall_ext.models.gmm.model import Model
 from icefall_ext.models.gmm.pool import Pool
@@ -22,13 +23,18 @@ from icefall_ext.models.options import VtsOptions
 from icefall_ext.models.trainer import global_moments
 from icefall_ext.pipeline.errors import UserError
 from icefall_ext.search.interface import Occupancy, Scores
-from icefall_ext.search.windows import computed
 
 QUIET_SHARE = 0.1  # of an utterance's frames, which give the first estimate of its noise
 CENTRING_PASSES = 2  # for the first estimate of the channel; more would push speech under the noise
 PRIOR_FRAMES = 50.0  # that hold each estimate near its start
 # model.json holds these. A model that lacks one was made with the value here.
-SETTINGS = {"exponent": 0.5, "iterations": 3, "edge_frames": 20, "variance_scale": 1.0}
+SETTINGS = {
+    "exponent": 0.5,
+    "iterations": 3,
+    "edge_frames": 20,
+    "variance_scale": 1.0,
+    "degrees_of_freedom": 0.0,
+}
 FRAMES_PER_GAUSSIAN, PASSES_PER_SPLIT = 1000, 4  # in training the mixture of all speech
 GAUSSIANS_AT_ONCE = 4000  # whose Jacobians stay in the cache
 
@@ -53,6 +59,7 @@ class VtsModel(AcousticModel):
     iterations: int
     edge_frames: int  # of pause at each end of an utterance, or 0 if it may have none
     variance_scale: float  # of the noise's estimated variances
+    degrees_of_freedom: float  # of the Student's t that replaces each Gaussian, or 0 for none
 
     @classmethod
     def of(cls, source: Model, dataset: Dataset, options: VtsOptions) -> "VtsModel":
@@ -77,6 +84,7 @@ class VtsModel(AcousticModel):
             iterations=options.num_iters,
             edge_frames=options.edge_frames,
             variance_scale=options.variance_scale,
+            degrees_of_freedom=options.degrees_of_freedom,
         )
 
     @property
@@ -97,7 +105,7 @@ class VtsModel(AcousticModel):
                 means, variances, _ = self._distorted(gmm, Distortion(*(a[[k]] for a in found)))
                 adapted = Gmm(gmm.offsets, gmm.weights, _flat(means), _flat(variances))
                 own = adapted.score(features.part(range(item, item + 1)), graphs, graph[[item]])
-                scores.rows(item)[:] = computed(own, graphs).rows(0)
+                score_into(scores, item, graphs, own, float(self.degrees_of_freedom))
         return scores
 
     def distortion(self, features: Ragged) -> Distortion:
