@@ -2,7 +2,7 @@
 
 The recording is recognised with a bigram of its transcript, as by Moreno, Joerg, Van Thong and
 Glickman (1998). Where several words in a row agree with the transcript, both can be cut between
-them. What is wrong in a transcript then moves nothing beyond the next cut.
+them. What is wrong in a transcript then stays between two cuts.
 """
 
 from bisect import bisect_left, bisect_right
