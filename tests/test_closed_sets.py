@@ -176,4 +176,6 @@ def test_hillenbrand_reaches_kaldi():
     )
     results = {row["system"]: row for row in rows("exp/results.tsv")}
     assert (results["tri2"]["test"], results["tri2"]["N"]) == ("test", "516")
-    assert float(results["tri2"]["accuracy"]) >= 95 and "95.5" in printed
+    right = 516 - sum(int(results["tri2"][kind]) for kind in "SDI")
+    assert right >= 490  # This is Kaldi's 95.0%: no other count of 516 rounds to it.
+    assert "95.5" in printed
